@@ -1,0 +1,10 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(_core PRIVATE lingauss::lingauss)
+target_precompile_headers(_core PRIVATE ${precompiled_headers} <nanobind/nanobind.h> <nanobind/eigen/dense.h>)
+set_target_properties(lingauss PROPERTIES CXX_VISIBILITY_PRESET hidden)
+install(TARGETS _core LIBRARY DESTINATION lingauss COMPONENT python)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <nanobind/eigen/dense.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <span>
+
+#include "lingauss/dataset.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace lingauss {
+
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+
+void load_scipy_blas();
+void bind_core(nb::module_& module);
+
+}  // namespace lingauss
+
+namespace nanobind::detail {
+
+/// `Rows` from a C-ordered float32 or float64 array, without a copy.
+template <>
+struct type_caster<lingauss::Rows> {
+  NB_TYPE_CASTER(lingauss::Rows, const_name("numpy.ndarray"))
+
+  make_caster<ndarray<ro, ndim<2>, c_contig, device::cpu>> array;
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
+    if (!array.from_python(source, 0, cleanup)) return false;
+    const auto rows = static_cast<lingauss::Index>(array.value.shape(0));
+    const auto columns = static_cast<lingauss::Index>(array.value.shape(1));
+    if (array.value.dtype() == dtype<float>()) {
+      value = {static_cast<const float*>(array.value.data()), rows, columns, columns};
+    } else if (array.value.dtype() == dtype<double>()) {
+      value = {static_cast<const double*>(array.value.data()), rows, columns, columns};
+    } else {
+      return false;
+    }
+    return true;
+  }
+};
+
+/// A span from a contiguous vector of exactly that type, without a copy.
+template <class T>
+struct type_caster<std::span<const T>> {
+  NB_TYPE_CASTER(std::span<const T>, const_name("numpy.ndarray"))
+
+  make_caster<ndarray<const T, ndim<1>, c_contig, device::cpu>> array;
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* cleanup) noexcept {
+    if (source.is_none()) return true;
+    if (!array.from_python(source, 0, cleanup)) return false;
+    value = {array.value.data(), array.value.size()};
+    return true;
+  }
+};
+
+}  // namespace nanobind::detail

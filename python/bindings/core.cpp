@@ -1,0 +1,142 @@
+#include <chrono>
+#include <system_error>
+
+#include "bindings.h"
+#include "lingauss/error.h"
+#include "lingauss/summary.h"
+
+namespace lingauss {
+namespace {
+
+/// A Python object that C++ may copy and drop without holding the GIL.
+std::shared_ptr<nb::object> share(nb::object object) {
+  return {new nb::object(std::move(object)), [](nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+/// Looks for Ctrl-C and reports progress, but takes the GIL only now and then.
+auto python_callback(nb::object report) {
+  using Clock = std::chrono::steady_clock;
+  static constexpr auto kInterval = std::chrono::milliseconds(50);
+  return [report = share(std::move(report)), due = Clock::now() + kInterval, stage = std::string(),
+          latest = Progress()](const Progress& progress) mutable {
+    if (!progress.stage.empty()) {
+      stage = progress.stage;
+      latest = progress;
+    }
+    if (Clock::now() < due) return true;
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!stage.empty() && !report->is_none()) (*report)(stage, latest.done, latest.total);
+    stage.clear();
+    due = Clock::now() + kInterval;
+    return true;
+  };
+}
+
+/// `blocks()` gives an iterator of (rows, labels or None).
+Dataset python_stream(nb::object blocks) {
+  return Dataset::stream([blocks = share(std::move(blocks))](const Dataset::BlockVisitor& visit) {
+    const nb::gil_scoped_acquire gil;
+    for (const nb::handle item : (*blocks)()) {
+      const Block block{nb::cast<Rows>(item[0]), nb::cast<std::span<const Index>>(item[1])};
+      const nb::gil_scoped_release released;
+      visit(block);
+    }
+  });
+}
+
+nb::bytes to_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+/// `run(packed)` gives the packed pass back after it has seen every row.
+Dataset python_remote(nb::object run) {
+  return Dataset::remote([run = share(std::move(run))](Pass& pass) {
+    const nb::gil_scoped_acquire gil;
+    const auto result = nb::cast<nb::bytes>((*run)(to_bytes(pack(pass))));
+    pass.merge(*unpack({result.c_str(), result.size()}));
+  });
+}
+
+void bind_passes(nb::module_& module) {
+  module.def(
+      "run_pass",
+      [](const nb::bytes& packed, Rows rows, std::span<const Index> labels, Index first_row,
+         const Execution& execution) {
+        const auto pass = unpack({packed.c_str(), packed.size()});
+        if (rows.rows() > 0) {
+          const nb::gil_scoped_release released;
+          pass->add({rows, labels, first_row}, execution);
+        }
+        return to_bytes(pack(*pass));
+      },
+      "packed"_a, "rows"_a, "labels"_a.none(), "first_row"_a, "execution"_a);
+  module.def("merge_passes", [](const std::vector<nb::bytes>& parts) {
+    const auto sum = unpack({parts.at(0).c_str(), parts.at(0).size()});
+    for (std::size_t i = 1; i < parts.size(); ++i) sum->merge(*unpack({parts[i].c_str(), parts[i].size()}));
+    return to_bytes(pack(*sum));
+  });
+}
+
+/// Messages quote users' bytes, which need not be UTF-8.
+nb::object message_of(const std::exception& error) {
+  const std::string_view text = error.what();
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InvalidRow& error) {
+    const nb::object exception = nb::handle(PyExc_ValueError)(message_of(error));
+    exception.attr("row") = error.row();
+    PyErr_SetObject(PyExc_ValueError, exception.ptr());
+  } catch (const InvalidInput& error) {
+    PyErr_SetObject(PyExc_ValueError, message_of(error).ptr());
+  } catch (const std::system_error& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), message_of(error)).ptr());
+  }
+}
+
+}  // namespace
+
+void bind_core(nb::module_& module) {
+  nb::register_exception_translator(translate_exception);
+
+  nb::enum_<SimdLevel>(module, "SimdLevel")
+      .value("portable", SimdLevel::portable)
+      .value("avx2", SimdLevel::avx2)
+      .value("avx512", SimdLevel::avx512);
+  module.def("simd_level", simd_level);
+  module.def("limit_simd_level", limit_simd_level);
+
+  nb::class_<Execution>(module, "Execution")
+      .def(
+          "__init__",
+          [](Execution* self, int threads, nb::object progress) {
+            new (self) Execution{threads, python_callback(std::move(progress))};
+          },
+          "threads"_a = 0, "progress"_a = nb::none())
+      .def_ro("threads", &Execution::threads);
+
+  nb::class_<Dataset>(module, "Dataset")
+      .def(nb::init<Rows, std::span<const Index>>(), "rows"_a, "labels"_a = nb::none(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def_static("stream", python_stream)
+      .def_static("remote", python_remote)
+      .def("set_column_names", &Dataset::set_column_names);
+  bind_passes(module);
+
+  nb::class_<FitSummary>(module, "FitSummary")
+      .def(nb::init<>())
+      .def_ro("rows", &FitSummary::rows)
+      .def_ro("identities", &FitSummary::identities)
+      .def_ro("iterations", &FitSummary::iterations)
+      .def_ro("converged", &FitSummary::converged)
+      .def_ro("log_likelihood", &FitSummary::log_likelihood)
+      .def_ro("log_likelihood_history", &FitSummary::log_likelihood_history)
+      .def_ro("warnings", &FitSummary::warnings);
+}
+
+}  // namespace lingauss

@@ -1,0 +1,9 @@
+#include "bindings.h"
+
+NB_MODULE(_core, module) {
+  using namespace lingauss;
+  // Models held by a module's globals outlive the check.
+  nb::set_leak_warnings(false);
+  load_scipy_blas();
+  bind_core(module);
+}

@@ -1,0 +1,1 @@
+"""Joint Bayesian verification and probabilistic PCA, exact and with missing values."""

@@ -1,0 +1,43 @@
+#pragma once
+
+namespace lingauss {
+
+/// The Fortran routines that the library uses, with 32-bit integers.
+struct Blas {
+  using C = const char*;
+  using I = const int*;
+  template <class T>
+  using Gemm = void(C, C, I, I, I, const T*, const T*, I, const T*, I, const T*, T*, I);
+  using Syrk = void(C, C, I, I, const double*, const double*, I, const double*, double*, I);
+  using Trsm = void(C, C, C, C, I, I, const double*, const double*, I, double*, I);
+  using Potrf = void(C, I, double*, I, int*);
+  using Syevd = void(C, C, I, double*, I, double*, double*, I, int*, I, int*);
+  using Geqrf = void(I, I, double*, I, double*, double*, I, int*);
+  using Orgqr = void(I, I, I, double*, I, const double*, double*, I, int*);
+
+  Gemm<float>* sgemm;
+  Gemm<double>* dgemm;
+  Syrk* dsyrk;
+  Trsm* dtrsm;
+  Potrf* dpotrf;
+  Syevd* dsyevd;
+  Geqrf* dgeqrf;
+  Orgqr* dorgqr;
+};
+
+/// The system's routines in the C++ library (blas_system.cpp), and SciPy's in the Python module.
+const Blas& blas();
+
+/// While any of these exists, BLAS runs on the calling thread alone: the library makes its own threads, and
+/// two pools would fight for the cores. The setting is process-wide, so the last one out restores it.
+class SerialBlas {
+ public:
+  SerialBlas();
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+  ~SerialBlas();
+
+  const Blas* operator->() const { return &blas(); }
+};
+
+}  // namespace lingauss

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "lingauss/error.h"
+
+namespace lingauss {
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream stream;
+  (stream << ... << parts);
+  return stream.str();
+}
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw InvalidInput(text(parts...));
+}
+
+template <class... Parts>
+[[noreturn]] void fail_at_row(Index row, const Parts&... parts) {
+  throw InvalidRow(row, text(parts...));
+}
+
+/// Refuses `what` at once if it cannot fit in the memory that this process may use.
+void require_memory(double bytes, std::string_view what, std::string_view way_round);
+
+/// Refuses rows whose width is not the model's.
+void require_columns(const Rows& rows, Index expected);
+
+/// Whether any of `count` values is NaN or infinite. It is fast, so use it to guard `count_gaps`.
+bool any_not_finite(const float* values, Index count);
+bool any_not_finite(const double* values, Index count);
+
+/// The number of NaN in row `i`. Throws for infinity, calling the row `first_row + i`.
+Index count_gaps(const Rows& rows, Index i, Index first_row);
+
+}  // namespace lingauss

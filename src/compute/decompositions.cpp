@@ -1,0 +1,109 @@
+#include "compute/decompositions.h"
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "compute/blas.h"
+#include "compute/checks.h"
+
+namespace lingauss {
+namespace {
+
+void solve_triangular(const Matrix& lower, View<double>& b, const char* transposed) {
+  if (b.size() == 0) return;
+  // Fortran sees L' and b', so it solves from the right with an upper triangle.
+  const int m = static_cast<int>(b.cols());
+  const int n = static_cast<int>(b.rows());
+  const int ldb = static_cast<int>(std::max(b.outerStride(), b.cols()));
+  const double one = 1;
+  SerialBlas()->dtrsm("R", "U", transposed, "N", &m, &n, &one, lower.data(), &n, b.data(), &ldb);
+}
+
+}  // namespace
+
+Spectrum symmetric_eigen(Matrix symmetric) {
+  const Index size = symmetric.rows();
+  if (size == 0) return {};
+  const Index work_size = 1 + 70 * size + 2 * size * size;  // LAPACK's least, and room for its blocked steps.
+  if (work_size > std::numeric_limits<int>::max()) {
+    fail("an eigenproblem of size ", size, " is past what LAPACK can index. Reduce the columns first");
+  }
+  require_memory(8.0 * static_cast<double>(work_size), text("an eigenproblem of size ", size),
+                 "Reduce the columns first");
+  const int n = static_cast<int>(size);
+  const int lwork = static_cast<int>(work_size);
+  const int liwork = 3 + 5 * n;
+  Vector values(size);
+  int info = 0;
+  {
+    Vector work(work_size);
+    std::vector<int> iwork(liwork);
+    SerialBlas()->dsyevd("V", "U", &n, symmetric.data(), &n, values.data(), work.data(), &lwork, iwork.data(),
+                         &liwork, &info);
+  }
+  if (info != 0 || !values.allFinite()) fail("the values are too large: their squares overflow");
+  return {values.reverse(), symmetric.colwise().reverse().transpose()};
+}
+
+bool try_cholesky(View<double> symmetric) {
+  if (symmetric.size() == 0) return true;
+  const int n = static_cast<int>(symmetric.rows());
+  const int lda = static_cast<int>(std::max(symmetric.outerStride(), symmetric.cols()));
+  int info = 0;
+  SerialBlas()->dpotrf("U", &n, symmetric.data(), &lda, &info);
+  for (Index i = 0; i < n; ++i) symmetric.row(i).tail(n - 1 - i).setZero();
+  return info == 0 && symmetric.diagonal().allFinite();
+}
+
+Matrix cholesky(Matrix symmetric) {
+  if (!try_cholesky(symmetric)) fail("a covariance matrix is singular, or its values overflow");
+  return symmetric;
+}
+
+double log_determinant(const Matrix& lower) {
+  double sum = 0;
+  for (Index i = 0; i < lower.rows(); ++i) sum += std::log(lower(i, i));
+  return 2 * sum;
+}
+
+void solve_lower(const Matrix& lower, View<double> b) { solve_triangular(lower, b, "N"); }
+
+void solve_lower_transposed(const Matrix& lower, View<double> b) { solve_triangular(lower, b, "T"); }
+
+void solve_cholesky(const Matrix& lower, View<double> b) {
+  solve_triangular(lower, b, "N");
+  solve_triangular(lower, b, "T");
+}
+
+Qr thin_qr(const Matrix& a) {
+  const int m = static_cast<int>(a.rows());
+  const int n = static_cast<int>(a.cols());
+  if (m < n) throw std::logic_error("thin_qr needs at least as many rows as columns");
+  Qr result{Matrix(m, n), Matrix::Zero(n, n)};
+  if (n == 0) return result;
+  Matrix by_columns = a.transpose();
+  const int lwork = 64 * n;
+  Vector reflectors(n);
+  Vector work(lwork);
+  int info = 0;
+  const SerialBlas routines;
+  routines->dgeqrf(&m, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
+  for (Index j = 0; j < n; ++j) result.upper.col(j).head(j + 1) = by_columns.row(j).head(j + 1);
+  routines->dorgqr(&m, &n, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
+  result.basis = by_columns.transpose();
+  return result;
+}
+
+Vector canonical_signs(const Matrix& columns) {
+  constexpr double kTie = 1 + 1e-6;
+  Vector largest = Vector::Zero(columns.cols());
+  for (Index i = 0; i < columns.rows(); ++i) {
+    for (Index j = 0; j < columns.cols(); ++j) {
+      if (std::abs(columns(i, j)) > kTie * std::abs(largest[j])) largest[j] = columns(i, j);
+    }
+  }
+  return largest.unaryExpr([](double entry) { return entry < 0 ? -1.0 : 1.0; });
+}
+
+}  // namespace lingauss

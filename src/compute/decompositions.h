@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lingauss/matrix.h"
+
+// Factorisations through LAPACK. Of a symmetric matrix, only the lower triangle is read.
+
+namespace lingauss {
+
+/// Eigenvalues in descending order, and the eigenvector of each as a column.
+struct Spectrum {
+  Vector values;
+  Matrix vectors;
+};
+
+Spectrum symmetric_eigen(Matrix symmetric);
+
+/// Replaces a symmetric matrix by the lower triangular L with L L' equal to it. False if it is not
+/// positive definite.
+[[nodiscard]] bool try_cholesky(View<double> symmetric);
+
+/// The same for a matrix that is positive definite by construction. Throws `InvalidInput` otherwise.
+Matrix cholesky(Matrix symmetric);
+
+/// log |L L'|
+double log_determinant(const Matrix& lower);
+
+// Each solves in place.
+void solve_lower(const Matrix& lower, View<double> b);             // b = L^-1 b
+void solve_lower_transposed(const Matrix& lower, View<double> b);  // b = L'^-1 b
+void solve_cholesky(const Matrix& lower, View<double> b);          // b = (L L')^-1 b
+
+/// a = basis * upper, for a matrix with at least as many rows as columns.
+struct Qr {
+  Matrix basis;
+  Matrix upper;
+};
+
+Qr thin_qr(const Matrix& a);
+
+/// For each column, the sign (1 or -1) that makes its largest entry positive. Entries that differ only by
+/// rounding tie, and the first of them wins, so the choice is the same on every thread count.
+Vector canonical_signs(const Matrix& columns);
+
+}  // namespace lingauss

@@ -1,0 +1,72 @@
+#include "compute/parallel.h"
+
+#include <sched.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "compute/checks.h"
+
+namespace lingauss {
+namespace {
+
+int available_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fixed) {
+  const int workers = worker_count(execution, tasks);
+  std::atomic<Index> next = workers;
+  std::atomic<Index> end = tasks;  // Falls to the earliest task that has failed.
+  std::mutex mutex;
+  std::exception_ptr error;
+  const auto work = [&](int worker) {
+    for (Index task = worker; task < end; task = fixed ? task + workers : next++) {
+      try {
+        run(task, worker);
+        if (worker == 0) poll(execution);
+      } catch (...) {
+        const std::scoped_lock lock(mutex);
+        if (task < end) {
+          end = task;
+          error = std::current_exception();
+        }
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(work, worker);
+    work(0);
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace
+
+int worker_count(const Execution& execution, Index tasks) {
+  if (execution.threads < 0) fail("the number of threads is ", execution.threads, "; it cannot be negative");
+  if (tasks <= 1) return 1;
+  const int threads = execution.threads > 0 ? execution.threads : available_cores();
+  return static_cast<int>(std::clamp<Index>(threads, 1, tasks));
+}
+
+void poll(const Execution& execution, const Progress& progress) {
+  if (execution.on_progress && !execution.on_progress(progress)) throw Cancelled();
+}
+
+void parallel_for(const Execution& execution, Index tasks, const Task& run) {
+  run_tasks(execution, tasks, run, false);
+}
+
+void parallel_for_fixed(const Execution& execution, Index tasks, const Task& run) {
+  run_tasks(execution, tasks, run, true);
+}
+
+}  // namespace lingauss

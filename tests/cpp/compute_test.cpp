@@ -1,0 +1,78 @@
+#include <atomic>
+
+#include "compute/checks.h"
+#include "compute/decompositions.h"
+#include "compute/products.h"
+#include "support.h"
+
+namespace lingauss {
+
+TEST(Products, MatchPlainLoopsForEveryLayoutAndThreadCount) {
+  Random random(1);
+  const Matrix a = standard_normal(37, 11, random);
+  const Matrix b = standard_normal(11, 23, random);
+  const Matrix a_transposed = a.transpose();
+  const Matrix expected = a.lazyProduct(b);
+  EXPECT_TRUE(near(multiply(a, b), expected));
+  EXPECT_TRUE(near(multiply(a_transposed.transpose(), b), expected));
+  EXPECT_TRUE(near(multiply(a.middleRows(3, 5), b.rightCols(4)), expected.block(3, 19, 5, 4)));
+  EXPECT_TRUE(near(multiply_vector(a, b.col(2)), expected.col(2)));
+  EXPECT_TRUE(near(multiply(a.leftCols(0), b.topRows(0)), Matrix::Zero(37, 23)));
+
+  const Matrix large = standard_normal(700, 210, random);
+  const Matrix serial = multiply(large.transpose(), large);
+  EXPECT_TRUE(near(multiply(large.transpose(), large, {.threads = 3}), serial));
+  EXPECT_TRUE(near(gram(large, {.threads = 3}), serial));
+  EXPECT_TRUE(near(gram(large.transpose(), {.threads = 3}), multiply(large, large.transpose())));
+}
+
+TEST(Decompositions, RebuildTheirMatrix) {
+  Random random(2);
+  const Matrix tall = standard_normal(20, 7, random);
+  const Matrix symmetric = gram(tall);
+
+  const auto [values, vectors] = symmetric_eigen(symmetric);
+  EXPECT_TRUE(std::is_sorted(values.begin(), values.end(), std::greater()));
+  EXPECT_TRUE(near(multiply(symmetric, vectors), vectors * values.asDiagonal()));
+
+  const Matrix lower = cholesky(symmetric);
+  Matrix solved = symmetric;
+  solve_lower(lower, solved);
+  EXPECT_TRUE(near(solved, lower.transpose()));
+  EXPECT_NEAR(log_determinant(lower), values.array().log().sum(), 1e-10);
+  solved = symmetric;
+  solve_cholesky(lower, solved);
+  EXPECT_TRUE(near(solved, Matrix::Identity(7, 7)));
+
+  const auto [basis, upper] = thin_qr(tall);
+  EXPECT_TRUE(near(multiply(basis, upper), tall));
+  EXPECT_TRUE(near(gram(basis), Matrix::Identity(7, 7)));
+}
+
+TEST(Parallel, RethrowsTheEarliestFailure) {
+  const auto work = [] {
+    parallel_for({.threads = 4}, 100, [](Index task, int) {
+      if (task >= 40) fail("task ", task, ".");
+    });
+  };
+  EXPECT_TRUE(refuses(work, "task 40."));
+}
+
+TEST(Parallel, StopsWhenTheCallbackSaysSo) {
+  std::atomic<int> done = 0;
+  const Execution execution{.threads = 1, .on_progress = [&](const Progress&) { return done < 3; }};
+  EXPECT_THROW(parallel_for(execution, 100, [&](Index, int) { ++done; }), Cancelled);
+  EXPECT_EQ(done, 3);
+}
+
+TEST(Checks, CountGapsAndNameInfinity) {
+  at_each_simd_level([] {
+    Matrix rows = Matrix::Zero(2, 45);
+    rows(0, 44) = rows(0, 3) = std::nan("");
+    rows(1, 17) = -std::numeric_limits<double>::infinity();
+    EXPECT_EQ(count_gaps(rows, 0, 0), 2);
+    EXPECT_TRUE(refuses([&] { count_gaps(rows, 1, 10); }, "row 11 holds infinity in column 17"));
+  });
+}
+
+}  // namespace lingauss

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+
+#include "compute/random.h"
+#include "lingauss/error.h"
+#include "lingauss/execution.h"
+
+namespace lingauss {
+
+/// Equal to within `tolerance` times the largest expected entry.
+inline testing::AssertionResult near(const Matrix& actual, const Matrix& expected, double tolerance = 1e-9) {
+  if (actual.rows() != expected.rows() || actual.cols() != expected.cols()) {
+    return testing::AssertionFailure() << "the shapes differ";
+  }
+  const double error = (actual - expected).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
+  if (error <= tolerance * expected.cwiseAbs().maxCoeff()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "the largest error is " << error;
+}
+
+/// The call throws `InvalidInput`, with `words` in its message.
+inline testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words) {
+  try {
+    call();
+  } catch (const InvalidInput& error) {
+    if (std::string(error.what()).find(words) != std::string::npos) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "the message is: " << error.what();
+  }
+  return testing::AssertionFailure() << "nothing was thrown";
+}
+
+/// Runs `check` at each SIMD level that this processor has.
+inline void at_each_simd_level(const std::function<void()>& check) {
+  for (const SimdLevel level : {SimdLevel::portable, SimdLevel::avx2, SimdLevel::avx512}) {
+    if (limit_simd_level(level) != level) continue;
+    SCOPED_TRACE("SIMD level " + std::to_string(static_cast<int>(level)));
+    check();
+  }
+}
+
+}  // namespace lingauss

@@ -1,0 +1,26 @@
+"""Users' data files, read and written in blocks of rows.
+
+Names are imported on first use, so that ``lingauss --help`` does not wait for NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .encoding import utf8_path
+from .options import ReadOptions
+
+if TYPE_CHECKING:
+    from .block import Block
+    from .score_table import read_score_table
+    from .source import Source
+    from .writer import TableWriter
+
+__all__ = ["Block", "ReadOptions", "Source", "TableWriter", "read_score_table", "utf8_path"]
+
+_MODULES = {"Block": "block", "Source": "source", "TableWriter": "writer", "read_score_table": "score_table"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(name)
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

@@ -1,0 +1,129 @@
+"""Cells of text as numbers and gaps, and numbers as text."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import numpy as np
+
+from .block import Values
+from .options import ReadOptions
+
+_GAPS = ("", "NA", "N/A", "#N/A", "NaN", "nan")
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACES = " \u00a0\u202f'’"
+
+
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_OTHER_MARK[mark]}{_SPACES}]\d{{3}})+|\d+)"
+    return re.compile(rf"[+\-−]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+\-−]?\d+)?")
+
+
+_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
+_TO_PLAIN = {mark: str.maketrans(mark + "−", ".-", _OTHER_MARK[mark] + _SPACES) for mark in ".,"}
+
+
+def _marks_that_fit(cell: str) -> list[str]:
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+
+
+def as_number(cell: str) -> float | None:
+    """The cell's value under either decimal mark; good enough to tell numbers from words."""
+    marks = _marks_that_fit(cell)
+    return float(cell.translate(_TO_PLAIN[marks[0]])) if marks else None
+
+
+def gap_words(options: ReadOptions) -> frozenset[str]:
+    return frozenset((*_GAPS, *(word.strip() for word in options.missing)))
+
+
+def shown(cell: str) -> str:
+    return repr(cell if len(cell) <= 60 else cell[:60] + "...")
+
+
+def format_numbers(values: Values) -> list[str]:
+    """The shortest text that reads back as each value of a 1-d array."""
+    texts: Iterable[str] = map(repr, values.tolist()) if values.dtype == np.float64 else map(str, values)
+    return ["NaN" if text == "nan" else text.removesuffix(".0") for text in texts]
+
+
+class NumberParser:
+    """Parses one table's cells. The first cell that fits only one decimal mark settles it for the rest."""
+
+    def __init__(self, options: ReadOptions, point_may_group: bool = False) -> None:
+        self._mark = options.decimal
+        self._mark_was_given = options.decimal is not None
+        self._point_may_group = point_may_group
+        self._gaps = gap_words(options)
+
+    def parse(self, cells: list[str], place: Callable[[int], str]) -> tuple[Values, list[str]]:
+        """Returns the values and their plain spellings. `place` names a cell, by its index, for an error."""
+        text = "\0".join(cells)
+        if any(space in text for space in " \t\r\n") or not text.isascii():
+            cells = [cell.strip() for cell in cells]
+        if self._mark is None and ("," in text or "." in text):
+            self._mark = self._implied_mark(cells, place)
+
+        values, plain = None, cells
+        # float() also takes 1_000, which in a table is a name.
+        if "_" not in text and _OTHER_MARK[self._mark or "."] not in text:
+            if self._mark == ",":
+                plain = [cell if cell in self._gaps else cell.replace(",", ".") for cell in cells]
+            with suppress(ValueError):
+                values = self._floats(plain)
+        if values is None:
+            plain = [self._plain(cell, index, place) for index, cell in enumerate(cells)]
+            values = self._floats(plain)
+        for index in np.flatnonzero(np.isinf(values))[:1]:
+            raise ValueError(
+                f"{place(index)}: {shown(cells[index])} is infinite. If it means a gap, add --missing TEXT"
+            )
+        return values, plain
+
+    def _floats(self, cells: list[str]) -> Values:
+        gaps, nan = self._gaps, math.nan
+        return np.array([nan if cell in gaps else float(cell) for cell in cells], dtype=np.float64)
+
+    def _implied_mark(self, cells: list[str], place: Callable[[int], str]) -> str | None:
+        mark, doubtful = None, None
+        for index, cell in enumerate(cells):
+            if ("," in cell or "." in cell) and cell not in self._gaps and (marks := _marks_that_fit(cell)):
+                if len(marks) == 1:
+                    return marks[0]
+                if "," not in cell and not self._point_may_group:
+                    mark = "."
+                elif doubtful is None:
+                    doubtful = index
+        if doubtful is not None:
+            raise self._ambiguity(cells[doubtful], place(doubtful))
+        return mark
+
+    def _plain(self, cell: str, index: int, place: Callable[[int], str]) -> str:
+        if cell in self._gaps or cell.lower() in ("nan", "-nan"):
+            return ""
+        mark = self._mark or "."
+        if _NUMBER[mark].fullmatch(cell):
+            other = _OTHER_MARK[mark]
+            if other in cell and not self._mark_was_given and _NUMBER[other].fullmatch(cell):
+                raise self._ambiguity(cell, place(index))
+            return cell.translate(_TO_PLAIN[mark])
+        if _marks_that_fit(cell):
+            raise ValueError(
+                f"{place(index)}: {shown(cell)} does not have the table's decimal mark, '{mark}'. "
+                "Use one mark throughout; --decimal names it"
+            )
+        if cell.lower().lstrip("+-") in ("inf", "infinity"):
+            return cell
+        raise ValueError(
+            f"{place(index)}: {shown(cell)} is not a number. If it means a gap, add --missing TEXT; "
+            "if the column is not a measurement, name it in --key-column or --ignore-columns"
+        )
+
+    @staticmethod
+    def _ambiguity(cell: str, place: str) -> ValueError:
+        point, comma = (cell.translate(_TO_PLAIN[mark]) for mark in ".,")
+        return ValueError(
+            f"{place}: {shown(cell)} can be read two ways. "
+            f"Add --decimal . for {point}, or --decimal , for {comma}"
+        )

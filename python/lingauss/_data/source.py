@@ -1,0 +1,187 @@
+"""The DATA arguments of a command, as blocks of rows that can be read again and again."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from .._core import ArchiveReader
+from .arrays import archive_blocks, is_archive, read_npy
+from .block import Block
+from .layout import check_unmeasured, first_few
+from .limits import KEPT_BYTES
+from .numbers import as_number
+from .options import ReadOptions
+from .store import BlockStore
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+
+
+def _format_of(path: str) -> str:
+    if is_archive(path):
+        return "archive"
+    if path == "-":
+        return "text"
+    Path(path).stat()
+    suffix = Path(path).suffix.lower()
+    if suffix in (".npy", ".parquet"):
+        return suffix[1:]
+    if suffix in _TEXT_SUFFIXES or not Path(path).is_file():
+        return "text"
+    raise ValueError(
+        f"{path}: a file's extension gives its format, and must be "
+        ".csv, .tsv, .txt, .xlsx, .parquet, .npy, .ark or .scp"
+    )
+
+
+class Source:
+    """One or many files with the same columns.
+
+    Small data stays in memory after the first pass. Large archives and arrays are read again; anything else
+    is spooled in binary to a temporary file. With `single_pass` nothing is kept.
+    """
+
+    def __init__(
+        self, paths: Sequence[str], options: ReadOptions | None = None, *, single_pass: bool = False
+    ) -> None:
+        self.paths = [str(path) for path in paths]
+        self.options = options or ReadOptions()
+        self._formats = [_format_of(path) for path in self.paths]
+        self._single_pass = single_pass
+        self._is_quick_to_reread = all(kind in ("archive", "npy") for kind in self._formats)
+        self._unread: Iterator[Block] | None = None
+        self._failure: BaseException | None = None
+        self._store = BlockStore()
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The features' names, if the first file has any."""
+        if self._formats[0] in ("archive", "npy"):
+            return None
+        return self._first.layout.feature_names if self._first.layout else None
+
+    @property
+    def width(self) -> int:
+        return self._first.values.shape[1]
+
+    @cached_property
+    def _first(self) -> Block:
+        blocks = self._read()
+        first = next(blocks)
+        self._unread = chain([first], blocks)
+        return replace(first, values=first.values[:0].copy(), given_keys=None, labels=None, cells=None)
+
+    @cached_property
+    def _is_kept(self) -> bool:
+        if self._single_pass:
+            return False
+        # Only the first archive is open yet, so anything but a plain file may turn out to be a pipe.
+        files = [Path(path.split(":", 1)[-1] if not Path(path).is_file() else path) for path in self.paths]
+        if not (self._is_quick_to_reread and all(file.is_file() for file in files)):
+            return True
+        if any(
+            file.suffix.lower() == ".scp" or "scp:" in path
+            for file, path in zip(files, self.paths, strict=True)
+        ):
+            return self.options.allow_pipes
+        return sum(file.stat().st_size for file in files) <= KEPT_BYTES
+
+    def blocks(self) -> Iterator[Block]:
+        """Yields at least one block, and none that is empty."""
+        _ = self._first
+        if self._is_kept:
+            return self._kept_blocks()
+        unread, self._unread = self._unread, None
+        return unread or self._read()
+
+    def _kept_blocks(self) -> Iterator[Block]:
+        """Goes on where an earlier pass left off, so that an unfinished one loses nothing of a pipe."""
+        index = 0
+        while True:
+            if index < len(self._store):
+                yield self._store[index]
+            elif block := self._keep_next():
+                yield block
+            else:
+                return
+            index += 1
+
+    def _keep_next(self) -> Block | None:
+        # A reader that has failed would seem to have reached its end.
+        if self._failure:
+            raise self._failure
+        try:
+            if block := next(self._unread or iter(()), None):
+                self._store.append(block)
+        except BaseException as failure:
+            self._failure = failure
+            raise
+        return block
+
+    def _read(self) -> Iterator[Block]:
+        names, width, first_row = None, None, 0
+        for path, kind in zip(self.paths, self._formats, strict=True):
+            for block in self._read_file(path, kind):
+                values = block.values
+                own_names = block.layout.feature_names if block.layout else None
+                if width is None:
+                    names, width = own_names, values.shape[1]
+                if names and own_names and own_names != names:
+                    block = self._in_order(block, own_names, names)
+                elif values.shape[1] != width:
+                    raise ValueError(
+                        f"{path} has {values.shape[1]} columns where {self.paths[0]} has {width}"
+                    )
+                self._blank_gaps(block)
+                yield replace(block, first_row=first_row, transposed=self.options.transpose)
+                first_row += len(values)
+        if first_row == 0:
+            raise ValueError(f"{', '.join(self.paths)}: no rows of data; at least one is needed")
+
+    def _read_file(self, path: str, kind: str) -> Iterator[Block]:
+        options = self.options
+        if kind == "text":
+            from .text_table import read_text_table
+
+            return read_text_table(path, options)
+        if kind == "parquet":
+            from .parquet import read_parquet
+
+            return read_parquet(path, options)
+        if options.label_column is not None:
+            raise ValueError(f"{path} has no named columns for --label-column; give its labels in a file")
+        if options.ignore_columns and options.columns is None:
+            raise ValueError(f"{path} has no named columns for --ignore-columns")
+        check_unmeasured(path, options.columns or (), options)
+        if kind == "npy":
+            return read_npy(path, options)
+        if options.transpose:
+            raise ValueError(f"{path} is an archive, which --transpose cannot turn")
+        return archive_blocks(ArchiveReader(path, options.allow_pipes), path)
+
+    def _in_order(self, block: Block, own_names: list[str], names: list[str]) -> Block:
+        if different := sorted(set(own_names) ^ set(names)):
+            raise ValueError(f"{block.path} and {self.paths[0]} differ in the columns {first_few(different)}")
+        assert block.layout
+        column_of = {name: column for column, name in enumerate(own_names)}
+        order = [column_of[name] for name in names]
+        layout = replace(block.layout, features=tuple(block.layout.features[column] for column in order))
+        return replace(block, values=block.values.take(order, axis=1), layout=layout)
+
+    def _blank_gaps(self, block: Block) -> None:
+        values, options = block.values, self.options
+        if options.columns is not None and values.shape[1] != len(options.columns):
+            raise ValueError(
+                f"{block.path} has {values.shape[1]} columns without names, "
+                f"and the model {len(options.columns)}"
+            )
+        if options.unmeasured and options.columns is not None and block.layout is None:
+            values[:, np.isin(options.columns, options.unmeasured)] = math.nan
+        # A number such as -999 is a gap however it is spelled or stored.
+        for word in options.missing:
+            if (number := as_number(word.strip())) is not None:
+                values[values == number] = math.nan

@@ -1,0 +1,66 @@
+"""Blocks kept for later passes: the first in memory, the rest in a temporary file."""
+
+import io
+import pickle
+import tempfile
+import weakref
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+import numpy as np
+
+from .._core import Keys
+from .block import Block
+from .limits import KEPT_BYTES
+
+
+@dataclass(frozen=True)
+class _Spooled:
+    #: The block without its rows.
+    outline: Block
+    offset: int
+    height: int
+    text_bytes: int
+
+
+class BlockStore:
+    def __init__(self) -> None:
+        self._entries: list[Block | _Spooled] = []
+        self._bytes = 0
+        self._file: IO[bytes] | None = None
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def append(self, block: Block) -> None:
+        self._bytes += block.values.nbytes + (0 if block.cells is None else 70 * block.cells.size)
+        self._entries.append(block if self._bytes <= KEPT_BYTES else self._spool(block))
+
+    def _spool(self, block: Block) -> _Spooled:
+        if self._file is None:
+            # It has no name, so it goes with the process however that ends, and only we can have written it.
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        keys, labels = (None if keys is None else keys.tolist() for keys in (block.given_keys, block.labels))
+        text = pickle.dumps((keys, labels, block.cells))
+        try:
+            offset = self._file.seek(0, io.SEEK_END)
+            self._file.writelines([block.values.data, text])
+            self._file.flush()
+        except OSError as error:
+            reason = f"cannot keep a copy of {block.path} in {tempfile.gettempdir()} (TMPDIR moves it)"
+            raise OSError(error.errno, f"{reason}: {error.strerror}") from error
+        outline = replace(block, values=block.values[:0].copy(), given_keys=None, labels=None, cells=None)
+        return _Spooled(outline, offset, len(block.values), len(text))
+
+    def __getitem__(self, index: int) -> Block:
+        entry = self._entries[index]
+        if isinstance(entry, Block):
+            return entry
+        file: Any = self._file
+        values = np.empty((entry.height, entry.outline.values.shape[1]), entry.outline.values.dtype)
+        file.seek(entry.offset)
+        file.readinto(values.data)
+        *texts, cells = pickle.loads(file.read(entry.text_bytes))
+        keys, labels = (None if keys is None else Keys(keys) for keys in texts)
+        return replace(entry.outline, values=values, given_keys=keys, labels=labels, cells=cells)

@@ -1,0 +1,135 @@
+"""Blocks from a table whose cells are text: CSV, TSV or a workbook."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from .._core import Keys
+from .block import Block, Cells, Values
+from .delimited import Record, read_delimited
+from .encoding import open_text
+from .formulas import as_typed
+from .grid import Grid, batches, cut_out, transposed
+from .header import extent
+from .layout import Layout, choose_columns
+from .limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
+from .numbers import NumberParser
+from .options import ReadOptions
+
+#: Names a cell in an error, from its row in the batch and its position in the layout.
+Place = Callable[[int, int], str]
+
+
+@contextmanager
+def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Record], NumberParser]]:
+    if Path(path).suffix.lower() == ".xlsx":
+        from .workbook import read_workbook
+
+        yield read_workbook(path, options), NumberParser(options)
+        return
+    with ExitStack() as stack:
+        location = path
+        if path == "-" or not Path(path).is_file():
+            # The encoding is told from the whole text, so a pipe is copied first.
+            pipe = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="lingauss-"))
+            shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            location = copy.name
+        text = stack.enter_context(open_text(location, options.encoding, path))
+        records, delimiter = read_delimited(text, path, options.delimiter)
+        yield records, NumberParser(options, point_may_group=delimiter == ";")
+
+
+def check_keys(texts: list[str], position: int, place: Place, advice_if_empty: str | None) -> None:
+    if advice_if_empty is not None and "" in texts:
+        raise ValueError(f"{place(texts.index(''), position)} is empty; {advice_if_empty}")
+    if max(map(len, texts)) > MAX_KEY_BYTES // 4:
+        for row, text in enumerate(texts):
+            if len(text.encode()) > MAX_KEY_BYTES:
+                raise ValueError(f"{place(row, position)}: a key or label may have {MAX_KEY_BYTES} bytes")
+
+
+def keys_and_labels(
+    column: Callable[[int], list[str]], layout: Layout, options: ReadOptions, place: Place
+) -> tuple[list[str], list[str]]:
+    keys, labels = [], []
+    if layout.key is not None:
+        keys = column(layout.key)
+        check_keys(keys, layout.key, place, "each row needs a key" if options.key_column else None)
+    if layout.label is not None:
+        labels = column(layout.label)
+        check_keys(
+            labels, layout.label, place, None if options.allow_unlabelled else "each row needs a label"
+        )
+    return keys, labels
+
+
+class _BatchReader:
+    def __init__(self, path: str, layout: Layout, parser: NumberParser, options: ReadOptions) -> None:
+        self._path, self._layout, self._parser, self._options = path, layout, parser, options
+        self._measured = np.array(layout.measured, dtype=np.intp)
+        self._positions = np.array(layout.measured_positions, dtype=np.intp)
+        self._others = sorted(set(range(len(layout.names))) - set(layout.features))
+
+    def read(self, batch: list[Record]) -> tuple[Values, list[str], list[str], Cells | None]:
+        layout, positions = self._layout, self._positions
+
+        def place(row: int, position: int) -> str:
+            name = repr(layout.names[position]) if layout.has_header else layout.names[position]
+            if self._options.transpose:
+                return f"{self._path}, row {name}, column {batch[row][0]}"
+            return f"{self._path}, row {batch[row][0]}, column {name}"
+
+        def column(position: int) -> list[str]:
+            return list(map(as_typed, cells[:, position].tolist()))
+
+        cells = np.empty((len(batch), len(layout.names)), dtype=object)
+        cells[:, : len(batch[0][1])] = [row for _, row in batch]
+        numbers, plain = self._parser.parse(
+            cells.take(positions, axis=1).ravel().tolist(),
+            lambda index: place(index // len(positions), positions[index % len(positions)]),
+        )
+        values = np.full((len(batch), len(layout.features)), np.nan)
+        values[:, self._measured] = numbers.reshape(len(batch), -1)
+        keys, labels = keys_and_labels(column, layout, self._options, place)
+        if not self._options.keep_other_columns:
+            return values, keys, labels, None
+        cells[:, positions] = np.array(plain, dtype=object).reshape(len(batch), -1)
+        for position in self._others:
+            cells[:, position] = column(position)
+        return values, keys, labels, cells
+
+
+def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
+    if options.transpose:
+        grid = transposed(grid, path, options)
+    row_names = 0 if grid.has_row_names else None
+    layout = choose_columns(path, grid.names, options, has_header=grid.has_header, row_names=row_names)
+    records = grid.records
+    if layout.key is not None or layout.label is not None:
+        records = (record for record in records if extent(record[1]))
+
+    pieces = map(_BatchReader(path, layout, parser, options).read, batches(records, len(grid.names)))
+    pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
+    while group := list(islice(pieces, pieces_in_block)):
+        values, keys, labels, cells = zip(*group, strict=True)
+        yield Block(
+            np.concatenate(values),
+            path,
+            given_keys=None if layout.key is None else Keys([key for piece in keys for key in piece]),
+            labels=None if layout.label is None else Keys([label for piece in labels for label in piece]),
+            layout=layout,
+            cells=cells[0],
+        )
+
+
+def read_text_table(path: str, options: ReadOptions) -> Iterator[Block]:
+    with open_records(path, options) as (records, parser):
+        yield from grid_blocks(cut_out(records, path, options), path, parser, options)

@@ -1,0 +1,190 @@
+"""Results written beside the keys, names and other columns of the rows that they came from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from .._core import ArchiveWriter, Keys, OutputFile
+from .arrays import is_archive
+from .block import Block, Values
+from .layout import first_few
+from .limits import TEXT_CELLS_AT_ONCE
+from .numbers import format_numbers
+from .sinks import DelimitedSink, Heading, NpySink, ParquetSink
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+
+
+def output_format(path: str) -> str:
+    """The extension that `path` is written as."""
+    if is_archive(path):
+        return ".ark"
+    suffix = Path(path).suffix.lower()
+    if suffix in (*_DELIMITERS, ".parquet", ".npy"):
+        return suffix
+    if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
+        return ".csv"
+    if suffix == ".xlsx":
+        raise ValueError(f"{path}: workbooks are read but not written; write .csv, which spreadsheets open")
+    raise ValueError(f"{path}: an output's extension must be .csv, .tsv, .parquet, .npy or .ark")
+
+
+def _other_columns(block: Block) -> tuple[list[str], dict[int, list[str]]]:
+    """The input's column names, and by position the text of those that are not features."""
+    if block.layout is None or block.cells is None:
+        return ([], {}) if block.given_keys is None else ([""], {0: block.given_keys.tolist()})
+    positions = sorted(set(range(len(block.layout.names))) - set(block.layout.features))
+    return list(block.layout.names), {at: [cell or "" for cell in block.cells[:, at]] for at in positions}
+
+
+def _unused_name(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_new"
+    return name
+
+
+class _ColumnPlan:
+    """Where the results and the input's other columns go, as settled by the first block."""
+
+    def __init__(
+        self,
+        block: Block,
+        values: Values,
+        new_columns: Sequence[str] | None,
+        feature_names: Sequence[str] | None,
+        tags: list[str],
+    ) -> None:
+        names, others = _other_columns(block)
+        layout = block.layout if block.cells is not None else None
+        self._first_path, self._other_names = block.path, [names[position] for position in others]
+        is_in_place = new_columns is None
+        if is_in_place and layout:
+            text_positions, self._targets, is_shown = list(others), list(layout.features), layout.has_header
+        else:
+            results = new_columns or feature_names or [f"x{i + 1}" for i in range(values.shape[1])]
+            names = self._other_names + [_unused_name(name, self._other_names) for name in results]
+            text_positions, self._targets = list(range(len(others))), list(range(len(others), len(names)))
+            is_shown = not (is_in_place and block.transposed)
+            if block.transposed and layout and layout.key == 0:
+                names[0] = ""  # The corner named the features, not the samples.
+
+        types = [layout.types.get(name, "VARCHAR") if layout else "VARCHAR" for name in names]
+        for position in self._targets:
+            types[position] = "FLOAT" if values.dtype == np.float32 else "DOUBLE"
+        text_positions += range(len(names), len(names) + len(tags))
+        names += [_unused_name(tag, names) for tag in tags]
+        types += ["BIGINT"] * len(tags)
+        self.heading = Heading(names, types, text_positions, is_shown, is_in_place and block.transposed)
+
+    def _text_columns(self, block: Block) -> list[list[str]]:
+        names, others = _other_columns(block)
+        own_names = [names[position] for position in others]
+        if own_names == self._other_names:
+            return list(others.values())
+        if different := sorted(set(own_names) ^ set(self._other_names)):
+            raise ValueError(
+                f"{block.path} and {self._first_path} differ in the columns {first_few(different)}"
+            )
+        by_name = dict(zip(own_names, others.values(), strict=True))
+        return [by_name[name] for name in self._other_names]
+
+    def rows(
+        self, block: Block, values: Values, keep_observed: bool, tags: list[str]
+    ) -> Iterator[list[list[str]]]:
+        text_columns = self._text_columns(block) + [[tag] * len(values) for tag in tags]
+        width = len(self.heading.names)
+        step = max(1, TEXT_CELLS_AT_ONCE // width)
+        for start in range(0, len(values), step):
+            part = slice(start, start + step)
+            numbers = values[part]
+            spelled = np.empty(numbers.shape, dtype=object)
+            is_new = np.ones(numbers.shape, dtype=bool)
+            if keep_observed and block.layout and block.cells is not None and not block.layout.types:
+                spelled = block.cells[part].take(block.layout.features, axis=1)
+                is_new = np.isnan(block.values[part])
+            spelled[is_new] = np.array(format_numbers(numbers[is_new]), dtype=object)
+
+            table = np.empty((len(numbers), width), dtype=object)
+            table[:, self._targets] = spelled
+            for position, column in zip(self.heading.text_positions, text_columns, strict=True):
+                table[:, position] = np.array(column[part], dtype=object)
+            yield table.tolist()
+
+
+class TableWriter:
+    """A context manager; the file appears when it is left without an error.
+
+    With `new_columns`, results go under those names after the input's other columns. Without, they take the
+    features' own places. `feature_names` then head the columns of an input that has no names.
+    """
+
+    def __init__(
+        self, path: str, new_columns: Sequence[str] | None = None, feature_names: Sequence[str] | None = None
+    ) -> None:
+        self._path, self._new_columns, self._feature_names = path, new_columns, feature_names
+        self._plan: _ColumnPlan | None = None
+        self._is_finished = False
+        self._sink: ArchiveWriter | NpySink | ParquetSink | DelimitedSink
+        suffix = output_format(path)
+        with ExitStack() as stack:
+            if suffix == ".ark":
+                self._sink = stack.enter_context(ArchiveWriter(path))
+            elif suffix == ".npy":
+                self._sink = NpySink(stack.enter_context(OutputFile(path)), path, stack)
+            elif suffix == ".parquet":
+                self._sink = ParquetSink(stack.enter_context(OutputFile(path)), path, stack)
+            else:
+                self._sink = DelimitedSink(stack.enter_context(OutputFile(path)), _DELIMITERS[suffix])
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if kind is not None:
+            self._stack.__exit__(kind, error, traceback)
+            return
+        with self._stack:
+            self.finish()
+
+    def finish(self) -> None:
+        """Writes what is left. A command with several outputs finishes them all before any appears."""
+        if not self._is_finished and not isinstance(self._sink, ArchiveWriter):
+            self._is_finished = True
+            self._sink.finish()
+
+    def write(
+        self,
+        block: Block,
+        values: Values,
+        *,
+        keep_observed: bool = False,
+        tags: Mapping[str, int] | None = None,
+    ) -> None:
+        """Writes one row of `values` for each row of `block`.
+
+        `keep_observed` copies the input's own spelling where it has no gap. `tags` are further columns
+        with one value for the whole block; in an archive they are appended to the keys.
+        """
+        tags = tags or {}
+        is_in_place = self._new_columns is None
+        if isinstance(self._sink, ArchiveWriter):
+            ending = "".join(f"-{name}{value}" for name, value in tags.items())
+            keys = Keys([key + ending for key in block.keys.tolist()]) if ending else block.keys
+            self._sink.write(keys, np.ascontiguousarray(values))
+            return
+        if isinstance(self._sink, NpySink):
+            self._sink.write(values, is_in_place and block.transposed)
+            return
+
+        if self._plan is None:
+            self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags))
+            self._sink.start(self._plan.heading)
+        for rows in self._plan.rows(block, values, keep_observed, [str(value) for value in tags.values()]):
+            self._sink.write(rows)

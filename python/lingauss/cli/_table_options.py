@@ -1,0 +1,115 @@
+"""The flags that say how to read data files, shared by every command that reads any."""
+
+import codecs
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from .._data.options import ReadOptions
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _flag(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel="Reading data", show_default=False
+    )
+
+
+def _split(lists: list[str] | None) -> tuple[str, ...]:
+    """Names come separated by commas; one that holds a comma is put in double quotes."""
+    import csv
+
+    rows = csv.reader((text.replace("\n", " ") for text in lists or ()), skipinitialspace=True)
+    return tuple(name.strip() for row in rows for name in row if name.strip())
+
+
+def _read_options(
+    key_column: Annotated[
+        str | None, _flag("--key-column", metavar="NAME", help="The column that names the rows.")
+    ] = None,
+    ignore_columns: Annotated[
+        list[str] | None, _flag("--ignore-columns", metavar="A,B", help="Columns that are not measurements.")
+    ] = None,
+    unmeasured: Annotated[
+        list[str] | None,
+        _flag("--unmeasured", metavar="A,B", help="Columns of the model to take as gaps, present or not."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        _flag(
+            "--missing",
+            metavar="TEXT",
+            help="A cell that means a gap, besides NA, NaN and nothing. May repeat.",
+        ),
+    ] = None,
+    sheet: Annotated[
+        str | None,
+        _flag("--sheet", metavar="NAME", help="A workbook's sheet, if not the first with a table."),
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        _flag("--encoding", metavar="NAME", help="The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    ] = None,
+    delimiter: Annotated[
+        str | None, _flag("--delimiter", metavar="MARK", help="The mark between cells, or 'tab' or 'space'.")
+    ] = None,
+    decimal: Annotated[
+        str | None, _flag("--decimal", metavar="MARK", help="The decimal mark, '.' or ','.")
+    ] = None,
+    header: Annotated[
+        bool | None,
+        _flag("--header/--no-header", help="Whether the first row holds names, where that is unclear."),
+    ] = None,
+    transpose: Annotated[bool, _flag("--transpose", help="The table's columns are the samples.")] = False,
+    allow_pipes: Annotated[bool, _flag("--allow-pipes", help="Run the commands in an scp file.")] = False,
+) -> ReadOptions:
+    if encoding is not None:
+        try:
+            "".encode(codecs.lookup(encoding).name)
+        except LookupError:
+            raise typer.BadParameter(
+                f"{encoding!r} is not a text encoding", param_hint="--encoding"
+            ) from None
+    if delimiter is not None:
+        delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            raise typer.BadParameter("give one character, 'tab' or 'space'", param_hint="--delimiter")
+    if decimal not in (None, ".", ","):
+        raise typer.BadParameter("give '.' or ','", param_hint="--decimal")
+    return ReadOptions(
+        key_column=key_column,
+        ignore_columns=_split(ignore_columns),
+        unmeasured=_split(unmeasured),
+        missing=tuple(missing or ()),
+        sheet=sheet,
+        encoding=encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        header=header,
+        transpose=transpose,
+        allow_pipes=allow_pipes,
+    )
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Replaces a command's parameter `read_options` with the flags that make one."""
+    flags = inspect.signature(_read_options).parameters
+    own = inspect.signature(command, eval_str=True).parameters
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in (*own.values(), *flags.values())
+        if parameter.name != "read_options"
+    ]
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        read_options = _read_options(**{name: arguments.pop(name) for name in flags})
+        command(read_options=read_options, **arguments)
+
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags

@@ -64,6 +64,7 @@ SAVED_FORMS = {
     "NA": CLEAN.replace(",,", ",NA,"),
     "NaN": CLEAN.replace(",,", ",NaN,"),
     "typographic minus": CLEAN.replace("-", "−"),
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
     "aligned with spaces": "id   Größe  µg\n007  1.5    -2\n7    NA     3.25 \nNA   4      5\n",
 }
 
@@ -198,6 +199,32 @@ def test_a_workbook_reads_as_its_table(tmp_path):
         read(path, sheet="Other")
     with pytest.raises(ValueError, match="no sheet 'data'"):
         read(path, sheet="data")
+
+
+@pytest.mark.parametrize(
+    ("place", "cell", "message"),
+    [
+        ("C3", "#DIV/0!", "row 3, column 'b': '#DIV/0!' is not a number"),
+        ("C3", "=B3/2", "row 3, column 'b': '#UNCALCULATED' is not a number"),
+        ("XFD1048576", 1, "the limit is 20,000,000 cells"),
+    ],
+)
+def test_a_workbooks_faulty_cells_are_not_taken_for_gaps(tmp_path, place, cell, message):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [1, 2], [3, 4]]:
+        book.active.append([None, *row])
+    book.active[place] = cell
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match=message):
+        read(str(tmp_path / "book.xlsx"))
+
+
+def test_doubtful_readings_come_with_a_warning(save):
+    with pytest.warns(UserWarning, match="row 4 is named 'Total'"):
+        read(save("id,a\nk,1\nl,2\nTotal,3\n"), key_column="id")
+    with pytest.warns(UserWarning, match="taking 'MG' for 'Mg'"):
+        columns, _, values = read(save("MG,Co,CO\n1,2,3\n"), columns=["CO", "Mg"])
+    assert (columns, values.tolist()) == (["CO", "Mg"], [[3, 1]])
 
 
 def test_parquet_keeps_nulls_keys_and_precision(tmp_path):

@@ -6,7 +6,8 @@ MAX_PARQUET_COLUMNS = 20_000
 MAX_LINE_CHARACTERS = 64 << 20
 MAX_KEY_BYTES = 4096
 #: A sheet is unpacked whole, as a rectangle.
-MAX_SHEET_CELLS = 50_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_WORKBOOK_BYTES = 1 << 30
 
 BLOCK_BYTES = 8 << 20
 #: A cell takes about 70 bytes while it is a Python string.

@@ -10,8 +10,9 @@ import numpy as np
 from .block import Values
 from .options import ReadOptions
 
-_GAPS = ("", "NA", "N/A", "#N/A", "NaN", "nan")
+_GAPS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 _OTHER_MARK = {".": ",", ",": "."}
+_FULL_WIDTH = str.maketrans("＋－．", "+-.")
 _SPACES = " \u00a0\u202f'’"
 
 
@@ -30,7 +31,7 @@ def _marks_that_fit(cell: str) -> list[str]:
 
 def as_number(cell: str) -> float | None:
     """The cell's value under either decimal mark; good enough to tell numbers from words."""
-    marks = _marks_that_fit(cell)
+    marks = _marks_that_fit(cell := cell.translate(_FULL_WIDTH))
     return float(cell.translate(_TO_PLAIN[marks[0]])) if marks else None
 
 
@@ -102,7 +103,7 @@ class NumberParser:
     def _plain(self, cell: str, index: int, place: Callable[[int], str]) -> str:
         if cell in self._gaps or cell.lower() in ("nan", "-nan"):
             return ""
-        mark = self._mark or "."
+        cell, mark = cell.translate(_FULL_WIDTH), self._mark or "."
         if _NUMBER[mark].fullmatch(cell):
             other = _OTHER_MARK[mark]
             if other in cell and not self._mark_was_given and _NUMBER[other].fullmatch(cell):

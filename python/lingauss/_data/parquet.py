@@ -43,6 +43,8 @@ def _connect() -> Iterator[duckdb.DuckDBPyConnection]:
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false")
+            # Prefetching would read a whole row group for each query.
+            connection.execute("SET disable_parquet_prefetching = true")
             yield connection
 
 
@@ -97,7 +99,8 @@ class _ParquetFile:
             f"CAST({self._expressions[position]} AS {kind}) AS c{index}"
             for index, (position, kind) in enumerate(casts)
         )
-        query = f"SELECT {selected} FROM read_parquet({self._location}) LIMIT {stop - start} OFFSET {start}"
+        query = f"""SELECT {selected} FROM read_parquet({self._location}, file_row_number = true)
+            WHERE file_row_number >= {start} AND file_row_number < {stop}"""
         for cast, column in zip(casts, self._connection.execute(query).fetchnumpy().values(), strict=True):
             casts[cast] = (
                 np.where(np.ma.getmaskarray(column), None, column) if cast[1] == "VARCHAR" else column

@@ -169,7 +169,8 @@ class Source:
         assert block.layout
         column_of = {name: column for column, name in enumerate(own_names)}
         order = [column_of[name] for name in names]
-        layout = replace(block.layout, features=tuple(block.layout.features[column] for column in order))
+        features = tuple(block.layout.features[column] for column in order)
+        layout = replace(block.layout, features=features, feature_names=names)
         return replace(block, values=block.values.take(order, axis=1), layout=layout)
 
     def _blank_gaps(self, block: Block) -> None:

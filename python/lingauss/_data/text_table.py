@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -21,6 +22,8 @@ from .layout import Layout, choose_columns
 from .limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
 from .numbers import NumberParser
 from .options import ReadOptions
+
+_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 #: Names a cell in an error, from its row in the batch and its position in the layout.
 Place = Callable[[int, int], str]
@@ -107,12 +110,24 @@ class _BatchReader:
         return values, keys, labels, cells
 
 
+def _warn_of_summary(records: Iterator[Record], path: str) -> Iterator[Record]:
+    """A sheet often ends with its totals, and they would pass for a sample."""
+    number, row = 0, [""]
+    for number, row in records:
+        yield number, row
+    if word := next((cell for cell in row[:5] if cell.strip(" :").lower() in _SUMMARY_WORDS), None):
+        message = (
+            f"{path}, row {number} is named {word!r} but is read as a sample; delete it if it is not one"
+        )
+        warnings.warn(message, stacklevel=1)
+
+
 def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
     if options.transpose:
         grid = transposed(grid, path, options)
     row_names = 0 if grid.has_row_names else None
     layout = choose_columns(path, grid.names, options, has_header=grid.has_header, row_names=row_names)
-    records = grid.records
+    records = _warn_of_summary(grid.records, path)
     if layout.key is not None or layout.label is not None:
         records = (record for record in records if extent(record[1]))
 

@@ -5,5 +5,6 @@ NB_MODULE(_core, module) {
   // Models held by a module's globals outlive the check.
   nb::set_leak_warnings(false);
   load_scipy_blas();
+  bind_cells(module);
   bind_core(module);
 }

@@ -1,5 +1,6 @@
 """Where a table starts among the first rows of its file, and whether it starts with names."""
 
+from functools import cached_property
 from itertools import pairwise
 
 from .delimited import Record
@@ -23,10 +24,21 @@ class _Row:
         self.index = index
         self.number, self.cells = record
         self.extent = extent(self.cells)
-        judged = self.cells[: _CELLS_JUDGED // 2] + self.cells[_CELLS_JUDGED // 2 :][-_CELLS_JUDGED // 2 :]
-        values = [as_number(cell) for cell in map(str.strip, judged) if cell not in gaps]
-        self.numbers = [value for value in values if value is not None]
-        self.words = len(values) - len(self.numbers)
+        self._gaps = gaps
+
+    @cached_property
+    def _values(self) -> list[float | None]:
+        half = _CELLS_JUDGED // 2
+        judged = self.cells[:half] + self.cells[half:][-half:]
+        return [as_number(cell) for cell in map(str.strip, judged) if cell not in self._gaps]
+
+    @property
+    def numbers(self) -> list[float]:
+        return [value for value in self._values if value is not None]
+
+    @property
+    def words(self) -> int:
+        return self._values.count(None)
 
     def is_ordered(self) -> bool:
         """As wavelengths, years and column numbers are, and measurements hardly ever."""

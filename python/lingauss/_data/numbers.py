@@ -1,12 +1,14 @@
-"""Cells of text as numbers and gaps, and numbers as text."""
+"""Cells of text as numbers and gaps."""
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._core import parse_plain_cells
 from .block import Values
 from .options import ReadOptions
 
@@ -43,12 +45,6 @@ def shown(cell: str) -> str:
     return repr(cell if len(cell) <= 60 else cell[:60] + "...")
 
 
-def format_numbers(values: Values) -> list[str]:
-    """The shortest text that reads back as each value of a 1-d array."""
-    texts: Iterable[str] = map(repr, values.tolist()) if values.dtype == np.float64 else map(str, values)
-    return ["NaN" if text == "nan" else text.removesuffix(".0") for text in texts]
-
-
 class NumberParser:
     """Parses one table's cells. The first cell that fits only one decimal mark settles it for the rest."""
 
@@ -57,6 +53,15 @@ class NumberParser:
         self._mark_was_given = options.decimal is not None
         self._point_may_group = point_may_group
         self._gaps = gap_words(options)
+
+    def parse_plain(self, rows: list[list[str]], positions: NDArray[np.intp]) -> Values | None:
+        """The quick way, if the cells at `positions` are all gaps or numbers with nothing around them."""
+        values = np.empty((len(rows), len(positions)))
+        return values if parse_plain_cells(rows, positions, self._mark or "", values) else None
+
+    @property
+    def respells(self) -> bool:
+        return self._mark == ","
 
     def parse(self, cells: list[str], place: Callable[[int], str]) -> tuple[Values, list[str]]:
         """Returns the values and their plain spellings. `place` names a cell, by its index, for an error."""

@@ -91,23 +91,28 @@ class _BatchReader:
             return f"{self._path}, row {batch[row][0]}, column {name}"
 
         def column(position: int) -> list[str]:
-            return list(map(as_typed, cells[:, position].tolist()))
+            return [as_typed(row[position]) for row in rows]
 
-        cells = np.empty((len(batch), len(layout.names)), dtype=object)
-        cells[:, : len(batch[0][1])] = [row for _, row in batch]
-        numbers, plain = self._parser.parse(
-            cells.take(positions, axis=1).ravel().tolist(),
-            lambda index: place(index // len(positions), positions[index % len(positions)]),
-        )
-        values = np.full((len(batch), len(layout.features)), np.nan)
-        values[:, self._measured] = numbers.reshape(len(batch), -1)
-        keys, labels = keys_and_labels(column, layout, self._options, place)
-        if not self._options.keep_other_columns:
-            return values, keys, labels, None
-        cells[:, positions] = np.array(plain, dtype=object).reshape(len(batch), -1)
-        for position in self._others:
-            cells[:, position] = column(position)
-        return values, keys, labels, cells
+        rows = [row for _, row in batch]
+        cells, keeps_cells = None, self._options.keep_other_columns
+        numbers = None if keeps_cells and self._parser.respells else self._parser.parse_plain(rows, positions)
+        if keeps_cells or numbers is None:
+            cells = np.empty((len(rows), len(layout.names)), dtype=object)
+            cells[:, : len(rows[0])] = rows
+            if numbers is None:
+                numbers, plain = self._parser.parse(
+                    cells.take(positions, axis=1).ravel().tolist(),
+                    lambda index: place(index // len(positions), positions[index % len(positions)]),
+                )
+                cells[:, positions] = np.array(plain, dtype=object).reshape(len(rows), -1)
+            for position in self._others if keeps_cells else ():
+                cells[:, position] = column(position)
+
+        values = numbers.reshape(len(rows), -1)
+        if len(positions) < len(layout.features):
+            values = np.full((len(rows), len(layout.features)), np.nan)
+            values[:, self._measured] = numbers.reshape(len(rows), -1)
+        return values, *keys_and_labels(column, layout, self._options, place), cells if keeps_cells else None
 
 
 def _warn_of_summary(records: Iterator[Record], path: str) -> Iterator[Record]:

@@ -42,7 +42,7 @@ def _column_index(letters: bytes) -> int:
 
 
 class _Workbook:
-    """Calamine, with two looks at a sheet's XML: it would read an error as an empty cell, and it aborts the
+    """Calamine, with two looks at a sheet's XML: it reads an error as an empty cell, and it aborts the
     process if one stray cell makes the sheet's rectangle too large for memory."""
 
     def __init__(self, file: BinaryIO, path: str) -> None:
@@ -92,12 +92,12 @@ class _Workbook:
         if len(names) == 1:
             return self._sheet(names[0])
         sheet = next(filter(_holds_table, map(self._sheet, names)), None) or self._sheet(names[0])
-        message = f"{self._path} has the sheets {first_few(names)}; reading {sheet.name!r} (see --sheet)"
+        message = f"{self._path} has sheets {first_few(names)}; reading {sheet.name!r}; see --sheet"
         warnings.warn(message, stacklevel=1)
         return sheet
 
     def errors(self, name: str) -> dict[int, dict[int, str]]:
-        """By row number and column index, the cells such as #DIV/0! and the formulas saved without a value."""
+        """By row number and column index, cells such as #DIV/0! and formulas saved without a value."""
         found: dict[int, dict[int, str]] = {}
         xml = self._xml(name)
         for pattern in (_ERROR_CELL, _UNCALCULATED_CELL):

@@ -8,12 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from .._core import ArchiveWriter, Keys, OutputFile
+from .._core import ArchiveWriter, Keys, OutputFile, format_cells
 from .arrays import is_archive
 from .block import Block, Values
 from .layout import first_few
 from .limits import TEXT_CELLS_AT_ONCE
-from .numbers import format_numbers
 from .sinks import DelimitedSink, Heading, NpySink, ParquetSink
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -106,7 +105,7 @@ class _ColumnPlan:
             if keep_observed and block.layout and block.cells is not None and not block.layout.types:
                 spelled = block.cells[part].take(block.layout.features, axis=1)
                 is_new = np.isnan(block.values[part])
-            spelled[is_new] = np.array(format_numbers(numbers[is_new]), dtype=object)
+            spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)
 
             table = np.empty((len(numbers), width), dtype=object)
             table[:, self._targets] = spelled

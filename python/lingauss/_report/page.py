@@ -1,0 +1,81 @@
+"""One HTML file that holds everything it shows. All text passes through `escape` here."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._core import OutputFile
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 1080px;
+       margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere; }
+h1 { font-size: 1.5em; margin-bottom: .2em; }
+h2 { font-size: 1.1em; margin: 1.6em 0 .3em; }
+table { border-collapse: collapse; }
+th, td { text-align: left; vertical-align: top; padding: .25em 1.2em .25em 0; border-bottom: 1px solid #ddd; }
+th { font-weight: 600; overflow-wrap: break-word; }
+td { font-variant-numeric: tabular-nums; min-width: 5em; }
+td + td, figcaption, .lead { color: #555; }
+.note { background: #fff4e0; border-left: 4px solid #e69f00; padding: .5em .8em; }
+.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
+         gap: 0 2.5em; }
+figure { margin: 0; break-inside: avoid; }
+figcaption { font-size: .93em; }
+img { width: 100%; }
+"""
+# The browser draws the text, so names in any script are shown. The salt makes the file repeat exactly.
+_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "lingauss"}
+
+
+def _as_svg(draw: Callable[[Axes], None], height: float) -> bytes:
+    with matplotlib.style.context(["default", _SVG_SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure = Figure(figsize=(5.4, height), layout="constrained")
+        draw(figure.add_subplot())
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+class Page:
+    def __init__(self, title: str, lead: str) -> None:
+        self._title = escape(title)
+        self._parts = [f"<h1>{self._title}</h1>", f'<p class="lead">{escape(lead)}</p>']
+        self._plots: list[str] = []
+
+    def note(self, text: str) -> None:
+        self._parts.append(f'<p class="note">{escape(text)}</p>')
+
+    def table(self, heading: str, rows: Iterable[Sequence[str]]) -> None:
+        """Each row is a name, its value and perhaps an explanation."""
+        self._parts += [f"<h2>{escape(heading)}</h2>", "<table>"]
+        for name, *cells in rows:
+            values = "".join(f"<td>{escape(cell)}</td>" for cell in [*cells, ""][:2])
+            self._parts.append(f'<tr><th scope="row">{escape(name)}</th>{values}</tr>')
+        self._parts.append("</table>")
+
+    def plot(self, heading: str, caption: str, draw: Callable[[Axes], None], height: float = 3.9) -> None:
+        image = base64.b64encode(_as_svg(draw, height)).decode()
+        self._plots.append(
+            f'<figure><h2>{escape(heading)}</h2><img alt="{escape(heading)}" '
+            f'src="data:image/svg+xml;base64,{image}"><figcaption>{escape(caption)}</figcaption></figure>'
+        )
+
+    def save(self, path: str) -> None:
+        lines = [
+            '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{self._title}</title>\n<style>{_STYLE}</style>",
+            *self._parts,
+            '<div class="plots">',
+            *self._plots,
+            "</div>\n</html>\n",
+        ]
+        with OutputFile(path) as output:
+            output.write("\n".join(lines).encode(errors="backslashreplace"))

@@ -23,6 +23,7 @@ using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 void bind_cells(nb::module_& module);
 void load_scipy_blas();
 void bind_core(nb::module_& module);
+void bind_latent(nb::module_& module);
 
 }  // namespace lingauss
 

@@ -7,4 +7,5 @@ NB_MODULE(_core, module) {
   load_scipy_blas();
   bind_cells(module);
   bind_core(module);
+  bind_latent(module);
 }

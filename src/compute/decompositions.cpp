@@ -46,6 +46,21 @@ Spectrum symmetric_eigen(Matrix symmetric) {
   return {values.reverse(), symmetric.colwise().reverse().transpose()};
 }
 
+Vector symmetric_eigenvalues(Matrix symmetric) {
+  if (symmetric.size() == 0) return {};
+  const int n = static_cast<int>(symmetric.rows());
+  const int lwork = 1 + 70 * n;
+  const int liwork = 1;
+  Vector values(n);
+  Vector work(lwork);
+  int iwork = 0;
+  int info = 0;
+  SerialBlas()->dsyevd("N", "U", &n, symmetric.data(), &n, values.data(), work.data(), &lwork, &iwork,
+                       &liwork, &info);
+  if (info != 0 || !values.allFinite()) fail("the values are too large: their squares overflow");
+  return values.reverse();
+}
+
 bool try_cholesky(View<double> symmetric) {
   if (symmetric.size() == 0) return true;
   const int n = static_cast<int>(symmetric.rows());

@@ -14,6 +14,9 @@ struct Spectrum {
 
 Spectrum symmetric_eigen(Matrix symmetric);
 
+/// The values alone, which take far less time and memory.
+Vector symmetric_eigenvalues(Matrix symmetric);
+
 /// Replaces a symmetric matrix by the lower triangular L with L L' equal to it. False if it is not
 /// positive definite.
 [[nodiscard]] bool try_cholesky(View<double> symmetric);

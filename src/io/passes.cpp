@@ -1,4 +1,7 @@
 #include "compute/wire.h"
+#include "latent/covariance_pass.h"
+#include "latent/expectation.h"
+#include "latent/survey.h"
 #include "lingauss/dataset.h"
 
 namespace lingauss {
@@ -25,7 +28,7 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass = make_pass<>(kind);
+  std::unique_ptr<Pass> pass = make_pass<SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lingauss/dataset.h"
+#include "lingauss/low_rank_gaussian.h"
+
+namespace lingauss {
+
+/// Orthogonal rotations. They act on the loadings of the standardised columns and leave the density as it is.
+enum class FactorRotation : std::uint8_t { none, varimax, quartimax };
+
+struct FactorAnalysisOptions {
+  /// Without a value, the number of factors is chosen by BIC.
+  std::optional<Index> components = std::nullopt;
+  FactorRotation rotation = FactorRotation::none;
+  /// The fit stops when a step promises less log-likelihood than this for each observed cell.
+  double tolerance = 1e-9;
+  int max_iterations = 1000;
+  /// For the restarts, which guard against local optima.
+  std::uint64_t seed = 0;
+};
+
+/// Factor analysis, by maximum likelihood of the observed cells. A column's noise variance is at least 0.005
+/// of its variance; the model's findings list the columns at that floor.
+LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& options = {},
+                              const Execution& execution = {});
+
+}  // namespace lingauss

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lingauss/execution.h"
+#include "lingauss/matrix.h"
+#include "lingauss/summary.h"
+
+namespace lingauss {
+
+/// What a fit learned beside the parameters.
+struct LatentFindings {
+  /// The ranks that were compared, in ascending order. Empty where the rank was given.
+  std::vector<Index> ranks;
+  /// The log evidence of each of those ranks, less that of the best.
+  std::vector<double> rank_evidence;
+  /// Factor analysis: the columns whose uniqueness is at its floor.
+  std::vector<Index> heywood_columns;
+};
+
+struct LatentPosterior {
+  /// n x q
+  Matrix means;
+  /// n x q^2: each row is a q x q matrix.
+  Matrix covariances;
+};
+
+template <class T>
+struct Imputation {
+  /// n x d. Observed cells are copied.
+  MatrixOf<T> values;
+  /// n x d standard deviations, 0 for an observed cell. Empty unless they were asked for.
+  MatrixOf<T> deviations;
+};
+
+struct LatentComponents {
+  /// q x d. Orthonormal axes for the two kinds of PCA, and the loadings themselves for factor analysis.
+  Matrix directions;
+  /// The model's variance along each axis, or the variance that each factor adds.
+  Vector variances;
+  /// The same, as shares of the model's total variance.
+  Vector shares;
+};
+
+/// The model y = mean + loadings z + noise, with z ~ N(0, I) of size q and independent noise in each of d
+/// columns. It is immutable, so one model serves many threads.
+///
+/// Rows may have any gaps, and each is conditioned exactly on its observed cells. A row's result does not
+/// depend on the other rows, so a large table can go through in blocks.
+class LowRankGaussian {
+ public:
+  enum class Kind : std::uint8_t { ppca, factor_analysis, bayesian_pca };
+
+  struct Parameters {
+    Kind kind = Kind::ppca;
+    /// d
+    Vector mean;
+    /// d x q (W)
+    Matrix loadings;
+    /// d (the diagonal of Psi). 0 marks a constant column, which has no loadings and no part in the density.
+    Vector noise_variance;
+    /// Bayesian PCA, and otherwise empty: the posterior covariance of a column's q loadings and its mean,
+    /// divided by its noise variance. A row holds the lower triangle, row by row. There is one row for each
+    /// column, or a single one for them all.
+    Matrix uncertainty;
+    LatentFindings findings;
+  };
+
+  /// Throws `InvalidInput` unless the shapes agree and the values are finite.
+  explicit LowRankGaussian(Parameters parameters);
+
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
+  [[nodiscard]] Kind kind() const { return parameters_.kind; }
+  [[nodiscard]] Index columns() const { return parameters_.loadings.rows(); }
+  [[nodiscard]] Index rank() const { return parameters_.loadings.cols(); }
+  [[nodiscard]] const Vector& mean() const { return parameters_.mean; }
+  [[nodiscard]] const Matrix& loadings() const { return parameters_.loadings; }
+  [[nodiscard]] const Vector& noise_variance() const { return parameters_.noise_variance; }
+  [[nodiscard]] const LatentFindings& findings() const { return parameters_.findings; }
+
+  [[nodiscard]] LatentComponents components() const;
+
+  /// d x d. No other call forms a matrix of this size.
+  [[nodiscard]] Matrix covariance(const Execution& execution = {}) const;
+
+  /// The log density of each row's observed cells; 0 where there are none.
+  [[nodiscard]] Vector log_density(const Rows& rows, const Execution& execution = {}) const;
+
+  /// n x q: the posterior mean of z.
+  [[nodiscard]] Matrix transform(const Rows& rows, const Execution& execution = {}) const;
+
+  [[nodiscard]] LatentPosterior posterior(const Rows& rows, const Execution& execution = {}) const;
+
+  /// n x d: mean + loadings z for each row of the n x q matrix `latent`.
+  [[nodiscard]] Matrix reconstruct(const Rows& latent, const Execution& execution = {}) const;
+
+  /// Fills each gap with its conditional mean. T is float or double.
+  template <class T = double>
+  [[nodiscard]] Imputation<T> impute(const Rows& rows, bool with_deviations = false,
+                                     const Execution& execution = {}) const;
+
+  // A row's draws depend on the seed and on the row's number, which counts from `first_row`. Blocks of a
+  // table therefore get the same draws as the whole.
+
+  /// count x d
+  [[nodiscard]] Matrix sample(Index count, std::uint64_t seed, Index first_row = 0,
+                              const Execution& execution = {}) const;
+
+  /// (draws n) x d: copies of the table, one below the other, with the gaps drawn given the observed cells.
+  [[nodiscard]] Matrix sample_missing(const Rows& rows, Index draws, std::uint64_t seed, Index first_row = 0,
+                                      const Execution& execution = {}) const;
+
+ private:
+  Parameters parameters_;
+};
+
+struct LatentFit {
+  LowRankGaussian model;
+  FitSummary summary;
+};
+
+}  // namespace lingauss

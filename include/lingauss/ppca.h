@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lingauss/dataset.h"
+#include "lingauss/low_rank_gaussian.h"
+
+namespace lingauss {
+
+enum class PpcaMethod : std::uint8_t {
+  /// The cheaper of the two below.
+  automatic,
+  /// From the eigenvectors of the covariance. It needs complete rows.
+  closed_form,
+  /// Passes over the rows. It takes gaps, and its cost is linear in the number of columns.
+  em
+};
+
+struct PpcaOptions {
+  /// Without a value, the rank is chosen: by Minka's evidence for complete rows, and by BIC with gaps.
+  std::optional<Index> components = std::nullopt;
+  PpcaMethod method = PpcaMethod::automatic;
+  /// Fits columns scaled to unit variance. The model is in the data's own units either way.
+  bool standardize = false;
+  /// With gaps, the fit stops when a step promises less log-likelihood than this for each observed cell.
+  /// Without them, it stops when the eigenvectors' relative residuals are below it.
+  double tolerance = 1e-9;
+  int max_iterations = 1000;
+  std::uint64_t seed = 0;
+};
+
+/// Probabilistic PCA (Tipping and Bishop 1999), by maximum likelihood of the observed cells.
+///
+///     auto [model, summary] = fit_ppca(data, {.components = 20});
+LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options = {}, const Execution& execution = {});
+
+}  // namespace lingauss

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "latent/frame.h"
+#include "latent/tally.h"
+#include "lingauss/dataset.h"
+
+// Y below is the table in a frame's coordinates, with 0 for each gap.
+
+namespace lingauss {
+
+/// Gathers Y'Y, or given a basis B gathers B Y'Y without forming Y'Y.
+class CovariancePass final : public Pass {
+ public:
+  static constexpr std::string_view kKind = "latent covariance";
+
+  CovariancePass() = default;
+  CovariancePass(Frame frame, Matrix basis) : frame_(std::move(frame)), basis_(std::move(basis)) {}
+
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void add(const Block& block, const Execution& execution) override;
+  void merge(const Pass& other) override { sum_.merge(dynamic_cast<const CovariancePass&>(other).sum_); }
+  void exchange(Wire& wire) override { wire(frame_, basis_, sum_); }
+
+  Matrix take();
+
+ private:
+  struct Sum {
+    Matrix product;
+
+    void merge(const Sum& other) { add_part(product, other.product); }
+    void exchange(Wire& wire) { wire(product); }
+  };
+
+  Frame frame_;
+  Matrix basis_;
+  Tally<Sum> sum_;
+};
+
+/// Collects the rows themselves, in any order. With fewer rows than columns, they are the smallest summary
+/// that gives the covariance's whole spectrum.
+class WideRowsPass final : public Pass {
+ public:
+  static constexpr std::string_view kKind = "latent wide rows";
+
+  WideRowsPass() = default;
+  /// Sets aside room for this many values.
+  explicit WideRowsPass(Index values) { values_.reserve(values); }
+
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void add(const Block& block, const Execution& execution) override;
+  void merge(const Pass& other) override;
+  void exchange(Wire& wire) override { wire(values_); }
+
+  [[nodiscard]] Rows rows(Index width) const {
+    return {values_.data(), std::ssize(values_) / width, width, width};
+  }
+
+ private:
+  std::vector<double> values_;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,95 @@
+#include "latent/leading_eigen.h"
+
+#include <cmath>
+
+#include "compute/decompositions.h"
+#include "compute/products.h"
+
+namespace lingauss {
+namespace {
+
+constexpr Index kBlocksInBasis = 4;
+constexpr Index kBlocksAtRestart = 2;
+
+void append_rows(Matrix& matrix, const Matrix& rows) {
+  matrix.conservativeResize(matrix.rows() + rows.rows(), rows.cols());
+  matrix.bottomRows(rows.rows()) = rows;
+}
+
+}  // namespace
+
+EigenSearch::EigenSearch(Product product, Matrix start, Index wanted, const Execution& execution)
+    : product_(std::move(product)),
+      wanted_(wanted),
+      block_(std::min(start.rows(), start.cols())),
+      execution_(&execution),
+      basis_(0, start.cols()),
+      images_(0, start.cols()),
+      residuals_(std::move(start)) {}
+
+/// An orthonormal basis of what the rows add to `basis_`. The second round mends the first one's rounding.
+Matrix EigenSearch::orthonormalise(Matrix rows) const {
+  for (Index i = 0; i < rows.rows(); ++i) rows.row(i).normalize();
+  for (const double least : {1e-12, 0.25}) {
+    gemm(-1.0, multiply(rows, basis_.transpose(), *execution_), basis_, 1.0, rows, *execution_);
+    const Spectrum spectrum = symmetric_eigen(gram(rows.transpose(), *execution_));
+    const Index kept = (spectrum.values.array() > least).count();
+    rows = multiply(spectrum.vectors.leftCols(kept).transpose(), rows, *execution_);
+    rows.array().colwise() /= spectrum.values.head(kept).array().sqrt();
+  }
+  return rows;
+}
+
+void EigenSearch::step() {
+  const Matrix fresh = orthonormalise(std::move(residuals_));
+  residuals_.resize(0, basis_.cols());
+  error_ = 0;
+  if (fresh.rows() == 0) return;
+  append_rows(images_, product_(fresh));
+  append_rows(basis_, fresh);
+  const Spectrum ritz = symmetric_eigen(multiply(basis_, images_.transpose(), *execution_));
+  const bool restart = basis_.rows() + block_ > kBlocksInBasis * block_;
+  const Index count = std::min(block_, basis_.rows());
+  const auto best = ritz.vectors.leftCols(restart ? kBlocksAtRestart * block_ : count).transpose();
+  Matrix vectors = multiply(best, basis_, *execution_);
+  Matrix images = multiply(best, images_, *execution_);
+  axes_ = {ritz.values.head(count).cwiseMax(0.0), vectors.topRows(count)};
+  residuals_ =
+      images.topRows(count).array() - axes_.vectors.array().colwise() * ritz.values.head(count).array();
+  for (Index k = 0; k < wanted_; ++k) {
+    // Rounding leaves every residual at some 1e-16 of the largest eigenvalue.
+    const double residual = residuals_.row(k).norm() - 1e-14 * axes_.values[0];
+    if (residual > 0) error_ = std::max(error_, residual / (axes_.values[k] + residual));
+  }
+  if (!restart) return;
+  basis_ = std::move(vectors);
+  images_ = std::move(images);
+}
+
+bool EigenSearch::converge_within(Index steps, double tolerance) {
+  for (Index done = 1; done <= steps; ++done) {
+    const double before = error_;
+    step();
+    if (error_ <= tolerance) return true;
+    if (done >= 3 && error_ * std::pow(std::min(error_ / before, 0.9), steps - done) > tolerance) break;
+  }
+  return false;
+}
+
+Axes leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
+                   Matrix start) {
+  const Index size = symmetric.rows();
+  const Index block = std::min(search_block(wanted), size);
+  if (wanted == 0) return {Vector(), Matrix(0, size)};
+  if (size >= 100 && size >= 10 * block) {
+    Random random(0);
+    if (start.size() == 0) start = standard_normal(block, size, random);
+    EigenSearch search([&](const Matrix& rows) { return multiply(rows, symmetric, execution); },
+                       std::move(start), wanted, execution);
+    if (search.converge_within(3 * size / (2 * block), tolerance)) return search.axes();
+  }
+  const Spectrum spectrum = symmetric_eigen(symmetric);
+  return {spectrum.values.head(block).cwiseMax(0.0), spectrum.vectors.leftCols(block).transpose()};
+}
+
+}  // namespace lingauss

@@ -1,0 +1,202 @@
+#include "lingauss/ppca.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "compute/decompositions.h"
+#include "compute/products.h"
+#include "latent/covariance_pass.h"
+#include "latent/em.h"
+#include "latent/rank.h"
+
+namespace lingauss {
+namespace {
+
+constexpr double kClosedFormTolerance = 1e-12;
+constexpr Index kFewestSearchSteps = 6;
+
+/// How many passes of an eigenvector search cost as much as the closed form.
+Index affordable_steps(Index rows, Index columns, Index rank) {
+  return std::min(rows, columns) / (4 * search_block(rank) + 60);
+}
+
+/// The best model within the span of the first `rank` axes: the noise is the mean of the other eigenvalues,
+/// and W = U (Lambda - noise)^1/2.
+Estimate model_of_axes(const LatentTable& table, const Axes& axes, Index rank) {
+  const auto size = static_cast<double>(table.size());
+  const auto noise_beyond = [&](Index kept) {
+    return (table.variances().sum() - axes.values.head(kept).sum()) / (size - static_cast<double>(kept));
+  };
+  Index kept = rank;
+  while (kept > 0 && axes.values[kept - 1] <= std::max(noise_beyond(kept), kNoiseFloor)) --kept;
+  const double rest = std::max(noise_beyond(kept), 0.0);
+  const double noise = std::max(rest, kNoiseFloor);
+  const auto values = axes.values.head(kept).array();
+  Matrix loadings = Matrix::Zero(table.size(), rank);
+  loadings.leftCols(kept) =
+      axes.vectors.topRows(kept).transpose().array().rowwise() * (values - noise).sqrt().transpose();
+  const double log_likelihood = -static_cast<double>(table.rows()) / 2 *
+                                (size * std::log(2 * std::numbers::pi) + (values.log() + 1).sum() +
+                                 (size - static_cast<double>(kept)) * (std::log(noise) + rest / noise));
+  return {{std::move(loadings), Vector::Zero(table.size()), Vector::Constant(table.size(), noise)},
+          log_likelihood,
+          {log_likelihood}};
+}
+
+/// The spectrum of complete rows, from the smaller of Y'Y and Y Y'.
+class ExactSpectrum {
+ public:
+  explicit ExactSpectrum(LatentTable& table) : table_(&table) {
+    wide_ = table.rows() < table.size() && (table.data().in_memory() != nullptr || !table.has_covariance());
+    if (!wide_) return;
+    const auto count = static_cast<double>(table.rows());
+    const Index width = table.frame().width;
+    const Block* block = table.data().in_memory();
+    require_memory(8 * count * (2 * count + (block ? 0 : static_cast<double>(width))),
+                   text("the closed form for ", table.rows(), " rows of ", width, " columns"),
+                   "Give the number of components, and use the method 'em'");
+    if (!block) {
+      collected_ = WideRowsPass(table.rows() * width);
+      table.data().run(collected_, table.execution());
+    }
+    rows_ = block ? block->rows : collected_.rows(width);
+    outer_ = Matrix::Zero(rows_.rows(), rows_.rows());
+    for_each_band(
+        [&](const Matrix& band, Index) { add_gram(band.transpose(), outer_, 1 / count, table.execution()); });
+    mirror_lower(outer_);
+  }
+
+  [[nodiscard]] Vector values() const { return symmetric_eigenvalues(matrix()); }
+
+  [[nodiscard]] Axes axes(Index rank) const {
+    Axes axes = leading_eigen(matrix(), rank, kClosedFormTolerance, table_->execution());
+    if (!wide_ || rank == 0) return axes;
+    // If u is an eigenvector of Y Y', then u'Y is one of Y'Y.
+    Matrix vectors(rank, table_->size());
+    for_each_band([&](const Matrix& band, Index first) {
+      gemm(1.0, axes.vectors.topRows(rank), band, 0.0, vectors.middleCols(first, band.cols()),
+           table_->execution());
+    });
+    for (Index k = 0; k < rank; ++k) vectors.row(k).normalize();
+    return {axes.values.head(rank), std::move(vectors)};
+  }
+
+ private:
+  [[nodiscard]] const Matrix& matrix() const { return wide_ ? outer_ : table_->covariance(); }
+
+  void for_each_band(const std::function<void(const Matrix&, Index)>& use) const {
+    constexpr Index kBand = 512;
+    Matrix band;
+    for (Index first = 0; first < table_->size(); first += kBand) {
+      const Frame frame = table_->frame().band(first, std::min(kBand, table_->size() - first));
+      band.resize(rows_.rows(), frame.size());
+      for_each_tile(table_->execution(), rows_.rows(), 512, [&](Index row, Index count, int) {
+        frame.load(rows_.slice(row, count), band.middleRows(row, count));
+      });
+      use(band, first);
+    }
+  }
+
+  LatentTable* table_;
+  bool wide_;
+  WideRowsPass collected_;
+  Rows rows_;
+  Matrix outer_;
+};
+
+EigenSearch search_over_rows(const LatentTable& table, Index rank, std::uint64_t seed) {
+  require_memory(128 * static_cast<double>(search_block(rank) * table.size()),
+                 text("a search for ", rank, " components"), "Use fewer components");
+  Random random(seed);
+  return {[&table](const Matrix& rows) { return table.times_covariance(rows); },
+          standard_normal(search_block(rank), table.size(), random), rank, table.execution()};
+}
+
+/// On complete rows, an EM step moves the loadings into the span of covariance x loadings. Each step here
+/// takes the same product, and then the best model within the span of the last few.
+Estimate fit_complete_by_em(const LatentTable& table, Index rank, const PpcaOptions& options) {
+  EigenSearch search = search_over_rows(table, rank, options.seed);
+  std::vector<double> history;
+  Estimate estimate;
+  do {
+    poll(table.execution(), {"EM steps", std::ssize(history), 0});
+    search.step();
+    estimate = model_of_axes(table, search.axes(), rank);
+    estimate.converged = search.error() <= options.tolerance;
+    history.push_back(estimate.log_likelihood);
+  } while (!estimate.converged && std::ssize(history) < options.max_iterations);
+  estimate.history = std::move(history);
+  return estimate;
+}
+
+Estimate fit_complete(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+  if (!options.components) {
+    const ExactSpectrum spectrum(table);
+    findings = minka_evidence(spectrum.values(), table.rows(), (table.variances().array() > 0).count());
+    const Index rank = best_rank(findings);
+    if (options.method == PpcaMethod::em) return fit_complete_by_em(table, rank, options);
+    return model_of_axes(table, spectrum.axes(rank), rank);
+  }
+  const Index rank = *options.components;
+  if (rank == 0) return model_of_axes(table, {Vector(), Matrix(0, table.size())}, 0);
+  if (options.method == PpcaMethod::em) return fit_complete_by_em(table, rank, options);
+  if (options.method == PpcaMethod::automatic && !table.has_covariance()) {
+    const Index smaller = std::min(table.rows(), table.size());
+    // The closed form would have to hold a wide table, or a matrix of many times the usual memory.
+    if (table.data().in_memory() == nullptr || smaller > 2 * kWidestCovariance) {
+      return fit_complete_by_em(table, rank, options);
+    }
+    const Index steps = affordable_steps(table.rows(), table.size(), rank);
+    if (steps >= kFewestSearchSteps) {
+      EigenSearch search = search_over_rows(table, rank, options.seed);
+      if (search.converge_within(steps, options.tolerance)) return model_of_axes(table, search.axes(), rank);
+    }
+  }
+  return model_of_axes(table, ExactSpectrum(table).axes(rank), rank);
+}
+
+Estimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+  if (options.method == PpcaMethod::closed_form) {
+    Index column = 0;
+    table.counts().minCoeff(&column);
+    fail("the closed form needs complete rows, and ", table.describe({table.frame().columns[column]}),
+         " has gaps. Use the method 'auto' or 'em'");
+  }
+  const auto fit = [&](Index rank, Stopping stopping) {
+    return fit_by_em(table, spectral_start(table, rank, NoiseModel::shared, options.seed), NoiseModel::shared,
+                     stopping);
+  };
+  if (!options.components) {
+    findings = search_by_bic(table, table.most_components(), options.seed,
+                             [&](Index rank, Stopping rough) { return fit(rank, rough).log_likelihood; });
+  }
+  Estimate estimate = fit(options.components ? *options.components : best_rank(findings),
+                          {options.tolerance * table.cells(), options.max_iterations});
+  turn_to_principal_axes(estimate.factors);
+  return estimate;
+}
+
+Index widest_useful_scatter(const Dataset& data, const PpcaOptions& options) {
+  if (options.components && (options.method == PpcaMethod::em || *options.components == 0)) return 0;
+  const Block* block = data.in_memory();
+  if (!block) return kWidestCovariance;
+  const Rows& rows = block->rows;
+  const bool search_first =
+      options.components && options.method == PpcaMethod::automatic &&
+      affordable_steps(rows.rows(), rows.cols(), *options.components) >= kFewestSearchSteps;
+  return search_first ? 0 : std::min(rows.rows(), kWidestCovariance);
+}
+
+}  // namespace
+
+LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execution& execution) {
+  require_valid_options(options.components, options.tolerance, options.max_iterations);
+  LatentTable table(data, options.standardize, widest_useful_scatter(data, options), execution);
+  table.require_rank(options.components.value_or(0));
+  LatentFindings findings;
+  Estimate estimate =
+      table.complete() ? fit_complete(table, options, findings) : fit_with_gaps(table, options, findings);
+  return table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
+}
+
+}  // namespace lingauss

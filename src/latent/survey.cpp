@@ -1,0 +1,129 @@
+#include "latent/survey.h"
+
+#include <cmath>
+
+#include "compute/products.h"
+#include "compute/simd.h"
+
+namespace lingauss {
+namespace {
+
+/// Takes in a part's counts, means (about the same origins) and squares. Returns the row r for which the
+/// scatter of the whole is that of the two parts plus r'r.
+Vector absorb_columns(ColumnMoments& sum, const Vector& counts, const Vector& means, const Vector& squares) {
+  Vector between(counts.size());
+  for (Index j = 0; j < counts.size(); ++j) {
+    const double share = counts[j] / std::max(1.0, sum.counts[j] + counts[j]);
+    const double difference = counts[j] > 0 ? means[j] - sum.means[j] : 0;
+    between[j] = difference * std::sqrt(sum.counts[j] * share);
+    sum.squares[j] += squares[j] + between[j] * between[j];
+    sum.means[j] += difference * share;
+    sum.counts[j] += counts[j];
+  }
+  return between;
+}
+
+void choose_origins(ColumnMoments& sum, const Rows& rows) {
+  for (Index j = 0; j < rows.cols(); ++j) {
+    for (Index i = 0; sum.counts[j] == 0 && i < rows.rows(); ++i) {
+      const double value = rows.visit_row(i, [&](const auto* row) { return static_cast<double>(row[j]); });
+      if (!std::isfinite(value)) continue;
+      sum.origins[j] = value;
+      break;
+    }
+  }
+}
+
+/// `centred` has one row more than the tile.
+void survey_tile(ColumnMoments& sum, const Rows& rows, Index first_row, View<double> centred,
+                 const Execution& execution) {
+  const Index width = rows.cols();
+  choose_origins(sum, rows);
+  Vector counts = Vector::Zero(width);
+  Vector means = Vector::Zero(width);
+  Vector squares = Vector::Zero(width);
+  with_simd([&]<int Bytes>() {
+    const double* origin = sum.origins.data();
+    double* count = counts.data();
+    double* mean = means.data();
+    double* square = squares.data();
+    for (Index i = 0; i < rows.rows(); ++i) {
+      rows.visit_row(i, [&](const auto* row) {
+        for (Index j = 0; j < width; ++j) {
+          const double value = row[j] - origin[j];
+          count[j] += std::isnan(value) ? 0.0 : 1.0;
+          mean[j] += std::isnan(value) ? 0.0 : value;
+        }
+      });
+    }
+    for (Index j = 0; j < width; ++j) mean[j] /= std::max(count[j], 1.0);
+    for (Index i = 0; i < rows.rows(); ++i) {
+      // Without a scatter matrix nothing reads the centred rows, so they overwrite each other in the cache.
+      double* out = &centred(sum.scatter.size() > 0 ? i : 0, 0);
+      rows.visit_row(i, [&](const auto* row) {
+        for (Index j = 0; j < width; ++j) {
+          const double value = (row[j] - origin[j]) - mean[j];
+          out[j] = std::isnan(value) ? 0.0 : value;
+        }
+      });
+      for (Index j = 0; j < width; ++j) square[j] += out[j] * out[j];
+    }
+  });
+  if (!means.allFinite()) {
+    for (Index i = 0; i < rows.rows(); ++i) count_gaps(rows, i, first_row);
+  }
+  const Vector between = absorb_columns(sum, counts, means, squares);
+  sum.rows += rows.rows();
+  if (counts.minCoeff() < static_cast<double>(rows.rows())) sum.scatter.resize(0, 0);
+  if (sum.scatter.size() == 0) return;
+  centred.row(rows.rows()) = between;
+  add_gram(centred.topRows(rows.rows() + 1), sum.scatter, 1, execution);
+}
+
+}  // namespace
+
+void ColumnMoments::merge(const ColumnMoments& other) {
+  if (other.rows == 0) return;
+  if (rows == 0) {
+    *this = other;
+    return;
+  }
+  if (other.counts.size() != counts.size()) {
+    fail("one part of the data has ", counts.size(), " columns, and another has ", other.counts.size());
+  }
+  origins = (counts.array() > 0).select(origins, other.origins);
+  const Vector between =
+      absorb_columns(*this, other.counts, other.origins - origins + other.means, other.squares);
+  rows += other.rows;
+  if (other.scatter.size() == 0) scatter.resize(0, 0);
+  if (scatter.size() == 0) return;
+  scatter += other.scatter;
+  add_gram(between.transpose(), scatter);
+}
+
+void SurveyPass::add(const Block& block, const Execution& execution) {
+  const Index width = block.rows.cols();
+  const bool scatter = width <= widest_scatter_;
+  const auto cells = static_cast<double>(scatter ? width * width : width);
+  require_memory(8 * cells, text("the covariance of ", width, " columns"), "Give the rank, and use EM");
+  const Index tile = scatter ? 255 : std::clamp<Index>(65536 / width, 16, 256);
+  const double row_work = 20 * static_cast<double>(width) + cells / 2;
+  // Threads share a large scatter matrix, and each has its own small one.
+  const bool shared = scatter && width > 1024;
+  const int workers =
+      shared ? 1
+             : useful_workers(block.rows, row_work, 64 * static_cast<double>(width) + 8 * cells, execution);
+  std::vector<Matrix> buffers(workers);
+  moments_.add_tiles(block.rows.rows(), tile, workers, execution,
+                     [&](ColumnMoments& sum, Index first, Index count, int worker) {
+                       if (sum.rows == 0) {
+                         sum.counts = sum.origins = sum.means = sum.squares = Vector::Zero(width);
+                         if (scatter) sum.scatter = Matrix::Zero(width, width);
+                       }
+                       buffers[worker].resize(scatter ? tile + 1 : 1, width);
+                       survey_tile(sum, block.rows.slice(first, count), block.first_row + first,
+                                   buffers[worker], shared ? execution : kSerial);
+                     });
+}
+
+}  // namespace lingauss

@@ -107,14 +107,14 @@ void update_components(Variational& state, const Expectations& sums, bool may_dr
   transform_factors(factors, transform);
 }
 
-Estimate fit_variational(LatentTable& table, Index rank, const BayesianPcaOptions& options) {
+LatentEstimate fit_variational(LatentTable& table, Index rank, const BayesianPcaOptions& options) {
   // The prior would kill a weak component that has not yet found its direction, so plain EM goes first.
   const Stopping briefly{1e-4 * table.cells(), 8};
   const Factors start = spectral_start(table, rank, NoiseModel::shared, options.seed);
   Variational state{fit_by_em(table, start, NoiseModel::shared, briefly).factors,
                     Vector::Constant(rank, static_cast<double>(table.size()))};
   Expectations sums = expect(table, state.factors);
-  Estimate estimate{.converged = false};
+  LatentEstimate estimate{.converged = false};
   std::vector<double>& history = estimate.history;
   while (!estimate.converged && std::ssize(history) < options.max_iterations) {
     poll(table.execution(), {"Variational steps", std::ssize(history), 0});
@@ -142,7 +142,7 @@ LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& option
   // A step costs the cube of the rank, so it starts a little above a guess and doubles while none is dropped.
   const Index guess = guess_rank(table, options.seed);
   Index rank = std::min(most, guess + std::max<Index>(4, guess / 4));
-  Estimate estimate = fit_variational(table, rank, options);
+  LatentEstimate estimate = fit_variational(table, rank, options);
   while (estimate.factors.loadings.cols() == rank && rank < most) {
     rank = std::min(most, 2 * rank);
     estimate = fit_variational(table, rank, options);

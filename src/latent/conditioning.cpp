@@ -54,7 +54,7 @@ void add_uncertainty(const double* uncertainty, Index rank, double weight, doubl
 
 }  // namespace
 
-Conditioner::Conditioner(Frame whitening, Matrix whitened_loadings, const Matrix& uncertainty,
+Conditioner::Conditioner(ColumnFrame whitening, Matrix whitened_loadings, const Matrix& uncertainty,
                          Index gappy_rows)
     : frame(std::move(whitening)), loadings(std::move(whitened_loadings)) {
   const Index size = frame.size();
@@ -117,7 +117,7 @@ ConditionedTile::ConditionedTile(const Conditioner& conditioner)
 
 void ConditionedTile::load(const Rows& rows, Index first_row) {
   constexpr double kFarthest = 1e100;  // Squares of whitened values, and their sums, stay finite.
-  const Frame& frame = conditioner_->frame;
+  const ColumnFrame& frame = conditioner_->frame;
   const Index size = frame.size();
   rows_ = rows.rows();
   complete_ = true;

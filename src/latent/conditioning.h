@@ -17,7 +17,7 @@ namespace lingauss {
 struct Conditioner {
   /// `uncertainty` is empty or as in `LowRankGaussian::Parameters`; with it, M and b are their expectations
   /// over the loadings and the mean. `gappy_rows` is about how many rows with gaps are to come.
-  Conditioner(Frame whitening, Matrix whitened_loadings, const Matrix& uncertainty, Index gappy_rows);
+  Conditioner(ColumnFrame whitening, Matrix whitened_loadings, const Matrix& uncertainty, Index gappy_rows);
 
   [[nodiscard]] Index rank() const { return loadings.cols(); }
   [[nodiscard]] Index tile_rows() const;
@@ -25,7 +25,7 @@ struct Conditioner {
   [[nodiscard]] double tile_bytes() const;
   [[nodiscard]] double row_work() const;
 
-  Frame frame;
+  ColumnFrame frame;
   Matrix loadings;
   /// Each column's term of M, as a record. Left empty where it would not repay its size.
   Matrix terms;

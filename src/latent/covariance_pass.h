@@ -14,7 +14,7 @@ class CovariancePass final : public Pass {
   static constexpr std::string_view kKind = "latent covariance";
 
   CovariancePass() = default;
-  CovariancePass(Frame frame, Matrix basis) : frame_(std::move(frame)), basis_(std::move(basis)) {}
+  CovariancePass(ColumnFrame frame, Matrix basis) : frame_(std::move(frame)), basis_(std::move(basis)) {}
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
@@ -31,7 +31,7 @@ class CovariancePass final : public Pass {
     void exchange(Wire& wire) { wire(product); }
   };
 
-  Frame frame_;
+  ColumnFrame frame_;
   Matrix basis_;
   Tally<Sum> sum_;
 };

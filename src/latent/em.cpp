@@ -123,7 +123,7 @@ Expectations expect(const LatentTable& table, const Factors& factors) {
   const Index column_values = 8 * rank + (table.complete() ? 0 : 3 * record_width(rank));
   require_memory(8 * static_cast<double>(table.size() * column_values),
                  text("a fit of rank ", rank, " to ", table.size(), " columns"), "Use fewer components");
-  Frame frame = table.frame();
+  ColumnFrame frame = table.frame();
   const Vector deviations = factors.noise.cwiseSqrt();
   frame.centre += factors.mean.cwiseQuotient(frame.weight);
   frame.weight.array() /= deviations.array();
@@ -171,14 +171,15 @@ Factors spectral_start(LatentTable& table, Index rank, NoiseModel noise, std::ui
   return {std::move(loadings), Vector::Zero(size), std::move(unexplained)};
 }
 
-Estimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise, Stopping stopping) {
+LatentEstimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise,
+                         Stopping stopping) {
   const EmObjective objective(table, start.loadings.cols(), noise);
   const Ascent ascent =
       climb(objective, objective.flatten(start), objective.lower(), stopping, table.execution());
   return estimate_of(objective.unflatten(ascent.point), ascent);
 }
 
-Estimate estimate_of(Factors factors, const Ascent& ascent) {
+LatentEstimate estimate_of(Factors factors, const Ascent& ascent) {
   const std::vector<double>& values = ascent.history;
   return {std::move(factors),
           values.back(),

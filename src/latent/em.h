@@ -19,10 +19,10 @@ Factors spectral_start(LatentTable& table, Index rank, NoiseModel noise, std::ui
                        const Vector& scales = {});
 
 /// Maximises the likelihood of the observed cells by parameter-expanded EM.
-Estimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise, Stopping stopping);
+LatentEstimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise, Stopping stopping);
 
 /// The estimate at the end of a climb. Its history begins after the first step, unless none was needed.
-Estimate estimate_of(Factors factors, const Ascent& ascent);
+LatentEstimate estimate_of(Factors factors, const Ascent& ascent);
 
 /// The noise after an EM step from `noise` to `after`, lengthened. EM covers only 1 - leverage of the way,
 /// where leverage is the share of a cell's residual that its row's z absorbs.

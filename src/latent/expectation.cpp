@@ -32,7 +32,7 @@ void Expectations::exchange(Wire& wire) {
   wire(misfit, squares, cross, mean_moments, complete_moments, gappy_moments, column_moments);
 }
 
-ExpectationPass::ExpectationPass(Frame frame, Matrix loadings, Matrix uncertainty, Index gappy_rows)
+ExpectationPass::ExpectationPass(ColumnFrame frame, Matrix loadings, Matrix uncertainty, Index gappy_rows)
     : frame_(std::move(frame)),
       loadings_(std::move(loadings)),
       uncertainty_(std::move(uncertainty)),

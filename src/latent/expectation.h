@@ -41,7 +41,7 @@ class ExpectationPass final : public Pass {
 
   ExpectationPass() = default;
   /// The arguments are those of `Conditioner`.
-  ExpectationPass(Frame frame, Matrix loadings, Matrix uncertainty, Index gappy_rows);
+  ExpectationPass(ColumnFrame frame, Matrix loadings, Matrix uncertainty, Index gappy_rows);
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
@@ -53,7 +53,7 @@ class ExpectationPass final : public Pass {
  private:
   void add_tile(ConditionedTile& tile, Expectations& sums) const;
 
-  Frame frame_;
+  ColumnFrame frame_;
   Matrix loadings_;
   Matrix uncertainty_;
   Index gappy_rows_ = 0;

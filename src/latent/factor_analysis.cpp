@@ -56,7 +56,7 @@ class ProfileLikelihood {
   Axes axes_;
 };
 
-Estimate fit_profile(LatentTable& table, Index rank, const Vector& noise, Stopping stopping) {
+LatentEstimate fit_profile(LatentTable& table, Index rank, const Vector& noise, Stopping stopping) {
   ProfileLikelihood profile(table, rank);
   Ascent ascent =
       climb([&](const Vector& point) { return profile.appraise(point); }, noise.array().log(),
@@ -78,19 +78,19 @@ Index affordable_starts(const LatentTable& table, Index rank, bool by_profile) {
 
 /// The best of several starts: first from equal uniquenesses, then from random ones. It stops early once the
 /// best optimum has been reached often.
-Estimate fit_from_starts(LatentTable& table, Index rank, Stopping stopping, Index most_starts,
-                         std::uint64_t seed) {
+LatentEstimate fit_from_starts(LatentTable& table, Index rank, Stopping stopping, Index most_starts,
+                               std::uint64_t seed) {
   const bool by_profile = table.complete() && profile_serves(table.rows(), table.frame().width);
   const Index starts = std::min(most_starts, affordable_starts(table, rank, by_profile));
   const Index enough_hits = by_profile ? 12 : 6;
   const double same = std::max(100 * stopping.least_gain, 1e-9 * table.cells());
   Random random(seed);
   std::uniform_real_distribution<double> log_noise(std::log(0.02), 0);
-  Estimate best;
+  LatentEstimate best;
   for (Index start = 0, hits = 0; start < starts && hits < enough_hits; ++start) {
     Vector noise = Vector::Constant(table.size(), 0.5);
     for (Index j = 0; start > 0 && j < noise.size(); ++j) noise[j] = std::exp(log_noise(random));
-    Estimate found =
+    LatentEstimate found =
         by_profile
             ? fit_profile(table, rank, noise, stopping)
             : fit_by_em(table,
@@ -132,7 +132,7 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
                              });
   }
   const Index rank = options.components ? *options.components : best_rank(findings);
-  Estimate estimate =
+  LatentEstimate estimate =
       fit_from_starts(table, rank, {options.tolerance * table.cells(), options.max_iterations},
                       std::numeric_limits<Index>::max(), options.seed);
   Factors& factors = estimate.factors;

@@ -7,7 +7,7 @@
 
 namespace lingauss {
 
-void Frame::load(const Rows& rows, View<double> out) const {
+void ColumnFrame::load(const Rows& rows, View<double> out) const {
   with_simd([&]<int Bytes>() {
     const Index count = size();
     const double* centres = centre.data();
@@ -24,13 +24,13 @@ void Frame::load(const Rows& rows, View<double> out) const {
   });
 }
 
-Frame Frame::band(Index first, Index count) const {
+ColumnFrame ColumnFrame::band(Index first, Index count) const {
   return {width,
           {columns.begin() + first, columns.begin() + first + count},
           centre.segment(first, count),
           weight.segment(first, count)};
 }
 
-void Frame::exchange(Wire& wire) { wire(width, columns, centre, weight); }
+void ColumnFrame::exchange(Wire& wire) { wire(width, columns, centre, weight); }
 
 }  // namespace lingauss

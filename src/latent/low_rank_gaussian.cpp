@@ -14,7 +14,7 @@ namespace {
 
 Conditioner conditioner_of(const LowRankGaussian& model, const Rows& rows) {
   const Index size = (model.noise_variance().array() > 0).count();
-  Frame frame{model.columns(), {}, Vector(size), Vector(size)};
+  ColumnFrame frame{model.columns(), {}, Vector(size), Vector(size)};
   Matrix loadings(size, model.rank());
   for (Index j = 0; j < model.columns(); ++j) {
     if (model.noise_variance()[j] == 0) continue;

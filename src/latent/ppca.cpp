@@ -22,7 +22,7 @@ Index affordable_steps(Index rows, Index columns, Index rank) {
 
 /// The best model within the span of the first `rank` axes: the noise is the mean of the other eigenvalues,
 /// and W = U (Lambda - noise)^1/2.
-Estimate model_of_axes(const LatentTable& table, const Axes& axes, Index rank) {
+LatentEstimate model_of_axes(const LatentTable& table, const Axes& axes, Index rank) {
   const auto size = static_cast<double>(table.size());
   const auto noise_beyond = [&](Index kept) {
     return (table.variances().sum() - axes.values.head(kept).sum()) / (size - static_cast<double>(kept));
@@ -88,7 +88,7 @@ class ExactSpectrum {
     constexpr Index kBand = 512;
     Matrix band;
     for (Index first = 0; first < table_->size(); first += kBand) {
-      const Frame frame = table_->frame().band(first, std::min(kBand, table_->size() - first));
+      const ColumnFrame frame = table_->frame().band(first, std::min(kBand, table_->size() - first));
       band.resize(rows_.rows(), frame.size());
       for_each_tile(table_->execution(), rows_.rows(), 512, [&](Index row, Index count, int) {
         frame.load(rows_.slice(row, count), band.middleRows(row, count));
@@ -114,10 +114,10 @@ EigenSearch search_over_rows(const LatentTable& table, Index rank, std::uint64_t
 
 /// On complete rows, an EM step moves the loadings into the span of covariance x loadings. Each step here
 /// takes the same product, and then the best model within the span of the last few.
-Estimate fit_complete_by_em(const LatentTable& table, Index rank, const PpcaOptions& options) {
+LatentEstimate fit_complete_by_em(const LatentTable& table, Index rank, const PpcaOptions& options) {
   EigenSearch search = search_over_rows(table, rank, options.seed);
   std::vector<double> history;
-  Estimate estimate;
+  LatentEstimate estimate;
   do {
     poll(table.execution(), {"EM steps", std::ssize(history), 0});
     search.step();
@@ -129,7 +129,7 @@ Estimate fit_complete_by_em(const LatentTable& table, Index rank, const PpcaOpti
   return estimate;
 }
 
-Estimate fit_complete(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
   if (!options.components) {
     const ExactSpectrum spectrum(table);
     findings = minka_evidence(spectrum.values(), table.rows(), (table.variances().array() > 0).count());
@@ -155,7 +155,7 @@ Estimate fit_complete(LatentTable& table, const PpcaOptions& options, LatentFind
   return model_of_axes(table, ExactSpectrum(table).axes(rank), rank);
 }
 
-Estimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
   if (options.method == PpcaMethod::closed_form) {
     Index column = 0;
     table.counts().minCoeff(&column);
@@ -170,8 +170,8 @@ Estimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFin
     findings = search_by_bic(table, table.most_components(), options.seed,
                              [&](Index rank, Stopping rough) { return fit(rank, rough).log_likelihood; });
   }
-  Estimate estimate = fit(options.components ? *options.components : best_rank(findings),
-                          {options.tolerance * table.cells(), options.max_iterations});
+  LatentEstimate estimate = fit(options.components ? *options.components : best_rank(findings),
+                                {options.tolerance * table.cells(), options.max_iterations});
   turn_to_principal_axes(estimate.factors);
   return estimate;
 }
@@ -194,7 +194,7 @@ LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execut
   LatentTable table(data, options.standardize, widest_useful_scatter(data, options), execution);
   table.require_rank(options.components.value_or(0));
   LatentFindings findings;
-  Estimate estimate =
+  LatentEstimate estimate =
       table.complete() ? fit_complete(table, options, findings) : fit_with_gaps(table, options, findings);
   return table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
 }

@@ -116,7 +116,8 @@ std::string LatentTable::describe(const std::vector<Index>& columns) const {
   return shown < std::ssize(columns) ? text(words, " and ", std::ssize(columns) - shown, " more") : words;
 }
 
-LatentFit LatentTable::finish(LowRankGaussian::Kind kind, Estimate estimate, LatentFindings findings) const {
+LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
+                              LatentFindings findings) const {
   Factors& factors = estimate.factors;
   const Index rank = factors.loadings.cols();
   Matrix signs = Matrix::Identity(rank + 1, rank + 1);

@@ -27,7 +27,7 @@ struct Factors {
 };
 
 /// A model and how it was reached. Its log-likelihoods are in the frame's units too.
-struct Estimate {
+struct LatentEstimate {
   Factors factors;
   double log_likelihood = 0;
   std::vector<double> history;
@@ -43,7 +43,7 @@ class LatentTable {
 
   [[nodiscard]] const Dataset& data() const { return *data_; }
   [[nodiscard]] const Execution& execution() const { return *execution_; }
-  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] const ColumnFrame& frame() const { return frame_; }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index size() const { return frame_.size(); }
   /// Each column's number of observed cells, and their variance.
@@ -68,7 +68,7 @@ class LatentTable {
   Axes rough_axes(Index count, std::uint64_t seed, const Vector& scales = {});
 
   /// The fit in the data's own units. The loadings get canonical signs here.
-  [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, Estimate estimate,
+  [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
                                  LatentFindings findings) const;
 
   /// "column 'a', column 'b' and 3 more", from the table's own column numbers.
@@ -81,7 +81,7 @@ class LatentTable {
   /// Of every column, in the data's units.
   Vector means_;
   std::vector<Index> left_out_;
-  Frame frame_;
+  ColumnFrame frame_;
   Vector counts_;
   Vector variances_;
   Matrix covariance_;

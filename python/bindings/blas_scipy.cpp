@@ -28,6 +28,7 @@ void load_scipy_blas() {
   look_up(routines, "dtrsm", scipy_table.dtrsm);
   look_up(routines, "dpotrf", scipy_table.dpotrf);
   look_up(routines, "dsyevd", scipy_table.dsyevd);
+  look_up(routines, "dsyevr", scipy_table.dsyevr);
   look_up(routines, "dgeqrf", scipy_table.dgeqrf);
   look_up(routines, "dorgqr", scipy_table.dorgqr);
 }

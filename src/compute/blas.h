@@ -12,6 +12,8 @@ struct Blas {
   using Trsm = void(C, C, C, C, I, I, const double*, const double*, I, double*, I);
   using Potrf = void(C, I, double*, I, int*);
   using Syevd = void(C, C, I, double*, I, double*, double*, I, int*, I, int*);
+  using Syevr = void(C, C, C, I, double*, I, const double*, const double*, I, I, const double*, int*, double*,
+                     double*, I, int*, double*, I, int*, I, int*);
   using Geqrf = void(I, I, double*, I, double*, double*, I, int*);
   using Orgqr = void(I, I, I, double*, I, const double*, double*, I, int*);
 
@@ -21,6 +23,7 @@ struct Blas {
   Trsm* dtrsm;
   Potrf* dpotrf;
   Syevd* dsyevd;
+  Syevr* dsyevr;
   Geqrf* dgeqrf;
   Orgqr* dorgqr;
 };

@@ -10,12 +10,13 @@ Blas::Syrk dsyrk_;
 Blas::Trsm dtrsm_;
 Blas::Potrf dpotrf_;
 Blas::Syevd dsyevd_;
+Blas::Syevr dsyevr_;
 Blas::Geqrf dgeqrf_;
 Blas::Orgqr dorgqr_;
 }
 // NOLINTEND(readability-identifier-naming)
 
 const Blas& lingauss::blas() {
-  static const Blas table{sgemm_, dgemm_, dsyrk_, dtrsm_, dpotrf_, dsyevd_, dgeqrf_, dorgqr_};
+  static const Blas table{sgemm_, dgemm_, dsyrk_, dtrsm_, dpotrf_, dsyevd_, dsyevr_, dgeqrf_, dorgqr_};
   return table;
 }

@@ -46,6 +46,31 @@ Spectrum symmetric_eigen(Matrix symmetric) {
   return {values.reverse(), symmetric.colwise().reverse().transpose()};
 }
 
+Spectrum symmetric_eigen(Matrix symmetric, Index count) {
+  const int n = static_cast<int>(symmetric.rows());
+  if (count == 0 || 8 * count > n) {
+    const Spectrum all = symmetric_eigen(std::move(symmetric));
+    return {all.values.head(count), all.vectors.leftCols(count)};
+  }
+  const int first = n - static_cast<int>(count) + 1;
+  const int lwork = 70 * n;
+  const int liwork = 10 * n;
+  const double unused = 0;
+  Vector values(n);
+  Matrix vectors(count, n);
+  Vector work(lwork);
+  std::vector<int> support(2 * n);
+  std::vector<int> iwork(liwork);
+  int found = 0;
+  int info = 0;
+  SerialBlas()->dsyevr("V", "I", "U", &n, symmetric.data(), &n, &unused, &unused, &first, &n, &unused, &found,
+                       values.data(), vectors.data(), &n, support.data(), work.data(), &lwork, iwork.data(),
+                       &liwork, &info);
+  if (info != 0 || found != count)
+    fail("an eigenproblem of size ", n, " failed: its values may be too large");
+  return {values.head(count).reverse(), vectors.colwise().reverse().transpose()};
+}
+
 Vector symmetric_eigenvalues(Matrix symmetric) {
   if (symmetric.size() == 0) return {};
   const int n = static_cast<int>(symmetric.rows());

@@ -14,6 +14,9 @@ struct Spectrum {
 
 Spectrum symmetric_eigen(Matrix symmetric);
 
+/// The `count` largest alone.
+Spectrum symmetric_eigen(Matrix symmetric, Index count);
+
 /// The values alone, which take far less time and memory.
 Vector symmetric_eigenvalues(Matrix symmetric);
 

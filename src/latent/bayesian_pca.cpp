@@ -125,7 +125,8 @@ LatentEstimate fit_variational(LatentTable& table, Index rank, const BayesianPca
     const double bound = variational_bound(table, state, sums);
     estimate.converged = !history.empty() && state.prior.size() == before &&
                          bound - history.back() <= options.tolerance * table.cells();
-    history.push_back(bound);
+    // At the noise floor, rounding can make the last step look like a loss.
+    if (!estimate.converged || bound > history.back()) history.push_back(bound);
   }
   estimate.factors = std::move(state.factors);
   return estimate;

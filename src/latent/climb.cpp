@@ -104,7 +104,7 @@ Ascent climb(const std::function<Appraisal(const Vector&)>& objective, const Vec
     if (!gained(next) && extrapolated) {
       // The top of the parabola through both values and the slope.
       const double slope = known.gradient.dot(direction);
-      const double share = slope / (2 * (slope + known.value - next.appraisal.value));
+      const double share = slope / (2 * (slope + (known.value - next.appraisal.value)));
       next = visit(here.point + (share > 0.1 ? share : 0.1) * direction);
       stretch = 1;
     }

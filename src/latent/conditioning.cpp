@@ -15,12 +15,16 @@ constexpr Index kMostTileRows = 64;
 
 std::uint64_t low_bits(Index count) { return ~std::uint64_t{0} >> (kMostTileRows - count); }
 
-/// Calls `run<Count>(first)` on stretches of `Count` vectors that together cover `width` values.
+/// Sums of records go by panels of this many values, so that the part in use stays in the first-level cache.
+constexpr Index kPanel = 32;
+/// About what the second-level cache holds.
+constexpr Index kCachedValues = 100'000;
+
+/// Calls `run<Count>(first)` on stretches of `Count` vectors that cover `width` values. None crosses a panel.
 template <int Bytes, class Run>
 void for_each_stretch(Index width, const Run& run) {
   constexpr Index kLanes = Bytes / 8;
   Index first = 0;
-  for (; first + 8 * kLanes <= width; first += 8 * kLanes) run.template operator()<8>(first);
   for (; first + 4 * kLanes <= width; first += 4 * kLanes) run.template operator()<4>(first);
   for (; first + 2 * kLanes <= width; first += 2 * kLanes) run.template operator()<2>(first);
   for (; first < width; first += kLanes) run.template operator()<1>(first);
@@ -32,19 +36,28 @@ struct StretchSum {
   using V = Lanes<double, Bytes>;
   V sums[Count] = {};
 
-  void add(const double* from) {
-#pragma GCC unroll 8
-    for (int k = 0; k < Count; ++k) sums[k] += reinterpret_cast<const V*>(from)[k];
+  void add(const double* one, const double* other) {
+#pragma GCC unroll 4
+    for (int k = 0; k < Count; ++k)
+      sums[k] += reinterpret_cast<const V*>(one)[k] + reinterpret_cast<const V*>(other)[k];
+  }
+
+  /// Asks for a stretch that is about to be used. At high ranks, records lie beyond the second-level cache.
+  static void prefetch(const double* stretch) {
+    for (int k = 0; k < Count * Bytes / 8; k += kLineValues) __builtin_prefetch(stretch + k, 0, 2);
   }
 
   /// to = base + sign * sums
   void write(const double* base, double sign, double* to) const {
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (int k = 0; k < Count; ++k) {
       reinterpret_cast<V*>(to)[k] = reinterpret_cast<const V*>(base)[k] + sign * sums[k];
     }
   }
 };
+
+/// What a sum of an odd number of records is evened out with.
+alignas(64) constexpr double kNoRecord[kPanel] = {};
 
 /// E[(y - m - w'z)^2] has the term 2 z' cov(w, m), which enters b with a minus sign.
 void add_uncertainty(const double* uncertainty, Index rank, double weight, double* record) {
@@ -76,15 +89,21 @@ Conditioner::Conditioner(ColumnFrame whitening, Matrix whitened_loadings, const 
   constexpr Index kMostTerms = Index{1} << 22;
   const bool repays = gappy_rows >= 4 && size * width <= kMostTerms;
   if (gappy_rows == 0 || (!repays && uncertainty.size() == 0)) return;
-  terms = Matrix::Zero(size, width);
-  for (Index j = 0; j < size; ++j) {
-    const double* w = loadings.data() + j * rank();
-    for (Index k = 0; k < rank(); ++k) {
-      double* term = &terms(j, triangle(k));
-      for (Index l = 0; l <= k; ++l) term[l] = w[k] * w[l];
+  const Index used = triangle(rank()) + (uncertainty.size() > 0 ? rank() : 0);
+  summed_width = whole_lines(used);
+  const Index panel = std::min(summed_width, kPanel);
+  terms.resize(tile_count(summed_width, kPanel) * (size + 1), panel);
+  Vector term = Vector::Zero(width + kPanel);
+  for (Index j = 0; j <= size; ++j) {
+    term.setZero();
+    for (Index k = 0; j < size && k < rank(); ++k) {
+      term.segment(triangle(k), k + 1) = loadings(j, k) * loadings.row(j).head(k + 1);
     }
-    if (uncertainty.size() > 0)
-      add_uncertainty(&uncertainty(j % uncertainty.rows(), 0), rank(), 1, &terms(j, 0));
+    if (j < size && uncertainty.size() > 0)
+      add_uncertainty(&uncertainty(j % uncertainty.rows(), 0), rank(), 1, term.data());
+    for (Index first = 0; first < summed_width; first += kPanel) {
+      terms.row(first / kPanel * (size + 1) + j) = term.segment(first, panel);
+    }
   }
 }
 
@@ -108,11 +127,11 @@ ConditionedTile::ConditionedTile(const Conditioner& conditioner)
       values_(conditioner.tile_rows(), conditioner.frame.size()),
       products_(values_.rows(), conditioner.rank()),
       means_(Matrix::Ones(values_.rows(), conditioner.rank() + 1)),
-      records_(values_.rows() + 1, record_width(conditioner.rank())),
+      records_(values_.rows(), record_width(conditioner.rank())),
       log_determinants_(values_.rows()),
       explained_(values_.rows()),
       gaps_(values_.cols()),
-      lists_(values_.rows(), values_.cols()),
+      lists_(values_.rows(), values_.cols() + 1),
       list_sizes_(values_.rows()) {}
 
 void ConditionedTile::load(const Rows& rows, Index first_row) {
@@ -132,7 +151,6 @@ void ConditionedTile::load(const Rows& rows, Index first_row) {
       double* out = &values_(i, 0);
       std::uint64_t* gaps = gaps_.data();
       frame.visit_row(rows, i, out, [=, &missing, &far](const auto* row) {
-        const std::uint64_t bit = std::uint64_t{1} << i;
         Index gap_count = 0;
         Index far_count = 0;
 #pragma GCC ivdep
@@ -141,7 +159,7 @@ void ConditionedTile::load(const Rows& rows, Index first_row) {
           const bool gap = std::isnan(value);
           far_count += std::abs(value) > kFarthest ? 1 : 0;
           gap_count += gap ? 1 : 0;
-          gaps[j] |= gap ? bit : 0;
+          gaps[j] |= static_cast<std::uint64_t>(gap) << i;
           out[j] = gap ? 0.0 : value;
         }
         missing = gap_count;
@@ -165,7 +183,10 @@ void ConditionedTile::list_columns(std::uint64_t rows) {
       *ends[std::countr_zero(bits)]++ = j;
     }
   }
-  for (Index i = 0; i < rows_; ++i) list_sizes_[i] = ends[i] - &lists_(i, 0);
+  for (Index i = 0; i < rows_; ++i) {
+    list_sizes_[i] = ends[i] - &lists_(i, 0);
+    *ends[i] = size;
+  }
 }
 
 void ConditionedTile::sum_terms(Index first_row, Index count) {
@@ -175,19 +196,26 @@ void ConditionedTile::sum_terms(Index first_row, Index count) {
     return;
   }
   with_simd([&]<int Bytes>() {
-    const Index width = records_.cols();
-    // The stretches are the outer loop, so that the part of the terms in use stays in the cache.
-    for_each_stretch<Bytes>(width, [&]<int Count>(Index first) {
-      const double* terms = shared.terms.data() + first;
+    const Index panel = shared.terms.cols();
+    const bool large = shared.terms.size() > kCachedValues;
+    for_each_stretch<Bytes>(shared.summed_width, [&]<int Count>(Index first) {
+      const double* terms = &shared.terms(first / kPanel * lists_.cols(), first % kPanel);
       for (Index i = first_row; i < first_row + count; ++i) {
         StretchSum<Bytes, Count> sum;
+        if (large && first + 2 * kPanel <= shared.summed_width) {
+          sum.prefetch(&records_(i, first + kPanel));
+          for (Index j = i; j < lists_.cols(); j += rows_) sum.prefetch(terms + (lists_.cols() + j) * panel);
+        }
         const int* list = &lists_(i, 0);
-        for (Index k = 0; k < list_sizes_[i]; ++k) sum.add(terms + list[k] * width);
+        for (const int* end = list + list_sizes_[i]; list < end; list += 2) {
+          sum.add(terms + list[0] * panel, terms + list[1] * panel);
+        }
         const bool observed = (by_observed_ >> i & 1U) != 0;
         sum.write(&shared.extremes(observed ? 0 : 1, first), observed ? 1 : -1, &records_(i, first));
       }
     });
   });
+  records_.block(first_row, shared.summed_width, count, records_.cols() - shared.summed_width).setZero();
 }
 
 void ConditionedTile::sum_outer_products(Index row) {
@@ -261,22 +289,26 @@ void ConditionedTile::add_moments(Vector& total, Matrix& by_column) {
   with_simd([&]<int Bytes>() {
     const Index width = records_.cols();
     const Index rows = rows_;
+    const bool large = by_column.size() > kCachedValues;
     for_each_stretch<Bytes>(width, [&]<int Count>(Index first) {
       const double* records = records_.data() + first;
-      // The spare record holds minus the sum of all rows, from which a column's gaps are then taken.
-      double* negated = &records_(rows, first);
-      StretchSum<Bytes, Count> all;
-      for (Index i = 0; i < rows; ++i) all.add(records + i * width);
-      all.write(&total[first], 1, &total[first]);
-      std::fill_n(negated, Count * Bytes / 8, 0.0);
-      all.write(negated, -1, negated);
+      const double* none = kNoRecord;
+      // A column with few gaps starts from minus the sum of all rows, and its sign is turned at the end.
+      StretchSum<Bytes, Count> negated;
+      for (Index i = 0; i < rows; ++i) negated.add(records + i * width, none);
+      negated.write(&total[first], 1, &total[first]);
+      for (auto& sum : negated.sums) sum = -sum;
       for (Index j = 0; j < by_column.rows(); ++j) {
         const bool observed = 2 * std::popcount(gaps_[j]) > rows;
-        StretchSum<Bytes, Count> sum;
-        if (!observed) sum.add(negated);
+        StretchSum<Bytes, Count> sum = negated;
+        if (large) sum.prefetch(&by_column(std::min(j + 4, by_column.rows() - 1), first));
+        if (large && j < rows && first + 2 * kPanel <= width) sum.prefetch(records + j * width + kPanel);
+        if (observed) sum = {};
         for (std::uint64_t bits = observed ? gaps_[j] ^ low_bits(rows) : gaps_[j]; bits != 0;
              bits &= bits - 1) {
-          sum.add(records + std::countr_zero(bits) * width);
+          const double* one = records + std::countr_zero(bits) * width;
+          bits &= bits - 1;
+          sum.add(one, bits != 0 ? records + std::countr_zero(bits) * width : none);
         }
         sum.write(&by_column(j, first), observed ? 1 : -1, &by_column(j, first));
       }

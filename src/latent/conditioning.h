@@ -27,8 +27,10 @@ struct Conditioner {
 
   ColumnFrame frame;
   Matrix loadings;
-  /// Each column's term of M, as a record. Left empty where it would not repay its size.
+  /// Each column's term of M, and last a term of zeros, as the first `summed_width` values of a record. They
+  /// are cut into panels, which lie one below the other. Left empty where they would not repay their size.
   Matrix terms;
+  Index summed_width = 0;
   /// The records of a row with nothing observed and of a complete one.
   Matrix extremes;
   /// For a complete row: the solved record, M^-1 and log |M|.
@@ -91,6 +93,7 @@ class ConditionedTile {
   Vector explained_;
   std::vector<std::uint64_t> gaps_;
   /// Each row's gaps, or its observed columns if its bit in `by_observed_` is set: whichever are fewer.
+  /// The number of the zero term follows.
   MatrixOf<int> lists_;
   std::vector<Index> list_sizes_;
   std::uint64_t by_observed_ = 0;

@@ -59,10 +59,20 @@ class EmObjective {
     const Vector ratios =
         pool(residuals - (fitted - whitened).cwiseProduct(slopes).rowwise().sum()).cwiseQuotient(counts);
     const Matrix moments = sums.moments();
-    Matrix move = multiply(fitted, latent_standardiser(moments)) - whitened;
-    move.array().colwise() *= deviations.array();
+    const Matrix standardiser = latent_standardiser(moments);
+    const auto move = [&](double length) -> Matrix {
+      const Matrix target = whitened + length * (fitted - whitened);
+      return (multiply(target, standardiser) - whitened).array().colwise() * deviations.array();
+    };
 
-    const Vector leverage = leverages(whitened, moments - sums.mean_moments);
+    // A row's leverages add up to q - tr M^-1, and are least when it is complete. Parameter expansion makes
+    // up for that least share. The rest comes from the gaps, and is how far short EM leaves the loadings.
+    const double absorbed =
+        static_cast<double>(table_->rows() * rank_) - (moments - sums.mean_moments).trace();
+    const double mean_leverage = absorbed / table_->cells();
+    const Vector least = complete_leverages(whitened);
+    const double lengthening = std::clamp((1 - least.mean()) / (1 - mean_leverage), 1.0, 1.8);
+    const Vector leverage = shared_ ? Vector::Constant(1, mean_leverage) : least;
     Vector safe(noises_);
     Vector bold(noises_);
     for (Index j = 0; j < noises_; ++j) {
@@ -72,7 +82,7 @@ class EmObjective {
     }
     return {log_likelihood_of(*table_, factors, sums),
             join(slopes.array().colwise() / deviations.array(), (pool(residuals) - counts) / 2),
-            join(move, safe), join(move, bold)};
+            join(move(1), safe), join(move(lengthening), bold)};
   }
 
  private:
@@ -95,14 +105,11 @@ class EmObjective {
     return product;
   }
 
-  /// A row's leverages add up to q - tr M^-1. For single columns, those of a complete row are a lower bound.
-  [[nodiscard]] Vector leverages(const Matrix& whitened, const Matrix& summed_covariance) const {
-    if (shared_) {
-      const double absorbed = static_cast<double>(table_->rows() * rank_) - summed_covariance.trace();
-      return Vector::Constant(1, absorbed / table_->cells());
-    }
+  /// w_j' M^-1 w_j for a complete row.
+  static Vector complete_leverages(const Matrix& whitened) {
     Matrix precision = gram(whitened);
-    precision.diagonal().array() += 1;
+    // The relative part keeps it positive definite when the noise is at its floor.
+    precision.diagonal().array() += 1 + 1e-12 * precision.diagonal().array();
     Matrix solved = whitened.transpose();
     solve_lower(cholesky(std::move(precision)), solved);
     return solved.colwise().squaredNorm();

@@ -58,6 +58,7 @@ class ProfileLikelihood {
 
 LatentEstimate fit_profile(LatentTable& table, Index rank, const Vector& noise, Stopping stopping) {
   ProfileLikelihood profile(table, rank);
+  stopping.least_gain /= 1000;  // These steps read no rows, so more digits cost next to nothing.
   Ascent ascent =
       climb([&](const Vector& point) { return profile.appraise(point); }, noise.array().log(),
             Vector::Constant(table.size(), std::log(kUniquenessFloor)), stopping, table.execution());
@@ -76,18 +77,19 @@ Index affordable_starts(const LatentTable& table, Index rank, bool by_profile) {
   return std::clamp<Index>(static_cast<Index>(4e7 / step_work), 1, 24);
 }
 
-/// The best of several starts: first from equal uniquenesses, then from random ones. It stops early once the
-/// best optimum has been reached often.
-LatentEstimate fit_from_starts(LatentTable& table, Index rank, Stopping stopping, Index most_starts,
+/// The best of several starts: first from equal uniquenesses, then from random ones. It stops early if the
+/// first few all reach one optimum. `effort` is the share of the affordable starts to take.
+LatentEstimate fit_from_starts(LatentTable& table, Index rank, Stopping stopping, double effort,
                                std::uint64_t seed) {
   const bool by_profile = table.complete() && profile_serves(table.rows(), table.frame().width);
-  const Index starts = std::min(most_starts, affordable_starts(table, rank, by_profile));
-  const Index enough_hits = by_profile ? 12 : 6;
+  const auto starts =
+      static_cast<Index>(std::ceil(effort * static_cast<double>(affordable_starts(table, rank, by_profile))));
+  const Index enough_hits = by_profile ? 12 : 8;
   const double same = std::max(100 * stopping.least_gain, 1e-9 * table.cells());
   Random random(seed);
   std::uniform_real_distribution<double> log_noise(std::log(0.02), 0);
   LatentEstimate best;
-  for (Index start = 0, hits = 0; start < starts && hits < enough_hits; ++start) {
+  for (Index start = 0, hits = 0; start < starts && (start != enough_hits || hits < start); ++start) {
     Vector noise = Vector::Constant(table.size(), 0.5);
     for (Index j = 0; start > 0 && j < noise.size(); ++j) noise[j] = std::exp(log_noise(random));
     LatentEstimate found =
@@ -126,15 +128,13 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
 
   LatentFindings findings;
   if (!options.components) {
-    findings = search_by_bic(table, std::min(identified, table.most_components()), options.seed,
-                             [&](Index rank, Stopping rough) {
-                               return fit_from_starts(table, rank, rough, 3, options.seed).log_likelihood;
-                             });
+    findings = search_by_bic(
+        table, std::min(identified, table.most_components()), options.seed,
+        [&](Index rank, Stopping rough) { return fit_from_starts(table, rank, rough, 0.15, options.seed); });
   }
   const Index rank = options.components ? *options.components : best_rank(findings);
-  LatentEstimate estimate =
-      fit_from_starts(table, rank, {options.tolerance * table.cells(), options.max_iterations},
-                      std::numeric_limits<Index>::max(), options.seed);
+  LatentEstimate estimate = fit_from_starts(
+      table, rank, {options.tolerance * table.cells(), options.max_iterations}, 1, options.seed);
   Factors& factors = estimate.factors;
   turn_to_principal_axes(factors);
   if (options.rotation != FactorRotation::none) {

@@ -88,8 +88,8 @@ Axes leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, cons
                        std::move(start), wanted, execution);
     if (search.converge_within(3 * size / (2 * block), tolerance)) return search.axes();
   }
-  const Spectrum spectrum = symmetric_eigen(symmetric);
-  return {spectrum.values.head(block).cwiseMax(0.0), spectrum.vectors.leftCols(block).transpose()};
+  const Spectrum spectrum = symmetric_eigen(symmetric, block);
+  return {spectrum.values.cwiseMax(0.0), spectrum.vectors.transpose()};
 }
 
 }  // namespace lingauss

@@ -29,7 +29,8 @@ LatentEstimate model_of_axes(const LatentTable& table, const Axes& axes, Index r
   };
   Index kept = rank;
   while (kept > 0 && axes.values[kept - 1] <= std::max(noise_beyond(kept), kNoiseFloor)) --kept;
-  const double rest = std::max(noise_beyond(kept), 0.0);
+  // Far below the floor, what is left of the trace is rounding.
+  const double rest = noise_beyond(kept) > kNoiseFloor / 50 ? noise_beyond(kept) : 0;
   const double noise = std::max(rest, kNoiseFloor);
   const auto values = axes.values.head(kept).array();
   Matrix loadings = Matrix::Zero(table.size(), rank);
@@ -167,8 +168,7 @@ LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, Lat
                      stopping);
   };
   if (!options.components) {
-    findings = search_by_bic(table, table.most_components(), options.seed,
-                             [&](Index rank, Stopping rough) { return fit(rank, rough).log_likelihood; });
+    findings = search_by_bic(table, table.most_components(), options.seed, fit);
   }
   LatentEstimate estimate = fit(options.components ? *options.components : best_rank(findings),
                                 {options.tolerance * table.cells(), options.max_iterations});

@@ -58,6 +58,44 @@ std::map<Index, double> laplace_evidence(const Vector& values, double samples) {
   return evidence;
 }
 
+/// BIC, where a loading's sample size is the number of its column's observed cells.
+class InformationCriterion {
+ public:
+  explicit InformationCriterion(const LatentTable& table)
+      : rows_(static_cast<double>(table.rows())),
+        size_(static_cast<double>(table.size())),
+        samples_(table.counts().mean()),
+        price_(std::max(table.counts().array().log().mean(), 2.0) / 2) {}
+
+  [[nodiscard]] Index most_components() const { return std::max<Index>(0, static_cast<Index>(samples_) - 2); }
+
+  /// The last factor is the small-sample correction of a regression. Without it, a wide table's likelihood
+  /// would outrun the penalty as the rank nears the number of rows.
+  [[nodiscard]] double penalty(Index rank) const {
+    const auto q = static_cast<double>(rank);
+    return price_ * (size_ * q - q * (q - 1) / 2) * samples_ / std::max(samples_ - q - 1, 1.0);
+  }
+
+  /// How many of a fitted model's components seem to earn their penalty. With s its signal over the noise in
+  /// a row's observed cells, a component gains about (s - log(1 + s)) / 2 a row.
+  [[nodiscard]] Index worthwhile_components(Factors factors) const {
+    turn_to_principal_axes(factors);
+    Index rank = 0;
+    for (; rank < factors.loadings.cols(); ++rank) {
+      const double signal =
+          samples_ / rows_ * factors.loadings.col(rank).cwiseAbs2().cwiseQuotient(factors.noise).sum();
+      if (rows_ * (signal - std::log1p(signal)) / 2 < penalty(rank + 1) - penalty(rank)) break;
+    }
+    return rank;
+  }
+
+ private:
+  double rows_;
+  double size_;
+  double samples_;
+  double price_;
+};
+
 }  // namespace
 
 LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index columns) {
@@ -79,35 +117,37 @@ Index guess_rank(LatentTable& table, std::uint64_t seed) {
   const auto rows = static_cast<double>(table.rows());
   const auto size = static_cast<double>(table.size());
   // Marchenko and Pastur's edge, with a margin since gaps make the noise uneven.
-  const double edge = 1.1 * std::pow(1 + std::sqrt(size / rows), 2);
+  const double fewer = std::min(rows - 1, size);
+  const double edge = 1.25 * std::pow(1 + std::sqrt(fewer / std::max(rows - 1, size)), 2);
   double rest = table.counts().dot(table.variances()) / rows;
   Index rank = 0;
   while (rank < values.size() &&
-         values[rank] > std::max(kNoiseFloor, edge * rest / (size - static_cast<double>(rank)))) {
+         values[rank] > std::max(kNoiseFloor, edge * rest / (fewer - static_cast<double>(rank)))) {
     rest -= values[rank++];
   }
   return rank;
 }
 
 LatentFindings search_by_bic(LatentTable& table, Index most, std::uint64_t seed,
-                             const std::function<double(Index, Stopping)>& fit) {
-  const auto size = static_cast<double>(table.size());
-  // A loading is learned from its column's observed cells alone.
-  const double price = std::max(table.counts().array().log().mean(), 2.0) / 2;
-  const Stopping rough{1e-3 * price * size, 50};
+                             const std::function<LatentEstimate(Index, Stopping)>& fit) {
+  const InformationCriterion criterion(table);
+  most = std::min(most, criterion.most_components());
   std::map<Index, double> scores;
+  Index hint = 0;
   const auto score = [&](Index rank) {
-    if (rank < 0 || rank > most) return -std::numeric_limits<double>::infinity();
+    if (rank < 0) return -std::numeric_limits<double>::infinity();
     if (!scores.contains(rank)) {
       poll(table.execution(), {"Ranks tried", std::ssize(scores), 0});
-      const auto q = static_cast<double>(rank);
-      scores[rank] = fit(rank, rough) - price * (size * q - q * (q - 1) / 2);
+      const LatentEstimate estimate = fit(rank, {0.002 * criterion.penalty(1), 50});
+      scores[rank] = estimate.log_likelihood - criterion.penalty(rank);
+      hint = criterion.worthwhile_components(estimate.factors);
     }
     return scores[rank];
   };
 
   Index best = std::min(guess_rank(table, seed), most);
   score(best);
+  if (const Index fewer = hint; score(fewer) > score(best)) best = fewer;
   // Strides double while they gain and halve when neither side does.
   for (Index stride = 1; stride > 0;) {
     const Index before = best;

@@ -14,10 +14,10 @@ LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index colum
 /// How many leading axes stand above what noise alone would give. It is only a place to start from.
 Index guess_rank(LatentTable& table, std::uint64_t seed);
 
-/// Walks from a guess to a rank of at most `most` whose BIC is better than its neighbours'. `fit` gives a
-/// rank's log-likelihood, and need be no more exact than the `Stopping` that it gets.
+/// Walks from a guess to a rank of at most `most` whose BIC is better than its neighbours'. `fit` need be no
+/// more exact than the `Stopping` that it gets.
 LatentFindings search_by_bic(LatentTable& table, Index most, std::uint64_t seed,
-                             const std::function<double(Index, Stopping)>& fit);
+                             const std::function<LatentEstimate(Index, Stopping)>& fit);
 
 Index best_rank(const LatentFindings& findings);
 

@@ -28,7 +28,8 @@ void transpose_lanes(V* vectors, std::index_sequence<Lane...> /*lanes*/) {
   }
 }
 
-/// One system in each lane, as a square matrix with b for its last row.
+/// One record in each lane: a triangle whose last row is b. Loops take several rows at once and so run over
+/// into a margin of zeros.
 template <int Bytes>
 struct LaneSystems {
   using V = Lanes<double, Bytes>;
@@ -36,56 +37,57 @@ struct LaneSystems {
   static constexpr Index kLanes = Bytes / 8;
 
   Index size;
-  Index stride;
-  V* square;
-  V* factors = square + (size + kRowsAtOnce) * stride;
-  V* sums = factors + size;
+  V* values;
+  V* factors = values + triangle(size + kRowsAtOnce);
+  V* sums = factors + size + kRowsAtOnce;
   V* pivots = sums + size + kRowsAtOnce;
   V* reciprocals = pivots + size;
 
-  [[nodiscard]] V* row(Index i) const { return square + i * stride; }
+  [[nodiscard]] V* row(Index i) const { return values + triangle(i); }
 
-  void load(double* const* records, const Index* places, Index width) const {
+  void load(double* const* records, Index width) const {
     for (Index first = 0; first < width; first += kLanes) {
       V vectors[kLanes];
       for (Index lane = 0; lane < kLanes; ++lane)
         vectors[lane] = *reinterpret_cast<V*>(records[lane] + first);
       transpose_lanes(vectors, std::make_index_sequence<kLanes>());
-      for (Index k = 0; k < kLanes; ++k) square[places[first + k]] = vectors[k];
+      for (Index k = 0; k < kLanes; ++k) values[first + k] = vectors[k];
     }
   }
 
-  void store(double* const* records, const Index* places, Index from, Index width) const {
+  void store(double* const* records, Index from, Index width) const {
     for (Index first = from / kLanes * kLanes; first < width; first += kLanes) {
       V vectors[kLanes];
-      for (Index k = 0; k < kLanes; ++k) vectors[k] = square[places[first + k]];
+      for (Index k = 0; k < kLanes; ++k) vectors[k] = values[first + k];
       transpose_lanes(vectors, std::make_index_sequence<kLanes>());
       for (Index lane = 0; lane < kLanes; ++lane)
         *reinterpret_cast<V*>(records[lane] + first) = vectors[lane];
     }
   }
 
-  /// sums = the block at `corner` times factors. It may run a few rows over, into the scratch's margin.
-  void multiply(const V* corner, Index rows, Index length) const {
-    for (Index i = 0; i < rows; i += kRowsAtOnce, corner += kRowsAtOnce * stride) {
-      V sum[kRowsAtOnce] = {};
-      for (Index k = 0; k < length; ++k) {
-        for (Index r = 0; r < kRowsAtOnce; ++r) sum[r] += corner[r * stride + k] * factors[k];
-      }
-      for (Index r = 0; r < kRowsAtOnce; ++r) sums[i + r] = sum[r];
-    }
-  }
-
   /// A = L D L' with a unit diagonal in L. The last row becomes D^-1 L^-1 b.
   void factorise() const {
     for (Index j = 0; j < size; ++j) {
-      for (Index k = 0; k < j; ++k) factors[k] = row(j)[k] * pivots[k];
-      multiply(row(j), size + 1 - j, j);
-      // Rounding can push a pivot of a nearly singular matrix to zero or below.
-      const Bits magnitude = reinterpret_cast<Bits>(row(j)[j] - sums[0]) & INT64_MAX;
-      pivots[j] = reinterpret_cast<V>(magnitude) + 1e-17 * row(j)[j];
-      const V reciprocal = reciprocals[j] = 1 / pivots[j];
-      for (Index i = j + 1; i <= size; ++i) row(i)[j] = (row(i)[j] - sums[i - j]) * reciprocal;
+      V reciprocal = {};
+      V* rows[kRowsAtOnce];
+      V* next = row(j);
+      for (Index k = 0; k < j; ++k) factors[k] = next[k] * pivots[k];
+      for (Index i = j; i <= size; i += kRowsAtOnce) {
+        V rest[kRowsAtOnce];
+        for (Index r = 0; r < kRowsAtOnce; ++r) {
+          rows[r] = std::exchange(next, next + i + r + 1);
+          rest[r] = rows[r][j];
+        }
+        for (Index k = 0; k < j; ++k) {
+          for (Index r = 0; r < kRowsAtOnce; ++r) rest[r] -= rows[r][k] * factors[k];
+        }
+        if (i == j) {
+          // Rounding can push a pivot of a nearly singular matrix to zero or below.
+          pivots[j] = reinterpret_cast<V>(reinterpret_cast<Bits>(rest[0]) & INT64_MAX) + 1e-17 * rows[0][j];
+          reciprocal = reciprocals[j] = 1 / pivots[j];
+        }
+        for (Index r = 0; r < kRowsAtOnce; ++r) rows[r][j] = rest[r] * reciprocal;
+      }
     }
   }
 
@@ -104,24 +106,69 @@ struct LaneSystems {
     for (Index lane = 0; lane < count; ++lane) explained[lane] = quadratic[lane];
   }
 
+  /// x = L'^-1 (the last row)
+  void substitute() const {
+    for (Index i = size - 1; i > 0; --i) {
+      const V x = row(size)[i];
+      for (Index j = 0; j < i; ++j) row(size)[j] -= row(i)[j] * x;
+    }
+    row(size)[size] = V{} + 1;
+  }
+
+  /// sums = Z factors, for the symmetric block Z from row and column `first` on. Each value that is loaded
+  /// serves both triangles.
+  void multiply_block(Index first) const {
+    const V* next = row(first);
+    for (Index i = first; i < size; i += kRowsAtOnce) {
+      const V* rows[kRowsAtOnce];
+      V own[kRowsAtOnce];
+      V across[kRowsAtOnce] = {};
+
+#pragma GCC unroll 4
+      for (Index r = 0; r < kRowsAtOnce; ++r) {
+        rows[r] = std::exchange(next, next + i + r + 1);
+        own[r] = factors[i + r];
+      }
+      for (Index k = first; k < i; ++k) {
+        const V factor = factors[k];
+        V down = sums[k];
+#pragma GCC unroll 4
+        for (Index r = 0; r < kRowsAtOnce; ++r) {
+          // Without volatile, g++ reads the value again for its second use, and loads are what limits this
+          // loop.
+          const V value = static_cast<const volatile V&>(rows[r][k]);
+          across[r] += value * factor;
+          down += value * own[r];
+        }
+        sums[k] = down;
+      }
+#pragma GCC unroll 4
+      for (Index r = 0; r < kRowsAtOnce; ++r) {
+        across[r] += rows[r][i + r] * own[r];
+#pragma GCC unroll 4
+        for (Index c = 0; c < r; ++c) {
+          across[r] += rows[r][i + c] * own[c];
+          across[c] += rows[r][i + c] * own[r];
+        }
+      }
+#pragma GCC unroll 4
+      for (Index r = 0; r < kRowsAtOnce; ++r) sums[i + r] = across[r];
+    }
+  }
+
   /// From the last column back. With l the column of L below the diagonal and Z the inverse of the block
   /// after it, the inverse has the column -Z l and the diagonal value 1/D + l'Z l.
-  void substitute(bool invert) const {
+  void invert() const {
     for (Index j = size - 1; j >= 0; --j) {
-      const Index below = size - 1 - j;
-      for (Index k = 0; k < below; ++k) factors[k] = row(j + 1 + k)[j];
-      const Index first = invert ? j + 1 : size;
-      multiply(row(first) + j + 1, size + 1 - first, below);
-      row(size)[j] -= sums[size - first];
-      if (!invert) continue;
+      for (Index i = j + 1; i < size; ++i) factors[i] = -row(i)[j];
+      multiply_block(j + 1);
       V diagonal = reciprocals[j];
-      for (Index k = 0; k < below; ++k) {
-        diagonal += factors[k] * sums[k];
-        row(j + 1 + k)[j] = row(j)[j + 1 + k] = -sums[k];
+      for (Index i = j + 1; i < size; ++i) {
+        diagonal += factors[i] * sums[i];
+        row(i)[j] = sums[i];
       }
       row(j)[j] = diagonal;
     }
-    row(size)[size] = V{} + 1;
   }
 
   void add_outer_product() const {
@@ -157,22 +204,15 @@ void multiply_triangle(const double* packed, const double* x, Index size, double
   }
 }
 
-// An odd stride spreads the rows over the cache's sets.
 RecordSolver::RecordSolver(Index size)
     : size_(size),
-      stride_((size + 1) | 1),
-      scratch_(Vector::Zero(kLineValues * (size + kRowsAtOnce) * (stride_ + 4))) {
-  for (Index i = 0; i <= size; ++i) {
-    for (Index j = 0; j <= i; ++j) places_.push_back(i * stride_ + j);
-  }
-  places_.resize(record_width(size), (size + 1) * stride_);
-}
+      scratch_(Vector::Zero(kLineValues * (triangle(size + kRowsAtOnce) + 4 * (size + kRowsAtOnce)))) {}
 
 void RecordSolver::solve(View<double> records, Want want, double* log_determinants, double* explained) {
   with_simd([&]<int Bytes>() {
     using Systems = LaneSystems<Bytes>;
-    const Systems systems{size_, stride_, reinterpret_cast<typename Systems::V*>(scratch_.data())};
-    const Index width = std::ssize(places_);
+    const Systems systems{size_, reinterpret_cast<typename Systems::V*>(scratch_.data())};
+    const Index width = record_width(size_);
     for (Index first = 0; first < records.rows(); first += Systems::kLanes) {
       // Spare lanes repeat the last record.
       const Index count = std::min(records.rows() - first, Index{Systems::kLanes});
@@ -180,12 +220,13 @@ void RecordSolver::solve(View<double> records, Want want, double* log_determinan
       for (Index lane = 0; lane < Systems::kLanes; ++lane) {
         lanes[lane] = &records(first + std::min(lane, count - 1), 0);
       }
-      systems.load(lanes, places_.data(), width);
+      systems.load(lanes, width);
       systems.factorise();
       systems.summarise(count, log_determinants + first, explained + first);
-      systems.substitute(want != Want::solution);
+      systems.substitute();
+      if (want != Want::solution) systems.invert();
       if (want == Want::moments) systems.add_outer_product();
-      systems.store(lanes, places_.data(), want == Want::solution ? triangle(size_) : 0, width);
+      systems.store(lanes, want == Want::solution ? triangle(size_) : 0, width);
     }
   });
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "lingauss/matrix.h"
 
@@ -39,9 +38,6 @@ class RecordSolver {
 
  private:
   Index size_;
-  Index stride_;
-  /// Where each value of a record lies in the square scratch matrix.
-  std::vector<Index> places_;
   Vector scratch_;
 };
 

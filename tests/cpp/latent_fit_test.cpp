@@ -1,0 +1,263 @@
+#include "latent/expectation.h"
+#include "latent/leading_eigen.h"
+#include "latent_support.h"
+#include "lingauss/bayesian_pca.h"
+#include "lingauss/factor_analysis.h"
+#include "lingauss/ppca.h"
+
+namespace lingauss {
+namespace {
+
+using LatentFitter = std::function<LatentFit(const Dataset&)>;
+
+std::vector<LatentFitter> latent_fitters(std::optional<Index> rank) {
+  return {[=](const Dataset& data) { return fit_ppca(data, {.components = rank}); },
+          [=](const Dataset& data) {
+            return fit_ppca(data, {.components = rank, .method = PpcaMethod::em, .standardize = true});
+          },
+          [=](const Dataset& data) { return fit_factor_analysis(data, {.components = rank}); },
+          [=](const Dataset& data) { return fit_bayesian_pca(data, {.max_components = rank}); }};
+}
+
+/// The rows in blocks, last block first, each seen by its own copy of the pass as on a cluster.
+Dataset scattered_rows(const Matrix& rows, Index block, int* passes = nullptr) {
+  return Dataset::remote([&rows, block, passes](Pass& pass) {
+    if (passes) ++*passes;
+    const std::string packed = pack(pass);
+    for (Index end = rows.rows(); end > 0; end -= block) {
+      const Index first = std::max<Index>(0, end - block);
+      const auto part = unpack(packed);
+      part->add({Rows(rows).slice(first, end - first), {}, first}, kSerial);
+      pass.merge(*unpack(pack(*part)));
+    }
+  });
+}
+
+testing::AssertionResult warns_of(const FitSummary& summary, const std::string& words) {
+  for (const std::string& warning : summary.warnings) {
+    if (warning.find(words) != std::string::npos) return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "the warnings are " << testing::PrintToString(summary.warnings);
+}
+
+/// No small move of the parameters raises the likelihood.
+void expect_local_maximum(const LatentFit& fit, const Matrix& rows, bool shared_noise, Random& random) {
+  EXPECT_TRUE(fit.summary.converged);
+  EXPECT_TRUE(std::ranges::is_sorted(fit.summary.log_likelihood_history));
+  EXPECT_NEAR(fit.model.log_density(rows).sum(), fit.summary.log_likelihood, 1e-7);
+  for (int trial = 0; trial < 10; ++trial) {
+    const Matrix move = 1e-3 * standard_normal(rows.cols(), fit.model.rank() + 2, random);
+    for (const double sign : {-1, 1}) {
+      LowRankGaussian::Parameters moved = fit.model.parameters();
+      moved.loadings += sign * move.rightCols(fit.model.rank());
+      moved.mean += sign * move.col(0);
+      for (Index j = 0; j < rows.cols(); ++j)
+        moved.noise_variance[j] *= 1 + sign * move(shared_noise ? 0 : j, 1);
+      EXPECT_LT(LowRankGaussian(moved).log_density(rows).sum(), fit.summary.log_likelihood);
+    }
+  }
+}
+
+TEST(ExpectationPass, MatchesDenseSums) {
+  Random random(1);
+  constexpr Index kColumns = 11;
+  constexpr Index kRank = 8;
+  const LowRankGaussian model({.mean = Vector::Zero(kColumns),
+                               .loadings = standard_normal(kColumns, kRank, random),
+                               .noise_variance = Vector::Ones(kColumns)});
+  // A complete tile, one with few gaps and a short one with many.
+  Matrix rows = model.sample(150, 0);
+  rows.middleRows(64, 64) = with_gaps(rows.middleRows(64, 64), 0.15, random);
+  rows.bottomRows(22) = with_gaps(rows.bottomRows(22), 0.7, random);
+
+  Matrix normal = Matrix::Zero(kColumns, record_width(kRank + 1));
+  Matrix cross = Matrix::Zero(kRank + 1, kColumns);
+  double misfit = 0;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const DenseConditional dense(model, rows.row(i));
+    Vector latent = Vector::Ones(kRank + 1);
+    latent.head(kRank) = dense.mean.head(kRank);
+    Matrix moments = gram(latent.transpose());
+    moments.topLeftCorner(kRank, kRank) += dense.covariance.topLeftCorner(kRank, kRank);
+    Vector record = Vector::Zero(normal.cols());
+    pack_triangle(moments, record.data());
+    misfit -= 2 * dense.log_density;
+    for (Index j = 0; j < kColumns; ++j) {
+      if (std::isnan(rows(i, j))) continue;
+      normal.row(j) += record;
+      cross.col(j) += rows(i, j) * latent;
+      misfit -= std::log(2 * std::numbers::pi);
+    }
+  }
+  const ColumnFrame frame{kColumns, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, model.mean(), Vector::Ones(kColumns)};
+  at_each_simd_level([&] {
+    ExpectationPass pass(frame, model.loadings(), Matrix(), rows.rows());
+    pass.add({rows}, kSerial);
+    const Expectations sums = pass.take();
+    EXPECT_TRUE(near(sums.normal_matrices(), normal));
+    EXPECT_TRUE(near(sums.cross, cross));
+    EXPECT_NEAR(sums.misfit, misfit, 1e-9 * misfit);
+  });
+}
+
+TEST(LeadingEigen, MatchesTheWholeDecomposition) {
+  Random random(2);
+  for (const Index rank : {0, 4}) {  // Without a gap in the spectrum, the search gives way to LAPACK.
+    const Matrix rows = low_rank_rows(150, 120, rank, 0.1, random).array() - 3;
+    const Spectrum all = symmetric_eigen(gram(rows));
+    const Axes axes = leading_eigen(gram(rows), 4, 1e-12, kSerial);
+    EXPECT_TRUE(near(axes.values.head(4), all.values.head(4)));
+    EXPECT_TRUE(near(gram(axes.vectors.topRows(4)), gram(all.vectors.leftCols(4).transpose())));
+  }
+}
+
+TEST(Ppca, EachMethodMeetsTheFormulaOnTallAndWideRows) {
+  Random random(3);
+  for (const auto& [count, columns] : {std::pair<Index, Index>{300, 12}, {15, 40}}) {
+    const Matrix rows = low_rank_rows(count, columns, 3, 0.5, random);
+    const Matrix centred = rows.rowwise() - rows.colwise().mean();
+    const Spectrum spectrum = symmetric_eigen(gram(centred) / static_cast<double>(count));
+    Vector values = spectrum.values;
+    values.tail(columns - 3).setConstant(values.tail(columns - 3).mean());
+    const Matrix scaled = spectrum.vectors.array().rowwise() * values.transpose().array();
+    for (const PpcaMethod method : {PpcaMethod::closed_form, PpcaMethod::em}) {
+      at_each_simd_level([&] {
+        const auto [model, summary] = fit_ppca(rows, {.components = 3, .method = method});
+        EXPECT_TRUE(near(model.covariance(), multiply(scaled, spectrum.vectors.transpose()), 1e-8));
+        EXPECT_TRUE(near(model.components().variances, values.head(3)));
+        EXPECT_NEAR(model.log_density(rows).sum(), summary.log_likelihood, 1e-7);
+      });
+    }
+  }
+}
+
+TEST(LatentFits, ReachAMaximumOfTheObservedLikelihood) {
+  Random random(4);
+  for (const double share : {0.0, 0.3}) {
+    const Matrix rows = with_gaps(low_rank_rows(200, 9, 2, 1, random), share, random);
+    expect_local_maximum(fit_ppca(rows, {.components = 2}), rows, true, random);
+    expect_local_maximum(fit_factor_analysis(rows, {.components = 2}), rows, false, random);
+  }
+  const Matrix wide = low_rank_rows(30, 520, 2, 2, random);
+  expect_local_maximum(fit_factor_analysis(wide, {.components = 2}), wide, false, random);
+}
+
+TEST(LatentFits, AgreeInMemoryAndInScatteredBlocks) {
+  Random random(5);
+  for (const auto& [count, columns] : {std::pair<Index, Index>{90, 7}, {16, 530}}) {
+    for (const double share : {0.0, 0.15}) {
+      const Matrix rows =
+          with_gaps(low_rank_rows(count, columns, 2, 1.5, random), share, random).array() + 1e6;
+      for (const LatentFitter& fit : latent_fitters(2)) {
+        const LatentFit whole = fit(rows);
+        const LatentFit parts = fit(scattered_rows(rows, count / 2 - 1));
+        EXPECT_NEAR(parts.summary.log_likelihood / whole.summary.log_likelihood, 1, 1e-9);
+        EXPECT_TRUE(near(parts.model.loadings(), whole.model.loadings(), 1e-5));
+      }
+    }
+  }
+}
+
+TEST(LatentFits, TakeOnePassOverCompleteTallRows) {
+  Random random(6);
+  const Matrix rows = low_rank_rows(100, 8, 2, 0.5, random);
+  int passes = 0;
+  EXPECT_EQ(fit_ppca(scattered_rows(rows, 30, &passes)).model.rank(), 2);
+  EXPECT_EQ(fit_factor_analysis(scattered_rows(rows, 30, &passes)).model.rank(), 2);
+  EXPECT_EQ(passes, 2);
+}
+
+TEST(Ppca, FindsTheRankOfAVeryWideStream) {
+  Random random(7);
+  const Matrix rows = low_rank_rows(12, 4200, 2, 0.5, random);
+  const auto [model, summary] = fit_ppca(scattered_rows(rows, 5));
+  EXPECT_EQ(model.rank(), 2);
+  EXPECT_NEAR(summary.log_likelihood / fit_ppca(rows, {.components = 2}).summary.log_likelihood, 1, 1e-9);
+}
+
+TEST(LatentFits, AgreeOnAnyNumberOfThreads) {
+  Random random(8);
+  const Matrix rows = with_gaps(low_rank_rows(1500, 60, 6, 0.5, random), 0.2, random);
+  const LatentFit one = fit_ppca(rows, {.components = 6}, {.threads = 1});
+  const LatentFit three = fit_ppca(rows, {.components = 6}, {.threads = 3});
+  EXPECT_TRUE(near(three.model.loadings(), one.model.loadings()));
+  EXPECT_EQ(fit_ppca(rows, {.components = 6}, {.threads = 3}).model.loadings(), three.model.loadings());
+  EXPECT_TRUE(near(one.model.impute(rows, false, {.threads = 3}).values,
+                   one.model.impute(rows, false, kSerial).values));
+}
+
+TEST(LatentFits, FindTheRankAndCanAnswerZero) {
+  Random random(9);
+  for (const Index rank : {0, 3}) {
+    for (const double share : {0.0, 0.2}) {
+      const Matrix rows = with_gaps(low_rank_rows(150, 12, rank, 0.7, random), share, random);
+      EXPECT_EQ(fit_ppca(rows).model.rank(), rank);
+      EXPECT_EQ(fit_factor_analysis(rows).model.rank(), rank);
+      const auto [model, summary] = fit_bayesian_pca(rows);
+      // The prior lets a component of pure noise stay now and then.
+      EXPECT_NEAR(model.rank(), rank + 0.5, 0.5);
+      EXPECT_TRUE(std::ranges::is_sorted(summary.log_likelihood_history));
+    }
+  }
+}
+
+TEST(Ppca, FloorsTheNoiseAndNamesTheRankOfExactData) {
+  Random random(10);
+  for (const double share : {0.0, 0.2}) {
+    const Matrix rows = with_gaps(low_rank_rows(60, 12, 3, 0, random), share, random);
+    const auto [model, summary] = fit_ppca(rows, {.components = 5});
+    EXPECT_TRUE(warns_of(summary, "has rank 3"));
+    EXPECT_TRUE(model.log_density(rows).allFinite());
+  }
+}
+
+TEST(FactorAnalysis, NamesTheColumnOfAHeywoodCase) {
+  Random random(11);
+  const Matrix factor = standard_normal(200, 1, random);
+  Matrix rows = standard_normal(200, 6, random).colwise() + factor.col(0);
+  rows.col(4) = factor + 0.05 * (rows.leftCols(4).rowwise().mean() - factor);
+  for (const double share : {0.0, 0.1}) {
+    const Matrix gappy = with_gaps(rows, share, random);
+    Dataset data(gappy);
+    data.set_column_names({"a", "b", "c", "d", "pure", "f"});
+    const auto [model, summary] = fit_factor_analysis(data, {.components = 1});
+    EXPECT_EQ(model.findings().heywood_columns, std::vector<Index>{4});
+    EXPECT_TRUE(warns_of(summary, "column 'pure'"));
+    EXPECT_LT(summary.iterations, 60);
+  }
+}
+
+TEST(LatentFits, NameWhatTheyCannotFit) {
+  Random random(12);
+  const Matrix rows = low_rank_rows(20, 4, 1, 1, random);
+  const auto changed = [&](Index first, Index count, double value) {
+    Matrix copy = rows;
+    copy.col(2).segment(first, count).setConstant(value);
+    return copy;
+  };
+  for (const LatentFitter& fit : latent_fitters(1)) {
+    EXPECT_TRUE(refuses([&] { fit(changed(0, 20, kGap)); }, "nothing is observed in column 2"));
+    EXPECT_TRUE(refuses([&] { fit(changed(7, 1, HUGE_VAL)); }, "row 7 holds infinity in column 2"));
+    EXPECT_TRUE(refuses([&] { fit(changed(7, 1, 1e200)); }, "column 2 are too large"));
+    EXPECT_TRUE(refuses([&] { fit(rows.topRows(1)); }, "at least 2 rows"));
+    EXPECT_TRUE(refuses([&] { fit(Matrix(Matrix::Ones(5, 3))); }, "every column is constant"));
+  }
+  EXPECT_TRUE(refuses([&] { fit_ppca(rows, {.components = 4}); }, "at most 3"));
+  EXPECT_TRUE(refuses([&] { fit_factor_analysis(rows, {.components = -1}); }, "negative"));
+  EXPECT_TRUE(refuses([&] { fit_ppca(changed(3, 1, kGap), {.method = PpcaMethod::closed_form}); },
+                      "column 2 has gaps"));
+}
+
+TEST(LatentFits, StopWhenCancelledOrOutOfSteps) {
+  Random random(13);
+  const Matrix rows = with_gaps(low_rank_rows(100, 8, 3, 1, random), 0.4, random);
+  const auto [model, summary] = fit_ppca(rows, {.components = 3, .max_iterations = 2});
+  EXPECT_FALSE(summary.converged);
+  EXPECT_EQ(summary.iterations, 2);
+  EXPECT_NEAR(model.log_density(rows).sum(), summary.log_likelihood, 1e-7);
+  const Execution impatient{.on_progress = [](const Progress& progress) { return progress.done < 2; }};
+  EXPECT_THROW(fit_bayesian_pca(rows, {}, impatient), Cancelled);
+}
+
+}  // namespace
+}  // namespace lingauss

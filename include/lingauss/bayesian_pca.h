@@ -9,7 +9,7 @@
 namespace lingauss {
 
 struct BayesianPcaOptions {
-  /// Without a value, only the table's shape limits the rank.
+  /// Without a value, the table's shape and its share of gaps set the limit.
   std::optional<Index> max_components = std::nullopt;
   /// Fits columns scaled to unit variance. The model is in the data's own units either way.
   bool standardize = false;

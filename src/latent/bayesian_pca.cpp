@@ -19,6 +19,8 @@ struct Variational {
   Factors factors;
   /// v_k
   Vector prior;
+  /// Whether every component stands well clear of being dropped.
+  bool all_firm = false;
 };
 
 /// The sum over the columns of the covariance of [w; m].
@@ -91,9 +93,12 @@ void update_components(Variational& state, const Expectations& sums, bool may_dr
   const Vector latent_share = multiply(latent_doubt, inverse_turn).cwiseProduct(inverse_turn).colwise().sum();
   const Vector loading_doubt = multiply(doubt, turn).cwiseProduct(turn).colwise().sum();
   std::vector<Index> kept;
+  state.all_firm = true;
   for (Index k = 0; k < rank; ++k) {
     const double signal = (spectrum.values[k] - loading_doubt[k]) * (1 - latent_share[k]);
-    const bool dying = may_drop && signal < 0.25 * loading_doubt[k] * latent_share[k];
+    const double edge = loading_doubt[k] * latent_share[k];
+    const bool dying = may_drop && signal < edge / 4;
+    if (signal < 4 * edge) state.all_firm = false;
     if (!dying && spectrum.values[k] > 1e-15 * spectrum.values[0]) kept.push_back(k);
   }
 
@@ -107,7 +112,9 @@ void update_components(Variational& state, const Expectations& sums, bool may_dr
   transform_factors(factors, transform);
 }
 
-LatentEstimate fit_variational(LatentTable& table, Index rank, const BayesianPcaOptions& options) {
+/// With `may_grow`, it stops as soon as it is plain that no component will be dropped.
+LatentEstimate fit_variational(LatentTable& table, Index rank, bool may_grow,
+                               const BayesianPcaOptions& options) {
   // The prior would kill a weak component that has not yet found its direction, so plain EM goes first.
   const Stopping briefly{1e-4 * table.cells(), 8};
   const Factors start = spectral_start(table, rank, NoiseModel::shared, options.seed);
@@ -121,6 +128,7 @@ LatentEstimate fit_variational(LatentTable& table, Index rank, const BayesianPca
     const Index before = state.prior.size();
     update_columns(table, state, sums);
     update_components(state, sums, !history.empty());
+    if (may_grow && history.size() >= 3 && state.all_firm && state.prior.size() == rank) break;
     sums = expect(table, state.factors);
     const double bound = variational_bound(table, state, sums);
     estimate.converged = !history.empty() && state.prior.size() == before &&
@@ -138,21 +146,26 @@ LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& option
                            const Execution& execution) {
   require_valid_options(options.max_components, options.tolerance, options.max_iterations);
   LatentTable table(data, options.standardize, kWidestCheapCovariance, execution);
-  const Index most = std::min(table.most_components(), options.max_components.value_or(table.size()));
+  LatentTable varying = table.varying_part();
+  const Index most =
+      std::min(varying.most_components(), options.max_components.value_or(varying.most_chosen_components()));
 
   // A step costs the cube of the rank, so it starts a little above a guess and doubles while none is dropped.
-  const Index guess = guess_rank(table, options.seed);
+  const Index guess = guess_rank(varying, options.seed);
   Index rank = std::min(most, guess + std::max<Index>(4, guess / 4));
-  LatentEstimate estimate = fit_variational(table, rank, options);
+  LatentEstimate estimate = fit_variational(varying, rank, rank < most, options);
   while (estimate.factors.loadings.cols() == rank && rank < most) {
     rank = std::min(most, 2 * rank);
-    estimate = fit_variational(table, rank, options);
+    estimate = fit_variational(varying, rank, rank < most, options);
   }
 
+  estimate.factors = table.with_constants(std::move(estimate.factors));
   turn_to_principal_axes(estimate.factors);
   const Factors posterior_mean{estimate.factors.loadings, estimate.factors.mean, estimate.factors.noise};
   estimate.log_likelihood = log_likelihood_of(table, posterior_mean, expect(table, posterior_mean));
-  return table.finish(LowRankGaussian::Kind::bayesian_pca, std::move(estimate), {});
+  LatentFit fit = table.finish(LowRankGaussian::Kind::bayesian_pca, std::move(estimate), {});
+  if (!options.max_components) varying.warn_of_limited_rank(fit.model.rank(), fit.summary.warnings);
+  return fit;
 }
 
 }  // namespace lingauss

@@ -128,9 +128,9 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
 
   LatentFindings findings;
   if (!options.components) {
-    findings = search_by_bic(
-        table, std::min(identified, table.most_components()), options.seed,
-        [&](Index rank, Stopping rough) { return fit_from_starts(table, rank, rough, 0.15, options.seed); });
+    findings = search_by_bic(table, identified, options.seed, [&](Index rank, Stopping rough) {
+      return fit_from_starts(table, rank, rough, 0.15, options.seed);
+    });
   }
   const Index rank = options.components ? *options.components : best_rank(findings);
   LatentEstimate estimate = fit_from_starts(

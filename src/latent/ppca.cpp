@@ -163,14 +163,16 @@ LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, Lat
     fail("the closed form needs complete rows, and ", table.describe({table.frame().columns[column]}),
          " has gaps. Use the method 'auto' or 'em'");
   }
-  const auto fit = [&](Index rank, Stopping stopping) {
-    return fit_by_em(table, spectral_start(table, rank, NoiseModel::shared, options.seed), NoiseModel::shared,
+  const auto fit = [&](LatentTable& part, Index rank, Stopping stopping) {
+    return fit_by_em(part, spectral_start(part, rank, NoiseModel::shared, options.seed), NoiseModel::shared,
                      stopping);
   };
   if (!options.components) {
-    findings = search_by_bic(table, table.most_components(), options.seed, fit);
+    LatentTable varying = table.varying_part();
+    findings = search_by_bic(varying, varying.most_chosen_components(), options.seed,
+                             [&](Index rank, Stopping rough) { return fit(varying, rank, rough); });
   }
-  LatentEstimate estimate = fit(options.components ? *options.components : best_rank(findings),
+  LatentEstimate estimate = fit(table, options.components ? *options.components : best_rank(findings),
                                 {options.tolerance * table.cells(), options.max_iterations});
   turn_to_principal_axes(estimate.factors);
   return estimate;
@@ -196,7 +198,10 @@ LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execut
   LatentFindings findings;
   LatentEstimate estimate =
       table.complete() ? fit_complete(table, options, findings) : fit_with_gaps(table, options, findings);
-  return table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
+  LatentFit fit = table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
+  if (!options.components && !table.complete())
+    table.varying_part().warn_of_limited_rank(fit.model.rank(), fit.summary.warnings);
+  return fit;
 }
 
 }  // namespace lingauss

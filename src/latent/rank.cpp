@@ -22,8 +22,8 @@ LatentFindings relative_to_best(const std::map<Index, double>& evidence) {
   return findings;
 }
 
-/// Laplace's approximation to the evidence of ranks 0 to d - 1, for n samples with these d eigenvalues.
-std::map<Index, double> laplace_evidence(const Vector& values, double samples) {
+/// Laplace's approximation to the evidence of each rank up to `most`, for n samples with these d eigenvalues.
+std::map<Index, double> laplace_evidence(const Vector& values, double samples, Index most) {
   const Index size = values.size();
   std::vector<double> log_gamma_half{0, std::log(std::numbers::pi) / 2, 0};
   for (Index m = 3; m <= size; ++m) {
@@ -39,7 +39,7 @@ std::map<Index, double> laplace_evidence(const Vector& values, double samples) {
   double log_prior = 0;
   double log_values = 0;
   double log_curvature = 0;
-  for (Index rank = 0; rank < size; ++rank) {
+  for (Index rank = 0; rank < size && rank <= most; ++rank) {
     const auto rest = static_cast<double>(size - rank);
     const auto kept = static_cast<double>(rank);
     const double noise = values.tail(size - rank).mean();
@@ -105,11 +105,14 @@ LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index colum
   const Index dimensions = wide ? rows - 1 : columns;
   const double least = std::max(kNoiseFloor, 1e-14 * eigenvalues[0]);
   const Index rank = (eigenvalues.head(dimensions).array() > least).count();
-  // The evidence is unbounded at the data's exact rank. In a wide table, repeated rows are the likelier cause
-  // of a mild shortfall, and say nothing of the rows to come.
-  if (rank < dimensions && (!wide || 2 * rank + 1 < dimensions)) return relative_to_best({{rank, 0}});
+  // Real wide tables have no flat tail, and the evidence then climbs until almost no eigenvalue is left for
+  // the noise, which ruins the density of new rows. So half are kept for it; repeated rows then do no harm
+  // either.
+  const Index most = wide ? rows / 2 - 1 : dimensions - 1;
+  // The evidence is unbounded at the data's exact rank.
+  if (rank < (wide ? most : dimensions)) return relative_to_best({{rank, 0}});
   return relative_to_best(
-      laplace_evidence(eigenvalues.head(rank), static_cast<double>(wide ? columns : rows)));
+      laplace_evidence(eigenvalues.head(rank), static_cast<double>(wide ? columns : rows), most));
 }
 
 Index guess_rank(LatentTable& table, std::uint64_t seed) {
@@ -131,7 +134,7 @@ Index guess_rank(LatentTable& table, std::uint64_t seed) {
 LatentFindings search_by_bic(LatentTable& table, Index most, std::uint64_t seed,
                              const std::function<LatentEstimate(Index, Stopping)>& fit) {
   const InformationCriterion criterion(table);
-  most = std::min(most, criterion.most_components());
+  most = std::min({most, table.most_components(), criterion.most_components()});
   std::map<Index, double> scores;
   Index hint = 0;
   const auto score = [&](Index rank) {

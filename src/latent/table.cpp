@@ -64,11 +64,59 @@ LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_sca
   mirror_lower(covariance_);
 }
 
+Index LatentTable::most_chosen_components() const {
+  constexpr Index kAlwaysSafe = 10;
+  const Eigen::ArrayXd shares = counts_ / static_cast<double>(rows_);
+  const double few_cells = shares.sum() - 3 * std::sqrt((shares * (1 - shares)).sum());
+  return std::min(most_components(), std::max(static_cast<Index>(few_cells), kAlwaysSafe));
+}
+
+void LatentTable::warn_of_limited_rank(Index rank, std::vector<std::string>& warnings) const {
+  if (rank != most_chosen_components() || rank == most_components()) return;
+  warnings.push_back(text("The search for the rank stopped at ", rank,
+                          ", since some rows have hardly more observed cells. "
+                          "The data may hold more components; give their number to go higher."));
+}
+
 void LatentTable::require_rank(Index components) const {
   if (components <= most_components()) return;
   fail("a rank of ", components, " is too high for ", rows_, " rows of ", size(), " feature(s)",
        left_out_.empty() ? "" : " that vary", ". It must be below both numbers, so at most ",
        most_components());
+}
+
+LatentTable LatentTable::varying_part() const {
+  LatentTable part = *this;
+  Index kept = 0;
+  for (Index k = 0; k < size(); ++k) {
+    if (variances_[k] == 0) continue;
+    part.frame_.columns[kept] = frame_.columns[k];
+    part.frame_.centre[kept] = frame_.centre[k];
+    part.frame_.weight[kept] = frame_.weight[k];
+    part.counts_[kept] = counts_[k];
+    part.variances_[kept++] = variances_[k];
+  }
+  if (kept == size()) return part;
+  part.frame_ = part.frame_.band(0, kept);
+  part.counts_.conservativeResize(kept);
+  part.variances_.conservativeResize(kept);
+  part.covariance_.resize(0, 0);
+  return part;
+}
+
+Factors LatentTable::with_constants(Factors varying) const {
+  if (varying.mean.size() == size()) return varying;
+  const bool by_column = varying.uncertainty.rows() > 1;
+  Factors whole{Matrix::Zero(size(), varying.loadings.cols()), Vector::Zero(size()),
+                Vector::Constant(size(), varying.noise[0]),
+                by_column ? Matrix::Zero(size(), varying.uncertainty.cols()) : varying.uncertainty};
+  for (Index k = 0, from = 0; k < size(); ++k) {
+    if (variances_[k] == 0) continue;
+    if (by_column) whole.uncertainty.row(k) = varying.uncertainty.row(from);
+    whole.loadings.row(k) = varying.loadings.row(from);
+    whole.mean[k] = varying.mean[from++];
+  }
+  return whole;
 }
 
 const Matrix& LatentTable::covariance() {

@@ -54,7 +54,20 @@ class LatentTable {
   /// The highest rank that the shape can hold.
   [[nodiscard]] Index most_components() const { return std::min(size(), rows_) - 1; }
 
+  /// The highest rank that PCA chooses unasked: below the number of observed cells in nearly every row. A
+  /// model matches a row with fewer exactly, so the noise can collapse, and imputations then run wild.
+  [[nodiscard]] Index most_chosen_components() const;
+  /// Says so if a chosen rank is at that limit, and the gaps are what set it.
+  void warn_of_limited_rank(Index rank, std::vector<std::string>& warnings) const;
+
   void require_rank(Index components) const;
+
+  /// The table without its constant columns, on the same scale. They pass for directions without noise, and
+  /// so would draw any choice of rank to its limit.
+  [[nodiscard]] LatentTable varying_part() const;
+
+  /// A model of `varying_part` for the whole table: a constant column gets no loadings, and the shared noise.
+  [[nodiscard]] Factors with_constants(Factors varying) const;
 
   // The covariance is divided by n, and has the column's mean in place of each gap.
 

@@ -74,7 +74,7 @@ void update_columns(const LatentTable& table, Variational& state, const Expectat
 }
 
 /// Centres and whitens z, turns it so that E[W'W] is diagonal, and drops the components that are dying.
-void update_components(Variational& state, const Expectations& sums, bool may_drop) {
+Variational update_components(Variational state, const Expectations& sums, bool may_drop) {
   Factors& factors = state.factors;
   const Index rank = factors.loadings.cols();
   const Matrix moments = sums.moments();
@@ -110,6 +110,7 @@ void update_components(Variational& state, const Expectations& sums, bool may_dr
     state.prior[k] = spectrum.values[kept[k]] / static_cast<double>(factors.mean.size());
   }
   transform_factors(factors, transform);
+  return state;
 }
 
 /// With `may_grow`, it stops as soon as it is plain that no component will be dropped.
@@ -127,10 +128,18 @@ LatentEstimate fit_variational(LatentTable& table, Index rank, bool may_grow,
     poll(table.execution(), {"Variational steps", std::ssize(history), 0});
     const Index before = state.prior.size();
     update_columns(table, state, sums);
-    update_components(state, sums, !history.empty());
-    if (may_grow && history.size() >= 3 && state.all_firm && state.prior.size() == rank) break;
-    sums = expect(table, state.factors);
-    const double bound = variational_bound(table, state, sums);
+    Variational next = update_components(state, sums, !history.empty());
+    if (may_grow && history.size() >= 3 && next.all_firm && next.prior.size() == rank) break;
+    Expectations next_sums = expect(table, next.factors);
+    double bound = variational_bound(table, next, next_sums);
+    // In a very sparse table, a component can look weak on average and yet be needed where there are cells.
+    if (next.prior.size() < before && !history.empty() && bound < history.back()) {
+      next = update_components(state, sums, false);
+      next_sums = expect(table, next.factors);
+      bound = variational_bound(table, next, next_sums);
+    }
+    state = std::move(next);
+    sums = std::move(next_sums);
     estimate.converged = !history.empty() && state.prior.size() == before &&
                          bound - history.back() <= options.tolerance * table.cells();
     // At the noise floor, rounding can make the last step look like a loss.

@@ -153,7 +153,6 @@ void ConditionedTile::load(const Rows& rows, Index first_row) {
       frame.visit_row(rows, i, out, [=, &missing, &far](const auto* row) {
         Index gap_count = 0;
         Index far_count = 0;
-#pragma GCC ivdep
         for (Index j = 0; j < size; ++j) {
           const double value = (row[j] - centre[j]) * weight[j];
           const bool gap = std::isnan(value);

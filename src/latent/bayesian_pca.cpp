@@ -1,6 +1,7 @@
 #include "lingauss/bayesian_pca.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "compute/decompositions.h"
@@ -19,8 +20,8 @@ struct Variational {
   Factors factors;
   /// v_k
   Vector prior;
-  /// Whether every component stands well clear of being dropped.
-  bool all_firm = false;
+  /// The least, over the components, of a measure that is at least 1 for a stable one.
+  double weakest = std::numeric_limits<double>::infinity();
 };
 
 /// The sum over the columns of the covariance of [w; m].
@@ -73,8 +74,9 @@ void update_columns(const LatentTable& table, Variational& state, const Expectat
   factors.uncertainty *= noise / factors.noise[0];
 }
 
-/// Centres and whitens z, turns it so that E[W'W] is diagonal, and drops the components that are dying.
-Variational update_components(Variational state, const Expectations& sums, bool may_drop) {
+/// Centres and whitens z, turns it so that E[W'W] is diagonal, and drops the components that are too
+/// unstable.
+Variational update_components(Variational state, const Expectations& sums, double least_stability) {
   Factors& factors = state.factors;
   const Index rank = factors.loadings.cols();
   const Matrix moments = sums.moments();
@@ -93,12 +95,12 @@ Variational update_components(Variational state, const Expectations& sums, bool 
   const Vector latent_share = multiply(latent_doubt, inverse_turn).cwiseProduct(inverse_turn).colwise().sum();
   const Vector loading_doubt = multiply(doubt, turn).cwiseProduct(turn).colwise().sum();
   std::vector<Index> kept;
-  state.all_firm = true;
+  state.weakest = std::numeric_limits<double>::infinity();
   for (Index k = 0; k < rank; ++k) {
     const double signal = (spectrum.values[k] - loading_doubt[k]) * (1 - latent_share[k]);
     const double edge = loading_doubt[k] * latent_share[k];
-    const bool dying = may_drop && signal < edge / 4;
-    if (signal < 4 * edge) state.all_firm = false;
+    const bool dying = least_stability > 0 && signal < least_stability * edge;
+    if (!dying && signal < state.weakest * edge) state.weakest = signal / edge;
     if (!dying && spectrum.values[k] > 1e-15 * spectrum.values[0]) kept.push_back(k);
   }
 
@@ -124,23 +126,37 @@ LatentEstimate fit_variational(LatentTable& table, Index rank, bool may_grow,
   Expectations sums = expect(table, state.factors);
   LatentEstimate estimate{.converged = false};
   std::vector<double>& history = estimate.history;
+  // Noise takes about the root of the table's aspect ratio in steps to fade. Where that is long, the weakest
+  // component is dropped on trial. Elsewhere it is left its time, since weak ones that stay help imputation.
+  constexpr std::size_t kPatience = 20;
+  const bool fades_slowly =
+      std::max(table.rows() / table.size(), table.size() / table.rows()) > Index{kPatience * kPatience};
+  bool fading = false;
+  std::size_t next_trial = kPatience;
   while (!estimate.converged && std::ssize(history) < options.max_iterations) {
     poll(table.execution(), {"Variational steps", std::ssize(history), 0});
     const Index before = state.prior.size();
     update_columns(table, state, sums);
-    Variational next = update_components(state, sums, !history.empty());
-    if (may_grow && history.size() >= 3 && next.all_firm && next.prior.size() == rank) break;
+    const bool trial = fades_slowly && fading && history.size() >= next_trial;
+    Variational next =
+        update_components(state, sums, history.empty() ? 0 : std::max(0.25, trial ? state.weakest : 0));
+    // In a very wide or tall table, noise starts far above the edge and fades at next to no gain in the
+    // bound.
+    fading = next.weakest < 0.99 * state.weakest;
+    if (may_grow && !fading && next.weakest > 4 && next.prior.size() == rank) break;
     Expectations next_sums = expect(table, next.factors);
     double bound = variational_bound(table, next, next_sums);
     // In a very sparse table, a component can look weak on average and yet be needed where there are cells.
     if (next.prior.size() < before && !history.empty() && bound < history.back()) {
-      next = update_components(state, sums, false);
+      next = update_components(state, sums, 0);
+      fading = next.weakest < 0.99 * state.weakest;
+      next_trial = std::max(next_trial, history.size() + kPatience / 2);
       next_sums = expect(table, next.factors);
       bound = variational_bound(table, next, next_sums);
     }
     state = std::move(next);
     sums = std::move(next_sums);
-    estimate.converged = !history.empty() && state.prior.size() == before &&
+    estimate.converged = !history.empty() && !fading && state.prior.size() == before &&
                          bound - history.back() <= options.tolerance * table.cells();
     // At the noise floor, rounding can make the last step look like a loss.
     if (!estimate.converged || bound > history.back()) history.push_back(bound);

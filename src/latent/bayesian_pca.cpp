@@ -28,7 +28,9 @@ struct Variational {
 Matrix summed_uncertainty(const Factors& factors) {
   const double copies =
       static_cast<double>(factors.mean.size()) / static_cast<double>(factors.uncertainty.rows());
-  const Vector sum = copies * factors.noise[0] * factors.uncertainty.colwise().sum();
+  Vector sum = Vector::Zero(factors.uncertainty.cols());
+  for (Index j = 0; j < factors.uncertainty.rows(); ++j) sum += factors.uncertainty.row(j);
+  sum *= copies * factors.noise[0];
   return unpack_triangle(sum.data(), factors.loadings.cols() + 1);
 }
 
@@ -137,6 +139,7 @@ LatentEstimate fit_variational(LatentTable& table, Index rank, bool may_grow,
     poll(table.execution(), {"Variational steps", std::ssize(history), 0});
     const Index before = state.prior.size();
     update_columns(table, state, sums);
+    sums.column_moments.resize(0, 0);  // Spent, and as large as the next pass's.
     const bool trial = fades_slowly && fading && history.size() >= next_trial;
     Variational next =
         update_components(state, sums, history.empty() ? 0 : std::max(0.25, trial ? state.weakest : 0));

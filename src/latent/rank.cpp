@@ -128,6 +128,10 @@ Index guess_rank(LatentTable& table, std::uint64_t seed) {
          values[rank] > std::max(kNoiseFloor, edge * rest / (fewer - static_cast<double>(rank)))) {
     rest -= values[rank++];
   }
+  // Uneven noise can also stand above the edge, but it falls off gently. A steep drop is the better sign.
+  for (Index elbow = std::min(rank, values.size() - 1); elbow > 0; --elbow) {
+    if (values[elbow - 1] > 3 * values[elbow]) return elbow;
+  }
   return rank;
 }
 

@@ -23,6 +23,12 @@ class InvalidRow : public InvalidInput {
       : InvalidInput("row " + std::to_string(row) + " " + problem), row_(row) {}
 
   [[nodiscard]] Index row() const { return row_; }
+  [[nodiscard]] std::string problem() const {
+    const std::string message = what();
+    return message.substr(message.find(' ', sizeof "row") + 1);
+  }
+  /// The same error, where the caller counts rows differently.
+  [[nodiscard]] InvalidRow at(Index row) const { return {row, problem()}; }
 
  private:
   Index row_;

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "lingauss/verifier.h"
+
+// Scores are natural-log likelihood ratios, and higher means "the same source". A side with nothing
+// observed scores exactly 0.
+
+namespace lingauss {
+
+/// One side of some trials: sets of samples, each reduced to the statistics that a score needs.
+class Sets {
+ public:
+  /// No sets yet. They will be kept and scored in `precision`.
+  Sets(Verifier verifier, Precision precision);
+  /// In the rows' own precision. See `add` for `sets`.
+  Sets(Verifier verifier, Rows rows, std::span<const Index> sets = {}, const Execution& execution = {});
+  Sets(Sets&&) noexcept;
+  Sets& operator=(Sets&&) noexcept;
+  ~Sets();
+
+  /// Adds raw rows. If it throws, nothing was added.
+  /// `sets`: for each row, the number of its set, or -1 to pass over it. Empty makes each row a new set.
+  /// `counts`: for each row, how many samples it is the average of. Empty means 1.
+  void add(Rows rows, std::span<const Index> sets = {}, std::span<const Index> counts = {},
+           const Execution& execution = {});
+  /// The last set takes the number of the one removed.
+  void remove(Index set);
+
+  /// Prepares adaptive symmetric normalisation: finds the mean and deviation of each set's `nearest` highest
+  /// scores against the cohort. Between two sides prepared so, a score is the average of its two z-scores,
+  /// and no longer a likelihood ratio. `add` and `remove` undo this.
+  void normalize_against(const Sets& cohort, Index nearest = 300, const Execution& execution = {});
+
+  [[nodiscard]] Index size() const;
+  /// The samples in a set, leaving out those with nothing observed.
+  [[nodiscard]] Index samples(Index set) const;
+  [[nodiscard]] Precision precision() const;
+  [[nodiscard]] const Verifier& verifier() const;
+
+  /// The library's own.
+  struct State;
+  [[nodiscard]] const State& state() const { return *state_; }
+  State& state() { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+struct Trial {
+  Index enroll;
+  Index test;
+};
+
+/// Row i of `first` against row i of `second`, in float32 if both are.
+Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution = {});
+
+// Both sides of each function below have one verifier and one precision.
+
+Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial> trials,
+                    const Execution& execution = {});
+
+/// enroll.size() x test.size()
+Matrix score_matrix(const Sets& enroll, const Sets& test, const Execution& execution = {});
+/// Some rows of that matrix, from `first_row` on, into the caller's memory.
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<float> out,
+                const Execution& execution = {});
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<double> out,
+                const Execution& execution = {});
+
+/// A row for each probe, best first.
+struct Matches {
+  Matrix scores;
+  MatrixOf<Index> indices;
+};
+
+/// The `k` best sets of the gallery, or all if it has fewer. The full matrix is never held.
+Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution& execution = {});
+
+enum class Side : std::uint8_t { enroll, test };
+
+struct EmbeddingOptions {
+  /// The size of the sets on the other side.
+  Index other_count = 1;
+  /// Half the width, for sides whose sets are each of one size. Otherwise the enrolment's may be of any
+  /// sizes, and the test side needs no `other_count`. Both sides must agree on this.
+  bool compact = false;
+};
+
+/// Vectors whose inner product with those of the other side is the score. The sets must have no gaps.
+/// The result has the sets' precision.
+std::variant<MatrixOf<float>, Matrix> embed(const Sets& sets, Side side,
+                                            const EmbeddingOptions& options = {});
+
+}  // namespace lingauss

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "lingauss/joint_bayesian.h"
+#include "lingauss/metrics.h"
+
+namespace lingauss {
+
+/// z = (x - centre) * scale in each column. Softening then gives z / (1 + z^2)^(1/4), which draws in long
+/// tails.
+struct ColumnScaling {
+  Vector centre;
+  Vector scale;
+  bool soften = false;
+};
+
+/// The row x becomes x `linear` + `offset`. A row with gaps cannot pass.
+struct AffineMap {
+  Matrix linear;
+  Vector offset;
+};
+
+/// Scales a row to `length`. A row of zeros stays as it is.
+struct LengthScaling {
+  double length = 1;
+  /// Each column's mean square, from which the length of a row with gaps is estimated. Empty if all alike.
+  Vector column_energy = {};
+};
+
+using Stage = std::variant<ColumnScaling, AffineMap, LengthScaling>;
+
+/// How u, the average of n samples in the model's coordinates, is scaled before it is scored.
+enum class Rescaling : std::uint8_t {
+  none,
+  weighted,  ///< To its expected length under the weights psi / (1 + psi)^2.
+  kaldi,     ///< So that the sum of u^2 / (psi + 1/n) is the number of directions.
+  simple,    ///< So that the sum of u^2 is the number of directions.
+};
+
+/// Whether a set's samples are averaged before the stages, as in Kaldi, or pass them one by one.
+enum class Pooling : std::uint8_t { after_stages, before_stages };
+
+/// Weights of the variance that a new domain shows beyond the model's, with Kaldi's defaults.
+struct AdaptationOptions {
+  double within_share = 0.3;
+  double between_share = 0.7;
+};
+
+/// Everything between raw vectors and a log-likelihood ratio. Tuned, imported and plain models are all
+/// values of this type. It is immutable, cheap to copy and safe to share between threads.
+class Verifier {
+ public:
+  struct Chain {
+    std::vector<Stage> stages;
+    JointBayesian model;
+    Pooling pooling = Pooling::after_stages;
+    Rescaling rescaling = Rescaling::none;
+    Calibration calibration = {};
+  };
+
+  explicit Verifier(Chain chain);
+  /// The model alone, so that every function which scores takes a `JointBayesian` too.
+  Verifier(JointBayesian model);
+
+  [[nodiscard]] const Chain& chain() const { return *chain_; }
+  [[nodiscard]] const JointBayesian& model() const { return chain_->model; }
+  /// Of a raw vector.
+  [[nodiscard]] Index columns() const { return columns_; }
+
+  /// Raw rows after the stages, in the model's coordinates.
+  [[nodiscard]] Matrix transform(Rows rows, const Execution& execution = {}) const;
+
+  /// `with_calibration({})` gives raw scores.
+  [[nodiscard]] Verifier with_calibration(const Calibration& calibration) const;
+  /// Refits the calibration on scores that this verifier gave.
+  [[nodiscard]] Verifier recalibrate(std::span<const double> scores, std::span<const bool> is_target) const;
+  /// Moves the mean to that of unlabelled rows from a new domain, and widens the covariances where those
+  /// rows vary more than the model expects.
+  [[nodiscard]] Verifier adapt(const Dataset& data, const AdaptationOptions& options = {},
+                               const Execution& execution = {}) const;
+
+  /// Whether every parameter is the same.
+  bool operator==(const Verifier& other) const;
+
+ private:
+  std::shared_ptr<const Chain> chain_;
+  Index columns_ = 0;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "identity/set_sums.h"
+
+namespace lingauss {
+
+/// Scores `first` against `second`, as `slope` times the ratio plus `offset`. A set with nothing observed
+/// scores 0. Both sides hold sums of the same type.
+struct Scorer {
+  const JointBayesian& model;
+  const SetSums& first;
+  const SetSums& second;
+  double slope;
+  double offset;
+
+  /// `pairs` holds an index into each side for each score.
+  void score_trials(const Index* pairs, std::span<double> scores, const Execution& execution) const;
+
+  /// The rows of `out` are the sets of `first` from `first_row` on.
+  template <class Out>
+  void score_matrix(Index first_row, View<Out> out, const Execution& execution) const;
+
+  /// For the sets of `first` from `first_row` on, the best of `second`, best first. Ties go to the lower
+  /// index.
+  void best_matches(Index first_row, View<double> scores, View<Index> indices,
+                    const Execution& execution) const;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <numeric>
+
+#include "compute/products.h"
+#include "identity/scorer.h"
+
+// Between sets of fixed sizes, a ratio is one inner product plus a term for each side. So the sets are
+// sorted by size, and each tile of scores is one matrix product.
+
+namespace lingauss {
+
+/// One side's sets, in runs that are scored alike.
+class Runs {
+ public:
+  static constexpr Index kIrregular = 0;
+
+  struct Run {
+    /// Of each set, or `kIrregular` for sets that are empty or have gaps.
+    Index samples;
+    std::span<const Index> sets;
+
+    [[nodiscard]] bool is_contiguous() const { return sets.back() - sets.front() + 1 == std::ssize(sets); }
+  };
+
+  Runs(const SetSums& side, Index first, Index count, Index longest) : order_(count) {
+    const auto samples = [&](Index set) { return side.lost_of(set) ? kIrregular : side.counts[set]; };
+    std::iota(order_.begin(), order_.end(), first);
+    if (!std::ranges::is_sorted(order_, {}, samples)) std::ranges::stable_sort(order_, {}, samples);
+    for (auto begin = order_.begin(); begin != order_.end();) {
+      const auto end = std::ranges::upper_bound(begin, order_.end(), samples(*begin), {}, samples);
+      const Index most = samples(*begin) == kIrregular ? kLongestIrregular : longest;
+      for (Index pieces = tile_count(end - begin, most); pieces > 0; --pieces) {
+        const Index size = tile_count(end - begin, pieces);
+        runs_.push_back({samples(*begin), {begin, begin + size}});
+        begin += size;
+      }
+    }
+  }
+  Runs(const Runs&) = delete;
+
+  [[nodiscard]] Index size() const { return std::ssize(runs_); }
+  const Run& operator[](Index i) const { return runs_[i]; }
+
+ private:
+  static constexpr Index kLongestIrregular = 16;  // They are slow, and a task must end soon.
+
+  std::vector<Index> order_;
+  std::vector<Run> runs_;
+};
+
+/// One thread's means of filling tiles.
+template <class T>
+class TileFiller {
+ public:
+  explicit TileFiller(const Scorer& scorer) : scorer_(scorer), evidence_(scorer.model) {}
+
+  T score(Index a, Index b) {
+    if (scorer_.first.counts[a] == 0 || scorer_.second.counts[b] == 0) return 0;
+    return static_cast<T>(scorer_.slope * evidence_.ratio(scorer_.first, a, scorer_.second, b) +
+                          scorer_.offset);
+  }
+
+  /// Fills a row-major tile of this filler's own, which lasts until the next call.
+  const T* fill(const Runs::Run& rows, const Runs::Run& columns) {
+    fill(rows, columns, scratch(tile_, std::ssize(rows.sets), std::ssize(columns.sets)));
+    return tile_.data();
+  }
+
+  void fill(const Runs::Run& rows, const Runs::Run& columns, View<T> out) {
+    if (rows.samples == Runs::kIrregular || columns.samples == Runs::kIrregular) {
+      for (Index i = 0; i < out.rows(); ++i) {
+        for (Index j = 0; j < out.cols(); ++j) out(i, j) = score(rows.sets[i], columns.sets[j]);
+      }
+      return;
+    }
+    const auto& weights = evidence_.weights(rows.samples + columns.samples);
+    const auto& first = std::get<MatrixOf<T>>(scorer_.first.sums);
+    const auto& second = std::get<MatrixOf<T>>(scorer_.second.sums);
+    const auto own_term = [&](const SetSums& side, const MatrixOf<T>& sums, Index set) {
+      return scorer_.slope * (evidence_.quadratic(weights, sums.row(set).data()) - side.evidence[set]);
+    };
+
+    auto column_terms = scratch(terms_, 1, out.cols());
+    for (Index j = 0; j < out.cols(); ++j) {
+      column_terms(0, j) = static_cast<T>(own_term(scorer_.second, second, columns.sets[j]));
+    }
+    // BLAS would clear the tile before adding to it, so starting it at the sides' terms costs nothing more.
+    const double constant = scorer_.offset - scorer_.slope * weights.log_growth / 2;
+    auto left = scratch(left_, out.rows(), first.cols());
+    for (Index i = 0; i < out.rows(); ++i) {
+      left.row(i) = first.row(rows.sets[i]).cwiseProduct(weights.c.transpose());
+      out.row(i) =
+          column_terms.array() + static_cast<T>(own_term(scorer_.first, first, rows.sets[i]) + constant);
+    }
+    const auto slope = static_cast<T>(scorer_.slope);
+    if (columns.is_contiguous()) {
+      gemm(slope, left, second.middleRows(columns.sets.front(), out.cols()).transpose(), T{1}, out);
+      return;
+    }
+    auto right = scratch(right_, out.cols(), second.cols());
+    for (Index j = 0; j < out.cols(); ++j) right.row(j) = second.row(columns.sets[j]);
+    gemm(slope, left, right.transpose(), T{1}, out);
+  }
+
+ private:
+  using Storage = Eigen::Vector<T, Eigen::Dynamic>;
+
+  static Eigen::Map<MatrixOf<T>> scratch(Storage& storage, Index rows, Index columns) {
+    if (storage.size() < rows * columns) storage.resize(rows * columns);
+    return {storage.data(), rows, columns};
+  }
+
+  const Scorer& scorer_;
+  Evidence<T> evidence_;
+  Storage left_;
+  Storage right_;
+  Storage terms_;
+  Storage tile_;
+};
+
+/// Calls `visit(filler, rows, columns, worker)` for each tile of `count` sets of the first side.
+template <class T, class Visit>
+void for_each_score_tile(const Scorer& scorer, Index first_row, Index count, const Execution& execution,
+                         const Visit& visit) {
+  constexpr Index kTileSide = 1024;
+  const Runs rows(scorer.first, first_row, count, kTileSide);
+  const Runs columns(scorer.second, 0, scorer.second.size(), kTileSide);
+  const Index tasks = rows.size() * columns.size();
+  std::vector<TileFiller<T>> fillers(worker_count(execution, tasks), TileFiller<T>(scorer));
+  parallel_for(execution, tasks, [&](Index task, int worker) {
+    // Neighbouring tasks write to different rows, so threads do not wait on the same fresh pages.
+    visit(fillers[worker], rows[task % rows.size()], columns[task / rows.size()], worker);
+    if (worker == 0) poll(execution, {"Scoring", task, tasks});
+  });
+}
+
+}  // namespace lingauss

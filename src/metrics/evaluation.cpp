@@ -1,0 +1,186 @@
+#include <limits>
+#include <numbers>
+
+#include "compute/checks.h"
+#include "lingauss/metrics.h"
+#include "metrics/logistic.h"
+
+namespace lingauss {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+void require_both_classes(std::size_t targets, std::size_t nontargets) {
+  if (targets == 0) fail("the trials have no targets; both targets and non-targets are needed");
+  if (nontargets == 0) fail("the trials have no non-targets; both targets and non-targets are needed");
+}
+
+double share_below(const std::vector<double>& sorted, double threshold) {
+  return static_cast<double>(std::ranges::lower_bound(sorted, threshold) - sorted.begin()) / sorted.size();
+}
+
+}  // namespace
+
+SplitScores split_scores(std::span<const double> scores, std::span<const bool> is_target) {
+  if (scores.size() != is_target.size()) {
+    fail("there are ", scores.size(), " scores but ", is_target.size(), " labels");
+  }
+  SplitScores split;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    if (!std::isfinite(scores[i])) fail("score ", i, " is ", std::isnan(scores[i]) ? "NaN" : "infinity");
+    (is_target[i] ? split.targets : split.nontargets).push_back(scores[i]);
+  }
+  require_both_classes(split.targets.size(), split.nontargets.size());
+  return split;
+}
+
+Evaluation::Evaluation(std::span<const double> scores, std::span<const bool> is_target,
+                       const CostModel& costs)
+    : costs_(costs) {
+  SplitScores split = split_scores(scores, is_target);
+  targets_ = std::move(split.targets);
+  nontargets_ = std::move(split.nontargets);
+  prepare();
+}
+
+Evaluation::Evaluation(std::vector<double> targets, std::vector<double> nontargets, const CostModel& costs)
+    : targets_(std::move(targets)), nontargets_(std::move(nontargets)), costs_(costs) {
+  require_both_classes(targets_.size(), nontargets_.size());
+  if (any_not_finite(targets_.data(), this->targets()) ||
+      any_not_finite(nontargets_.data(), this->nontargets())) {
+    fail("a score is NaN or infinity");
+  }
+  prepare();
+}
+
+template <class Visit>
+void Evaluation::for_each_distinct_score(Visit visit) const {
+  Index t = 0;
+  Index n = 0;
+  while (t < targets() || n < nontargets()) {
+    const double score =
+        std::min(t < targets() ? targets_[t] : kInfinity, n < nontargets() ? nontargets_[n] : kInfinity);
+    Pool tied{0, 0};
+    for (; t < targets() && targets_[t] == score; ++t) ++tied.targets;
+    for (; n < nontargets() && nontargets_[n] == score; ++n) ++tied.nontargets;
+    visit(score, tied);
+  }
+}
+
+void Evaluation::prepare() {
+  if (!(costs_.p_target > 0 && costs_.p_target < 1)) {
+    fail("p_target is ", costs_.p_target, "; it must lie between 0 and 1");
+  }
+  if (!(costs_.miss_cost > 0 && costs_.false_alarm_cost > 0)) fail("both costs must be positive");
+  std::ranges::sort(targets_);
+  std::ranges::sort(nontargets_);
+  // Pool adjacent violators, until the odds of a target rise with the score.
+  for_each_distinct_score([&](double /*score*/, Pool pool) {
+    while (!pools_.empty() &&
+           pools_.back().targets * pool.nontargets >= pool.targets * pools_.back().nontargets) {
+      pool = {pool.targets + pools_.back().targets, pool.nontargets + pools_.back().nontargets};
+      pools_.pop_back();
+    }
+    pools_.push_back(pool);
+  });
+}
+
+double Evaluation::eer() const {
+  double missed = 0;
+  auto accepted = static_cast<double>(nontargets());
+  for (const Pool& pool : pools_) {
+    const double rise = pool.targets / targets();
+    const double share =
+        (accepted / nontargets() - missed / targets()) / (rise + pool.nontargets / nontargets());
+    if (share <= 1) return missed / targets() + share * rise;
+    missed += pool.targets;
+    accepted -= pool.nontargets;
+  }
+  throw std::logic_error("the convex hull does not cross the diagonal");
+}
+
+double Evaluation::cost(double miss, double false_alarm) const {
+  const double miss_weight = costs_.miss_cost * costs_.p_target;
+  const double false_alarm_weight = costs_.false_alarm_cost * (1 - costs_.p_target);
+  return (miss_weight * miss + false_alarm_weight * false_alarm) / std::min(miss_weight, false_alarm_weight);
+}
+
+double Evaluation::min_dcf() const {
+  double missed = 0;
+  auto accepted = static_cast<double>(nontargets());
+  double least = cost(0, 1);
+  for (const Pool& pool : pools_) {
+    missed += pool.targets;
+    accepted -= pool.nontargets;
+    least = std::min(least, cost(missed / targets(), accepted / nontargets()));
+  }
+  return least;
+}
+
+double Evaluation::actual_dcf() const {
+  const double threshold = std::log(cost(0, 1) / cost(1, 0));
+  return cost(share_below(targets_, threshold), 1 - share_below(nontargets_, threshold));
+}
+
+double Evaluation::entropy(double prior_log_odds) const {
+  double target_loss = 0;
+  double nontarget_loss = 0;
+  for (const double score : targets_) target_loss += softplus(-score - prior_log_odds);
+  for (const double score : nontargets_) nontarget_loss += softplus(score + prior_log_odds);
+  return (sigmoid(prior_log_odds) * target_loss / targets() +
+          sigmoid(-prior_log_odds) * nontarget_loss / nontargets()) /
+         std::numbers::ln2;
+}
+
+double Evaluation::least_entropy(double prior_log_odds) const {
+  double bits = 0;
+  for (const Pool& pool : pools_) {
+    const double target = sigmoid(prior_log_odds) * pool.targets / targets();
+    const double nontarget = sigmoid(-prior_log_odds) * pool.nontargets / nontargets();
+    if (target == 0 || nontarget == 0) continue;
+    bits += target * std::log2(1 + nontarget / target) + nontarget * std::log2(1 + target / nontarget);
+  }
+  return bits;
+}
+
+double Evaluation::cllr() const { return entropy(0); }
+
+double Evaluation::min_cllr() const { return least_entropy(0); }
+
+Evaluation::CrossEntropy Evaluation::cross_entropy(const Vector& prior_log_odds) const {
+  return {prior_log_odds.unaryExpr([&](double odds) { return entropy(odds); }),
+          prior_log_odds.unaryExpr([&](double odds) { return least_entropy(odds); }),
+          prior_log_odds.unaryExpr([](double odds) {
+            return (sigmoid(odds) * softplus(-odds) + sigmoid(-odds) * softplus(odds)) / std::numbers::ln2;
+          })};
+}
+
+double Evaluation::threshold_at_far(double rate) const {
+  if (!(rate > 0 && rate <= 1)) fail("the false-accept rate is ", rate, "; it must be above 0 and at most 1");
+  const auto allowed = static_cast<Index>(rate * static_cast<double>(nontargets()) * (1 + 1e-12));
+  if (allowed == 0) {
+    fail("a false-accept rate of ", rate, " takes at least ", std::ceil(1 / rate),
+         " non-target trials to measure, and there are ", nontargets());
+  }
+  if (allowed >= nontargets()) return std::min(targets_.front(), nontargets_.front());
+  return std::nextafter(nontargets_[nontargets() - 1 - allowed], kInfinity);
+}
+
+double Evaluation::tar_at_far(double rate) const { return 1 - share_below(targets_, threshold_at_far(rate)); }
+
+Evaluation::Roc Evaluation::roc() const {
+  Index size = 1;
+  for_each_distinct_score([&](double /*score*/, Pool /*tied*/) { ++size; });
+  Roc curve{Vector::Constant(size, kInfinity), Vector::Zero(size), Vector::Constant(size, nontargets())};
+  Index at = 0;
+  for_each_distinct_score([&](double score, Pool tied) {
+    curve.thresholds[at++] = score;
+    curve.miss[at] = curve.miss[at - 1] + tied.targets;
+    curve.false_alarm[at] = curve.false_alarm[at - 1] - tied.nontargets;
+  });
+  curve.miss /= static_cast<double>(targets());
+  curve.false_alarm /= static_cast<double>(nontargets());
+  return curve;
+}
+
+}  // namespace lingauss

@@ -1,0 +1,159 @@
+#include "lingauss/scoring.h"
+
+#include <cmath>
+
+#include "compute/checks.h"
+#include "compute/parallel.h"
+#include "identity/scorer.h"
+#include "verifier/sets.h"
+
+namespace lingauss {
+namespace {
+
+Scorer scorer_of(const Sets& first, const Sets& second) {
+  if (first.verifier() != second.verifier()) fail("the two sides were prepared by different models");
+  if (first.precision() != second.precision()) fail("one side is float32 and the other float64");
+  const auto [slope, offset] = first.verifier().chain().calibration;
+  return {first.verifier().model(), first.state().sets, second.state().sets, slope, offset};
+}
+
+bool are_normalized(const Sets& first, const Sets& second) {
+  if (first.size() == 0 || second.size() == 0) return false;
+  const bool normalized = first.state().cohort_means.size() > 0;
+  if (normalized != (second.state().cohort_means.size() > 0))
+    fail("only one side is normalised against a cohort");
+  return normalized;
+}
+
+double normalized_score(double score, const Sets::State& first, Index a, const Sets::State& second, Index b) {
+  if (first.sets.counts[a] == 0 || second.sets.counts[b] == 0) return 0;
+  return ((score - first.cohort_means[a]) / first.cohort_deviations[a] +
+          (score - second.cohort_means[b]) / second.cohort_deviations[b]) /
+         2;
+}
+
+template <class T>
+void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& out,
+               const Execution& execution) {
+  if (first_row < 0 || first_row + out.rows() > enroll.size() || out.cols() != test.size()) {
+    fail("the output is not a band of the ", enroll.size(), " x ", test.size(), " matrix of scores");
+  }
+  const bool normalize = are_normalized(enroll, test);
+  scorer_of(enroll, test).score_matrix<T>(first_row, out, execution);
+  if (!normalize) return;
+  for_each_tile(execution, out.rows(), 64, [&](Index first, Index count, int) {
+    for (Index i = first; i < first + count; ++i) {
+      for (Index j = 0; j < out.cols(); ++j) {
+        out(i, j) =
+            static_cast<T>(normalized_score(out(i, j), enroll.state(), first_row + i, test.state(), j));
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
+  const Index k = std::min(nearest, cohort.size());
+  if (k < 2) fail("score normalisation needs at least 2 nearest members of a cohort, not ", k);
+  const Scorer scorer = scorer_of(*this, cohort);
+  const Index band = std::clamp<Index>((Index{1} << 20) / k, 1, std::max<Index>(size(), 1));
+  Matrix scores(band, k);
+  MatrixOf<Index> indices(band, k);
+  Vector means(size());
+  Vector deviations(size());
+  for (Index first = 0; first < size(); first += band) {
+    const Index count = std::min(band, size() - first);
+    scorer.best_matches(first, scores.topRows(count), indices.topRows(count), execution);
+    for (Index i = 0; i < count; ++i) {
+      means[first + i] = scores.row(i).mean();
+      deviations[first + i] = std::sqrt((scores.row(i).array() - means[first + i]).square().mean());
+      if (samples(first + i) > 0 && scores(i, 0) == scores(i, k - 1)) {
+        fail("the ", k,
+             " nearest members of the cohort all score alike, so they give no scale. Are they copies?");
+      }
+    }
+  }
+  state_->cohort_means = std::move(means);
+  state_->cohort_deviations = std::move(deviations);
+}
+
+Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution) {
+  if (first.rows() != second.rows()) {
+    fail("pairs need as many rows on each side, and there are ", first.rows(), " and ", second.rows());
+  }
+  require_columns(first, verifier.columns());
+  require_columns(second, verifier.columns());
+  const Precision precision = std::max(first.precision(), second.precision());
+  Vector scores(first.rows());
+  for_each_tile(execution, first.rows(), 256, [&](Index begin, Index count, int) {
+    Sets sets(verifier, precision);
+    try {
+      sets.add(first.slice(begin, count), {}, {}, kSerial);
+      sets.add(second.slice(begin, count), {}, {}, kSerial);
+    } catch (const InvalidRow& error) {
+      throw error.at(begin + error.row());
+    }
+    std::vector<Trial> trials(count);
+    for (Index i = 0; i < count; ++i) trials[i] = {i, count + i};
+    scores.segment(begin, count) = score_trials(sets, sets, trials, kSerial);
+  });
+  return scores;
+}
+
+Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial> trials,
+                    const Execution& execution) {
+  const Index enrolled = enroll.size();
+  const Index tested = test.size();
+  for (Index t = 0; t < std::ssize(trials); ++t) {
+    const auto [a, b] = trials[t];
+    if (a < 0 || a >= enrolled || b < 0 || b >= tested) {
+      fail("trial ", t, " is (", a, ", ", b, "), but the sides have ", enrolled, " and ", tested, " sets");
+    }
+  }
+  Vector scores(trials.size());
+  scorer_of(enroll, test)
+      .score_trials(reinterpret_cast<const Index*>(trials.data()), {scores.data(), trials.size()}, execution);
+  if (are_normalized(enroll, test)) {
+    for (Index t = 0; t < scores.size(); ++t) {
+      scores[t] = normalized_score(scores[t], enroll.state(), trials[t].enroll, test.state(), trials[t].test);
+    }
+  }
+  return scores;
+}
+
+void require_score_matrix(Index rows, Index columns, Index bytes_each) {
+  require_memory(static_cast<double>(rows) * columns * bytes_each,
+                 text("a matrix of ", rows, " x ", columns, " scores"),
+                 "Use search for the best matches, or score_trials for the pairs that you need");
+}
+
+Matrix score_matrix(const Sets& enroll, const Sets& test, const Execution& execution) {
+  require_score_matrix(enroll.size(), test.size(), sizeof(double));
+  Matrix scores(enroll.size(), test.size());
+  score_rows(enroll, test, 0, scores, execution);
+  return scores;
+}
+
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<float> out,
+                const Execution& execution) {
+  fill_rows(enroll, test, first_row, out, execution);
+}
+
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<double> out,
+                const Execution& execution) {
+  fill_rows(enroll, test, first_row, out, execution);
+}
+
+Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution& execution) {
+  if (k < 1) fail("k is ", k, "; a search returns at least 1 match");
+  if (are_normalized(gallery, probes)) fail("a search takes sets that are not normalised against a cohort");
+  k = std::min(k, gallery.size());
+  require_memory(16.0 * probes.size() * k, text("listing ", k, " matches for ", probes.size(), " probes"),
+                 "Lower k, or search for fewer probes at a time");
+  Matches matches{Matrix(probes.size(), k), MatrixOf<Index>(probes.size(), k)};
+  scorer_of(probes, gallery).best_matches(0, matches.scores, matches.indices, execution);
+  return matches;
+}
+
+}  // namespace lingauss

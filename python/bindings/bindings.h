@@ -21,8 +21,31 @@ namespace lingauss {
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_cells(nb::module_& module);
+/// Keys, and messages that quote them, are users' bytes and need not be UTF-8.
+inline nb::object to_text(std::string_view bytes) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(std::to_address(bytes.begin()), std::ssize(bytes), "backslashreplace"));
+}
+
+inline nb::list to_texts(const std::vector<std::string>& messages) {
+  nb::list texts;
+  for (const std::string& message : messages) texts.append(to_text(message));
+  return texts;
+}
+
+/// Becomes a NumPy array, where a std::vector would become a list.
+template <class T>
+Eigen::Vector<T, Eigen::Dynamic> to_array(const std::vector<T>& values) {
+  return Eigen::Map<const Eigen::Vector<T, Eigen::Dynamic>>(values.data(), std::ssize(values));
+}
+
 void load_scipy_blas();
 void bind_core(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_identity(nb::module_& module);
+void bind_metrics(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_tuning(nb::module_& module);
 void bind_latent(nb::module_& module);
 
 }  // namespace lingauss

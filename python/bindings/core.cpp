@@ -79,23 +79,18 @@ void bind_passes(nb::module_& module) {
   });
 }
 
-/// Messages quote users' bytes, which need not be UTF-8.
-nb::object message_of(const std::exception& error) {
-  const std::string_view text = error.what();
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-}
-
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InvalidRow& error) {
-    const nb::object exception = nb::handle(PyExc_ValueError)(message_of(error));
+    const nb::object exception = nb::handle(PyExc_ValueError)(to_text(error.what()));
     exception.attr("row") = error.row();
+    exception.attr("problem") = to_text(error.problem());
     PyErr_SetObject(PyExc_ValueError, exception.ptr());
   } catch (const InvalidInput& error) {
-    PyErr_SetObject(PyExc_ValueError, message_of(error).ptr());
+    PyErr_SetObject(PyExc_ValueError, to_text(error.what()).ptr());
   } catch (const std::system_error& error) {
-    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), message_of(error)).ptr());
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), to_text(error.what())).ptr());
   }
 }
 

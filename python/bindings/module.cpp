@@ -8,4 +8,9 @@ NB_MODULE(_core, module) {
   bind_cells(module);
   bind_core(module);
   bind_latent(module);
+  bind_metrics(module);
+  bind_identity(module);
+  bind_tuning(module);
+  bind_models(module);
+  bind_files(module);
 }

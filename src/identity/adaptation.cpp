@@ -53,7 +53,7 @@ JointBayesian DomainMoments::adapted(double within_share, double between_share) 
   const auto [values, vectors] =
       symmetric_eigen(whiten.asDiagonal() * sums_.topLeftCorner(size, size) * whiten.asDiagonal() / rows);
   const Matrix factor =
-      deviations.asDiagonal() * vectors * (values.array() - 1).max(0).sqrt().matrix().asDiagonal();
+      deviations.asDiagonal() * vectors * (values.array() - 1).max(0.0).sqrt().matrix().asDiagonal();
   const Matrix excess = gram(factor.transpose());
   const Frame inner =
       diagonalize(sums_.row(size).head(size) / rows, Matrix(psi.asDiagonal()) + between_share * excess,

@@ -1,4 +1,5 @@
 #include "compute/wire.h"
+#include "identity/statistics.h"
 #include "latent/covariance_pass.h"
 #include "latent/expectation.h"
 #include "latent/survey.h"
@@ -28,7 +29,7 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass = make_pass<SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
+  std::unique_ptr<Pass> pass = make_pass<IdentityStatistics, SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

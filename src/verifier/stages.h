@@ -1,8 +1,14 @@
 #pragma once
 
+#include <array>
+
 #include "lingauss/verifier.h"
 
 namespace lingauss {
+
+/// In the order of `Stage`. Model files hold these names.
+inline constexpr std::array<std::string_view, 3> kStageNames{"column_scaling", "affine_map",
+                                                             "length_scaling"};
 
 /// Raw rows as float64, after the stages. Gaps stay gaps, and infinity is refused.
 /// Messages call the first row `first_row`.

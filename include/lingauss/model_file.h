@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lingauss/gallery.h"
+#include "lingauss/low_rank_gaussian.h"
+#include "lingauss/tuning.h"
+
+// Models and galleries are safetensors files with a format version and a checksum. A file is replaced whole
+// or not at all, and loading one runs no code.
+
+namespace lingauss {
+
+/// A model, with what is known of how it was made.
+struct SavedModel {
+  using Model = std::variant<JointBayesian, Verifier, LowRankGaussian>;
+
+  Model model;
+  FitSummary summary = {};
+  /// Of a tuned verifier.
+  std::optional<Selection> selection = std::nullopt;
+  /// The columns' names, if they had any.
+  std::vector<std::string> columns = {};
+  /// The Python estimator's parameters, as a JSON object.
+  std::string options = "{}";
+
+  /// The model as something that scores trials. Throws for a `LowRankGaussian`.
+  [[nodiscard]] Verifier verifier() const;
+};
+
+void save_model(const SavedModel& saved, const std::filesystem::path& path);
+SavedModel load_model(const std::filesystem::path& path);
+
+/// The same bytes as the file holds.
+std::string serialize_model(const SavedModel& saved);
+SavedModel deserialize_model(std::string_view bytes);
+
+/// A gallery's file holds its model too.
+struct SavedGallery {
+  Gallery gallery;
+  std::vector<std::string> columns = {};
+};
+
+void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
+                  const std::vector<std::string>& columns = {});
+/// With `expected`, refuses a gallery that another model made.
+SavedGallery load_gallery(const std::filesystem::path& path,
+                          const std::optional<Verifier>& expected = std::nullopt);
+
+/// Whether the path is a regular file that starts as a gallery does.
+bool is_gallery_file(const std::filesystem::path& path);
+
+}  // namespace lingauss

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "lingauss/verifier.h"
+
+namespace lingauss {
+
+enum class Standardization : std::uint8_t {
+  none,
+  scale,   ///< Each column to unit variance.
+  soften,  ///< The same, and then long tails are drawn in.
+};
+
+/// What the between-identity covariance is shrunk toward, scaled to its own trace.
+enum class BetweenTarget : std::uint8_t { identity, total };
+
+enum class Compatibility : std::uint8_t { none, kaldi, pyannote };
+
+/// Each option left empty is chosen on held-out identities of the training set.
+struct VerifierOptions {
+  /// How many principal axes to keep. More than the data has means all of them.
+  std::optional<Index> components = std::nullopt;
+  std::optional<Standardization> standardization = std::nullopt;
+  std::optional<bool> length_norm = std::nullopt;
+  /// Weights from 0 to 1.
+  std::optional<double> within_shrinkage = std::nullopt;
+  std::optional<double> between_shrinkage = std::nullopt;
+  std::optional<BetweenTarget> between_target = std::nullopt;
+  std::optional<Rescaling> rescaling = std::nullopt;
+  bool calibrate = true;
+  /// Choose only among what that format can express.
+  Compatibility compatible_with = Compatibility::none;
+  /// Deals the identities into folds.
+  std::uint64_t seed = 0;
+  /// Of the final fit's EM.
+  double tolerance = 1e-7;
+  int max_iterations = 200;
+};
+
+struct Choices {
+  Index components = 0;
+  Standardization standardization = Standardization::none;
+  bool length_norm = false;
+  double within_shrinkage = 0;
+  double between_shrinkage = 0;
+  BetweenTarget between_target = BetweenTarget::identity;
+  Rescaling rescaling = Rescaling::none;
+
+  auto operator<=>(const Choices&) const = default;
+};
+
+/// What was chosen, and how it did on held-out identities. The figures are NaN where none could be held out.
+struct Selection {
+  Choices choices;
+  Index held_out_identities = 0;
+  /// Rows so far from the rest that they were left out of the fit.
+  Index wild_rows = 0;
+  double eer = std::numeric_limits<double>::quiet_NaN();
+  double cllr = std::numeric_limits<double>::quiet_NaN();
+  double min_cllr = std::numeric_limits<double>::quiet_NaN();
+  /// Of the cosine of centred vectors, on the same trials.
+  double cosine_eer = std::numeric_limits<double>::quiet_NaN();
+};
+
+struct VerifierFit {
+  Verifier model;
+  FitSummary summary;
+  Selection selection;
+};
+
+/// Tunes, fits and calibrates a verifier. It reads the data at most four times, and holds a bounded sample.
+VerifierFit fit_verifier(const Dataset& data, const VerifierOptions& options = {}, const Execution& execution = {});
+
+}  // namespace lingauss

@@ -1,0 +1,168 @@
+#include <nanobind/stl/variant.h>
+
+#include "bindings.h"
+#include "lingauss/gallery.h"
+#include "lingauss/tuning.h"
+#include "verifier/sets.h"
+#include "verifier/stages.h"
+
+namespace lingauss {
+namespace {
+
+void bind_joint_bayesian(nb::module_& module) {
+  using Model = JointBayesian;
+  nb::class_<Model>(module, "JointBayesian")
+      .def_prop_ro("columns", &Model::columns)
+      .def_prop_ro("directions", &Model::directions)
+      .def_prop_ro("rank", &Model::rank)
+      .def_prop_ro("mean", [](const Model& self) -> Vector { return self.parameters().mean; })
+      .def_prop_ro("between_variances",
+                   [](const Model& self) -> Vector { return self.parameters().between_variances; })
+      .def_prop_ro("projection", [](const Model& self) -> Matrix { return self.parameters().projection; })
+      .def("between_covariance", &Model::between_covariance, ReleaseGil())
+      .def("within_covariance", &Model::within_covariance, ReleaseGil())
+      .def(
+          "pair_form",
+          [](const Model& self) {
+            auto [a, g] = self.pair_form();
+            return std::pair(std::move(a), std::move(g));
+          },
+          ReleaseGil())
+      .def(
+          "posterior",
+          [](const Model& self, Rows samples) {
+            auto [identity, variations] = self.posterior(samples);
+            return std::pair(std::move(identity), std::move(variations));
+          },
+          ReleaseGil())
+      .def(
+          "sample",
+          [](const Model& self, Index identities, Index per_identity, std::uint64_t seed) {
+            auto [rows, labels] = self.sample(identities, per_identity, seed);
+            return std::pair(std::move(rows), to_array(labels));
+          },
+          ReleaseGil())
+      .def("log_likelihood", &Model::log_likelihood, ReleaseGil());
+
+  nb::enum_<JointBayesianMethod>(module, "JointBayesianMethod")
+      .value("em", JointBayesianMethod::em)
+      .value("paper", JointBayesianMethod::paper)
+      .value("scatter", JointBayesianMethod::scatter);
+  module.def(
+      "fit_joint_bayesian",
+      [](const Dataset& data, JointBayesianMethod method, double tolerance, std::optional<int> max_iterations,
+         const Execution& execution) {
+        auto [model, summary] = fit_joint_bayesian(data, {method, tolerance, max_iterations}, execution);
+        return std::pair(std::move(model), std::move(summary));
+      },
+      "data"_a, "method"_a, "tolerance"_a, "max_iterations"_a.none(), "execution"_a, ReleaseGil());
+}
+
+void bind_verifier(nb::module_& module) {
+  nb::enum_<Rescaling>(module, "Rescaling")
+      .value("none", Rescaling::none)
+      .value("weighted", Rescaling::weighted)
+      .value("kaldi", Rescaling::kaldi)
+      .value("simple", Rescaling::simple);
+  nb::class_<Verifier>(module, "Verifier")
+      .def_prop_ro("columns", &Verifier::columns)
+      .def_prop_ro("model", [](const Verifier& self) -> JointBayesian { return self.model(); })
+      .def_prop_ro("rescaling", [](const Verifier& self) { return self.chain().rescaling; })
+      .def_prop_ro("stages",
+                   [](const Verifier& self) {
+                     std::vector<std::string> names;
+                     for (const Stage& stage : self.chain().stages)
+                       names.emplace_back(kStageNames[stage.index()]);
+                     return names;
+                   })
+      .def_prop_ro("calibration",
+                   [](const Verifier& self) {
+                     return std::pair(self.chain().calibration.slope, self.chain().calibration.offset);
+                   })
+      .def("raw", [](const Verifier& self) { return self.with_calibration({}); })
+      .def("transform", &Verifier::transform, ReleaseGil())
+      .def("recalibrate", &Verifier::recalibrate, ReleaseGil())
+      .def(
+          "adapt",
+          [](const Verifier& self, const Dataset& data, double within_share, double between_share,
+             const Execution& execution) {
+            return self.adapt(data, {within_share, between_share}, execution);
+          },
+          ReleaseGil());
+}
+
+void bind_sets(nb::module_& module) {
+  nb::class_<Sets>(module, "Sets")
+      .def(
+          "__init__",
+          [](Sets* self, const Verifier& verifier, bool float32) {
+            new (self) Sets(verifier, float32 ? Precision::float32 : Precision::float64);
+          },
+          "verifier"_a, "float32"_a)
+      .def("add", &Sets::add, "rows"_a, "sets"_a.none(), "counts"_a.none(), "execution"_a, ReleaseGil())
+      .def("normalize_against", &Sets::normalize_against, ReleaseGil())
+      .def("__len__", &Sets::size)
+      .def_prop_ro("float32", [](const Sets& self) { return self.precision() == Precision::float32; });
+
+  module.def("score_pairs", score_pairs, ReleaseGil());
+  module.def("score_trials",
+             [](const Sets& enroll, const Sets& test,
+                nb::ndarray<const Index, nb::shape<-1, 2>, nb::c_contig> trials, const Execution& execution) {
+               const nb::gil_scoped_release released;
+               return score_trials(
+                   enroll, test, {reinterpret_cast<const Trial*>(trials.data()), trials.shape(0)}, execution);
+             });
+  module.def("require_score_matrix", require_score_matrix);
+  module.def("score_into", [](const Sets& enroll, const Sets& test,
+                              nb::ndarray<nb::ndim<2>, nb::c_contig> out, const Execution& execution) {
+    const auto fill = [&]<class T>(T* data) {
+      const nb::gil_scoped_release released;
+      score_rows(enroll, test, 0, Eigen::Map<MatrixOf<T>>(data, out.shape(0), out.shape(1)), execution);
+    };
+    if (out.dtype() == nb::dtype<float>()) return fill(static_cast<float*>(out.data()));
+    if (out.dtype() == nb::dtype<double>()) return fill(static_cast<double*>(out.data()));
+    throw nb::type_error("scores are float32 or float64");
+  });
+  module.def("search", search, ReleaseGil());
+  module.def(
+      "embed",
+      [](const Sets& sets, bool is_test, Index other_count, bool compact) {
+        return embed(sets, is_test ? Side::test : Side::enroll, {other_count, compact});
+      },
+      ReleaseGil());
+  nb::class_<Matches>(module, "Matches")
+      .def_rw("scores", &Matches::scores)
+      .def_rw("indices", &Matches::indices);
+}
+
+void bind_gallery(nb::module_& module) {
+  nb::class_<Gallery>(module, "Gallery")
+      .def(nb::init<Verifier>())
+      .def(
+          "add",
+          [](Gallery& self, const std::vector<std::string>& labels, Rows rows, const Execution& execution) {
+            self.add(labels, rows, execution);
+          },
+          ReleaseGil())
+      .def("remove", &Gallery::remove)
+      .def("verify", &Gallery::verify, ReleaseGil())
+      .def("search", &Gallery::search, "probes"_a, "k"_a, "threshold"_a.none(), "execution"_a, ReleaseGil())
+      .def("__len__", &Gallery::size)
+      .def("__contains__", &Gallery::contains)
+      .def("label", [](const Gallery& self, std::size_t number) { return to_text(self.labels().at(number)); })
+      .def_prop_ro("labels", [](const Gallery& self) { return to_texts(self.labels()); })
+      .def_prop_ro("verifier", [](const Gallery& self) -> Verifier { return self.sets().verifier(); })
+      .def_prop_ro("float32",
+                   [](const Gallery& self) { return self.sets().precision() == Precision::float32; });
+}
+
+}  // namespace
+
+void bind_identity(nb::module_& module) {
+  bind_joint_bayesian(module);
+  bind_verifier(module);
+  bind_sets(module);
+  bind_gallery(module);
+}
+
+}  // namespace lingauss

@@ -1,0 +1,96 @@
+"""Users' arrays and labels in the forms that the C++ module takes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.floating[Any]]
+Indices = NDArray[np.int64]
+
+
+def is_ready(X: Any) -> bool:
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.size > 0
+        and X.dtype in (np.float32, np.float64)
+        and X.flags.c_contiguous
+        and X.flags.aligned
+    )
+
+
+def as_rows(X: Any) -> Rows:
+    """A C-ordered float32 or float64 matrix with NaN for each gap: `X` itself where it already is one."""
+    if is_ready(X):
+        return X
+    from sklearn.utils import check_array
+
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    elif hasattr(X, "notna") and any(dtype.kind == "O" for dtype in np.atleast_1d(X.dtypes)):
+        X = X.astype(object).where(X.notna(), np.nan)  # pandas' NA in a column of objects is no number.
+    rows = check_array(X, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False, input_name="X")
+    return np.require(rows, requirements="A")
+
+
+def as_integers(name: str, values: Any) -> Indices:
+    array = np.asarray(values)
+    if (
+        array.size
+        and array.dtype.kind not in "iu"
+        and not (array.dtype.kind == "f" and (array % 1 == 0).all())
+    ):
+        raise ValueError(f"{name} must hold whole numbers, not {array.dtype}")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def as_trial_scores(scores: Any, is_target: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    values, labels = np.asarray(scores, dtype=np.float64), np.asarray(is_target)
+    if values.shape != labels.shape:
+        raise ValueError(f"scores has the shape {values.shape}, but is_target has {labels.shape}")
+    if labels.dtype != bool and (labels.dtype.kind in "SU" or not np.isin(labels, (0, 1)).all()):
+        raise ValueError("is_target must hold True and False, or 1 and 0")
+    return np.ascontiguousarray(values).ravel(), np.ascontiguousarray(labels, dtype=bool).ravel()
+
+
+def as_labels(labels: Any) -> NDArray[Any]:
+    # A list is kept as objects, since NumPy would make text of both 7 and "7".
+    array = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"labels must be one for each row, not an array of the shape {array.shape}")
+    return array
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN is unequal to itself, and pandas' NA is not even that.
+    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
+
+
+class LabelNumbers:
+    """Numbers labels from 0 in order of first appearance, on through any number of calls."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Any, int] = {}
+
+    def __call__(self, labels: Any) -> Indices:
+        array = as_labels(labels)
+        if array.dtype == object:
+            return np.fromiter(map(self._number, array), np.int64, len(array))
+        distinct, first_rows, inverse = np.unique(array, return_index=True, return_inverse=True)
+        order = np.argsort(first_rows)
+        numbers = np.empty(len(distinct), np.int64)
+        numbers[order] = [self._number(label) for label in distinct[order].tolist()]
+        return numbers[inverse]
+
+    def _number(self, label: Any) -> int:
+        number = self.numbers.get(label)
+        if number is None:
+            if _is_missing(label) or (isinstance(label, float) and np.isinf(label)):
+                raise ValueError(
+                    f"a label is {label!r}; every row needs one that is not missing, NaN or infinity"
+                )
+            number = self.numbers[label] = len(self.numbers)
+        return number

@@ -1,0 +1,155 @@
+"""What the five estimators share: scikit-learn's conventions around one fitted C++ model."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils.validation import validate_data
+
+from . import _core, _fitting
+from ._arrays import LabelNumbers, Rows, as_rows, is_ready
+from ._parameters import execution_of
+
+Path = str | os.PathLike[str]
+Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
+
+
+class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    #: The estimator's name in `_fitting` and in a model file, which a user's subclass keeps.
+    _kind: ClassVar[str]
+    _needs_labels: ClassVar[bool] = False
+
+    n_threads: int | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the rows of `X`, in which NaN is a missing value. `y` is each row's identity, where needed."""
+        rows = as_rows(X)
+        return self._fit(_core.Dataset(rows, self._labels(y, LabelNumbers())), self._names_in(X))
+
+    def fit_blocks(self, blocks: Blocks) -> Self:
+        """Fit rows that come in blocks, with the result that `fit` gives on them all.
+
+        `blocks` is a list or other iterable that can be read again, or a function that returns a fresh
+        iterator. Each block is `X`, or `(X, y)` where the model needs labels.
+        """
+        read = blocks if callable(blocks) else lambda: blocks
+        unread = iter(read())
+        first = next(unread, None)
+        if first is None:
+            raise ValueError("there are no blocks to fit")
+        names = self._names_in(self._split(first)[0])
+        # The first pass goes on from the block already taken, so a fit of one pass can read a generator.
+        started = [chain([first], unread)]
+        del first
+        numbers = LabelNumbers()
+
+        def numbered_blocks() -> Iterator[tuple[Rows, Any]]:
+            for X, y in map(self._split, started.pop() if started else read()):
+                if len(X) == 0:
+                    continue
+                if self._names_in(X) != names:
+                    raise ValueError("a block's columns have other names, or another order, than the first's")
+                yield as_rows(X), self._labels(y, numbers)
+
+        return self._fit(_core.Dataset.stream(numbered_blocks), names)
+
+    def save(self, path: Path) -> None:
+        """Write the fitted model as a safetensors file, which `lingauss.load` and the command line read."""
+        self._saved.save(path)
+
+    @property
+    def n_iter_(self) -> int:
+        return self._saved.summary.iterations
+
+    @property
+    def converged_(self) -> bool:
+        return self._saved.summary.converged
+
+    @property
+    def log_likelihood_(self) -> float:
+        """Of all the observed training cells."""
+        return self._saved.summary.log_likelihood
+
+    @property
+    def log_likelihood_history_(self) -> Rows:
+        return np.array(self._saved.summary.log_likelihood_history)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_saved_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = self._needs_labels
+        return tags
+
+    @property
+    def _saved(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self._saved_model
+
+    @property
+    def _model(self) -> Any:
+        return self._saved.model
+
+    def _execution(self) -> Any:
+        return execution_of(self.n_threads)
+
+    def _rows(self, X: Any) -> Rows:
+        """New rows, checked against the columns of the fit."""
+        columns = self._model.columns
+        if is_ready(X) and X.shape[1] == columns and not hasattr(self, "feature_names_in_"):
+            return X
+        rows = as_rows(X)
+        validate_data(self, X if hasattr(X, "columns") else rows, reset=False, skip_check_array=True)
+        return rows
+
+    @staticmethod
+    def _names_in(X: Any) -> list[str] | None:
+        if not hasattr(X, "columns"):
+            return None
+        probe = BaseEstimator()
+        validate_data(probe, X, skip_check_array=True)
+        return list(probe.feature_names_in_) if hasattr(probe, "feature_names_in_") else None
+
+    def _split(self, block: Any) -> tuple[Any, Any]:
+        if isinstance(block, tuple | list) and len(block) == 2 and np.ndim(block[0]) == 2:
+            return block[0], block[1]
+        return block, None
+
+    def _labels(self, y: Any, numbers: LabelNumbers) -> Any:
+        if not self._needs_labels:
+            return None
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        return numbers(y)
+
+    def _fit(self, data: Any, names: list[str] | None) -> Self:
+        saved = _fitting.fit(self._kind, data, self.get_params(), names, self._execution())
+        self._adopt(saved)
+        for message in saved.summary.warnings:
+            warnings.warn(message, stacklevel=3)
+        if not saved.summary.converged:
+            warnings.warn(_fitting.unconverged_message(saved.summary), ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _adopt(self, saved: Any) -> Self:
+        self._saved_model = saved
+        self.n_features_in_ = saved.model.columns
+        vars(self).pop("feature_names_in_", None)
+        if saved.columns:
+            self.feature_names_in_ = np.array(saved.columns, dtype=object)
+        return self
+
+    @classmethod
+    def _from_saved(cls, saved: Any) -> Self:
+        known = cls._get_param_names()
+        options = {name: value for name, value in json.loads(saved.options).items() if name in known}
+        return cls(**options)._adopt(saved)

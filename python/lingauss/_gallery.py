@@ -1,0 +1,126 @@
+"""Enrolled identities."""
+
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Rows
+from ._estimator import Path
+from ._parameters import real_number, whole_number
+
+if TYPE_CHECKING:
+    from ._scoring import Scoring
+
+Label = str | int
+
+# The C++ gallery has text for labels. This mark, which no archive or list can hold, sets 7 apart from "7".
+_NUMBER_MARK = "\0"
+
+
+def _encode(label: Any) -> str:
+    if isinstance(label, str) and not label.startswith(_NUMBER_MARK):
+        return label
+    if isinstance(label, int | np.integer) or (isinstance(label, float | np.floating) and label % 1 == 0):
+        return f"{_NUMBER_MARK}{int(label)}"
+    raise ValueError(f"the label {label!r} is neither text nor a whole number")
+
+
+def _decode(text: str) -> Label:
+    return int(text[1:]) if text.startswith(_NUMBER_MARK) else text
+
+
+class Gallery:
+    """Identities to verify and search against, tied to one model. Make one with the model's `gallery`.
+
+    Each identity is kept as its statistics, so adding a sample needs none of the earlier ones. Labels are
+    text or whole numbers. The first rows added set the precision.
+    """
+
+    def __init__(self, model: "Scoring") -> None:
+        # A copy, since fitting the caller's estimator again must not change this one.
+        self._model = model._derived(model._model)
+        self._core = _core.Gallery(model._saved.verifier())
+        self._lock = threading.Lock()
+
+    def add(self, label: Label, rows: Any) -> None:
+        """Add one or more samples of a new or known identity."""
+        rows = self._rows(rows)
+        self._add([_encode(label)] * len(rows), rows)
+
+    def add_many(self, labels: Iterable[Label], rows: Any) -> None:
+        """Add rows, each with its own label."""
+        self._add([_encode(label) for label in labels], self._rows(rows))
+
+    def remove(self, label: Label) -> None:
+        with self._lock:
+            self._core.remove(self._known(label))
+
+    def verify(self, label: Label, rows: Any) -> float:
+        """Score `rows`, as one set, against an identity."""
+        with self._lock:
+            return self._core.verify(self._known(label), self._rows(rows), self._model._execution())
+
+    def search(
+        self, probes: Any, k: int = 10, threshold: float | None = None
+    ) -> tuple[Rows, NDArray[np.object_]]:
+        """Return the scores and labels of each probe's `k` best identities, best first.
+
+        A match that scores under `threshold` has the label None. If the first has, the probe is nobody we know.
+        """
+        floor = None if threshold is None else real_number("threshold", threshold, -np.inf, np.inf)
+        with self._lock:
+            matches = self._core.search(
+                self._rows(probes), whole_number("k", k, 1), floor, self._model._execution()
+            )
+            found, places = np.unique(matches.indices, return_inverse=True)
+            labels = np.array(
+                [None if i < 0 else _decode(self._core.label(i)) for i in found.tolist()], dtype=object
+            )
+            scores = matches.scores.astype(np.float32 if self._core.float32 else np.float64)
+        return scores, labels[places].reshape(scores.shape)
+
+    def save(self, path: Path) -> None:
+        """Write the gallery with its model, for `Gallery.load`, `lingauss.load` and `lingauss search`."""
+        with self._lock:
+            _core.save_gallery(self._core, path, self._model._saved.columns)
+
+    @classmethod
+    def load(cls, path: Path, model: "Scoring | None" = None) -> Self:
+        """Read a saved gallery. With `model`, refuse one that another model made."""
+        from ._verification import Verifier
+
+        core, columns = _core.load_gallery(path, None if model is None else model._saved.verifier())
+        gallery = cls(model or Verifier._from_saved(_core.SavedModel(core.verifier, columns=columns)))
+        gallery._core = core
+        return gallery
+
+    @property
+    def labels(self) -> list[Label]:
+        with self._lock:
+            return [_decode(text) for text in self._core.labels]
+
+    def __len__(self) -> int:
+        with self._lock:
+            return len(self._core)
+
+    def __contains__(self, label: Label) -> bool:
+        with self._lock:
+            return _encode(label) in self._core
+
+    def _rows(self, rows: Any) -> Rows:
+        if np.ndim(rows) == 1:
+            rows = rows.to_frame().T if hasattr(rows, "to_frame") else np.reshape(rows, (1, -1))
+        return self._model._rows(rows)
+
+    def _add(self, labels: list[str], rows: Rows) -> None:
+        with self._lock:
+            self._core.add(labels, rows, self._model._execution())
+
+    def _known(self, label: Label) -> str:
+        if _encode(label) not in self._core:
+            raise ValueError(f"the gallery has no identity {label!r}")
+        return _encode(label)

@@ -1,0 +1,193 @@
+"""The methods that JointBayesian and Verifier share."""
+
+import sys
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from . import _core, _fitting, _foreign
+from ._arrays import Indices, LabelNumbers, Rows, as_integers
+from ._estimator import Estimator, Path
+from ._gallery import Gallery
+from ._parameters import flag, one_of, real_number, whole_number
+
+
+def _precision(*arrays: Rows) -> type[np.floating[Any]]:
+    return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
+
+
+class Scoring(Estimator):
+    """Scores are natural-log likelihood ratios, and higher means "the same source".
+
+    Rows that share a label are one set. Sets come in order of first appearance, and indices count sets.
+    Where every input is float32, so are the arithmetic and the scores.
+    """
+
+    _needs_labels = True
+
+    def score_pairs(self, X1: Any, X2: Any) -> Rows:
+        """Score row i of `X1` against row i of `X2`."""
+        first, second = self._rows(X1), self._rows(X2)
+        scores = _core.score_pairs(self._saved.verifier(), first, second, self._execution())
+        return scores.astype(_precision(first, second), copy=False)
+
+    def score_matrix(
+        self,
+        enroll: Any,
+        test: Any,
+        enroll_labels: Any = None,
+        test_labels: Any = None,
+        *,
+        enroll_counts: Any = None,
+        cohort: Any = None,
+        cohort_nearest: int = 300,
+    ) -> Rows:
+        """Score every enrolment set against every test set.
+
+        `enroll_counts` says that each enrolment row is already the average of that many samples.
+
+        With `cohort`, rows of other identities, each score becomes the mean of its two z-scores among each
+        side's `cohort_nearest` highest cohort scores. That is no longer a likelihood ratio.
+        """
+        enroll, test = self._rows(enroll), self._rows(test)
+        precision = _precision(enroll, test)
+        if enroll_labels is None and test_labels is None:
+            _core.require_score_matrix(len(enroll), len(test), np.dtype(precision).itemsize)
+        first, second = self._sides(
+            enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest
+        )
+        _core.require_score_matrix(len(first), len(second), np.dtype(precision).itemsize)
+        scores = np.empty((len(first), len(second)), precision)
+        _core.score_into(first, second, scores, self._execution())
+        return scores
+
+    def score_trials(
+        self,
+        enroll: Any,
+        test: Any,
+        trials: Any,
+        enroll_labels: Any = None,
+        test_labels: Any = None,
+        *,
+        enroll_counts: Any = None,
+        cohort: Any = None,
+        cohort_nearest: int = 300,
+    ) -> Rows:
+        """Score the n x 2 pairs of indices in `trials`. The other arguments are those of `score_matrix`."""
+        pairs = as_integers("trials", trials)
+        if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
+            raise ValueError(f"trials has the shape {pairs.shape}; it must be n x 2")
+        enroll, test = self._rows(enroll), self._rows(test)
+        first, second = self._sides(
+            enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest
+        )
+        scores = _core.score_trials(first, second, pairs.reshape(-1, 2), self._execution())
+        return scores.astype(_precision(enroll, test), copy=False)
+
+    def gallery(self, X: Any = None, labels: Any = None) -> Gallery:
+        """Enrol identities, to verify and search against. Without `labels`, each row is named by its number."""
+        gallery = Gallery(self)
+        if X is not None:
+            gallery.add_many(range(len(X)) if labels is None else labels, X)
+        return gallery
+
+    def search(
+        self, gallery: Any, probes: Any, k: int = 10, gallery_labels: Any = None
+    ) -> tuple[Rows, Indices]:
+        """Return the scores and indices of each probe's `k` best matches, best first."""
+        gallery, probes = self._rows(gallery), self._rows(probes)
+        precision = _precision(gallery, probes)
+        known, unknown = (
+            self._sets("gallery", gallery, precision, gallery_labels),
+            self._sets("probes", probes, precision),
+        )
+        matches = _core.search(known, unknown, whole_number("k", k, 1), self._execution())
+        return matches.scores.astype(precision), matches.indices.copy()
+
+    def embed(
+        self, X: Any, side: str, labels: Any = None, other_count: int = 1, *, compact: bool = False
+    ) -> Rows:
+        """Return vectors whose inner product with those of the other side is the score.
+
+        `side` is "enroll" or "test", and `other_count` is the size of the sets on the other side. Rows must
+        be complete. Enrolment sets may be of mixed sizes. `compact`, given on both sides, halves the width
+        where each side's sets are of one size.
+        """
+        is_test = one_of("side", side, {"enroll": False, "test": True})
+        rows = self._rows(X)
+        sets = self._sets("X", rows, _precision(rows), labels)
+        return _core.embed(
+            sets, is_test, whole_number("other_count", other_count, 1), flag("compact", compact)
+        )
+
+    def adapt(self, X: Any, *, within_share: float = 0.3, between_share: float = 0.7) -> Self:
+        """Return a new estimator for the domain of the unlabelled rows `X`, as Kaldi's adaptation does.
+
+        The mean becomes theirs, and the variance that they show beyond the model's is shared out between the
+        two covariances.
+        """
+        adapted = self._saved.verifier().adapt(
+            _core.Dataset(self._rows(X)),
+            real_number("within_share", within_share, 0, np.inf),
+            real_number("between_share", between_share, 0, np.inf),
+            self._execution(),
+        )
+        return self._derived(adapted.model if self._kind == "JointBayesian" else adapted)
+
+    def export(self, format: str, directory: Path) -> None:
+        """Write the model for "kaldi" or "pyannote", and print what else it takes to get the same scores."""
+        for note in _foreign.export(self._saved.verifier(), format, directory):
+            print(note, file=sys.stderr)
+
+    def transform(self, X: Any) -> Rows:
+        """Map rows into the basis where the within covariance is I and the between covariance diagonal."""
+        return self._saved.verifier().transform(self._rows(X), self._execution())
+
+    @property
+    def between_variances_(self) -> Rows:
+        """The between-identity variance in each column of `transform`, in descending order."""
+        return self._saved.verifier().model.between_variances
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._saved.verifier().model.directions
+
+    def _derived(self, model: Any) -> Self:
+        return clone(self)._adopt(_fitting.with_model(self._saved, model))
+
+    def _sets(self, name: str, rows: Rows, precision: type, labels: Any = None, counts: Any = None) -> Any:
+        sets = _core.Sets(self._saved.verifier(), precision is np.float32)
+        try:
+            numbers = None if labels is None else LabelNumbers()(labels)
+            if counts is not None:
+                counts = as_integers(
+                    "enroll_counts", np.full(len(rows), counts) if np.ndim(counts) == 0 else counts
+                )
+            for what, values in (("labels", numbers), ("counts", counts)):
+                if values is not None and values.shape != (len(rows),):
+                    raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
+            sets.add(rows, numbers, counts, self._execution())
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+        return sets
+
+    def _sides(
+        self,
+        enroll: Rows,
+        test: Rows,
+        enroll_labels: Any,
+        test_labels: Any,
+        counts: Any,
+        cohort: Any,
+        nearest: int,
+    ) -> tuple[Any, Any]:
+        precision = _precision(enroll, test)
+        first = self._sets("enroll", enroll, precision, enroll_labels, counts)
+        is_same = test is enroll and test_labels is enroll_labels and counts is None
+        second = first if is_same else self._sets("test", test, precision, test_labels)
+        if cohort is not None:
+            members = self._sets("cohort", self._rows(cohort), precision)
+            for side in {first, second}:
+                side.normalize_against(members, whole_number("cohort_nearest", nearest, 2), self._execution())
+        return first, second

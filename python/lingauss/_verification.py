@@ -1,0 +1,193 @@
+"""The estimators that ask whether samples come from one source."""
+
+from typing import Any, Self
+
+from sklearn.utils import Bunch
+
+from . import _core, _fitting
+from ._arrays import Indices, LabelNumbers, Rows, as_trial_scores
+from ._parameters import seed_of, whole_number
+from ._scoring import Scoring
+
+
+class JointBayesian(Scoring):
+    """Joint Bayesian, or two-covariance PLDA, with no preprocessing.
+
+    A sample is the mean, plus an identity drawn from N(0, B), plus a variation drawn from N(0, W). Missing
+    cells are integrated out. On real data, `Verifier` is usually more accurate and far better calibrated.
+
+    Parameters
+    ----------
+    method : {"em", "paper", "scatter"}
+        Exact maximum likelihood; the update of Chen et al. (2012); or LDA's scatter matrices.
+    tol : float
+        EM stops when a step gains less than this, in nats for each training cell.
+    max_iter : int or None
+        None means 1000 for "em" and 5 for "paper".
+    n_threads : int or None
+        None uses every core.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lingauss import JointBayesian
+    >>> random = np.random.default_rng(0)
+    >>> y = np.repeat(np.arange(100), 4)
+    >>> X = 5 * random.normal(size=(100, 3))[y] + random.normal(size=(400, 3))
+    >>> model = JointBayesian().fit(X, y)
+    >>> (model.score_pairs(X[[0, 0]], X[[1, 8]]) > 0).tolist()
+    [True, False]
+    """
+
+    _kind = "JointBayesian"
+
+    def __init__(
+        self,
+        method: str = "em",
+        *,
+        tol: float = 1e-9,
+        max_iter: int | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.method = method
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+    @property
+    def mean_(self) -> Rows:
+        return self._model.mean
+
+    @property
+    def between_covariance_(self) -> Rows:
+        return self._model.between_covariance()
+
+    @property
+    def within_covariance_(self) -> Rows:
+        return self._model.within_covariance()
+
+    @property
+    def A_(self) -> Rows:
+        """Centred samples score (x1'A x1 + x2'A x2) / 2 - x1'G x2 plus a constant."""
+        return self._model.pair_form()[0]
+
+    @property
+    def G_(self) -> Rows:
+        """See `A_`."""
+        return self._model.pair_form()[1]
+
+    def posterior(self, X: Any) -> tuple[Rows, Rows]:
+        """Split one source's samples into its expected identity and each row's variation, both centred."""
+        return self._model.posterior(self._rows(X))
+
+    def sample(
+        self, n_identities: int, n_per_identity: int, random_state: Any = None
+    ) -> tuple[Rows, Indices]:
+        """Draw new identities and samples of each, and return `(X, y)`."""
+        return self._model.sample(
+            whole_number("n_identities", n_identities, 1),
+            whole_number("n_per_identity", n_per_identity, 1),
+            seed_of(random_state),
+        )
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the log-likelihood of labelled rows, divided by their number."""
+        rows = self._rows(X)
+        data = _core.Dataset(rows, self._labels(y, LabelNumbers()))
+        return self._model.log_likelihood(data, self._execution()) / len(rows)
+
+
+class Verifier(Scoring):
+    """Joint Bayesian with its preprocessing, shrinkage and calibration, each tuned on held-out identities.
+
+    Parameters
+    ----------
+    n_components : int, None or "auto"
+        How many principal axes to keep. None keeps them all.
+    standardize : bool, "soft" or "auto"
+        Scale each column to unit variance. "soft" then also draws in long tails.
+    length_norm : bool or "auto"
+        Scale each centred vector to one length.
+    within_shrinkage, between_shrinkage : float from 0 to 1, or "auto"
+        How far each covariance is moved toward its target. The within covariance's is a multiple of I.
+    between_target : {"identity", "total", "auto"}
+        A multiple of I, or of the total covariance.
+    rescale : bool, "kaldi" or "auto"
+        Scale each vector, in the model's coordinates, to the length that the model expects. "kaldi" measures
+        that length as Kaldi's scorer does.
+    calibrate : bool
+        Map the scores through a line fitted to held-out trials.
+    compatible_with : {None, "kaldi", "pyannote"}
+        Choose only among what that format can express, so that `export` succeeds.
+    random_state : int, generator or None
+        Deals the identities into folds.
+    tol, max_iter : float, int
+        Of the final fit's EM.
+    n_threads : int or None
+        None uses every core.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lingauss import Verifier
+    >>> random = np.random.default_rng(0)
+    >>> y = np.repeat(np.arange(100), 4)
+    >>> X = 3 * random.normal(size=(100, 8))[y] + random.normal(size=(400, 8))
+    >>> verifier = Verifier().fit(X, y)
+    >>> verifier.selection_.eer < 0.05
+    True
+    >>> verifier.score_matrix(X[:8], X[8:11], enroll_labels=y[:8]).shape
+    (2, 3)
+    """
+
+    _kind = "Verifier"
+
+    def __init__(
+        self,
+        n_components: int | str | None = "auto",
+        standardize: bool | str = "auto",
+        length_norm: bool | str = "auto",
+        within_shrinkage: float | str = "auto",
+        between_shrinkage: float | str = "auto",
+        between_target: str = "auto",
+        rescale: bool | str = "auto",
+        calibrate: bool = True,
+        compatible_with: str | None = None,
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-7,
+        max_iter: int = 200,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.standardize = standardize
+        self.length_norm = length_norm
+        self.within_shrinkage = within_shrinkage
+        self.between_shrinkage = between_shrinkage
+        self.between_target = between_target
+        self.rescale = rescale
+        self.calibrate = calibrate
+        self.compatible_with = compatible_with
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+    @property
+    def selection_(self) -> Bunch | None:
+        """What was chosen, under the parameters' names, and how it did on held-out identities.
+
+        `eer`, `cllr`, `min_cllr` and `cosine_eer` are None where too few identities could be held out. An
+        imported model has no selection.
+        """
+        selection = _fitting.selection_of(self._saved)
+        return None if selection is None else Bunch(**selection)
+
+    @property
+    def calibration_(self) -> tuple[float, float]:
+        """A score is the first number times the raw score, plus the second."""
+        return self._model.calibration
+
+    def recalibrate(self, scores: Any, is_target: Any) -> Self:
+        """Return a new estimator, calibrated on scores that this one gave."""
+        return self._derived(self._model.recalibrate(*as_trial_scores(scores, is_target)))

@@ -1,0 +1,84 @@
+"""The command line. Its modules import NumPy and the C++ module only inside commands, so help is instant."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from .. import __version__
+from . import demo, fit, foreign, info, scores, search
+from ._console import note
+
+app = typer.Typer(
+    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(info.info)
+app.add_typer(fit.app, name="fit")
+for _name, _command in {
+    "score": scores.score,
+    "eval": scores.evaluate,
+    "calibrate": scores.calibrate,
+    "search": search.search,
+    "adapt": search.adapt,
+    "export": foreign.export,
+}.items():
+    app.command(_name, rich_help_panel="Verification")(_command)
+app.add_typer(foreign.import_app, name="import", rich_help_panel="Verification")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"lingauss {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this work"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit status: 1 for bad data and 2 for a wrong call."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            app(arguments, prog_name="lingauss")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except (ValueError, OSError, MemoryError) as error:
+        note(f"error: {_describe(error)}")
+        return 1
+    return 0
+
+
+def _terminate(number: int, _frame: Any) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+def main() -> NoReturn:
+    # The library runs its own threads over a serial BLAS, and an idle pool would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, _terminate)  # Unwinding removes a half-written output.
+    sys.exit(run())

@@ -1,0 +1,41 @@
+"""What every `fit` command does with its data."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from .. import _core, _fitting
+from .._data import ReadOptions, Source
+from ._console import note, warn_all, working
+from ._rows import Labelling, naming_files, training_blocks
+
+
+def fit_and_save(
+    estimator: str,
+    parameters: Mapping[str, Any],
+    data: Sequence[str],
+    output: str,
+    read_options: ReadOptions,
+    *,
+    labelling: Labelling | None = None,
+    scheduler: str | None = None,
+) -> None:
+    """`parameters` are all those of the Python estimator named `estimator`."""
+    _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
+    source = Source(data, read_options, single_pass=estimator == "JointBayesian")
+    blocks = training_blocks(source, labelling)
+    with ExitStack() as stack:
+        execution = stack.enter_context(working(parameters["n_threads"]))
+        if scheduler is None:
+            dataset = _core.Dataset.stream(blocks)
+        else:
+            from .._cluster import dataset_on_cluster
+
+            dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
+        with naming_files(data):
+            saved = _fitting.fit(estimator, dataset, parameters, source.columns, execution)
+    summary = saved.summary
+    warn_all([*summary.warnings, *([] if summary.converged else [_fitting.unconverged_message(summary)])])
+    saved.save(output)
+    identities = f" of {summary.identities:,} identities" if summary.identities else ""
+    note(f"fitted {summary.rows:,} rows{identities} in {saved.model.columns:,} columns")

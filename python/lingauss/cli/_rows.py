@@ -1,0 +1,147 @@
+"""Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
+
+import queue
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from .. import _core
+from .._data import Block, ReadOptions, Source, utf8_path
+from ._console import warn_all
+
+Item = TypeVar("Item")
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Makes the next items on another thread while the caller works on this one."""
+    ready: queue.Queue[Any] = queue.Queue(maxsize=2)
+    abandoned = threading.Event()
+
+    def produce() -> None:
+        try:
+            for item in items:
+                ready.put(item)
+                if abandoned.is_set():
+                    return
+            ready.put(StopIteration())
+        except BaseException as error:
+            ready.put(error)
+
+    threading.Thread(target=produce, daemon=True).start()
+    try:
+        while not isinstance(item := ready.get(), BaseException):
+            yield item
+        if not isinstance(item, StopIteration):
+            raise item
+    finally:
+        abandoned.set()
+        while not ready.empty():
+            ready.get_nowait()
+
+
+@contextmanager
+def list_file(path: str, options: ReadOptions | None = None) -> Iterator[Any]:
+    with utf8_path(path, options.encoding if options else None) as readable:
+        yield _core.ListFile(readable, "standard input" if path == "-" else path)
+
+
+@contextmanager
+def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
+    """Puts the file and the key into the library's errors about `block`, whose rows it counts from `first_row`."""
+    try:
+        yield
+    except ValueError as error:
+        row = getattr(error, "row", -1) - first_row
+        if 0 <= row < len(block.values):
+            name = f"the key {block.keys[row]!r}" if block.given_keys else f"row {block.keys[row]}"
+            raise ValueError(f"{block.path}: {name} {vars(error)['problem']}") from None
+        raise ValueError(f"{block.path}: {error}") from None
+
+
+@contextmanager
+def naming_files(paths: Sequence[str]) -> Iterator[None]:
+    """Puts the files' names before an error about all their rows, unless it names one of them already."""
+    try:
+        yield
+    except ValueError as error:
+        if any(path in str(error) for path in paths):
+            raise
+        raise ValueError(f"{', '.join(paths)}: {error}") from None
+
+
+def source_for(saved: Any, paths: Sequence[str], options: ReadOptions) -> Source:
+    """Rows for a fitted model, to be read once."""
+    return Source(paths, replace(options, columns=saved.columns or None), single_pass=True)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Where the labels of some rows are. With no file they are the table's label column, or the rows' keys."""
+
+    labels: str | None = None
+    spk2utt: str | None = None
+    skip_missing: bool = False
+
+    def grouper(self, options: ReadOptions) -> Any:
+        path = self.labels or self.spk2utt
+        if path is None:
+            return _core.RowGrouper()
+        with list_file(path, options) as file:
+            return _core.RowGrouper.by_labels(file) if self.labels else _core.RowGrouper.by_spk2utt(file)
+
+
+class LabelledBlocks:
+    """A source's blocks, each with the number of every row's set. It can be read again and again."""
+
+    def __init__(self, source: Source, labelling: Labelling) -> None:
+        self.grouper = labelling.grouper(source.options)
+        self._source = source
+        self._skip_missing = labelling.skip_missing
+        self._has_been_read = False
+
+    def __iter__(self) -> Iterator[tuple[Block, Any]]:
+        self.grouper.restart()
+        yield from read_ahead(
+            (block, self.grouper.assign(block.keys, block.labels)) for block in self._source.blocks()
+        )
+        notes = self.grouper.finish(", ".join(self._source.paths), self._skip_missing)
+        if not self._has_been_read:
+            warn_all(notes)
+        self._has_been_read = True
+
+
+def training_blocks(source: Source, labelling: Labelling | None) -> Any:
+    """Returns a function that gives `(rows, labels)` for each block, less the rows without a label."""
+    if labelling is None:
+        return lambda: ((block.values, None) for block in read_ahead(source.blocks()))
+    blocks = LabelledBlocks(source, labelling)
+
+    def read() -> Iterator[tuple[Any, Any]]:
+        for block, sets in blocks:
+            labelled = sets >= 0
+            yield (block.values, sets) if labelled.all() else (block.values[labelled], sets[labelled])
+
+    return read
+
+
+def read_sets(
+    verifier: Any,
+    source: Source,
+    labelling: Labelling,
+    execution: Any,
+    *,
+    counts: Any = None,
+    float32: bool | None = None,
+) -> tuple[Any, Any]:
+    """Returns a `_core.Sets` and the grouper that names them. By default the first block sets the precision."""
+    blocks = LabelledBlocks(source, labelling)
+    sets = None
+    for block, numbers in blocks:
+        if sets is None:
+            sets = _core.Sets(verifier, block.values.itemsize == 4 if float32 is None else float32)
+        sizes = counts.of(block.keys) if counts else None
+        with naming_rows(block):
+            sets.add(block.values, numbers, sizes, execution)
+    return sets, blocks.grouper

@@ -1,0 +1,104 @@
+"""`lingauss info`."""
+
+import json
+import math
+from typing import Annotated, Any
+
+import typer
+
+from ._console import Model
+
+_SHOWN_VALUES = 8
+
+
+def _verification_facts(saved: Any) -> dict[str, Any]:
+    from .._fitting import selection_of
+
+    verifier = saved.verifier()
+    facts = {"n_identities": saved.summary.identities or None}
+    if saved.estimator == "Verifier":
+        facts |= {
+            "stages": verifier.stages,
+            "rescaling": verifier.rescaling.name,
+            "calibration_": verifier.calibration,
+            "selection_": selection_of(saved),
+        }
+    return facts | {"between_variances_": verifier.model.between_variances.tolist()}
+
+
+def _table_facts(saved: Any) -> dict[str, Any]:
+    model = saved.model
+    _, variances, shares = model.components()
+    noise = model.noise_variance.tolist()
+    return {
+        "n_components_": model.rank,
+        "noise_variance_": noise[0]
+        if saved.estimator != "FactorAnalysis" and len(set(noise)) == 1
+        else noise,
+        "explained_variance_": variances.tolist(),
+        "explained_variance_ratio_": shares.tolist(),
+        "heywood_columns_": [saved.columns[j] if saved.columns else j for j in model.heywood_columns],
+    }
+
+
+def _facts(saved: Any) -> dict[str, Any]:
+    """Keys that end in an underscore are the Python estimator's attributes."""
+    summary = saved.summary
+    was_fitted_here = summary.rows > 0
+    is_verification = saved.estimator in ("JointBayesian", "Verifier")
+    return {
+        "estimator": saved.estimator,
+        "parameters": json.loads(saved.options),
+        "n_features_in_": saved.model.columns,
+        "feature_names_in_": saved.columns or None,
+        "n_samples": summary.rows or None,
+        "n_iter_": summary.iterations if was_fitted_here else None,
+        "converged_": summary.converged if was_fitted_here else None,
+        "log_likelihood_": summary.log_likelihood if math.isfinite(summary.log_likelihood) else None,
+        **(_verification_facts(saved) if is_verification else _table_facts(saved)),
+        "warnings": summary.warnings,
+    }
+
+
+def _as_text(name: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        more = f", ... ({len(value)} in all)" if len(value) > _SHOWN_VALUES else ""
+        return ", ".join(_as_text(name, item) for item in value[:_SHOWN_VALUES]) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return (
+            f"{value:.2%}" if name.endswith("eer") else f"{value:.4f}" if abs(value) > 1e3 else f"{value:.4g}"
+        )
+    return str(value)
+
+
+def _print_facts(facts: dict[str, Any], indent: str = "") -> None:
+    from_held_out = {
+        "eer": "held-out EER",
+        "cosine_eer": "cosine's EER",
+        "cllr": "held-out Cllr",
+        "min_cllr": "held-out minCllr",
+    }
+    for name, value in facts.items():
+        label = indent + from_held_out.get(name, name.rstrip("_"))
+        if isinstance(value, dict) and value:
+            print(label)
+            _print_facts(value, indent + "  ")
+        elif value not in (None, [], {}):
+            print(f"{label:26}{_as_text(name, value)}")
+
+
+def info(
+    model: Model,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Describe a model: what was chosen, and how well it did."""
+    from .. import _core
+
+    saved = _core.load_model(model)
+    facts = _facts(saved)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        _print_facts(facts)

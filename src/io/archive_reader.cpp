@@ -1,0 +1,186 @@
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "io/kaldi_objects.h"
+#include "io/lines.h"
+#include "io/specifier.h"
+#include "lingauss/kaldi.h"
+
+namespace lingauss {
+namespace {
+
+constexpr Index kBlockBytes = Index{8} << 20;
+
+/// Vectors on their way into a block.
+class BlockBuilder {
+ public:
+  void add(std::string_view key, const KaldiObject& vector) {
+    const Index row = block_.keys.size();
+    const bool single = vector.precision == Precision::float32;
+    if (row == 0) {
+      capacity_ = std::max<Index>(1, kBlockBytes / std::ssize(vector.bytes));
+      if (single) block_.values.emplace<MatrixOf<float>>(capacity_, vector.columns);
+      if (!single) block_.values.emplace<Matrix>(capacity_, vector.columns);
+    }
+    if (const auto* floats = std::get_if<MatrixOf<float>>(&block_.values); floats && !single) {
+      Matrix widened(capacity_, vector.columns);
+      widened.topRows(row) = floats->topRows(row).cast<double>();
+      block_.values = std::move(widened);
+    }
+    if (auto* doubles = std::get_if<Matrix>(&block_.values); doubles && single) {
+      doubles->row(row) = vector.to_matrix();
+    } else {
+      std::visit([&](auto& values) { std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size()); },
+                 block_.values);
+    }
+    try {
+      count_gaps(block_.rows(), row, 0);
+    } catch (const InvalidRow& error) {
+      fail("it ", error.problem());
+    }
+    block_.keys.push_back(key);
+  }
+
+  [[nodiscard]] bool is_full() const { return block_.keys.size() == capacity_; }
+
+  std::optional<KeyedRows> finish() {
+    if (block_.keys.size() == 0) return std::nullopt;
+    std::visit([&](auto& values) { values.conservativeResize(block_.keys.size(), Eigen::NoChange); }, block_.values);
+    return std::move(block_);
+  }
+
+ private:
+  KeyedRows block_;
+  Index capacity_ = -1;
+};
+
+}  // namespace
+
+class ArchiveReader::State {
+ public:
+  State(const std::string& source, bool allow_pipes) : specifier_(source), allow_pipes_(allow_pipes) {
+    if (specifier_.archive && specifier_.list) fail(in_quotes(source), " must name one of ark and scp, not both");
+    if (specifier_.list) {
+      list_.emplace(specifier_.open());
+    } else {
+      input_.emplace(specifier_.open());
+    }
+  }
+
+  std::optional<KeyedRows> next() {
+    BlockBuilder block;
+    while (!ended_ && !block.is_full()) {
+      if (list_) {
+        read_listed(*list_, block);
+      } else if (input_) {
+        read_archived(*input_, block);
+      }
+    }
+    return block.finish();
+  }
+
+  std::vector<std::string> warnings;
+
+ private:
+  void read_vector(Input& input, BlockBuilder& block) {
+    const KaldiObject object = parser_.take_object(input);
+    if (object.bytes.empty()) fail("it is empty");
+    if (object.rows != 1) fail("it is a matrix of ", object.rows, " rows, where one vector for a sample is due");
+    if (columns_ != 0 && object.columns != columns_) {
+      fail("it has ", object.columns, " values, but the vectors before it have ", columns_);
+    }
+    columns_ = object.columns;
+    block.add(key_, object);
+  }
+
+  void refuse_or_warn(const std::string& message) {
+    if (!specifier_.permissive) fail(message);
+    warnings.push_back("Passed over " + message);
+  }
+
+  void read_archived(Input& input, BlockBuilder& block) {
+    bool has_key = false;
+    try {
+      const std::string_view key = KaldiParser::take_word(input);
+      ended_ = key.empty();
+      if (ended_) return;
+      key_ = key;
+      has_key = true;
+      read_vector(input, block);
+    } catch (const InvalidInput& error) {
+      ended_ = true;  // An archive has no index, so nothing after the damage can be found.
+      const std::string entry = key_.empty() ? "" : (has_key ? ", key " : ", after the key ") + in_quotes(key_);
+      refuse_or_warn(text(input.name(), entry, ": ", error.what()));
+    }
+  }
+
+  /// `location` is `file:offset`, a whole file or `command |`.
+  Input& open_location(std::string_view location) {
+    if (location.ends_with('|')) {
+      open_path_.clear();
+      return input_.emplace(Input::command(std::string(location.substr(0, location.size() - 1))));
+    }
+    std::size_t offset = 0;
+    if (const std::size_t colon = location.rfind(':'); colon != std::string_view::npos) {
+      const char* end = std::to_address(location.end());
+      const auto parsed = std::from_chars(&location[colon] + 1, end, offset);
+      if (parsed.ec == std::errc() && parsed.ptr == end) location = location.substr(0, colon);
+      if (parsed.ptr != end) offset = 0;
+    }
+    if (!input_ || location != open_path_) {
+      input_.reset();
+      open_path_ = location;
+      input_.emplace(Input::file(open_path_));
+    }
+    input_->seek(offset);
+    return *input_;
+  }
+
+  void read_listed(LineReader& list, BlockBuilder& block) {
+    ended_ = !list.next_line(fields_);
+    if (ended_) return;
+    list.check_key(fields_[0]);
+    key_ = fields_[0];
+    const auto place = [&] { return text(list.place(fields_[0]), ", key ", in_quotes(key_), ": "); };
+    if (fields_.size() < 2) fail(place(), "the key has no location");
+    const std::string_view location(fields_[1].begin(), fields_.back().end());
+    if (location.ends_with('|') && !allow_pipes_) {
+      fail(place(), "its location is the command ", in_quotes(location), ", which runs only with --allow-pipes");
+    }
+    try {
+      Input& input = open_location(location);
+      read_vector(input, block);
+    } catch (const InvalidInput& error) {
+      refuse_or_warn(text(place(), location, ": ", error.what()));
+    } catch (const std::system_error& error) {
+      if (error.code() == std::errc::interrupted) throw;
+      refuse_or_warn(text(place(), error.what(), " (paths in an scp file are relative to the working directory)"));
+    }
+  }
+
+  Specifier specifier_;
+  bool allow_pipes_;
+  std::optional<LineReader> list_;
+  std::optional<Input> input_;
+  std::string open_path_;
+  KaldiParser parser_;
+  Fields fields_;
+  std::string key_;
+  Index columns_ = 0;
+  bool ended_ = false;
+};
+
+ArchiveReader::ArchiveReader(const std::string& source, bool allow_pipes)
+    : state_(std::make_unique<State>(source, allow_pipes)) {}
+ArchiveReader::ArchiveReader(ArchiveReader&&) noexcept = default;
+ArchiveReader& ArchiveReader::operator=(ArchiveReader&&) noexcept = default;
+ArchiveReader::~ArchiveReader() = default;
+
+std::optional<KeyedRows> ArchiveReader::next() { return state_->next(); }
+
+std::vector<std::string> ArchiveReader::take_warnings() { return std::exchange(state_->warnings, {}); }
+
+}  // namespace lingauss

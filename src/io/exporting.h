@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compute/checks.h"
+#include "lingauss/verifier.h"
+
+// What the exports to Kaldi and to pyannote share.
+
+namespace lingauss {
+
+/// A model as both formats store it: u = transform (x - mean), with a square transform.
+struct SquareModel {
+  Vector mean;
+  Matrix transform;
+  Vector psi;
+};
+
+/// Directions that the model left out are filled in with psi = 0, so they add nothing to a score.
+SquareModel square_model(const JointBayesian& model);
+
+[[noreturn]] void refuse_export(std::string_view format, std::string_view stage);
+
+/// Adds the sentence on a calibration that the format has no place for.
+void note_calibration(const Calibration& calibration, std::vector<std::string>& notes);
+
+}  // namespace lingauss

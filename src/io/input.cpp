@@ -1,0 +1,104 @@
+#include "io/input.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+namespace lingauss {
+namespace {
+
+constexpr std::size_t kFirstRead = 4096;
+constexpr std::size_t kLargestRead = std::size_t{256} << 10;
+
+}  // namespace
+
+void fail_system(const std::string& what) { throw std::system_error(errno, std::generic_category(), what); }
+
+std::string in_quotes(std::string_view bytes) {
+  constexpr std::size_t kShown = 80;
+  std::string shown = "'";
+  for (const unsigned char byte : bytes.substr(0, kShown)) {
+    shown += byte < ' ' || byte == 127 ? text("\\x", std::hex, byte / 16, byte % 16) : std::string(1, byte);
+  }
+  return shown + (bytes.size() > kShown ? "...'" : "'");
+}
+
+std::optional<double> parse_number(std::string_view field) {
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  double value = 0;
+  const char* end = std::to_address(field.end());
+  const auto result = std::from_chars(std::to_address(field.begin()), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+Input::Input(std::string name, int descriptor, std::FILE* pipe)
+    : name_(std::move(name)), descriptor_(descriptor), pipe_(pipe), read_size_(kFirstRead) {}
+
+Input Input::file(const std::string& path) {
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail_system("cannot read " + path);
+  return {path == "-" ? "standard input" : path, descriptor, nullptr};
+}
+
+Input Input::command(const std::string& command) {
+  std::FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): as Kaldi does.
+  if (!pipe) fail_system("cannot run " + in_quotes(command));
+  return {"the command " + in_quotes(command), fileno(pipe), pipe};
+}
+
+Input::Input(Input&& other) noexcept
+    : name_(std::move(other.name_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      pipe_(std::exchange(other.pipe_, nullptr)),
+      buffer_(std::move(other.buffer_)),
+      begin_(other.begin_),
+      end_(other.end_),
+      offset_(other.offset_),
+      read_size_(other.read_size_) {}
+
+Input::~Input() {
+  if (pipe_) {
+    pclose(pipe_);
+  } else if (descriptor_ >= 0) {
+    close(descriptor_);
+  }
+}
+
+void Input::refill(std::size_t count) {
+  if (descriptor_ < 0) return;
+  std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  end_ -= std::exchange(begin_, 0);
+  while (end_ < count) {
+    // The buffer grows only as bytes arrive, so a size that a file merely declares allocates nothing.
+    if (buffer_.size() < end_ + read_size_) buffer_.resize(end_ + read_size_);
+    const ssize_t got = read(descriptor_, buffer_.data() + end_, read_size_);
+    if (got < 0) fail_system("cannot read " + name_);
+    if (got == 0) {
+      if (!pipe_) return;
+      descriptor_ = -1;
+      if (pclose(std::exchange(pipe_, nullptr)) != 0) fail(name_, " failed");
+      return;
+    }
+    end_ += got;
+    offset_ += got;
+    read_size_ = std::min(2 * read_size_, kLargestRead);
+  }
+}
+
+void Input::seek(std::size_t offset) {
+  if (offset <= offset_ && offset_ - offset <= end_) {
+    begin_ = end_ - (offset_ - offset);
+    return;
+  }
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_system("cannot seek in " + name_);
+  begin_ = end_ = 0;
+  offset_ = offset;
+  read_size_ = kFirstRead;
+}
+
+}  // namespace lingauss

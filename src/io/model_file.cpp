@@ -1,0 +1,156 @@
+#include "lingauss/model_file.h"
+
+#include "compute/parallel.h"
+#include "io/input.h"
+#include "io/model_tensors.h"
+#include "io/output.h"
+#include "verifier/sets.h"
+
+namespace lingauss {
+namespace {
+
+void write_tensor_file(TensorFile& file, const std::filesystem::path& path) {
+  OutputFile output(path);
+  for (const std::string_view piece : file.pieces()) output.write(piece);
+  output.sync();
+  output.commit();
+}
+
+template <class Read>
+auto read_tensor_file(const std::filesystem::path& path, const Read& read) {
+  Input input = Input::file(path);
+  return at_place(input.name(), [&] {
+    TensorFile::check_start(input.peek(9));
+    std::error_code not_a_file;
+    if (const auto size = std::filesystem::file_size(path, not_a_file); !not_a_file) {
+      require_memory(2.0 * static_cast<double>(size), "loading it", "Use a machine with more");
+    }
+    return read(TensorFile(input.peek(std::string_view::npos)));
+  });
+}
+
+SavedModel get_lone_model(const TensorFile& file) {
+  if (file.has("gallery")) fail("it is a gallery, not a model");
+  return get_model(file);
+}
+
+void put_sets(TensorFile& file, const Sets& sets) {
+  const Sets::State& state = sets.state();
+  std::visit(
+      [&](const auto& sums) { file.put_view("gallery.sums", sums.data(), {sets.size(), sums.cols()}); },
+      state.sets.sums);
+  file.put_text("gallery", sets.precision() == Precision::float32 ? "float32" : "float64");
+  file.put("gallery.counts", state.sets.counts);
+  file.put_view("gallery.raw_sums", state.raw_sums.data(),
+                {std::min(sets.size(), state.raw_sums.rows()), state.raw_sums.cols()});
+  std::vector<Index> owners;
+  std::vector<double> lost;
+  for (Index set = 0; set < sets.size(); ++set) {
+    const Matrix* rows = state.sets.lost_of(set);
+    if (!rows) continue;
+    owners.insert(owners.end(), rows->rows(), set);
+    lost.insert(lost.end(), rows->data(), rows->data() + rows->size());
+  }
+  file.put("gallery.lost_owners", owners);
+  file.put_copy("gallery.lost", lost.data(), {std::ssize(owners), sets.verifier().model().rank()});
+}
+
+Sets get_sets(const TensorFile& file, const Verifier& verifier) {
+  const bool single = file.text_of("gallery") == "float32";
+  Sets sets(verifier, single ? Precision::float32 : Precision::float64);
+  Sets::State& state = sets.state();
+  state.sets.sums =
+      single ? AnyMatrix(file.matrix_of<float>("gallery.sums")) : file.matrix_of<double>("gallery.sums");
+  file.get("gallery.counts", state.sets.counts);
+  file.get("gallery.raw_sums", state.raw_sums);
+  std::vector<Index> owners;
+  Matrix lost;
+  file.get("gallery.lost_owners", owners);
+  file.get("gallery.lost", lost);
+
+  const Index rank = verifier.model().rank();
+  const auto fits = [](const auto& matrix, Index rows, Index columns) {
+    return matrix.rows() == rows && matrix.cols() == columns;
+  };
+  const Index raw_rows = verifier.chain().pooling == Pooling::before_stages ? sets.size() : 0;
+  const auto sums_fit = [&](const auto& sums) {
+    return fits(sums, sets.size(), rank) && !any_not_finite(sums.data(), sums.size());
+  };
+  if (!std::visit(sums_fit, state.sets.sums) || !fits(state.raw_sums, raw_rows, verifier.columns()) ||
+      !fits(lost, std::ssize(owners), rank) || !lost.allFinite() || !std::ranges::is_sorted(owners) ||
+      (!owners.empty() && (owners.front() < 0 || owners.back() >= sets.size())) ||
+      std::ranges::any_of(state.sets.counts,
+                          [](Index count) { return count < 0 || count > Index{1} << 48; })) {
+    fail("it is damaged: its identities do not fit its model");
+  }
+  for (auto first = owners.begin(); first != owners.end();) {
+    const auto end = std::upper_bound(first, owners.end(), *first);
+    state.sets.lost.emplace(*first, lost.middleRows(first - owners.begin(), end - first));
+    first = end;
+  }
+  state.sets.evidence.resize(sets.size());
+  state.refresh_evidence(sets.size(), [](Index set) { return set; }, {});
+  return sets;
+}
+
+}  // namespace
+
+Verifier SavedModel::verifier() const {
+  if (const auto* plain = std::get_if<JointBayesian>(&model)) return *plain;
+  if (const auto* chain = std::get_if<Verifier>(&model)) return *chain;
+  fail("this model describes a table and cannot score trials; fit a verifier or a joint-bayesian model");
+}
+
+void save_model(const SavedModel& saved, const std::filesystem::path& path) {
+  TensorFile file;
+  put_model(file, saved);
+  write_tensor_file(file, path);
+}
+
+SavedModel load_model(const std::filesystem::path& path) { return read_tensor_file(path, get_lone_model); }
+
+std::string serialize_model(const SavedModel& saved) {
+  TensorFile file;
+  put_model(file, saved);
+  std::string bytes;
+  for (const std::string_view piece : file.pieces()) bytes += piece;
+  return bytes;
+}
+
+SavedModel deserialize_model(std::string_view bytes) { return get_lone_model(TensorFile(bytes)); }
+
+void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
+                  const std::vector<std::string>& columns) {
+  const SavedModel saved{.model = gallery.sets().verifier(), .columns = columns};
+  TensorFile file;
+  put_model(file, saved);
+  put_sets(file, gallery.sets());
+  file.put("gallery.labels", gallery.labels());
+
+  write_tensor_file(file, path);
+}
+
+SavedGallery load_gallery(const std::filesystem::path& path, const std::optional<Verifier>& expected) {
+  return read_tensor_file(path, [&](const TensorFile& file) {
+    if (!file.has("gallery")) fail("it is a model, not a gallery");
+    const SavedModel saved = get_model(file);
+    if (expected && *expected != saved.verifier()) {
+      fail("another model made this gallery, so its scores would mean nothing. Enrol again with this model");
+    }
+    std::vector<std::string> labels;
+    file.get("gallery.labels", labels);
+    return SavedGallery{Gallery(get_sets(file, expected.value_or(saved.verifier())), std::move(labels)),
+                        saved.columns};
+  });
+}
+
+bool is_gallery_file(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  constexpr std::size_t kMetadataBytes = 4096;
+  Input input = Input::file(path);
+  const std::string_view start = input.peek(kMetadataBytes).substr(0, kMetadataBytes);
+  return start.size() > 8 && start[8] == '{' && start.find(R"("gallery":")") != std::string_view::npos;
+}
+
+}  // namespace lingauss

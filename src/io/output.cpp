@@ -1,0 +1,72 @@
+#include "io/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <random>
+#include <utility>
+
+#include "io/input.h"
+
+namespace lingauss {
+namespace {
+
+template <class T>
+void append_shortest(std::string& out, T value) {
+  char digits[32];
+  out.append(digits, std::to_chars(digits, digits + sizeof digits, value).ptr);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::filesystem::path& path) : name_(path == "-" ? "standard output" : path.string()) {
+  struct stat existing{};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (path == "-" || path == "/dev/stdout") {
+    descriptor_ = dup(STDOUT_FILENO);
+  } else if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (!exists || access(path.c_str(), W_OK) == 0) {
+    target_ = exists ? std::filesystem::canonical(path) : path;  // A link keeps pointing at the file.
+    const std::string stem = target_.filename().string().substr(0, 200);
+    const auto temporary = target_.parent_path() / text(".", stem, ".", std::hex, std::random_device()(), ".part");
+    descriptor_ = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ >= 0) temporary_ = temporary;
+    if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);
+  }
+  if (descriptor_ < 0) fail_system("cannot write " + name_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0) fail_system("cannot write " + name_);
+    bytes.remove_prefix(written);
+  }
+}
+
+void OutputFile::sync() {
+  if (!temporary_.empty() && fsync(descriptor_) != 0) fail_system("cannot write " + name_);
+}
+
+void OutputFile::commit() {
+  if (descriptor_ < 0) return;
+  if (close(std::exchange(descriptor_, -1)) != 0 ||
+      (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0)) {
+    fail_system("cannot write " + name_);
+  }
+  temporary_.clear();
+}
+
+void OutputFile::discard() noexcept {
+  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+  temporary_.clear();
+}
+
+void append_number(std::string& out, float value) { append_shortest(out, value); }
+void append_number(std::string& out, double value) { append_shortest(out, value); }
+
+}  // namespace lingauss

@@ -1,0 +1,200 @@
+#include "io/score_writer.h"
+
+#include <utility>
+
+#include "compute/parallel.h"
+#include "io/trials.h"
+
+namespace lingauss {
+namespace {
+
+/// Whether a spreadsheet would take the cell for a formula, or our reader would take a quote off it.
+bool needs_quote_mark(std::string_view cell) {
+  const std::size_t first = cell.find_first_not_of('\'');
+  if (first == std::string_view::npos ||
+      std::string_view("=+-@\t\r").find(cell[first]) == std::string_view::npos) {
+    return false;
+  }
+  return cell.find_first_not_of("0123456789+-.eE") != std::string_view::npos || !parse_number(cell);
+}
+
+void require_one_word(std::string_view key, const ScoreFormat& format) {
+  if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
+    return;
+  fail("the key ", in_quotes(key), " is not one word, so the scores must be a table: give -o FILE.csv");
+}
+
+/// Part of a chunk of trials, which one thread parses, scores and formats.
+struct TrialPiece {
+  std::string_view text;
+  std::vector<Trial> trials;
+  std::vector<TrialLine> lines;
+  std::vector<std::string_view> unknown;
+  std::string output;
+};
+
+}  // namespace
+
+void ScoreWriter::write_header(std::initializer_list<std::string_view> keys) {
+  if (std::exchange(started_, true) || format_.delimiter == ' ') return;
+  std::string header;
+  for (const std::string_view key : keys) append_key(header, key);
+  output_.write(header + format_.heading + '\n');
+}
+
+void ScoreWriter::append_key(std::string& out, std::string_view key) const {
+  if (format_.delimiter == ' ') {
+    out += key;
+  } else {
+    const bool enclose = key.find_first_of(",;\t\"\r\n") != std::string_view::npos;
+    if (enclose) out += '"';
+    if (needs_quote_mark(key)) out += '\'';
+    for (const char byte : key) out.append(byte == '"' ? 2 : 1, byte);
+    if (enclose) out += '"';
+  }
+  out += format_.delimiter;
+}
+
+void ScoreWriter::append_score(std::string& out, double score, Precision precision) const {
+  if (precision == Precision::float32) {
+    append_number(out, static_cast<float>(score * format_.unit));
+  } else {
+    append_number(out, score * format_.unit);
+  }
+  out += '\n';
+}
+
+Keys ScoreWriter::cells_of(const KeyIndex& names) const {
+  Keys cells;
+  std::string cell;
+  for (Index i = 0; i < names.size(); ++i) {
+    require_one_word(names.keys()[i], format_);
+    cell.clear();
+    append_key(cell, names.keys()[i]);
+    cells.push_back(cell);
+  }
+  return cells;
+}
+
+std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineReader trials, bool kaldi_keys,
+                                      bool skip_missing, const Execution& execution) {
+  constexpr std::size_t kPieceBytes = std::size_t{128} << 10;
+  std::string_view chunk = trials.next_chunk();
+  const TrialFormat format(chunk);
+  const Precision precision = enroll.sets.precision();
+
+  const auto score_piece = [&](TrialPiece& piece) {
+    piece.trials.clear();
+    piece.lines.clear();
+    piece.unknown.clear();
+    piece.output.clear();
+    std::string storage;
+    const auto find = [&](const KeyIndex& names, std::string_view key) {
+      return names.find(kaldi_keys ? kaldi_key(key, storage) : key);
+    };
+    for (Fields fields; take_line(piece.text, fields);) {
+      const TrialLine line = format.parse(fields, trials);
+      const Trial trial{find(enroll.names, line.enroll), find(test.names, line.test)};
+      if (trial.enroll >= 0 && trial.test >= 0) {
+        piece.trials.push_back(trial);
+        piece.lines.push_back(line);
+        continue;
+      }
+      const std::string_view key = piece.unknown.emplace_back(trial.enroll < 0 ? line.enroll : line.test);
+      if (skip_missing) continue;
+      const bool is_path = !kaldi_keys && key.find('/') != std::string_view::npos;
+      fail(trials.place(key), ": the ", trial.enroll < 0 ? "enrolment" : "test", " side has no key ",
+           in_quotes(key), is_path ? ". --trial-keys kaldi reads VoxCeleb's paths as Kaldi's keys" : "",
+           ". --skip-missing leaves such trials out");
+    }
+    const Vector scores = score_trials(enroll.sets, test.sets, piece.trials, kSerial);
+    for (Index t = 0; t < scores.size(); ++t) {
+      append_key(piece.output, piece.lines[t].enroll);
+      append_key(piece.output, piece.lines[t].test);
+      append_score(piece.output, scores[t], precision);
+    }
+  };
+
+  write_header({"enroll", "test"});
+  std::vector<TrialPiece> pieces;
+  std::vector<std::string> unwritten;
+  const auto write_earlier = [&] {
+    for (const std::string& output : unwritten) output_.write(output);
+  };
+  KeyTally unknown;
+  Index scored = 0;
+  for (; !chunk.empty(); chunk = trials.next_chunk()) {
+    Index count = 0;
+    for (; !chunk.empty(); chunk.remove_prefix(pieces[count++].text.size())) {
+      if (count == std::ssize(pieces)) pieces.emplace_back();
+      pieces[count].text = whole_lines(chunk, kPieceBytes);
+    }
+    // One task writes the last chunk's scores while the others work on this one.
+    parallel_for(execution, count + 1,
+                 [&](Index task, int) { task == 0 ? write_earlier() : score_piece(pieces[task - 1]); });
+    unwritten.resize(count);
+    for (Index p = 0; p < count; ++p) {
+      std::swap(unwritten[p], pieces[p].output);
+      scored += std::ssize(pieces[p].trials);
+      for (const std::string_view key : pieces[p].unknown) unknown.add(key);
+    }
+    poll(execution, {"Scoring trials", scored});
+  }
+  write_earlier();
+  if (scored + unknown.count() == 0) fail(trials.name(), " has no trials");
+  const std::string skipped = unknown.describe("trial") + " with an unknown key";
+  if (scored == 0) fail(trials.name(), " has nothing but ", skipped);
+  return unknown.count() > 0 ? "Skipped " + skipped + "." : "";
+}
+
+void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution) {
+  constexpr Index kScoresAtOnce = Index{1} << 20;
+  constexpr Index kScoresInTask = Index{1} << 14;
+  const Keys rows = cells_of(enroll.names);
+  const Keys columns = cells_of(test.names);
+  write_header({"enroll", "test"});
+  const Index band = std::max<Index>(1, kScoresAtOnce / std::max<Index>(1, columns.size()));
+  const Precision precision = enroll.sets.precision();
+  Matrix scores;
+  std::vector<std::string> outputs;
+  for (Index first = 0; first < rows.size(); first += band) {
+    scores.resize(std::min(band, rows.size() - first), columns.size());
+    score_rows(enroll.sets, test.sets, first, scores, execution);
+    outputs.resize(tile_count(scores.size(), kScoresInTask));
+    for_each_tile(execution, scores.size(), kScoresInTask, [&](Index begin, Index count, int) {
+      std::string& out = outputs[begin / kScoresInTask];
+      out.clear();
+      for (Index at = begin; at < begin + count; ++at) {
+        (out += rows[first + at / columns.size()]) += columns[at % columns.size()];
+        append_score(out, scores.data()[at], precision);
+      }
+    });
+    for (const std::string& output : outputs) output_.write(output);
+    poll(execution, {"Scoring", first + scores.rows(), rows.size()});
+  }
+}
+
+void ScoreWriter::write_matches(const Keys& probes, const std::vector<std::string>& labels,
+                                const Matches& matches, Precision precision) {
+  const bool is_table = format_.delimiter != ' ';
+  write_header({"probe", "rank", "match"});
+  std::string out;
+  for (Index i = 0; i < probes.size(); ++i) {
+    require_one_word(probes[i], format_);
+    for (Index j = 0; j < matches.indices.cols(); ++j) {
+      const Index match = matches.indices(i, j);
+      if (match < 0 && j > 0) break;
+      std::string_view label = is_table ? "" : "<unknown>";
+      if (match >= 0) label = labels[match];
+      if (label.starts_with('\0')) label.remove_prefix(1);  // Python marks a label that is a number.
+      require_one_word(label, format_);
+      append_key(out, probes[i]);
+      if (is_table) append_key(out, std::to_string(j + 1));
+      append_key(out, label);
+      append_score(out, matches.scores(i, j), precision);
+    }
+  }
+  output_.write(out);
+}
+
+}  // namespace lingauss

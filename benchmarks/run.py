@@ -1,0 +1,52 @@
+"""Runs benchmarks, each beside its peers: `python benchmarks/run.py [NAME...]`. With no name, all of them."""
+
+import argparse
+import importlib
+import os
+import platform
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+# These pin OpenBLAS to an old kernel, which would slow the peers. They must go before NumPy loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+
+def describe_machine() -> None:
+    import numpy  # noqa: F401
+    from threadpoolctl import threadpool_info
+
+    from lingauss import _core
+
+    kernels = {
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')})" for pool in threadpool_info()
+    }
+    versions = (f"{name} {metadata.version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
+    print(f"{platform.machine()}, {os.cpu_count()} cores, SIMD level {_core.simd_level().name}")
+    print(", ".join([*sorted(kernels), *versions]), end="\n\n")
+
+
+def main() -> None:
+    from harness import BENCHMARKS
+
+    for module in ("verification", "latent", "large"):
+        if Path(__file__).with_name(f"{module}.py").exists():
+            importlib.import_module(module)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--scratch", type=Path, help="a folder in which generated data is kept between runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    describe_machine()
+    print("| work | lingauss | peer or floor | theirs / ours | |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = arguments.scratch or Path(temporary)
+        scratch.mkdir(parents=True, exist_ok=True)
+        for name in arguments.names or BENCHMARKS:
+            BENCHMARKS[name](scratch)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,12 +8,16 @@ if TYPE_CHECKING:
     from . import metrics
     from . import plots as plots
     from ._gallery import Gallery
+    from ._latent import PPCA, BayesianPCA, FactorAnalysis
     from ._loading import import_kaldi, import_pyannote, load
     from ._verification import JointBayesian, Verifier
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "PPCA",
+    "BayesianPCA",
+    "FactorAnalysis",
     "Gallery",
     "JointBayesian",
     "Verifier",
@@ -25,6 +29,9 @@ __all__ = [
 
 # Names are imported on first use: the estimators need scikit-learn, which the command line must not wait for.
 _HOMES = {
+    "PPCA": "_latent",
+    "BayesianPCA": "_latent",
+    "FactorAnalysis": "_latent",
     "Gallery": "_gallery",
     "JointBayesian": "_verification",
     "Verifier": "_verification",

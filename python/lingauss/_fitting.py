@@ -64,10 +64,46 @@ def _fit_verifier(data: Any, parameters: Parameters, execution: Any) -> tuple[An
     return _core.fit_verifier(data, options, execution)
 
 
+def _latent_options(options: Any, parameters: Parameters) -> Any:
+    """Sets what the three latent estimators have in common."""
+    if "n_components" in parameters and not is_auto(parameters["n_components"]):
+        options.components = whole_number("n_components", parameters["n_components"], 0)
+    if "standardize" in parameters:
+        options.standardize = flag("standardize", parameters["standardize"])
+    options.seed = seed_of(parameters["random_state"])
+    options.tolerance = real_number("tol", parameters["tol"], 0, np.inf)
+    options.max_iterations = whole_number("max_iter", parameters["max_iter"], 1)
+    return options
+
+
+def _fit_ppca(data: Any, parameters: Parameters, execution: Any) -> tuple[Any, ...]:
+    options = _latent_options(_core.PpcaOptions(), parameters)
+    options.method = one_of("method", parameters["method"], _core.PpcaMethod.__members__)
+    return _core.fit_ppca(data, options, execution)
+
+
+def _fit_factor_analysis(data: Any, parameters: Parameters, execution: Any) -> tuple[Any, ...]:
+    options = _latent_options(_core.FactorAnalysisOptions(), parameters)
+    turns = _core.FactorRotation
+    rotations = {None: turns.none, "varimax": turns.varimax, "quartimax": turns.quartimax}
+    options.rotation = one_of("rotation", parameters["rotation"], rotations)
+    return _core.fit_factor_analysis(data, options, execution)
+
+
+def _fit_bayesian_pca(data: Any, parameters: Parameters, execution: Any) -> tuple[Any, ...]:
+    options = _latent_options(_core.BayesianPcaOptions(), parameters)
+    if parameters["max_components"] is not None:
+        options.max_components = whole_number("max_components", parameters["max_components"], 0)
+    return _core.fit_bayesian_pca(data, options, execution)
+
+
 #: Each returns the model, its summary and, for a verifier, its selection.
 _FITS: dict[str, Callable[[Any, Parameters, Any], tuple[Any, ...]]] = {
     "JointBayesian": _fit_joint_bayesian,
     "Verifier": _fit_verifier,
+    "PPCA": _fit_ppca,
+    "FactorAnalysis": _fit_factor_analysis,
+    "BayesianPCA": _fit_bayesian_pca,
 }
 
 

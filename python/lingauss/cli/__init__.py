@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, fit, foreign, info, scores, search
+from . import demo, fit, fit_latent, foreign, info, scores, search
 from ._console import note
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(info.info)
 app.add_typer(fit.app, name="fit")
+fit.app.command("ppca")(fit_latent.ppca)
+fit.app.command("fa")(fit_latent.factor_analysis)
+fit.app.command("bpca")(fit_latent.bayesian_pca)
 for _name, _command in {
     "score": scores.score,
     "eval": scores.evaluate,

@@ -71,6 +71,7 @@ struct VerifierFit {
 };
 
 /// Tunes, fits and calibrates a verifier. It reads the data at most four times, and holds a bounded sample.
-VerifierFit fit_verifier(const Dataset& data, const VerifierOptions& options = {}, const Execution& execution = {});
+VerifierFit fit_verifier(const Dataset& data, const VerifierOptions& options = {},
+                         const Execution& execution = {});
 
 }  // namespace lingauss

@@ -178,6 +178,7 @@ void bind_score_writer(nb::module_& module) {
   // The sets move into the gallery, and are empty afterwards.
   module.def("gallery_of", [](Sets& sets, const RowGrouper& names) {
     std::vector<std::string> labels;
+    labels.reserve(names.names().size());
     for (Index i = 0; i < names.names().size(); ++i) labels.emplace_back(names.names().keys()[i]);
     return Gallery(std::exchange(sets, Sets(sets.verifier(), sets.precision())), std::move(labels));
   });

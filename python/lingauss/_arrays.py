@@ -27,7 +27,7 @@ def as_rows(X: Any) -> Rows:
     from sklearn.utils import check_array
 
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     elif hasattr(X, "notna") and any(dtype.kind == "O" for dtype in np.atleast_1d(X.dtypes)):
         X = X.astype(object).where(X.notna(), np.nan)  # pandas' NA in a column of objects is no number.
     rows = check_array(X, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False, input_name="X")

@@ -143,7 +143,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _adopt(self, saved: Any) -> Self:
         self._saved_model = saved
         self.n_features_in_ = saved.model.columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if saved.columns:
             self.feature_names_in_ = np.array(saved.columns, dtype=object)
         return self

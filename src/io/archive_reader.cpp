@@ -33,8 +33,9 @@ class BlockBuilder {
     if (auto* doubles = std::get_if<Matrix>(&block_.values); doubles && single) {
       doubles->row(row) = vector.to_matrix();
     } else {
-      std::visit([&](auto& values) { std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size()); },
-                 block_.values);
+      std::visit(
+          [&](auto& values) { std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size()); },
+          block_.values);
     }
     try {
       count_gaps(block_.rows(), row, 0);
@@ -48,7 +49,8 @@ class BlockBuilder {
 
   std::optional<KeyedRows> finish() {
     if (block_.keys.size() == 0) return std::nullopt;
-    std::visit([&](auto& values) { values.conservativeResize(block_.keys.size(), Eigen::NoChange); }, block_.values);
+    std::visit([&](auto& values) { values.conservativeResize(block_.keys.size(), Eigen::NoChange); },
+               block_.values);
     return std::move(block_);
   }
 
@@ -62,7 +64,8 @@ class BlockBuilder {
 class ArchiveReader::State {
  public:
   State(const std::string& source, bool allow_pipes) : specifier_(source), allow_pipes_(allow_pipes) {
-    if (specifier_.archive && specifier_.list) fail(in_quotes(source), " must name one of ark and scp, not both");
+    if (specifier_.archive && specifier_.list)
+      fail(in_quotes(source), " must name one of ark and scp, not both");
     if (specifier_.list) {
       list_.emplace(specifier_.open());
     } else {
@@ -88,7 +91,8 @@ class ArchiveReader::State {
   void read_vector(Input& input, BlockBuilder& block) {
     const KaldiObject object = parser_.take_object(input);
     if (object.bytes.empty()) fail("it is empty");
-    if (object.rows != 1) fail("it is a matrix of ", object.rows, " rows, where one vector for a sample is due");
+    if (object.rows != 1)
+      fail("it is a matrix of ", object.rows, " rows, where one vector for a sample is due");
     if (columns_ != 0 && object.columns != columns_) {
       fail("it has ", object.columns, " values, but the vectors before it have ", columns_);
     }
@@ -112,7 +116,8 @@ class ArchiveReader::State {
       read_vector(input, block);
     } catch (const InvalidInput& error) {
       ended_ = true;  // An archive has no index, so nothing after the damage can be found.
-      const std::string entry = key_.empty() ? "" : (has_key ? ", key " : ", after the key ") + in_quotes(key_);
+      const std::string entry =
+          key_.empty() ? "" : (has_key ? ", key " : ", after the key ") + in_quotes(key_);
       refuse_or_warn(text(input.name(), entry, ": ", error.what()));
     }
   }
@@ -148,7 +153,8 @@ class ArchiveReader::State {
     if (fields_.size() < 2) fail(place(), "the key has no location");
     const std::string_view location(fields_[1].begin(), fields_.back().end());
     if (location.ends_with('|') && !allow_pipes_) {
-      fail(place(), "its location is the command ", in_quotes(location), ", which runs only with --allow-pipes");
+      fail(place(), "its location is the command ", in_quotes(location),
+           ", which runs only with --allow-pipes");
     }
     try {
       Input& input = open_location(location);
@@ -157,7 +163,8 @@ class ArchiveReader::State {
       refuse_or_warn(text(place(), location, ": ", error.what()));
     } catch (const std::system_error& error) {
       if (error.code() == std::errc::interrupted) throw;
-      refuse_or_warn(text(place(), error.what(), " (paths in an scp file are relative to the working directory)"));
+      refuse_or_warn(
+          text(place(), error.what(), " (paths in an scp file are relative to the working directory)"));
     }
   }
 

@@ -23,11 +23,13 @@ auto read_kaldi_file(const std::filesystem::path& path, const Read& read) {
 
 JointBayesian read_plda(KaldiParser& parser, Input& input) {
   const bool binary = KaldiParser::take_binary_marker(input);
-  if (KaldiParser::take_word(input) != "<Plda>") fail("it is not Kaldi's PLDA model, which starts with <Plda>");
+  if (KaldiParser::take_word(input) != "<Plda>")
+    fail("it is not Kaldi's PLDA model, which starts with <Plda>");
   const Vector mean = as_vector(parser.take_object(input, binary));
   const Matrix transform = parser.take_object(input, binary).to_matrix();
   const Vector psi = as_vector(parser.take_object(input, binary));
-  if (KaldiParser::take_word(input) != "</Plda>") fail("it is damaged or cut off: it does not end with </Plda>");
+  if (KaldiParser::take_word(input) != "</Plda>")
+    fail("it is damaged or cut off: it does not end with </Plda>");
   return JointBayesian::from_projection(mean, transform.transpose(), psi);
 }
 
@@ -36,12 +38,14 @@ AffineMap read_transform(const std::filesystem::path& path, std::optional<Index>
     const Matrix matrix = parser.take_object(input).to_matrix();
     const Index width = matrix.cols();
     if (!matrix.allFinite()) fail("it holds a value that is not finite");
-    if (matrix.rows() != outputs) fail("it gives ", matrix.rows(), " values, but the PLDA model takes ", outputs);
+    if (matrix.rows() != outputs)
+      fail("it gives ", matrix.rows(), " values, but the PLDA model takes ", outputs);
     const Index inputs = columns.value_or(width % 2 == 1 && width != outputs ? width - 1 : width);
     if (inputs < 1 || (width != inputs && width != inputs + 1)) {
       fail("it has ", width, " columns, but the mean and the vectors have ", inputs, " values");
     }
-    return AffineMap{matrix.leftCols(inputs).transpose(), width > inputs ? Vector(matrix.col(inputs)) : Vector::Zero(outputs)};
+    return AffineMap{matrix.leftCols(inputs).transpose(),
+                     width > inputs ? Vector(matrix.col(inputs)) : Vector::Zero(outputs)};
   });
 }
 
@@ -55,20 +59,23 @@ struct KaldiStages {
 
   explicit KaldiStages(std::span<const Stage> stages) {
     const auto take = [&]<class Step>(const Step*& step) {
-      if (!stages.empty() && (step = std::get_if<Step>(&stages[0]))) stages = stages.subspan(1);
+      if (!stages.empty()) step = std::get_if<Step>(&stages[0]);
+      if (step) stages = stages.subspan(1);
     };
     take(scaling);
     take(map);
     take(length);
     if (!stages.empty()) refuse_export("kaldi", "a stage after its first length scaling");
-    if (scaling && scaling->soften) refuse_export("kaldi", "its softening of the columns (standardize='soft')");
+    if (scaling && scaling->soften)
+      refuse_export("kaldi", "its softening of the columns (standardize='soft')");
     if (map && !length) refuse_export("kaldi", "a transform with no length scaling after it");
   }
 
   /// transform.mat, or an empty matrix where the length scaling makes one needless.
   [[nodiscard]] Matrix transform() const {
     if (!map) {
-      const bool uniform = !scaling || (scaling->scale[0] > 0 && scaling->scale.isConstant(scaling->scale[0], 0));
+      const bool uniform =
+          !scaling || (scaling->scale[0] > 0 && scaling->scale.isConstant(scaling->scale[0], 0));
       return uniform ? Matrix() : Matrix(scaling->scale.asDiagonal());
     }
     Matrix matrix(map->linear.cols(), map->linear.rows() + 1);
@@ -91,7 +98,8 @@ std::string scoring_flags(const Verifier& verifier) {
 }  // namespace
 
 Verifier import_kaldi(const KaldiImport& files) {
-  Verifier::Chain chain{{}, read_kaldi_file(files.plda, read_plda), Pooling::before_stages, files.normalization};
+  Verifier::Chain chain{
+      {}, read_kaldi_file(files.plda, read_plda), Pooling::before_stages, files.normalization};
   const Index size = chain.model.columns();
   std::optional<Index> columns = files.columns;
   if (files.mean) {
@@ -137,15 +145,18 @@ std::vector<std::string> export_kaldi(const Verifier& verifier, const std::files
   append_kaldi_vector(plda_file, as_row(model.psi), 0);
   plda_file += "</Plda> ";
 
-  std::vector<std::string> notes{text("Score with ivector-plda-scoring and ", flags,
-                                      stages.length ? ", after ivector-normalize-length." : ", on raw vectors.")};
+  std::vector<std::string> notes{
+      text("Score with ivector-plda-scoring and ", flags,
+           stages.length ? ", after ivector-normalize-length." : ", on raw vectors.")};
   note_calibration(chain.calibration, notes);
   if (chain.pooling == Pooling::after_stages && (stages.length || chain.rescaling != Rescaling::none)) {
-    notes.emplace_back("Kaldi averages an enrolment before scaling it, so only single samples will score alike.");
+    notes.emplace_back(
+        "Kaldi averages an enrolment before scaling it, so only single samples will score alike.");
   }
   std::filesystem::create_directories(directory);
   std::deque<OutputFile> outputs;
-  for (const auto& [name, bytes] : {std::pair{"plda", &plda_file}, {"mean.vec", &mean_file}, {"transform.mat", &transform_file}}) {
+  for (const auto& [name, bytes] :
+       {std::pair{"plda", &plda_file}, {"mean.vec", &mean_file}, {"transform.mat", &transform_file}}) {
     if (!bytes->empty()) {
       outputs.emplace_back(directory / name).write(*bytes);
       outputs.back().sync();

@@ -41,15 +41,16 @@ std::string_view peek_word(Input& input) {
     length = std::find_if(bytes.begin() + length, bytes.end(), is_space) - bytes.begin();
     if (length < bytes.size()) return bytes.substr(0, length);
     if (length > kMaxKeyBytes) {
-      fail("a key or word that starts ", in_quotes(bytes.substr(0, 20)), " is longer than the limit of ", kMaxKeyBytes,
-           " bytes. Is this a Kaldi file?");
+      fail("a key or word that starts ", in_quotes(bytes.substr(0, 20)), " is longer than the limit of ",
+           kMaxKeyBytes, " bytes. Is this a Kaldi file?");
     }
   }
 }
 
 std::string_view take_bytes(Input& input, std::size_t count) {
   const std::string_view bytes = input.peek(count);
-  if (bytes.size() < count) fail("the file is cut off: ", count, " more bytes are due, and ", bytes.size(), " are left");
+  if (bytes.size() < count)
+    fail("the file is cut off: ", count, " more bytes are due, and ", bytes.size(), " are left");
   input.skip(count);
   return bytes.substr(0, count);
 }
@@ -95,7 +96,8 @@ Index KaldiParser::take_integer(Input& input, bool binary) {
   if (!binary) {
     const std::string_view word = take_word(input);
     const double value = parse_number(word).value_or(0.5);
-    if (!(std::abs(value) < 1e15) || value != std::floor(value)) fail(in_quotes(word), " is not a whole number");
+    if (!(std::abs(value) < 1e15) || value != std::floor(value))
+      fail(in_quotes(word), " is not a whole number");
     return static_cast<Index>(value);
   }
   const std::string_view bytes = take_bytes(input, 5);
@@ -109,12 +111,14 @@ KaldiObject KaldiParser::take_object(Input& input, bool binary) {
   if (!binary) return take_text_object(input);
   const std::string_view type = take_bytes(input, 3);
   if (type.starts_with("CM")) {
-    fail("it is a compressed matrix (CM), which holds the features of frames and not one vector for a sample");
+    fail(
+        "it is a compressed matrix (CM), which holds the features of frames and not one vector for a sample");
   }
   if (type != "FV " && type != "DV " && type != "FM " && type != "DM ") {
     fail("a vector or matrix is due (FV, DV, FM or DM), not ", in_quotes(type));
   }
-  KaldiObject object{.is_matrix = type[1] == 'M', .precision = type[0] == 'F' ? Precision::float32 : Precision::float64};
+  KaldiObject object{.is_matrix = type[1] == 'M',
+                     .precision = type[0] == 'F' ? Precision::float32 : Precision::float64};
   if (object.is_matrix) object.rows = take_size(input);
   object.columns = take_size(input);
   const Index values = object.rows * object.columns;
@@ -144,9 +148,11 @@ KaldiObject KaldiParser::take_text_object(Input& input) {
       values_.push_back(*value);
     }
     const Index in_row = std::ssize(values_) - object.rows * object.columns;
-    if (in_row > kMaxColumns || std::ssize(values_) > kMaxMatrixValues) fail("it has more values than the limit of ", kMaxColumns);
+    if (in_row > kMaxColumns || std::ssize(values_) > kMaxMatrixValues)
+      fail("it has more values than the limit of ", kMaxColumns);
     if ((closed || skip_space(input)) && in_row > 0) {
-      if (object.rows > 0 && in_row != object.columns) fail("its rows have ", object.columns, " and ", in_row, " values");
+      if (object.rows > 0 && in_row != object.columns)
+        fail("its rows have ", object.columns, " and ", in_row, " values");
       object.columns = in_row;
       ++object.rows;
     }

@@ -64,8 +64,9 @@ std::string_view whole_lines(std::string_view text, std::size_t size) {
   return text.substr(0, end + 1);
 }
 
-LineReader::LineReader(Input input, std::string name)
-    : input_(std::move(input)), name_(name.empty() ? input_.name() : std::move(name)) {}
+LineReader::LineReader(Input input, std::string name) : input_(std::move(input)), name_(std::move(name)) {
+  if (name_.empty()) name_ = input_.name();
+}
 
 std::string_view LineReader::next_chunk() {
   constexpr std::size_t kChunk = std::size_t{4} << 20;
@@ -78,7 +79,8 @@ std::string_view LineReader::next_chunk() {
       fail(place(chunk_.substr(zero)), " holds a zero byte, so this is not UTF-8 text");
     }
     if (bytes.size() <= wanted || is_line_end(chunk_.back())) return chunk_;
-    if (wanted >= kMaxLineBytes) fail(place(chunk_), " is longer than the limit of ", kMaxLineBytes, " bytes");
+    if (wanted >= kMaxLineBytes)
+      fail(place(chunk_), " is longer than the limit of ", kMaxLineBytes, " bytes");
   }
 }
 
@@ -96,7 +98,8 @@ std::string LineReader::place(std::string_view field) const {
 }
 
 void LineReader::check_key(std::string_view key) const {
-  if (std::ssize(key) > kMaxKeyBytes) fail(place(key), ": a key is longer than the limit of ", kMaxKeyBytes, " bytes");
+  if (std::ssize(key) > kMaxKeyBytes)
+    fail(place(key), ": a key is longer than the limit of ", kMaxKeyBytes, " bytes");
 }
 
 }  // namespace lingauss

@@ -21,7 +21,8 @@ void append_shortest(std::string& out, T value) {
 
 }  // namespace
 
-OutputFile::OutputFile(const std::filesystem::path& path) : name_(path == "-" ? "standard output" : path.string()) {
+OutputFile::OutputFile(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard output" : path.string()) {
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (path == "-" || path == "/dev/stdout") {
@@ -31,7 +32,8 @@ OutputFile::OutputFile(const std::filesystem::path& path) : name_(path == "-" ? 
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     target_ = exists ? std::filesystem::canonical(path) : path;  // A link keeps pointing at the file.
     const std::string stem = target_.filename().string().substr(0, 200);
-    const auto temporary = target_.parent_path() / text(".", stem, ".", std::hex, std::random_device()(), ".part");
+    const auto temporary =
+        target_.parent_path() / text(".", stem, ".", std::hex, std::random_device()(), ".part");
     descriptor_ = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ >= 0) temporary_ = temporary;
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);

@@ -9,12 +9,14 @@ namespace lingauss {
 Verifier import_pyannote(const PyannoteArrays& arrays, bool unit_length) {
   const auto& [mean1, lda, mean2, mu, tr, psi] = arrays;
   if (lda.rows() != mean1.size() || lda.cols() != mean2.size() || lda.cols() != mu.size()) {
-    fail("lda is ", lda.rows(), " x ", lda.cols(), ", but mean1 has ", mean1.size(), " values, mean2 ", mean2.size(),
-         " and the model's mean ", mu.size());
+    fail("lda is ", lda.rows(), " x ", lda.cols(), ", but mean1 has ", mean1.size(), " values, mean2 ",
+         mean2.size(), " and the model's mean ", mu.size());
   }
-  const auto scaling = [&](Index size) { return LengthScaling{unit_length ? 1 : std::sqrt(static_cast<double>(size))}; };
-  return Verifier({{ColumnScaling{mean1, Vector::Ones(mean1.size())}, scaling(lda.rows()), AffineMap{lda, -mean2},
-                    scaling(lda.cols())},
+  const auto scaling = [&](Index size) {
+    return LengthScaling{unit_length ? 1 : std::sqrt(static_cast<double>(size))};
+  };
+  return Verifier({{ColumnScaling{mean1, Vector::Ones(mean1.size())}, scaling(lda.rows()),
+                    AffineMap{lda, -mean2}, scaling(lda.cols())},
                    JointBayesian::from_projection(mu, tr.transpose(), psi)});
 }
 

@@ -28,8 +28,8 @@ class ScoreWriter {
   ScoreWriter(OutputFile& output, ScoreFormat format) : output_(output), format_(std::move(format)) {}
 
   /// Returns a sentence on the trials skipped, if any were.
-  std::string write_trials(NamedSets enroll, NamedSets test, LineReader trials, bool kaldi_keys, bool skip_missing,
-                           const Execution& execution);
+  std::string write_trials(NamedSets enroll, NamedSets test, LineReader trials, bool kaldi_keys,
+                           bool skip_missing, const Execution& execution);
   void write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution);
   /// The matches of a block of probes. A probe with none over the threshold gets one line that names nobody.
   void write_matches(const Keys& probes, const std::vector<std::string>& labels, const Matches& matches,

@@ -17,7 +17,8 @@ Specifier::Specifier(const std::string& source) {
   list = options.erase("scp") > 0;
   if (!archive && !list) {
     std::string extension = std::filesystem::path(source).extension();
-    for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    for (char& letter : extension)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     location = source;
     list = extension == ".scp";
     archive = !list;
@@ -28,7 +29,8 @@ Specifier::Specifier(const std::string& source) {
   location.erase(location.find_last_not_of(' ') + 1);
   as_text = options.erase("t") > 0;
   permissive = options.erase("p") > 0;
-  for (const char* ignored : {"s", "cs", "o", "ns", "ncs", "no", "np", "bg", "b", "f", "nf"}) options.erase(ignored);
+  for (const char* ignored : {"s", "cs", "o", "ns", "ncs", "no", "np", "bg", "b", "f", "nf"})
+    options.erase(ignored);
   if (!options.empty()) fail(in_quotes(source), " has the unknown option ", in_quotes(*options.begin()));
   if (location.empty()) location = "-";
 }

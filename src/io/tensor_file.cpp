@@ -75,7 +75,8 @@ std::size_t TensorFile::check_start(std::string_view bytes) {
   if (bytes.size() < 9 || bytes[8] != '{') fail("it is not a lingauss file, or it is damaged");
   std::uint64_t size = 0;
   std::memcpy(&size, &bytes[0], sizeof size);
-  if (size > kMaxHeaderBytes) fail("it is damaged: it declares a header of ", size, " bytes, and the limit is ", kMaxHeaderBytes);
+  if (size > kMaxHeaderBytes)
+    fail("it is damaged: it declares a header of ", size, " bytes, and the limit is ", kMaxHeaderBytes);
   return 8 + size;
 }
 
@@ -103,8 +104,10 @@ TensorFile::TensorFile(std::string_view bytes) {
     header.erase("__metadata__");
     for (const auto& [name, entry] : header.items()) {
       const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
-      if (begin > end || end > data.size()) fail("it is damaged: the tensor ", in_quotes(name), " lies outside it");
-      tensors_[name] = {entry.at("dtype"), entry.at("shape").get<std::vector<Index>>(), data.substr(begin, end - begin)};
+      if (begin > end || end > data.size())
+        fail("it is damaged: the tensor ", in_quotes(name), " lies outside it");
+      tensors_[name] = {entry.at("dtype"), entry.at("shape").get<std::vector<Index>>(),
+                        data.substr(begin, end - begin)};
     }
   } catch (const Json::exception&) {
     fail("it is damaged: its header cannot be read");
@@ -122,14 +125,16 @@ std::vector<std::string_view> TensorFile::pieces() {
   for (const std::string_view type : {"F64", "I64", "F32", "U8"}) {
     for (const auto& [name, tensor] : tensors_) {
       if (tensor.type != type) continue;
-      header[name] = {{"dtype", type}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + tensor.bytes.size()}}};
+      header[name] = {
+          {"dtype", type}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + tensor.bytes.size()}}};
       offset += pieces.emplace_back(tensor.bytes).size();
     }
   }
   std::string json = header.dump(-1, ' ', false, Json::error_handler_t::replace);
   json.append(-json.size() % 8, ' ');
   const std::uint64_t size = json.size();
-  std::string& start = owned_.emplace_back(std::string(reinterpret_cast<const char*>(&size), sizeof size) + json);
+  std::string& start =
+      owned_.emplace_back(std::string(reinterpret_cast<const char*>(&size), sizeof size) + json);
   pieces[0] = start;
   checksum_of(pieces).copy(&start[checksum_position(start)], kNoChecksum.size());
   return pieces;
@@ -145,7 +150,8 @@ template <class T>
 void TensorFile::put_view(const std::string& name, const T* values, std::vector<Index> shape) {
   std::size_t bytes = sizeof(T);
   for (const Index extent : shape) bytes *= extent;
-  tensors_[name] = {std::string(kTypeName<T>), std::move(shape), {reinterpret_cast<const char*>(values), bytes}};
+  tensors_[name] = {
+      std::string(kTypeName<T>), std::move(shape), {reinterpret_cast<const char*>(values), bytes}};
 }
 
 template <class T>
@@ -184,7 +190,8 @@ void TensorFile::get(const std::string& name, std::vector<std::string>& list) co
   list.clear();
   auto at = joined.begin();
   for (const Index length : lengths) {
-    if (length < 0 || length > joined.end() - at) fail("it is damaged: the list ", in_quotes(name), " does not add up");
+    if (length < 0 || length > joined.end() - at)
+      fail("it is damaged: the list ", in_quotes(name), " does not add up");
     list.emplace_back(at, at + length);
     at += length;
   }

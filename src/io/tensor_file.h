@@ -31,7 +31,9 @@ class TensorFile {
   void put_text(const std::string& name, std::string value) { metadata_[name] = std::move(value); }
   [[nodiscard]] const std::string& text_of(const std::string& name) const;
 
-  [[nodiscard]] bool has(const std::string& name) const { return tensors_.contains(name) || metadata_.contains(name); }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return tensors_.contains(name) || metadata_.contains(name);
+  }
 
   /// T is float, double, Index or char. The values are not copied, so they must outlive this.
   template <class T>
@@ -45,10 +47,14 @@ class TensorFile {
   template <class T>
   [[nodiscard]] MatrixOf<T> matrix_of(const std::string& name, std::size_t dimensions = 2) const;
 
-  void put(const std::string& name, const Matrix& matrix) { put_view(name, matrix.data(), {matrix.rows(), matrix.cols()}); }
+  void put(const std::string& name, const Matrix& matrix) {
+    put_view(name, matrix.data(), {matrix.rows(), matrix.cols()});
+  }
   void put(const std::string& name, const Vector& vector) { put_view(name, vector.data(), {vector.size()}); }
   template <class T>
-  void put(const std::string& name, const std::vector<T>& list) { put_copy(name, list.data(), {std::ssize(list)}); }
+  void put(const std::string& name, const std::vector<T>& list) {
+    put_copy(name, list.data(), {std::ssize(list)});
+  }
   void put(const std::string& name, const std::vector<std::string>& list);
   void put(const std::string& name, double value) { put_copy(name, &value, {}); }
   void put(const std::string& name, Index value) { put_copy(name, &value, {}); }

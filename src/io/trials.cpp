@@ -7,7 +7,8 @@ namespace {
 
 std::optional<bool> parse_trial_label(std::string_view field) {
   const auto is = [&](std::string_view word) {
-    return std::ranges::equal(field, word, {}, [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter; });
+    return std::ranges::equal(
+        field, word, {}, [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter; });
   };
   if (is("nontarget") || is("0") || is("imp") || is("non-target")) return false;
   if (is("target") || is("1") || is("tgt")) return true;
@@ -23,7 +24,8 @@ TrialFormat::TrialFormat(std::string_view first_lines) {
   Fields fields;
   for (int line = 0; line < 1000 && label_first_ && take_line(first_lines, fields); ++line) {
     const bool label_last = fields.size() == 3 && fields[2].size() > 1 && parse_trial_label(fields[2]);
-    if (label_last || (fields[0] != "0" && fields[0] != "1") || (line == 0 && fields.size() != 3)) label_first_ = false;
+    if (label_last || (fields[0] != "0" && fields[0] != "1") || (line == 0 && fields.size() != 3))
+      label_first_ = false;
   }
 }
 
@@ -35,8 +37,10 @@ TrialLine TrialFormat::parse(const Fields& fields, const LineReader& lines) cons
   }
   const std::string_view label = fields[label_first_ ? 0 : 2];
   const std::optional<bool> is_target = parse_trial_label(label);
-  if (!is_target) fail(lines.place(label), ": ", in_quotes(label), " is not a label such as target, nontarget, 1 or 0");
-  return label_first_ ? TrialLine{fields[1], fields[2], is_target} : TrialLine{fields[0], fields[1], is_target};
+  if (!is_target)
+    fail(lines.place(label), ": ", in_quotes(label), " is not a label such as target, nontarget, 1 or 0");
+  return label_first_ ? TrialLine{fields[1], fields[2], is_target}
+                      : TrialLine{fields[0], fields[1], is_target};
 }
 
 std::string_view kaldi_key(std::string_view key, std::string& storage) {
@@ -69,7 +73,8 @@ ScoreList::ScoreList(LineReader lines, bool kaldi_keys) : name_(lines.name()), k
 ScoreList::ScoreList(std::string name, const Keys& enroll, const Keys& test, std::span<const double> scores,
                      bool kaldi_keys)
     : name_(std::move(name)), kaldi_keys_(kaldi_keys) {
-  if (enroll.size() != std::ssize(scores) || test.size() != std::ssize(scores)) fail("each score needs two keys");
+  if (enroll.size() != std::ssize(scores) || test.size() != std::ssize(scores))
+    fail("each score needs two keys");
   for (Index i = 0; i < enroll.size(); ++i) add(enroll[i], test[i], scores[i]);
   sort();
 }
@@ -97,7 +102,9 @@ ScoreList::Labelled ScoreList::label_by_trials(LineReader trials, bool skip_miss
   std::vector<char> targets;
   KeyTally unscored;
   std::string storage;
-  const auto number = [&](std::string_view key) { return keys_.find(kaldi_keys_ ? kaldi_key(key, storage) : key); };
+  const auto number = [&](std::string_view key) {
+    return keys_.find(kaldi_keys_ ? kaldi_key(key, storage) : key);
+  };
   std::string_view chunk = trials.next_chunk();
   const TrialFormat format(chunk);
   for (Fields fields; !chunk.empty(); chunk = trials.next_chunk()) {
@@ -116,14 +123,17 @@ ScoreList::Labelled ScoreList::label_by_trials(LineReader trials, bool skip_miss
     }
   }
   if (unscored.count() > 0) {
-    const std::string fault = text(unscored.describe("trial"), " of ", trials.name(), " with no score in ", name_);
+    const std::string fault =
+        text(unscored.describe("trial"), " of ", trials.name(), " with no score in ", name_);
     if (!skip_missing) fail("found ", fault, ". --skip-missing leaves them out");
     result.notes.push_back(text("Skipped ", fault, "."));
   }
   if (result.scores.size() < entries_.size()) {
-    result.notes.push_back(text(name_, " has ", entries_.size(), " scores, and the trials use ", result.scores.size(), "."));
+    result.notes.push_back(
+        text(name_, " has ", entries_.size(), " scores, and the trials use ", result.scores.size(), "."));
   }
-  result.is_target = Eigen::Map<Eigen::Array<char, Eigen::Dynamic, 1>>(targets.data(), std::ssize(targets)).cast<bool>();
+  result.is_target =
+      Eigen::Map<Eigen::Array<char, Eigen::Dynamic, 1>>(targets.data(), std::ssize(targets)).cast<bool>();
   return result;
 }
 

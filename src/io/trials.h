@@ -39,7 +39,8 @@ class ScoreList {
 
   /// `enroll test score` lines. A fourth field is passed over.
   ScoreList(LineReader lines, bool kaldi_keys);
-  ScoreList(std::string name, const Keys& enroll, const Keys& test, std::span<const double> scores, bool kaldi_keys);
+  ScoreList(std::string name, const Keys& enroll, const Keys& test, std::span<const double> scores,
+            bool kaldi_keys);
 
   /// The score of each trial, in whatever order either list is.
   [[nodiscard]] Labelled label_by_trials(LineReader trials, bool skip_missing) const;

@@ -72,7 +72,7 @@ def read_npy(path: str, options: ReadOptions) -> Iterator[Block]:
                 stored = np.empty((width, count), dtype).T
                 for column in range(width):
                     fill(stored[:, column], column * height + start)
-            values = np.ascontiguousarray(stored, dtype=result_type)
+            values: np.ndarray = np.ascontiguousarray(stored, dtype=result_type)
             if (infinite := np.isinf(values)).any():
                 row, column = np.argwhere(infinite)[0]
                 raise ValueError(f"{path}, row {start + row}, column {column} (counted from 0) is infinite")

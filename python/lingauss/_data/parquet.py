@@ -103,7 +103,9 @@ class _ParquetFile:
             WHERE file_row_number >= {start} AND file_row_number < {stop}"""
         for cast, column in zip(casts, self._connection.execute(query).fetchnumpy().values(), strict=True):
             casts[cast] = (
-                np.where(np.ma.getmaskarray(column), None, column) if cast[1] == "VARCHAR" else column
+                np.where(np.ma.getmaskarray(column), np.array(None), column)
+                if cast[1] == "VARCHAR"
+                else column
             )
 
     def windows(self, width: int) -> Iterator[tuple[int, int]]:

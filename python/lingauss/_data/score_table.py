@@ -29,7 +29,7 @@ def read_score_table(
     )
     enroll: list[str] = []
     test: list[str] = []
-    scores = [np.empty(0)]
+    scores: list[np.ndarray] = [np.empty(0)]
     with open_records(path, options) as (records, parser):
         grid = cut_out(records, path, options)
         grid.names = [name.lower() for name in grid.names]

@@ -124,7 +124,7 @@ class ParquetSink:
             convert_to_parquet(self._file.fileno(), self._names, self._types, str(target))
             if self._output.temporary_path is None:
                 with Path(target).open("rb") as file:
-                    shutil.copyfileobj(file, self._output)  # type: ignore[misc]
+                    shutil.copyfileobj(file, self._output)
 
 
 class NpySink:

@@ -29,7 +29,8 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass = make_pass<IdentityStatistics, SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
+  std::unique_ptr<Pass> pass =
+      make_pass<IdentityStatistics, SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

@@ -58,7 +58,6 @@ class ProfileLikelihood {
 
 LatentEstimate fit_profile(LatentTable& table, Index rank, const Vector& noise, Stopping stopping) {
   ProfileLikelihood profile(table, rank);
-  stopping.least_gain /= 1000;  // These steps read no rows, so more digits cost next to nothing.
   Ascent ascent =
       climb([&](const Vector& point) { return profile.appraise(point); }, noise.array().log(),
             Vector::Constant(table.size(), std::log(kUniquenessFloor)), stopping, table.execution());
@@ -67,6 +66,10 @@ LatentEstimate fit_profile(LatentTable& table, Index rank, const Vector& noise, 
 
 bool profile_serves(Index rows, Index columns) {
   return columns <= kWidestCheapCovariance || (columns <= kWidestCovariance && rows > columns);
+}
+
+bool profile_serves(const LatentTable& table) {
+  return table.complete() && profile_serves(table.rows(), table.frame().width);
 }
 
 /// Local optima are a trouble of small tables, and there restarts cost little.
@@ -81,7 +84,7 @@ Index affordable_starts(const LatentTable& table, Index rank, bool by_profile) {
 /// first few all reach one optimum. `effort` is the share of the affordable starts to take.
 LatentEstimate fit_from_starts(LatentTable& table, Index rank, Stopping stopping, double effort,
                                std::uint64_t seed) {
-  const bool by_profile = table.complete() && profile_serves(table.rows(), table.frame().width);
+  const bool by_profile = profile_serves(table);
   const auto starts =
       static_cast<Index>(std::ceil(effort * static_cast<double>(affordable_starts(table, rank, by_profile))));
   const Index enough_hits = by_profile ? 12 : 8;
@@ -133,8 +136,10 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
     });
   }
   const Index rank = options.components ? *options.components : best_rank(findings);
-  LatentEstimate estimate = fit_from_starts(
-      table, rank, {options.tolerance * table.cells(), options.max_iterations}, 1, options.seed);
+  // A step on the profile reads no rows, so more digits cost next to nothing.
+  const double tolerance = options.tolerance * (profile_serves(table) ? 1e-5 : 1);
+  LatentEstimate estimate =
+      fit_from_starts(table, rank, {tolerance * table.cells(), options.max_iterations}, 1, options.seed);
   Factors& factors = estimate.factors;
   turn_to_principal_axes(factors);
   if (options.rotation != FactorRotation::none) {

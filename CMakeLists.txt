@@ -15,6 +15,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
+include(cmake/batches.cmake)
 include(cmake/dependencies.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=fast -fno-math-errno)
@@ -33,6 +34,7 @@ target_include_directories(lingauss
 target_include_directories(lingauss SYSTEM PRIVATE ${NLOHMANN_JSON_INCLUDE_DIR})
 target_link_libraries(lingauss PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(lingauss PRIVATE ${precompiled_headers})
+batch_by_folder(lingauss)
 
 if(SKBUILD)
   # The Python module supplies SciPy's BLAS, so it needs none from the system.
@@ -48,4 +50,8 @@ include(cmake/install.cmake)
 if(LINGAUSS_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+endif()
+if(LINGAUSS_FUZZERS)
+  target_compile_options(lingauss PRIVATE -fsanitize=fuzzer-no-link)
+  add_subdirectory(tests/fuzz)
 endif()

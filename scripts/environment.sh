@@ -49,11 +49,15 @@ is_built() {
       -newer "$venv/.built" -print -quit)" ]
 }
 
-ensure_built() {
-  is_built && return
+ensure_venv() {
   require_tools
   [ -x "$venv/bin/pip" ] || quietly "${PYTHON:-python3}" -m venv "$venv"
   install_requirements run
+}
+
+ensure_built() {
+  is_built && return
+  ensure_venv
   echo "lingauss: compiling, which takes a few minutes the first time" >&2
   touch "$venv/.building"
   PATH=$venv/bin:$PATH quietly "$venv/bin/python" -m pip install --no-build-isolation --no-deps \

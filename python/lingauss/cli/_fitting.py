@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core, _fitting
 from .._data import ReadOptions, Source
 from ._console import note, warn_all, working
-from ._rows import Labelling, naming_files, training_blocks
+from ._rows import Labelling, TrainingBlocks, naming_files
 
 
 def fit_and_save(
@@ -22,8 +22,8 @@ def fit_and_save(
 ) -> None:
     """`parameters` are all those of the Python estimator named `estimator`."""
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
-    source = Source(data, read_options, single_pass=estimator == "JointBayesian")
-    blocks = training_blocks(source, labelling)
+    source = Source(data, read_options, single_pass=estimator == "JointBayesian" and scheduler is None)
+    blocks = TrainingBlocks(source, labelling)
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))
         if scheduler is None:
@@ -31,8 +31,11 @@ def fit_and_save(
         else:
             from .._cluster import dataset_on_cluster
 
-            dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
-        with naming_files(data):
+            try:
+                dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
+            except ImportError as error:
+                raise ValueError(str(error)) from None
+        with naming_files(data), blocks.naming_rows(read_again=scheduler is not None):
             saved = _fitting.fit(estimator, dataset, parameters, source.columns, execution)
     summary = saved.summary
     warn_all([*summary.warnings, *([] if summary.converged else [_fitting.unconverged_message(summary)])])

@@ -112,18 +112,41 @@ class LabelledBlocks:
         self._has_been_read = True
 
 
-def training_blocks(source: Source, labelling: Labelling | None) -> Any:
-    """Returns a function that gives `(rows, labels)` for each block, less the rows without a label."""
-    if labelling is None:
-        return lambda: ((block.values, None) for block in read_ahead(source.blocks()))
-    blocks = LabelledBlocks(source, labelling)
+class TrainingBlocks:
+    """Each call gives `(rows, labels)` for every block, less the rows without a label."""
 
-    def read() -> Iterator[tuple[Any, Any]]:
-        for block, sets in blocks:
-            labelled = sets >= 0
-            yield (block.values, sets) if labelled.all() else (block.values[labelled], sets[labelled])
+    def __init__(self, source: Source, labelling: Labelling | None) -> None:
+        self._source = source
+        self._labelled = None if labelling is None else LabelledBlocks(source, labelling)
+        #: The block last given out, the number of its first row, and which of its rows were given.
+        self._current: tuple[Block, int, Any] | None = None
 
-    return read
+    def __call__(self) -> Iterator[tuple[Any, Any]]:
+        first_row = 0
+        for block, sets in self._labelled or ((block, None) for block in read_ahead(self._source.blocks())):
+            rows = block.values
+            given: Any = range(len(rows))
+            if sets is not None and sets.min() < 0:
+                (given,) = (sets >= 0).nonzero()
+                rows, sets = rows[given], sets[given]
+            self._current = block, first_row, given
+            yield rows, sets
+            first_row += len(rows)
+        self._current = None
+
+    @contextmanager
+    def naming_rows(self, *, read_again: bool) -> Iterator[None]:
+        """Names the file and key of a bad row: in the block being read, or by reading again to find it."""
+        try:
+            yield
+        except ValueError as error:
+            row = getattr(error, "row", -1)
+            for _ in self() if read_again and row >= 0 else [None]:
+                if self._current and 0 <= row - self._current[1] < len(self._current[2]):
+                    block, first_row, given = self._current
+                    with naming_rows(block, row - int(given[row - first_row])):
+                        raise
+            raise
 
 
 def read_sets(

@@ -86,10 +86,10 @@ def adapt(
 ) -> None:
     """Adapt a model to a new domain, from unlabelled vectors."""
     from .. import _core, _fitting
-    from ._rows import naming_files, source_for, training_blocks
+    from ._rows import TrainingBlocks, naming_files, source_for
 
     saved = _core.load_model(model)
-    rows = _core.Dataset.stream(training_blocks(source_for(saved, data, read_options), None))
+    rows = _core.Dataset.stream(TrainingBlocks(source_for(saved, data, read_options), None))
     verifier = saved.verifier()
     with working(threads) as execution, naming_files(data):
         adapted: Any = verifier.adapt(rows, within_share, between_share, execution)

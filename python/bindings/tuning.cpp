@@ -50,7 +50,13 @@ void bind_tuning(nb::module_& module) {
       .def_ro("cllr", &Selection::cllr)
       .def_ro("min_cllr", &Selection::min_cllr)
       .def_ro("cosine_eer", &Selection::cosine_eer);
-  // FIT
+  module.def(
+      "fit_verifier",
+      [](const Dataset& data, const Options& options, const Execution& execution) {
+        auto [model, summary, selection] = fit_verifier(data, options, execution);
+        return std::tuple(std::move(model), std::move(summary), selection);
+      },
+      ReleaseGil());
 }
 
 }  // namespace lingauss

@@ -6,13 +6,6 @@
 namespace lingauss {
 namespace {
 
-/// The covariance from a sum of outer products of [x, 1].
-Matrix covariance_of(const Matrix& gram) {
-  const Index size = gram.rows() - 1;
-  const Vector mean = gram.row(size).head(size) / gram(size, size);
-  return gram.topLeftCorner(size, size) / gram(size, size) - mean.lazyProduct(mean.transpose());
-}
-
 Vector shrinkage(const Vector& psi, double samples) { return (1 + samples * psi.array()).inverse(); }
 
 /// Each mean z replaced by its expected variation, c z with c = 1 / (1 + n psi).
@@ -48,8 +41,7 @@ Estimate iterate(Moments moments, Frame start, const JointBayesianOptions& optio
 Frame moments_from_scatter(Frame frame, const GroupedMeans& between) {
   const double identities = between.identities();
   const double unbias = between.samples() / (between.samples() - identities);
-  double noise = 0;  // What the means' own variation adds to their scatter.
-  for (const auto& group : between.groups) noise += group.identities / group.samples / identities;
+  const double noise = between.mean_inverse_samples();
   frame.projection /= std::sqrt(unbias);
   frame.basis *= std::sqrt(unbias);
   frame.log_within += static_cast<double>(frame.psi.size()) * std::log(unbias);

@@ -16,6 +16,12 @@ double GroupedMeans::samples() const {
   return sum;
 }
 
+double GroupedMeans::mean_inverse_samples() const {
+  double sum = 0;
+  for (const Group& group : groups) sum += group.identities / group.samples;
+  return sum / identities();
+}
+
 Vector GroupedMeans::average() const { return multiply_vector(means.transpose(), units) / identities(); }
 
 Matrix GroupedMeans::weighted_gram(int power, const Execution& execution) const {
@@ -46,6 +52,12 @@ void GroupedMeans::append(const GroupedMeans& other) {
     group.first += before;
     groups.push_back(group);
   }
+}
+
+Matrix covariance_of(const Matrix& gram) {
+  const Index size = gram.rows() - 1;
+  const Vector mean = gram.row(size).head(size) / gram(size, size);
+  return gram.topLeftCorner(size, size) / gram(size, size) - mean.lazyProduct(mean.transpose());
 }
 
 MeanGrouper::Group& MeanGrouper::group(Index samples) {

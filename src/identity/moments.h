@@ -26,6 +26,9 @@ struct GroupedMeans {
   [[nodiscard]] double identities() const;
   [[nodiscard]] double samples() const;
 
+  /// The share of W that the means' own variation adds to their covariance.
+  [[nodiscard]] double mean_inverse_samples() const;
+
   /// Of the identities' means, each counted once.
   [[nodiscard]] Vector average() const;
   /// The sum of outer products of [mean, 1], each weighted by its identity's samples to the given power.
@@ -37,6 +40,9 @@ struct GroupedMeans {
   /// Adds other identities, in the same coordinates.
   void append(const GroupedMeans& other);
 };
+
+/// The covariance from a sum of outer products of [x, 1].
+Matrix covariance_of(const Matrix& gram);
 
 class MeanGrouper {
  public:

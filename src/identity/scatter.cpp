@@ -58,11 +58,16 @@ Vector Scatter::diagonal() const {
   return sum;
 }
 
-Matrix Scatter::project(const Matrix& projection, const Execution& execution) const {
-  if (!is_dense()) return gram(multiply(stacked_pieces(), projection, execution), execution);
+Matrix Scatter::dense(const Execution& execution) const {
+  if (!is_dense()) return gram(stacked_pieces(), execution);
   Matrix full = lower_;
   mirror_lower(full);
-  return multiply(projection.transpose(), multiply(full, projection, execution), execution);
+  return full;
+}
+
+Matrix Scatter::project(const Matrix& projection, const Execution& execution) const {
+  if (!is_dense()) return gram(multiply(stacked_pieces(), projection, execution), execution);
+  return multiply(projection.transpose(), multiply(dense(execution), projection, execution), execution);
 }
 
 Matrix Scatter::factor() const {

@@ -20,6 +20,7 @@ class Scatter {
   void exchange(Wire& wire) { wire(columns_, kept_rows_, pieces_, lower_); }
 
   [[nodiscard]] Vector diagonal() const;
+  [[nodiscard]] Matrix dense(const Execution& execution) const;
   /// V'S V
   [[nodiscard]] Matrix project(const Matrix& projection, const Execution& execution) const;
   /// At most d rows whose outer products sum to S.

@@ -4,6 +4,7 @@
 #include "latent/expectation.h"
 #include "latent/survey.h"
 #include "lingauss/dataset.h"
+#include "verifier/folds.h"
 
 namespace lingauss {
 namespace {
@@ -29,8 +30,8 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass =
-      make_pass<IdentityStatistics, SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
+  std::unique_ptr<Pass> pass = make_pass<IdentityStatistics, CensusPass, SamplePass, ColumnPass, FoldPass,
+                                         SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

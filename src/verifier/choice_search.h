@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "lingauss/tuning.h"
+
+namespace lingauss {
+
+inline constexpr Index kAllComponents = std::numeric_limits<Index>::max();
+
+/// The held-out loss of some choices under each of the rescalings. Infinity where they cannot be fitted.
+using HeldOutLoss = std::function<std::vector<double>(const Choices&, std::span<const Rescaling>)>;
+
+/// The options with what `compatible_with` rules out made fixed. Throws where they clash or are out of range.
+VerifierOptions checked_options(VerifierOptions options);
+
+/// Where a search starts, and what serves where none can be made.
+Choices cautious_choices(const VerifierOptions& options);
+
+/// Moves one open choice at a time for as long as that lowers the loss. `width` is the most axes there are.
+Choices search_choices(Choices start, const VerifierOptions& options, Index width, const HeldOutLoss& loss);
+
+}  // namespace lingauss

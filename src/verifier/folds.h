@@ -1,0 +1,57 @@
+#pragma once
+
+#include "identity/moments.h"
+#include "lingauss/scoring.h"
+#include "verifier/front.h"
+
+namespace lingauss {
+
+/// Some of a fold's rows, and trials among them. The targets come first.
+struct HeldOutTrials {
+  /// Of the sample.
+  std::vector<Index> rows;
+  std::vector<Trial> trials;
+  Index targets = 0;
+  Index identities = 0;
+};
+
+/// The sample's identities dealt into folds. There are none where too few identities have repeats.
+struct Folds {
+  /// Sorted. An identity that is not here is never held out.
+  std::vector<Index> labels;
+  std::vector<Index> fold_of_label;
+  std::vector<HeldOutTrials> held_out;
+
+  [[nodiscard]] Index size() const { return std::ssize(held_out); }
+};
+
+Folds deal_folds(const TuningSample& sample, std::uint64_t seed);
+
+/// Identity statistics after a front: for each fold, and last for the identities in none.
+class FoldPass : public Pass {
+ public:
+  static constexpr std::string_view kKind = "folds";
+
+  FoldPass() = default;
+  FoldPass(WildScreen screen, Front front, const Folds& folds);
+
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void add(const Block& block, const Execution& execution) override;
+  void merge(const Pass& other) override;
+  void exchange(Wire& wire) override { wire(screen_, front_, labels_, fold_of_label_, parts_); }
+
+  /// Each part's moments. With gaps they are the expected ones, under a model of all the parts.
+  [[nodiscard]] std::vector<Moments> moments(const JointBayesianOptions& options, const Execution& execution) const;
+
+ private:
+  WildScreen screen_;
+  Front front_;
+  std::vector<Index> labels_;
+  std::vector<Index> fold_of_label_;
+  std::vector<IdentityStatistics> parts_;
+};
+
+/// The parts' moments together, less those of the part `left_out`, if there is one.
+Moments pooled_moments(const std::vector<Moments>& parts, Index left_out = -1);
+
+}  // namespace lingauss

@@ -1,0 +1,189 @@
+"""Joint Bayesian and the verifier, beside Kaldi, Faiss and the machine's floors."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import LINGAUSS, benchmark, best_time, report, run_command
+from scipy.linalg import blas
+
+import lingauss
+from lingauss import _core
+
+WIDTH, IDENTITIES, TRAINING_ROWS = 256, 5994, 1_000_000
+
+
+def kaldi(program: str) -> str:
+    folders = os.pathsep.join([str(Path(__file__).parents[1] / ".tools/kaldi/bin"), os.environ["PATH"]])
+    found = shutil.which(program, path=folders)
+    if found is None:
+        sys.exit(f"{program} is not installed; docs/performance.md says how to get Kaldi")
+    return found
+
+
+def draw_vectors(owners: np.ndarray, seed: int) -> np.ndarray:
+    """Embeddings of the identities `owners`, with a falling spectrum and correlated columns."""
+    world = np.random.default_rng(0)
+    mixing = (np.eye(WIDTH) + world.normal(size=(WIDTH, WIDTH)) / 40).astype(np.float32)
+    sources = world.standard_normal((owners.max() + 1, WIDTH), np.float32) * np.geomspace(
+        1.5, 0.1, WIDTH, dtype=np.float32
+    )
+    rows = np.random.default_rng(seed).standard_normal((len(owners), WIDTH), np.float32)
+    rows += sources[owners]
+    return rows @ mixing
+
+
+def write_archive(path: Path, owners: np.ndarray) -> list[str]:
+    keys = [f"id{10000 + owner}-{row:011x}-{row % 100:05}" for row, owner in enumerate(owners.tolist())]
+    if not path.exists():
+        with _core.ArchiveWriter(str(path)) as archive:
+            for first in range(0, len(keys), 100_000):
+                part = slice(first, first + 100_000)
+                archive.write(_core.Keys(keys[part]), draw_vectors(owners[part], seed=first + 1))
+    return keys
+
+
+def training_archive(scratch: Path) -> tuple[Path, Path]:
+    """A million vectors of identities of uneven sizes, and their utt2spk. spk2utt lies beside them."""
+    archive, utt2spk = scratch / "train.ark", scratch / "utt2spk"
+    if not utt2spk.exists():
+        random = np.random.default_rng(0)
+        shares = random.lognormal(sigma=0.7, size=IDENTITIES)
+        sizes = 2 + random.multinomial(TRAINING_ROWS - 2 * IDENTITIES, shares / shares.sum())
+        keys = write_archive(archive, np.repeat(np.arange(IDENTITIES), sizes))
+        groups = (keys[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True))
+        (scratch / "spk2utt").write_text("".join(f"{group[0][:7]} {' '.join(group)}\n" for group in groups))
+        utt2spk.write_text("".join(f"{key} {key[:7]}\n" for key in keys))
+    return archive, utt2spk
+
+
+def small_model(estimator: type = lingauss.JointBayesian) -> lingauss.JointBayesian | lingauss.Verifier:
+    owners = np.repeat(np.arange(1500), 8)
+    return estimator().fit(draw_vectors(owners, seed=0), owners)
+
+
+@benchmark("fit")
+def fit(scratch: Path) -> None:
+    archive, utt2spk = training_archive(scratch)
+    size = archive.stat().st_size
+    tile = np.ones((4096, WIDTH))
+    floor = (
+        best_time(lambda: blas.dgemm(1.0, tile.T, tile.T, trans_b=True), 10)[0]
+        / 2
+        * TRAINING_ROWS
+        / len(tile)
+    )
+    plda = run_command(
+        [kaldi("ivector-compute-plda"), f"ark:{scratch}/spk2utt", f"ark:{archive}", scratch / "plda"]
+    )
+    lda = run_command(
+        [kaldi("ivector-compute-lda"), "--dim=200", f"ark:{archive}", f"ark:{utt2spk}", scratch / "lda"]
+    )
+    for model, repeats, peer, theirs in (
+        ("joint-bayesian", 3, "ivector-compute-plda", plda.seconds),
+        ("verifier", 1, "ivector-compute-lda and -plda", lda.seconds + plda.seconds),
+    ):
+        ours = run_command(
+            [*LINGAUSS, "fit", model, archive, "--labels", utt2spk, "-o", scratch / "model"], repeats
+        )
+        memory = f"peak {ours.peak_bytes / 1e6:.0f} MB, {ours.peak_bytes / size:.2f} of the archive"
+        report(
+            f"fit {model}, 1M x 256",
+            ours.seconds,
+            peer,
+            theirs,
+            f"{memory}; one scatter at dgemm's rate {floor:.2f} s",
+        )
+
+
+def time_trials(scratch: Path, vectors: int, trials: int) -> None:
+    model = small_model()
+    model.save(scratch / "model")
+    model.export("kaldi", scratch / "exported")
+    archive, listed = scratch / f"{vectors}.ark", scratch / f"{trials}.trials"
+    keys = write_archive(archive, np.arange(vectors) // 100)
+    if not listed.exists():
+        pairs = np.random.default_rng(0).integers(vectors, size=(trials, 2)).tolist()
+        listed.write_text("".join(f"{keys[a]} {keys[b]}\n" for a, b in pairs))
+    sides = ["--enroll", archive, "--test", archive]
+    ours = run_command(
+        [*LINGAUSS, "score", scratch / "model", *sides, "--trials", listed, "-o", scratch / "ours"], 3
+    )
+    arguments = [scratch / "exported/plda", f"ark:{archive}", f"ark:{archive}", listed, scratch / "theirs"]
+    theirs = run_command([kaldi("ivector-plda-scoring"), "--normalize-length=false", *arguments])
+    first, second = (np.loadtxt(scratch / name, usecols=2, max_rows=100_000) for name in ("ours", "theirs"))
+    note = f"peak {ours.peak_bytes / 1e6:.0f} MB; scores agree to {np.max(abs(first - second) / (1 + abs(second))):.0e}"
+    report(
+        f"{trials:,} trials over {vectors:,} vectors",
+        ours.seconds,
+        "ivector-plda-scoring",
+        theirs.seconds,
+        note,
+    )
+
+
+@benchmark("trials")
+def sparse_trials(scratch: Path) -> None:
+    time_trials(scratch, 145_000, 580_000)
+
+
+@benchmark("dense-trials")
+def dense_trials(scratch: Path) -> None:
+    time_trials(scratch, 10_000, 5_000_000)
+
+
+@benchmark("matrix")
+def matrix(_scratch: Path) -> None:
+    enroll, test = (draw_vectors(np.arange(10_000) // 10, seed) for seed in (1, 2))
+    product, _ = best_time(lambda: enroll @ test.T, 5)
+    for estimator in (lingauss.JointBayesian, lingauss.Verifier):
+        model = small_model(estimator)
+        seconds, _ = best_time(lambda model=model: model.score_matrix(enroll, test), 5)
+        rank = f"rank {np.count_nonzero(model.between_variances_)}"
+        report(
+            f"{estimator.__name__}.score_matrix, 10,000 x 10,000", seconds, "NumPy's product", product, rank
+        )
+
+
+@benchmark("search")
+def search(_scratch: Path) -> None:
+    for row in run_command([sys.executable, __file__]).output.splitlines():
+        print(row)
+
+
+def search_alone() -> None:
+    """In a process of its own, so that its peak memory is the search's."""
+    import resource
+
+    model = small_model()
+    gallery = np.empty((1_000_000, WIDTH), np.float32)
+    for first in range(0, len(gallery), 10_000):
+        gallery[first : first + 10_000] = draw_vectors(np.arange(10_000), seed=first + 1)
+    probes = draw_vectors(np.arange(1000), seed=0)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    one_off, (_, found) = best_time(lambda: model.search(gallery, probes), 1)
+    extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - gallery.nbytes
+    enrolled = model.gallery(gallery)
+    seconds, _ = best_time(lambda: enrolled.search(probes), 1)
+
+    import faiss
+
+    vectors, queries = model.embed(gallery, "enroll", compact=True), model.embed(probes, "test", compact=True)
+    index = faiss.IndexFlatIP(vectors.shape[1])
+    index.add(vectors)
+    theirs, (_, indices) = best_time(lambda: index.search(queries, 10), 1)
+    agreement = f"{np.mean(indices == found):.2%} of matches agree"
+    report("Gallery.search, 1,000 probes x 1M", seconds, "Faiss IndexFlatIP", theirs, agreement)
+    report(
+        "search, enrolment included",
+        one_off,
+        "Faiss IndexFlatIP",
+        theirs,
+        f"the gallery's size again {extra / 1e6:+.0f} MB",
+    )
+
+
+if __name__ == "__main__":
+    search_alone()

@@ -78,12 +78,17 @@ JointBayesian JointBayesian::from_projection(const Vector& mean, const Matrix& p
   std::ranges::stable_sort(order,
                            [&](Index a, Index b) { return between_variances[a] > between_variances[b]; });
   const Matrix sorted = projection(Eigen::all, order);
-  // The basis is V'^-1, which from V = Q R is Q R'^-1.
-  const auto [orthogonal, upper] = thin_qr(sorted);
-  if ((upper.diagonal().array() == 0).any()) fail("the model's transform is singular");
+  // The basis is V'^-1, which from V = D Q R is D^-1 Q R'^-1. D takes out the columns' units.
+  const Vector unscale = row_lengths(sorted).cwiseInverse();
+  const Matrix balanced = unscale.asDiagonal() * sorted;
+  const auto [orthogonal, upper] = thin_qr(balanced);
+  constexpr double kRounding = 1e-14;
+  if ((upper.diagonal().array().abs() <= kRounding * row_lengths(balanced.transpose()).array()).any()) {
+    fail("the model's transform is singular");
+  }
   Matrix inverse = orthogonal.transpose();
   solve_lower_transposed(upper.transpose(), inverse);
-  const Matrix basis = inverse.transpose();
+  const Matrix basis = unscale.asDiagonal() * inverse.transpose();
   return JointBayesian({mean, sorted, basis, between_variances(order), row_lengths(basis)});
 }
 

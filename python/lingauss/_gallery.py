@@ -1,5 +1,7 @@
 """Enrolled identities."""
 
+import pathlib
+import tempfile
 import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
@@ -110,6 +112,17 @@ class Gallery:
     def __contains__(self, label: Label) -> bool:
         with self._lock:
             return _encode(label) in self._core
+
+    def __getstate__(self) -> tuple["Scoring", bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := pathlib.Path(folder, "gallery"))
+            return self._model, path.read_bytes()
+
+    def __setstate__(self, state: tuple["Scoring", bytes]) -> None:
+        model, content = state
+        with tempfile.TemporaryDirectory() as folder:
+            (path := pathlib.Path(folder, "gallery")).write_bytes(content)
+            vars(self).update(vars(self.load(path, model)))
 
     def _rows(self, rows: Any) -> Rows:
         if np.ndim(rows) == 1:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _core
@@ -45,6 +46,14 @@ def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
 def list_file(path: str, options: ReadOptions | None = None) -> Iterator[Any]:
     with utf8_path(path, options.encoding if options else None) as readable:
         yield _core.ListFile(readable, "standard input" if path == "-" else path)
+
+
+def read_counts(source: str, options: ReadOptions) -> Any:
+    """Kaldi's num_utts, which is a list like any other unless it holds binary integers."""
+    if not Path(source).is_file() or b" \0B\4" in Path(source).read_bytes():
+        return _core.SampleCounts.read(source)
+    with utf8_path(source, options.encoding) as readable:
+        return _core.SampleCounts.read(readable)
 
 
 @contextmanager

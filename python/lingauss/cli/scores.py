@@ -100,14 +100,12 @@ def score(
         )
         raise typer.BadParameter(reason, param_hint="--log10")
     from .. import _core
-    from ._rows import Labelling, list_file, read_sets, source_for
+    from ._rows import Labelling, list_file, read_counts, read_sets, source_for
 
     saved = _core.load_model(model)
     verifier = saved.verifier().raw() if raw else saved.verifier()
     options = replace(read_options, label_column=label_column, allow_unlabelled=True)
-    counts = None
-    if num_utts is not None:
-        counts = _core.SampleCounts.read(num_utts)
+    counts = None if num_utts is None else read_counts(num_utts, options)
     enrolment = Labelling(enroll_labels, spk2utt, skip_missing)
     testing = Labelling(test_labels, None, skip_missing)
     heading = "normalized_score" if cohort else "log10_score" if log10 else "score"

@@ -1,0 +1,101 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial import ConvexHull
+from sklearn.isotonic import IsotonicRegression
+
+from identity_support import assert_close, real_data, run
+from lingauss.metrics import evaluate
+
+
+@pytest.fixture(params=[8, 0], ids=["distinct", "tied"])
+def trials(request):
+    random = np.random.default_rng(0)
+    is_target = random.random(600) < 0.2
+    return np.round(3 * random.normal(size=600) + 5 * is_target - 2, request.param), is_target
+
+
+def error_rates(scores, is_target, thresholds):
+    accepted = scores >= np.reshape(thresholds, (-1, 1))
+    return 1 - accepted[:, is_target].mean(axis=1), accepted[:, ~is_target].mean(axis=1)
+
+
+def test_eer_is_where_the_convex_hull_meets_the_diagonal(trials):
+    points = np.column_stack(error_rates(*trials, [*trials[0], np.inf]))
+    edges = ConvexHull([*points, (1, 1)]).equations
+    assert_close(evaluate(*trials).eer, max(-c / (a + b) for a, b, c in edges if a + b < 0))
+
+
+@pytest.mark.parametrize(
+    ("targets", "nontargets", "eer"),
+    [([1, 3, 4, 6], [-1, 0, 2, 2.5, 5], 3 / 13), ([2, 2], [2, 2, 2], 0.5), ([1], [0], 0), ([0], [1], 0.5)],
+)
+def test_eer_of_small_cases(targets, nontargets, eer):
+    assert_close(evaluate(targets + nontargets, [1] * len(targets) + [0] * len(nontargets)).eer, eer)
+
+
+@pytest.mark.parametrize(("prior", "c_miss", "c_fa"), [(0.01, 1, 1), (0.5, 1, 1), (0.9, 1, 2), (0.01, 10, 1)])
+def test_detection_costs(trials, prior, c_miss, c_fa):
+    weights = np.array([c_miss * prior, c_fa * (1 - prior)])
+    thresholds = [np.log(weights[1] / weights[0]), np.inf, *trials[0]]
+    costs = weights @ error_rates(*trials, thresholds) / weights.min()
+    result = evaluate(*trials, prior, c_miss=c_miss, c_fa=c_fa)
+    assert_close([result.act_dcf, result.min_dcf], [costs[0], costs.min()])
+
+
+def test_cllr_before_and_after_isotonic_regression(trials):
+    scores, is_target = trials
+
+    def bits(chance):
+        return -(np.log2(chance[is_target]).mean() + np.log2(1 - chance[~is_target]).mean()) / 2
+
+    weights = np.where(is_target, 1 / is_target.sum(), 1 / (~is_target).sum())
+    result = evaluate(*trials)
+    assert_close(result.cllr, bits(1 / (1 + np.exp(-scores))))
+    assert_close(result.min_cllr, bits(IsotonicRegression().fit_transform(*trials, sample_weight=weights)))
+
+
+def test_huge_scores_do_not_overflow():
+    result = evaluate([1e6, -1e6, -1e6, -1e6], [1, 1, 0, 0])
+    assert_close(result.cllr, 1e6 / 4 / np.log(2))
+
+
+@pytest.mark.parametrize("far", [0.01, 0.1, 0.5, 1])
+def test_true_accepts_at_a_false_accept_rate(trials, far):
+    result = evaluate(*trials)
+    miss, false_alarm = error_rates(*trials, [result.threshold_at_far(far), *trials[0]])
+    assert false_alarm[0] <= far
+    assert_close([result.tar_at_far(far)] * 2, [1 - miss[0], 1 - miss[false_alarm <= far].min()])
+
+
+@pytest.mark.parametrize("method", ["tar_at_far", "threshold_at_far"])
+def test_a_rate_too_low_to_measure_is_refused(trials, method):
+    with pytest.raises(ValueError, match="1000 non-target trials"):
+        getattr(evaluate(*trials), method)(0.001)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([1, 2], [0, 0]), "no targets"),
+        (([1, 2], [1, 1]), "no non-targets"),
+        (([], []), "no targets"),
+        (([1, np.nan], [1, 0]), "score 1 is NaN"),
+        (([np.inf, 1], [1, 0]), "score 0 is infinity"),
+        (([1, 2, 3], [1, 0]), "shape"),
+        (([1, 2], ["target", "nontarget"]), "True and False"),
+        (([1, 2], [1, -1]), "True and False"),
+        (([1, 2], [1, 0], 1), "p_target"),
+    ],
+)
+def test_bad_trials_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(*arguments)
+
+
+def test_the_published_figures_of_librispeech():
+    folder = real_data("kaldi/librispeech")
+    figures = json.loads(run("eval", folder / "scores", "--trials", folder / "trials", "--json").out)
+    places = {"eer": 5, "cllr": 3, "min_cllr": 3, "min_dcf": 4}
+    assert [round(figures[name], places[name]) for name in places] == [0.07165, 26.793, 0.184, 0.1326]

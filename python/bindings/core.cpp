@@ -1,6 +1,10 @@
 #include <chrono>
 #include <system_error>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "bindings.h"
 #include "lingauss/error.h"
 #include "lingauss/summary.h"
@@ -79,6 +83,15 @@ void bind_passes(nb::module_& module) {
   });
 }
 
+/// glibc would hand each block of a stream back to the kernel, and fault the next one in page by page. The
+/// setting is process-wide, so only the command line makes it.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -103,6 +116,7 @@ void bind_core(nb::module_& module) {
       .value("portable", SimdLevel::portable)
       .value("avx2", SimdLevel::avx2)
       .value("avx512", SimdLevel::avx512);
+  module.def("keep_freed_memory", keep_freed_memory);
   module.def("simd_level", simd_level);
   module.def("limit_simd_level", limit_simd_level);
 

@@ -75,6 +75,7 @@ def working(threads: int | None) -> Iterator[Any]:
     """Gives the `_core.Execution` of a command, which shows a progress bar at a terminal."""
     from .. import _core
 
+    _core.keep_freed_memory()
     bar = _ProgressBar()
     try:
         yield _core.Execution(threads or 0, bar if sys.stderr.isatty() else None)

@@ -8,8 +8,19 @@ import pytest
 import lingauss
 from lingauss._data import arrays, source
 
+FIXED_CHOICES = {
+    "n_components": 5,
+    "standardize": True,
+    "length_norm": True,
+    "within_shrinkage": 0.1,
+    "between_shrinkage": 0.2,
+    "between_target": "identity",
+    "rescale": False,
+    "calibrate": False,
+}
 PARAMETERS = {
     "JointBayesian": {},
+    "Verifier": FIXED_CHOICES,
     "PPCA": {"n_components": 2},
     "FactorAnalysis": {"n_components": 2},
     "BayesianPCA": {"max_components": 3},

@@ -95,6 +95,12 @@ def test_on_worker_processes(client, kind):
     assert_same_fit(fitted, estimator(kind).fit(X, y), X)
 
 
+def test_a_verifier_tunes_as_it_does_in_memory(client):
+    X, y = labelled_rows()
+    fitted = distributed.fit(lingauss.Verifier(), da.from_array(X, (150, 5)), y)
+    assert_same_fit(fitted, lingauss.Verifier().fit(X, y), X)
+
+
 def test_the_result_does_not_depend_on_the_workers(client):
     X = da.from_array(labelled_rows(gaps=True)[0], CHUNKS)
     on_workers = distributed.fit(estimator("PPCA"), X)

@@ -61,7 +61,8 @@ def evaluation_report(
 
     page.plot(
         "DET curve",
-        "The two errors at every threshold. Nearer the lower left is better; the dot is the EER.",
+        "The two errors at every threshold. Nearer the lower left is better. The dot is the EER, which is "
+        "taken on the curve's convex hull and so may lie just below it.",
         lambda ax: figures.det(ax, evaluation),
     )
     page.plot(

@@ -17,10 +17,11 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: #fff; 
        margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere; }
 h1 { font-size: 1.5em; margin-bottom: .2em; }
 h2 { font-size: 1.1em; margin: 1.6em 0 .3em; }
-table { border-collapse: collapse; }
+table { border-collapse: collapse; table-layout: fixed; width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: .25em 1.2em .25em 0; border-bottom: 1px solid #ddd; }
-th { font-weight: 600; overflow-wrap: break-word; }
-td { font-variant-numeric: tabular-nums; min-width: 5em; }
+th { font-weight: 600; width: 20%; }
+th + td { width: 22%; }
+td { font-variant-numeric: tabular-nums; }
 td + td, figcaption, .lead { color: #555; }
 .note { background: #fff4e0; border-left: 4px solid #e69f00; padding: .5em .8em; }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));

@@ -1,0 +1,138 @@
+"""The report on a fitted model."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from . import model_figures
+from .page import Page
+
+_TITLES = {
+    "JointBayesian": "Joint Bayesian model",
+    "Verifier": "Verifier",
+    "PPCA": "Probabilistic PCA",
+    "FactorAnalysis": "Factor analysis",
+    "BayesianPCA": "Bayesian PCA",
+}
+
+
+def _fit_rows(saved: Any) -> list[tuple[str, ...]]:
+    summary = saved.summary
+    rows: list[tuple[str, ...]] = [("Columns", f"{saved.model.columns:,}")]
+    counts = {"Training rows": summary.rows, "Training identities": summary.identities}
+    rows += [(name, f"{count:,}") for name, count in counts.items() if count]
+    if math.isfinite(summary.log_likelihood):
+        rows.append(("Log-likelihood", f"{summary.log_likelihood:,.2f}", "Of the observed training cells."))
+    if summary.iterations > 1:
+        rows.append(
+            ("Steps", f"{summary.iterations:,}", "Converged." if summary.converged else "Not converged.")
+        )
+    return rows
+
+
+def _describe_selection(page: Page, selection: Any) -> None:
+    choices = selection.choices
+    standardization = {"none": "no", "scale": "yes", "soften": "yes, with long tails drawn in"}
+    target = "the identity matrix" if choices.between_target.name == "identity" else "the total covariance"
+    page.table(
+        "What was chosen",
+        [
+            ("Standardise", standardization[choices.standardization.name], "Each column to unit variance."),
+            ("Length scaling", "yes" if choices.length_norm else "no", "Each row to the same length."),
+            ("Components", f"{choices.components or 'all'}", "Kept before the model is fitted."),
+            (
+                "Within shrinkage",
+                f"{choices.within_shrinkage:g}",
+                "From 0, as fitted, to 1, alike in all directions.",
+            ),
+            ("Between shrinkage", f"{choices.between_shrinkage:g}", f"Toward {target}."),
+            ("Rescaling", choices.rescaling.name, "Of each vector in the model's basis."),
+        ],
+    )
+    if selection.held_out_identities:
+        page.table(
+            f"On {selection.held_out_identities:,} held-out identities",
+            [
+                ("EER", f"{selection.eer:.2%}", "The choices were made on these, so new data may do worse."),
+                ("EER of cosine scoring", f"{selection.cosine_eer:.2%}", "On the same trials."),
+                ("Cllr", f"{selection.cllr:.3f}", "0 is perfect, 1 useless."),
+            ],
+        )
+
+
+def _describe_verifier(page: Page, saved: Any) -> None:
+    verifier = saved.verifier()
+    slope, offset = verifier.calibration
+    calibration = f"{slope:.4g} × raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
+    stages = ", ".join(stage.replace("_", " ") for stage in verifier.stages)
+    page.table(
+        "Model",
+        [
+            *_fit_rows(saved),
+            ("Directions", f"{verifier.model.rank:,}", "In which identities differ."),
+            ("Stages", stages or "none", "Applied to a row before it is scored."),
+            (
+                "Calibration",
+                "none" if (slope, offset) == (1, 0) else calibration,
+                "Gives the log-likelihood ratio.",
+            ),
+        ],
+    )
+    if saved.selection is not None:
+        _describe_selection(page, saved.selection)
+    page.plot(
+        "Spectrum",
+        "How well each direction tells identities apart. Those above the dotted line count the most.",
+        lambda ax: model_figures.spectrum(ax, saved),
+    )
+
+
+def _describe_latent(page: Page, saved: Any) -> None:
+    model = saved.model
+    rows = [
+        *_fit_rows(saved),
+        ("Components", str(model.rank), "Chosen by the evidence." if model.ranks else ""),
+        (
+            "Variance explained",
+            f"{model.components()[2].sum():.1%}",
+            "Of the total, in the data's own units.",
+        ),
+    ]
+    if model.heywood_columns:
+        names = saved.columns or [str(column) for column in range(model.columns)]
+        heywood = ", ".join(names[column] for column in model.heywood_columns)
+        rows.append(
+            ("Heywood columns", heywood, "Their noise is at its floor, so a factor nearly copies them.")
+        )
+    page.table("Model", rows)
+
+    def plot(heading: str, caption: str, figure: Callable[[Any, Any], None], height: float = 3.9) -> None:
+        page.plot(heading, caption, lambda ax: figure(ax, saved), height)
+
+    height = max(3.9, 1 + 0.16 * min(model.columns, model_figures.MOST_NAMES))
+    if model.rank:
+        caption = (
+            "A component stands for the columns that are dark in its stripe. Its overall sign means nothing."
+        )
+        plot("Loadings", caption, model_figures.loadings, height)
+    caption = "The noisier a column, the less the others tell about it, and the less certain its imputation."
+    plot("Noise by column", caption, model_figures.noise_by_column, height)
+    if model.rank:
+        plot("Scree plot", "The rest of the variance is noise.", model_figures.scree)
+    if model.ranks:
+        caption = "Higher is better, and a difference above 5 is strong. The scale is logarithmic below −10."
+        plot("Evidence for each rank", caption, model_figures.evidence)
+
+
+def model_report(path: str, saved: Any, source: str = "") -> None:
+    """`saved` is a `_core.SavedModel`, and `source` the name of its file."""
+    page = Page(_TITLES[saved.estimator], source)
+    if not saved.summary.converged:
+        page.note("The fit ran out of steps before it converged; --max-iter allows more.")
+    for warning in saved.summary.warnings:
+        page.note(warning)
+    (_describe_verifier if saved.estimator in model_figures.VERIFIERS else _describe_latent)(page, saved)
+    if len(saved.summary.log_likelihood_history) > 2:
+        caption = "The curve is level at its end if the fit has converged."
+        page.plot("Convergence", caption, lambda ax: model_figures.convergence(ax, saved))
+    page.save(path)

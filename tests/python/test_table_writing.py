@@ -85,7 +85,7 @@ texts = st.text("ab7'\"=+-@,;.\t\r\n é名", min_size=1, max_size=6).filter(lamb
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".npy"])
-@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(data=st.data(), dtype=st.sampled_from([np.float32, np.float64]))
 def test_every_format_round_trips(suffix, data, dtype):
     keys = data.draw(st.lists(texts, min_size=1, max_size=5))

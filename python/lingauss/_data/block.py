@@ -1,6 +1,6 @@
 """Consecutive rows of one file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,3 +35,14 @@ class Block:
         if self.given_keys is None:
             return Keys.numbered(self.first_row, len(self.values))
         return self.given_keys
+
+    def take(self, rows: NDArray[np.intp]) -> "Block":
+        """Those rows, in that order, with their keys. Labels are left behind."""
+        keys = self.keys
+        return replace(
+            self,
+            values=self.values[rows],
+            given_keys=Keys([keys[row] for row in rows.tolist()]),
+            labels=None,
+            cells=None if self.cells is None else self.cells[rows],
+        )

@@ -92,9 +92,9 @@ class _ColumnPlan:
         return [by_name[name] for name in self._other_names]
 
     def rows(
-        self, block: Block, values: Values, keep_observed: bool, tags: list[str]
+        self, block: Block, values: Values, keep_observed: bool, tags: list[Sequence[int]]
     ) -> Iterator[list[list[str]]]:
-        text_columns = self._text_columns(block) + [[tag] * len(values) for tag in tags]
+        text_columns = self._text_columns(block) + [list(map(str, numbers)) for numbers in tags]
         width = len(self.heading.names)
         step = max(1, TEXT_CELLS_AT_ONCE // width)
         for start in range(0, len(values), step):
@@ -164,18 +164,19 @@ class TableWriter:
         values: Values,
         *,
         keep_observed: bool = False,
-        tags: Mapping[str, int] | None = None,
+        tags: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         """Writes one row of `values` for each row of `block`.
 
-        `keep_observed` copies the input's own spelling where it has no gap. `tags` are further columns
-        with one value for the whole block; in an archive they are appended to the keys.
+        `keep_observed` copies the input's own spelling where it has no gap. `tags` are further columns of
+        whole numbers; in an archive they are appended to the keys.
         """
         tags = tags or {}
         is_in_place = self._new_columns is None
         if isinstance(self._sink, ArchiveWriter):
-            ending = "".join(f"-{name}{value}" for name, value in tags.items())
-            keys = Keys([key + ending for key in block.keys.tolist()]) if ending else block.keys
+            keys = block.keys
+            for name, numbers in tags.items():
+                keys = Keys([f"{key}-{name}{n}" for key, n in zip(keys.tolist(), numbers, strict=True)])
             self._sink.write(keys, np.ascontiguousarray(values))
             return
         if isinstance(self._sink, NpySink):
@@ -185,5 +186,5 @@ class TableWriter:
         if self._plan is None:
             self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags))
             self._sink.start(self._plan.heading)
-        for rows in self._plan.rows(block, values, keep_observed, [str(value) for value in tags.values()]):
+        for rows in self._plan.rows(block, values, keep_observed, list(tags.values())):
             self._sink.write(rows)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, fit, fit_latent, foreign, info, scores, search
+from . import demo, fit, fit_latent, foreign, info, scores, search, tables
 from ._console import note
 
 app = typer.Typer(
@@ -36,6 +36,10 @@ for _name, _command in {
 }.items():
     app.command(_name, rich_help_panel="Verification")(_command)
 app.add_typer(foreign.import_app, name="import", rich_help_panel="Verification")
+app.command(rich_help_panel="Tables")(tables.impute)
+app.command(rich_help_panel="Tables")(tables.transform)
+app.command(rich_help_panel="Tables")(tables.density)
+app.command(rich_help_panel="Tables")(tables.sample)
 
 
 def _show_version(wanted: bool) -> None:

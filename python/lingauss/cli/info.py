@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ._console import Model
+from .tables import check_output, write_loadings
 
 _SHOWN_VALUES = 8
 
@@ -92,11 +93,26 @@ def _print_facts(facts: dict[str, Any], indent: str = "") -> None:
 def info(
     model: Model,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    loadings: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=check_output, help="Also write the loadings as a table."),
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Also write a page of plots.")
+    ] = None,
 ) -> None:
     """Describe a model: what was chosen, and how well it did."""
     from .. import _core
 
     saved = _core.load_model(model)
+    if loadings is not None:
+        write_loadings(loadings, saved, model)
+    if report is not None:
+        from .._report import model_report
+
+        model_report(report, saved, model)
+    if "-" in (loadings, report):
+        return
     facts = _facts(saved)
     if as_json:
         print(json.dumps(facts, indent=2))

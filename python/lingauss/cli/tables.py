@@ -1,0 +1,236 @@
+"""The commands that turn a model and rows into a table, a block at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .._data import ReadOptions
+from .._data.limits import BLOCK_BYTES
+from ._console import Data, Model, Seed, Threads, working
+from ._table_options import reads_data
+
+if TYPE_CHECKING:
+    from .._data import Block, TableWriter
+
+_VERIFIERS = ("JointBayesian", "Verifier")
+
+
+def check_output(path: str | None) -> str | None:
+    from .._data.writer import output_format
+
+    try:
+        if path is not None:
+            output_format(path)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    return path
+
+
+Output = Annotated[
+    str,
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        callback=check_output,
+        help=".csv, .tsv, .parquet, .npy or .ark; - is CSV on standard output.",
+    ),
+]
+
+
+def _require_latent(saved: Any, path: str, what: str) -> Any:
+    if saved.estimator in _VERIFIERS:
+        raise ValueError(f"{path} is a {saved.estimator}; {what} needs a model from fit ppca, fa or bpca")
+    return saved
+
+
+def _load_latent(path: str, command: str) -> Any:
+    from .. import _core
+
+    return _require_latent(_core.load_model(path), path, command)
+
+
+def _component_names(count: int, path: str) -> list[str]:
+    if count == 0:
+        raise ValueError(f"{path} has no components; fit it with --components N")
+    return [f"z{i + 1}" for i in range(count)]
+
+
+def write_loadings(output: str, saved: Any, path: str) -> None:
+    """One row for each column of the model that was loaded from `path`."""
+    from .. import _core
+    from .._data import Block, TableWriter
+
+    loadings = _require_latent(saved, path, "--loadings").model.loadings
+    names = _core.Keys(saved.columns) if saved.columns else None
+    with TableWriter(output, _component_names(loadings.shape[1], path)) as writer:
+        writer.write(Block(loadings, given_keys=names), loadings)
+
+
+def _blocks(saved: Any, data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
+    from ._rows import read_ahead, source_for
+
+    for block in read_ahead(source_for(saved, data, replace(options, keep_other_columns=True)).blocks()):
+        if (width := block.values.shape[1]) != saved.model.columns:
+            raise ValueError(
+                f"{block.path} has {width} columns of measurements, and the model {saved.model.columns}"
+            )
+        yield block
+
+
+def _rows_in_block(columns: int) -> int:
+    return max(1, BLOCK_BYTES // (8 * columns))
+
+
+@reads_data
+def transform(
+    model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
+) -> None:
+    """Write each row's components; for a verifier, its coordinates in the model's basis."""
+    from .. import _core
+    from .._data import TableWriter
+    from ._rows import naming_rows
+
+    saved = _core.load_model(model)
+    is_verifier = saved.estimator in _VERIFIERS
+    fitted = saved.verifier() if is_verifier else saved.model
+    names = _component_names(fitted.model.directions if is_verifier else fitted.rank, model)
+    with TableWriter(output, names) as writer, working(threads) as execution:
+        for block in _blocks(saved, data, read_options):
+            with naming_rows(block):
+                components = fitted.transform(block.values, execution)
+            writer.write(block, components)
+
+
+@reads_data
+def density(
+    model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
+) -> None:
+    """Write the log density of each row's observed cells."""
+    from .._data import TableWriter
+    from ._rows import naming_rows
+
+    saved = _load_latent(model, "density")
+    with TableWriter(output, ["log_density"]) as writer, working(threads) as execution:
+        for block in _blocks(saved, data, read_options):
+            with naming_rows(block):
+                densities = saved.model.log_density(block.values, execution)
+            writer.write(block, densities.reshape(-1, 1))
+
+
+def _write_draws(
+    writer: "TableWriter", model: Any, block: "Block", draws: int, seed: int, execution: Any
+) -> None:
+    """A row's draws lie together, so the file does not depend on where blocks end."""
+    import numpy as np
+
+    height, width = block.values.shape
+    step = _rows_in_block(width * draws)
+    for start in range(0, height, step):
+        rows = block.values[start : start + step]
+        tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
+        values = tables.reshape(draws, -1, width).swapaxes(0, 1).reshape(-1, width)
+        repeated = block.take(np.arange(start, start + len(rows)).repeat(draws))
+        writer.write(repeated, values, keep_observed=True, tags={"draw": [*range(1, draws + 1)] * len(rows)})
+
+
+@reads_data
+def impute(
+    model: Model,
+    data: Data,
+    output: Output,
+    read_options: ReadOptions,
+    std: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", callback=check_output, help="Also write each cell's standard deviation."
+        ),
+    ] = None,
+    draws: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=10_000, help="Write each row N times, with its gaps drawn at random."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Fill a table's gaps with their conditional means. Everything else comes back as it was."""
+    from .._data import TableWriter
+    from ._rows import naming_rows
+
+    if std is not None and Path(std).resolve() == Path(output).resolve():
+        raise typer.BadParameter("it needs a file of its own, not that of -o", param_hint="--std")
+    saved = _load_latent(model, "impute")
+    with ExitStack() as stack:
+        execution = stack.enter_context(working(threads))
+        writers = [
+            stack.enter_context(TableWriter(path, feature_names=saved.columns))
+            for path in (output, std)
+            if path is not None
+        ]
+        for block in _blocks(saved, data, read_options):
+            if std is not None or draws is None:
+                with naming_rows(block):
+                    filled, deviations = saved.model.impute(block.values, std is not None, execution)
+            if draws is None:
+                writers[0].write(block, filled, keep_observed=True)
+            else:
+                _write_draws(writers[0], saved.model, block, draws, seed, execution)
+            if std is not None:
+                writers[1].write(block, deviations)
+        for writer in writers:
+            writer.finish()
+
+
+def _write_identities(writer: "TableWriter", model: Any, count: int, per_identity: int, seed: int) -> None:
+    import numpy as np
+
+    from .._data import Block
+
+    step = _rows_in_block(model.columns * per_identity) * per_identity
+    for start in range(0, count, step):
+        height = min(step, count - start)
+        # The first block is what Python's `sample` gives; later ones share no draws with any other seed's.
+        own_seed = (
+            int(np.random.SeedSequence([seed, start]).generate_state(1, np.uint64)[0]) if start else seed
+        )
+        rows, identities = model.sample(-(-height // per_identity), per_identity, own_seed)
+        numbers = (identities[:height] + start // per_identity).tolist()
+        writer.write(Block(rows[:height], first_row=start), rows[:height], tags={"identity": numbers})
+
+
+def sample(
+    model: Model,
+    count: Annotated[int, typer.Option("-n", "--n-samples", metavar="N", min=1, help="The number of rows.")],
+    output: Output,
+    per_identity: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=1, max=10_000, help="For a Joint Bayesian model: rows of each identity."
+        ),
+    ] = 5,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Draw new rows from a model."""
+    from .. import _core
+    from .._data import Block, TableWriter
+
+    saved = _core.load_model(model)
+    if saved.estimator == "Verifier" and saved.model.stages:
+        raise ValueError(
+            f"{model} cannot draw raw rows, because its stages cannot be undone; use fit joint-bayesian"
+        )
+    with TableWriter(output, feature_names=saved.columns) as writer, working(threads) as execution:
+        if saved.estimator in _VERIFIERS:
+            _write_identities(writer, saved.verifier().model, count, per_identity, seed)
+            return
+        step = _rows_in_block(saved.model.columns)
+        for start in range(0, count, step):
+            rows = saved.model.sample(min(step, count - start), seed, start, execution)
+            writer.write(Block(rows, first_row=start), rows)

@@ -34,8 +34,8 @@ struct VerifierOptions {
   Compatibility compatible_with = Compatibility::none;
   /// Deals the identities into folds.
   std::uint64_t seed = 0;
-  /// Of the final fit's EM.
-  double tolerance = 1e-7;
+  /// Of the final fit's EM, and of the EM over gaps.
+  double tolerance = 1e-6;
   int max_iterations = 200;
 };
 

@@ -155,7 +155,7 @@ class Verifier(Scoring):
         compatible_with: str | None = None,
         *,
         random_state: Any = 0,
-        tol: float = 1e-7,
+        tol: float = 1e-6,
         max_iter: int = 200,
         n_threads: int | None = None,
     ) -> None:

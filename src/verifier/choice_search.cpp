@@ -10,6 +10,7 @@ namespace {
 /// A smaller gain is as likely to be the noise of the held-out trials.
 constexpr double kLeastGain = 0.003;
 constexpr int kMostRounds = 3;
+constexpr Index kCheapWidth = 512;
 
 class CoordinateSearch {
  public:
@@ -19,7 +20,7 @@ class CoordinateSearch {
   [[nodiscard]] const Choices& best() const { return best_.choices; }
 
   template <class T>
-  bool try_value(T Choices::*choice, T value) {
+  bool try_value(T Choices::* choice, T value) {
     Choices changed = best();
     changed.*choice = value;
     const Measured& tried = measure(changed);
@@ -30,7 +31,7 @@ class CoordinateSearch {
 
   /// Walks down and then up an ascending grid, and turns back after `patience` steps without a gain.
   template <class T>
-  void walk(T Choices::*choice, const std::vector<T>& grid, int patience) {
+  void walk(T Choices::* choice, const std::vector<T>& grid, int patience) {
     const Index start = std::ranges::lower_bound(grid, best().*choice) - grid.begin();
     for (const Index step : {-1, 1}) {
       int misses = 0;
@@ -83,7 +84,8 @@ void require_choice(std::optional<T>& option, T value, bool is_allowed, std::str
 
 VerifierOptions checked_options(VerifierOptions options) {
   for (const auto& weight : {options.within_shrinkage, options.between_shrinkage}) {
-    if (weight && !(*weight >= 0 && *weight <= 1)) fail("a shrinkage is ", *weight, "; it must be from 0 to 1");
+    if (weight && !(*weight >= 0 && *weight <= 1))
+      fail("a shrinkage is ", *weight, "; it must be from 0 to 1");
   }
   if (options.components.value_or(1) < 1) fail("at least 1 component must be kept");
   if (!(options.tolerance >= 0) || options.max_iterations < 1) {
@@ -94,45 +96,59 @@ VerifierOptions checked_options(VerifierOptions options) {
   // Kaldi's rescaling counts every direction, so it cannot follow a reduction.
   const bool kaldis_own = is_kaldi && options.rescaling == Rescaling::kaldi && !options.components;
   if (kaldis_own) options.components = kAllComponents;
-  require_choice(options.rescaling, Rescaling::none, options.rescaling == Rescaling::none || kaldis_own, "rescale");
+  require_choice(options.rescaling, Rescaling::none, options.rescaling == Rescaling::none || kaldis_own,
+                 "rescale");
   if (is_kaldi) {
-    if (options.standardization == Standardization::soften) fail("Kaldi's format cannot hold standardize='soft'");
+    if (options.standardization == Standardization::soften)
+      fail("Kaldi's format cannot hold standardize='soft'");
   } else {
-    require_choice(options.standardization, Standardization::none, options.standardization == Standardization::none, "standardize");
+    require_choice(options.standardization, Standardization::none,
+                   options.standardization == Standardization::none, "standardize");
     require_choice(options.length_norm, true, options.length_norm == true, "length_norm");
   }
   return options;
 }
 
 Choices cautious_choices(const VerifierOptions& options) {
-  return {options.components.value_or(kAllComponents),  options.standardization.value_or(Standardization::scale),
-          options.length_norm.value_or(false),          options.within_shrinkage.value_or(0.3),
-          options.between_shrinkage.value_or(0.5),      options.between_target.value_or(BetweenTarget::identity),
-          options.rescaling.value_or(Rescaling::none)};
+  return {
+      options.components.value_or(kAllComponents), options.standardization.value_or(Standardization::scale),
+      options.length_norm.value_or(false),         options.within_shrinkage.value_or(0.3),
+      options.between_shrinkage.value_or(0.5),     options.between_target.value_or(BetweenTarget::identity),
+      options.rescaling.value_or(Rescaling::none)};
 }
 
-Choices search_choices(Choices start, const VerifierOptions& options, Index width, const HeldOutLoss& loss) {
+Choices search_choices(Choices start, const VerifierOptions& options, Index width, bool is_wide,
+                       const HeldOutLoss& loss) {
   std::vector<Standardization> standardizations{Standardization::none, Standardization::scale};
   if (options.compatible_with == Compatibility::none) standardizations.push_back(Standardization::soften);
   const std::vector<Rescaling> rescalings =
-      options.rescaling ? std::vector{*options.rescaling} : std::vector{Rescaling::none, Rescaling::weighted, Rescaling::kaldi};
+      options.rescaling ? std::vector{*options.rescaling}
+                        : std::vector{Rescaling::none, Rescaling::weighted, Rescaling::kaldi};
 
+  const std::vector<Index> components = component_grid(width);
+  // Fronts are compared first. On wide data each is costly, so that is done at half the width.
+  if (is_wide && !options.components && width > kCheapWidth) start.components = components.end()[-3];
   CoordinateSearch search(start, rescalings, loss);
   for (int round = 0; round < kMostRounds; ++round) {
     const Choices before = search.best();
     for (const Standardization standardization : standardizations) {
-      if (!options.standardization) search.try_value(&Choices::standardization, standardization);
+      // Softening is a further step after scaling, and not worth a wide front where scaling has lost.
+      const bool is_unpromising = is_wide && standardization == Standardization::soften &&
+                                  search.best().standardization == Standardization::none;
+      if (!options.standardization && !is_unpromising)
+        search.try_value(&Choices::standardization, standardization);
     }
     if (!options.length_norm) search.try_value(&Choices::length_norm, !search.best().length_norm);
     if (!options.within_shrinkage) {
       search.walk(&Choices::within_shrinkage, {0, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 1}, 1);
     }
-    if (!options.between_shrinkage) search.walk(&Choices::between_shrinkage, {0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 1}, 2);
+    if (!options.between_shrinkage)
+      search.walk(&Choices::between_shrinkage, {0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 1}, 2);
     if (!options.between_target && search.best().between_shrinkage > 0) {
       const bool is_total = search.best().between_target == BetweenTarget::total;
       search.try_value(&Choices::between_target, is_total ? BetweenTarget::identity : BetweenTarget::total);
     }
-    if (!options.components) search.walk(&Choices::components, component_grid(width), 3);
+    if (!options.components) search.walk(&Choices::components, components, 3);
     if (search.best() == before) break;
   }
   return search.best();

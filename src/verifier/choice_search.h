@@ -18,7 +18,9 @@ VerifierOptions checked_options(VerifierOptions options);
 /// Where a search starts, and what serves where none can be made.
 Choices cautious_choices(const VerifierOptions& options);
 
-/// Moves one open choice at a time for as long as that lowers the loss. `width` is the most axes there are.
-Choices search_choices(Choices start, const VerifierOptions& options, Index width, const HeldOutLoss& loss);
+/// Moves one open choice at a time for as long as that lowers the loss. `width` is the most axes there are,
+/// and `is_wide` says that the data has more columns than that.
+Choices search_choices(Choices start, const VerifierOptions& options, Index width, bool is_wide,
+                       const HeldOutLoss& loss);
 
 }  // namespace lingauss

@@ -7,7 +7,6 @@ namespace {
 
 // A few expanded steps rank the candidates as converged ones would.
 const JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 4};
-const JointBayesianOptions kGapsEm{.tolerance = 1e-5, .max_iterations = 100};
 
 void append_scores(const Vector& scores, Index targets, SplitScores& split) {
   split.targets.insert(split.targets.end(), scores.begin(), scores.begin() + targets);
@@ -18,20 +17,23 @@ void append_scores(const Vector& scores, Index targets, SplitScores& split) {
 Index folds_to_score(const Folds& folds, Index width) {
   constexpr Index kCheapWidth = 200;
   constexpr Index kManyIdentities = 250;
-  return folds.size() > 0 && width > kCheapWidth && folds.held_out[0].identities >= kManyIdentities ? 2 : folds.size();
+  return folds.size() > 0 && width > kCheapWidth && folds.held_out[0].identities >= kManyIdentities
+             ? 2
+             : folds.size();
 }
 
 }  // namespace
 
-CrossValidation::CrossValidation(const Dataset& data, const TuningSample& sample, const Folds& folds, Front front,
-                                 const Execution& execution)
+CrossValidation::CrossValidation(const Dataset& data, const TuningSample& sample, const Folds& folds,
+                                 Front front, const JointBayesianOptions& gaps_em, const Execution& execution)
     : sample_(sample), folds_(folds), front_(std::move(front)), fits_(folds_to_score(folds, front_.width())) {
   FoldPass pass(sample.screen, front_, folds);
   data.run(pass, execution);
-  parts_ = pass.moments(kGapsEm, execution);
+  parts_ = pass.moments(gaps_em, execution);
 }
 
-std::vector<SplitScores> CrossValidation::scores(const Choices& choices, std::span<const Rescaling> rescalings,
+std::vector<SplitScores> CrossValidation::scores(const Choices& choices,
+                                                 std::span<const Rescaling> rescalings,
                                                  const Execution& execution) {
   std::vector<std::vector<Vector>> by_fold(fits_.size());
   parallel_for(execution, folds_in_use(), [&](Index fold, int) {
@@ -42,8 +44,9 @@ std::vector<SplitScores> CrossValidation::scores(const Choices& choices, std::sp
       candidates.emplace(pooled_moments(parts_, fold), front_.axes.size() == 0, kFoldEm, kSerial);
     }
     Frame frame = candidates->frame(choices, kSerial);
-    const JointBayesian model({std::move(frame.origin), std::move(frame.projection), std::move(frame.basis), frame.psi,
-                               Vector::Constant(front_.width(), candidates->residual_deviation(choices.components))});
+    const JointBayesian model(
+        {std::move(frame.origin), std::move(frame.projection), std::move(frame.basis), frame.psi,
+         Vector::Constant(front_.width(), candidates->residual_deviation(choices.components))});
     for (const Rescaling rescaling : rescalings) {
       const Sets sets(Verifier({.model = model, .rescaling = rescaling}), rows, {}, kSerial);
       by_fold[fold].push_back(score_trials(sets, sets, held_out.trials, kSerial));
@@ -51,19 +54,22 @@ std::vector<SplitScores> CrossValidation::scores(const Choices& choices, std::sp
   });
   std::vector<SplitScores> result(rescalings.size());
   for (Index fold = 0; fold < folds_in_use(); ++fold) {
-    for (std::size_t r = 0; r < result.size(); ++r) append_scores(by_fold[fold][r], folds_.held_out[fold].targets, result[r]);
+    for (std::size_t r = 0; r < result.size(); ++r)
+      append_scores(by_fold[fold][r], folds_.held_out[fold].targets, result[r]);
   }
   return result;
 }
 
-SplitScores cosine_scores(const TuningSample& sample, const Folds& folds, Index count, const ColumnScaling& centring) {
+SplitScores cosine_scores(const TuningSample& sample, const Folds& folds, Index count,
+                          const ColumnScaling& centring) {
   const std::vector<Stage> stages{centring, LengthScaling()};
   SplitScores split;
   for (const HeldOutTrials& held_out : std::span(folds.held_out).first(count)) {
     Matrix rows = staged_rows(stages, Matrix(sample.rows(held_out.rows, Eigen::all)), 0);
     rows = rows.array().isNaN().select(0.0, rows);
     Vector scores(held_out.trials.size());
-    for (Index t = 0; t < scores.size(); ++t) scores[t] = rows.row(held_out.trials[t].enroll).dot(rows.row(held_out.trials[t].test));
+    for (Index t = 0; t < scores.size(); ++t)
+      scores[t] = rows.row(held_out.trials[t].enroll).dot(rows.row(held_out.trials[t].test));
     append_scores(scores, held_out.targets, split);
   }
   return split;

@@ -11,7 +11,7 @@ namespace lingauss {
 class CrossValidation {
  public:
   CrossValidation(const Dataset& data, const TuningSample& sample, const Folds& folds, Front front,
-                  const Execution& execution);
+                  const JointBayesianOptions& gaps_em, const Execution& execution);
 
   /// The raw held-out scores of all folds, under each rescaling in turn.
   std::vector<SplitScores> scores(const Choices& choices, std::span<const Rescaling> rescalings,
@@ -37,6 +37,7 @@ class CrossValidation {
 };
 
 /// The cosines of centred rows, on the trials of the first `count` folds.
-SplitScores cosine_scores(const TuningSample& sample, const Folds& folds, Index count, const ColumnScaling& centring);
+SplitScores cosine_scores(const TuningSample& sample, const Folds& folds, Index count,
+                          const ColumnScaling& centring);
 
 }  // namespace lingauss

@@ -50,6 +50,7 @@ ColumnPass::ColumnPass(WildScreen screen)
     : screen_(std::move(screen)), sums_(Matrix::Zero(3, screen_.centre.size())) {}
 
 void ColumnPass::add(const Block& block, const Execution& execution) {
+  require_columns(block.rows, sums_.cols());
   const Index rows = block.rows.rows();
   const Index tasks = tile_count(rows, kFrontTile);
   std::vector parts(worker_count(execution, tasks), ColumnPass(screen_));

@@ -31,7 +31,7 @@ class Tuner {
       const FrontKey key = key_of(choices);
       Front front = validation(choices).front();
       validations_.clear();
-      validations_.try_emplace(key, data_, sample_, folds_, std::move(front), execution_);
+      validations_.try_emplace(key, data_, sample_, folds_, std::move(front), em(), execution_);
       VerifierOptions settled = options_;
       std::tie(settled.standardization, settled.length_norm) = key;
       choices = search(choices, settled);
@@ -45,15 +45,23 @@ class Tuner {
   using FrontKey = std::pair<Standardization, bool>;
   static FrontKey key_of(const Choices& choices) { return {choices.standardization, choices.length_norm}; }
 
+  [[nodiscard]] JointBayesianOptions em() const {
+    return {.tolerance = options_.tolerance, .max_iterations = options_.max_iterations};
+  }
+
   CrossValidation& validation(const Choices& choices) {
-    if (const auto known = validations_.find(key_of(choices)); known != validations_.end()) return known->second;
+    if (const auto known = validations_.find(key_of(choices)); known != validations_.end())
+      return known->second;
     const ColumnScaling scaling = columns_.scaling(choices.standardization);
     // Length scaling changes the rows' weights and not their span, so both fronts share their axes.
     const auto sibling = validations_.find({choices.standardization, !choices.length_norm});
-    Matrix axes = sibling != validations_.end() ? sibling->second.front().axes
-                                                : wide_axes(sample_, scaling, options_.components.value_or(0), execution_);
+    Matrix axes = sibling != validations_.end()
+                      ? sibling->second.front().axes
+                      : wide_axes(sample_, scaling, options_.components.value_or(0), execution_);
     Front front = make_front(sample_, scaling, choices.length_norm, std::move(axes));
-    return validations_.try_emplace(key_of(choices), sampled_, sample_, folds_, std::move(front), execution_).first->second;
+    return validations_
+        .try_emplace(key_of(choices), sampled_, sample_, folds_, std::move(front), em(), execution_)
+        .first->second;
   }
 
   /// The loss is minCllr: it looks at every operating point, and a few wrong labels cannot dominate it.
@@ -71,19 +79,23 @@ class Tuner {
       }
       return losses;
     };
-    return search_choices(start, options, validation(start).front().width(), loss);
+    const Front& front = validation(start).front();
+    return search_choices(start, options, front.width(), front.axes.size() > 0, loss);
   }
 
   VerifierFit final_fit(const Choices& choices) {
     const Front& front = validation(choices).front();
     const Moments moments = validation(choices).moments();
-    if (moments.between.identities() < 2) fail("all identities but one lie so far out that they cannot be used");
-    const JointBayesianOptions em{.tolerance = options_.tolerance, .max_iterations = options_.max_iterations};
-    Candidates candidates(moments, front.axes.size() == 0, em, execution_);
+    if (moments.between.identities() < 2)
+      fail("all identities but one lie so far out that they cannot be used");
+
+    Candidates candidates(moments, front.axes.size() == 0, em(), execution_);
     Frame frame = candidates.frame(choices, execution_);
     const Index columns = sample_.rows.cols();
-    if (front.axes.size() > 0) frame = Frame{Vector::Zero(columns), front.axes, front.axes}.then(frame, execution_);
-    const double deviation = candidates.residual_deviation(choices.components, columns - front.width(), front.outside_variance);
+    if (front.axes.size() > 0)
+      frame = Frame{Vector::Zero(columns), front.axes, front.axes}.then(frame, execution_);
+    const double deviation =
+        candidates.residual_deviation(choices.components, columns - front.width(), front.outside_variance);
     // Kaldi averages an enrolment first, so a model that is meant for it must too.
     const bool pools_first = options_.compatible_with == Compatibility::kaldi &&
                              (choices.length_norm || choices.rescaling != Rescaling::none);
@@ -100,7 +112,8 @@ class Tuner {
     result.selection.choices.components = result.model.model().directions();
     if (!estimate.history.empty()) result.summary.log_likelihood = estimate.history.back();
     if (const Index wild = columns_.wild_rows(); wild > 0) {
-      result.summary.warnings.push_back(text("The fit leaves out ", wild, wild == 1 ? " row that lies" : " rows that lie",
+      result.summary.warnings.push_back(text("The fit leaves out ", wild,
+                                             wild == 1 ? " row that lies" : " rows that lie",
                                              " far from all the others."));
     }
     if (candidates.identities_seem_alike(execution_)) result.summary.warnings.emplace_back(kChanceWarning);
@@ -110,19 +123,23 @@ class Tuner {
   void calibrate(const Choices& choices, VerifierFit& result) {
     SplitScores scores;
     try {
-      if (folds_.size() > 0) scores = validation(choices).scores(choices, {&choices.rescaling, 1}, execution_)[0];
+      if (folds_.size() > 0)
+        scores = validation(choices).scores(choices, {&choices.rescaling, 1}, execution_)[0];
     } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): a fold's training rows were too poor.
     }
     if (scores.targets.empty()) {
       // Raw ratios from few identities are overconfident, the more so the more directions they add up.
-      const double slope = 1 / std::sqrt(static_cast<double>(std::max<Index>(1, result.model.model().rank())));
+      const double slope =
+          1 / std::sqrt(static_cast<double>(std::max<Index>(1, result.model.model().rank())));
       if (options_.calibrate) result.model = result.model.with_calibration({slope, 0});
       result.summary.warnings.emplace_back(
-          "There are too few identities to hold any out (6 with two or more samples are needed), so the choices are "
+          "There are too few identities to hold any out (6 with two or more samples are needed), so the "
+          "choices are "
           "cautious defaults and the scores are not calibrated.");
       return;
     }
-    const Calibration line = options_.calibrate ? fit_calibration(scores.targets, scores.nontargets) : Calibration();
+    const Calibration line =
+        options_.calibrate ? fit_calibration(scores.targets, scores.nontargets) : Calibration();
     result.model = result.model.with_calibration(line);
     for (auto* part : {&scores.targets, &scores.nontargets}) {
       for (double& score : *part) score = line.slope * score + line.offset;
@@ -135,7 +152,8 @@ class Tuner {
     selection.cllr = held_out.cllr();
     selection.min_cllr = held_out.min_cllr();
     selection.cosine_eer = Evaluation(std::move(cosines.targets), std::move(cosines.nontargets)).eer();
-    for (Index fold = 0; fold < folds; ++fold) selection.held_out_identities += folds_.held_out[fold].identities;
+    for (Index fold = 0; fold < folds; ++fold)
+      selection.held_out_identities += folds_.held_out[fold].identities;
   }
 
   const Dataset& data_;

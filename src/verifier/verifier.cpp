@@ -4,6 +4,7 @@
 
 #include "compute/checks.h"
 #include "identity/adaptation.h"
+#include "verifier/front.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -12,6 +13,22 @@ namespace {
 template <class M>
 bool same_values(const M& a, const M& b) {
   return a.rows() == b.rows() && a.cols() == b.cols() && a == b;
+}
+
+/// The centring of a tuned chain, where softening or a length scaling follows it. Those work about the
+/// centre, so it must move to a new domain too. An imported chain adapts as its own program would.
+ColumnScaling* own_centring(Verifier::Chain& chain) {
+  if (chain.pooling == Pooling::before_stages || chain.stages.empty() || chain.stages.size() > 2)
+    return nullptr;
+  auto* scaling = std::get_if<ColumnScaling>(&chain.stages.front());
+  return scaling && (scaling->soften || chain.stages.size() == 2) ? scaling : nullptr;
+}
+
+/// A column with nothing observed keeps its `centre`.
+Vector column_means(const Dataset& data, const Vector& centre, const Execution& execution) {
+  ColumnPass columns({centre, Vector::Zero(centre.size())});
+  data.run(columns, execution);
+  return columns.scaling(Standardization::none).centre;
 }
 
 struct SameStage {
@@ -66,12 +83,14 @@ Verifier Verifier::adapt(const Dataset& data, const AdaptationOptions& options,
                          const Execution& execution) const {
   if (!(options.within_share >= 0 && options.between_share >= 0))
     fail("an adaptation's shares cannot be negative");
+  Chain adapted = chain();
+  if (ColumnScaling* scaling = own_centring(adapted))
+    scaling->centre = column_means(data, scaling->centre, execution);
   DomainMoments moments(model(), [&](const Block& block) {
     require_columns(block.rows, columns());
-    return staged_rows(chain().stages, block.rows, block.first_row);
+    return staged_rows(adapted.stages, block.rows, block.first_row);
   });
   data.run(moments, execution);
-  Chain adapted = chain();
   adapted.model = moments.adapted(options.within_share, options.between_share);
   return Verifier(std::move(adapted));
 }

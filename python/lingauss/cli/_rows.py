@@ -80,9 +80,9 @@ def naming_files(paths: Sequence[str]) -> Iterator[None]:
         raise ValueError(f"{', '.join(paths)}: {error}") from None
 
 
-def source_for(saved: Any, paths: Sequence[str], options: ReadOptions) -> Source:
-    """Rows for a fitted model, to be read once."""
-    return Source(paths, replace(options, columns=saved.columns or None), single_pass=True)
+def source_for(saved: Any, paths: Sequence[str], options: ReadOptions, *, single_pass: bool = True) -> Source:
+    """Rows for a fitted model, with its columns found by name."""
+    return Source(paths, replace(options, columns=saved.columns or None), single_pass=single_pass)
 
 
 @dataclass(frozen=True)

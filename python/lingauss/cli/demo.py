@@ -15,7 +15,7 @@ _COMMANDS = """\
 lingauss fit verifier train.csv --key-column image --label-column digit -o verifier.model
 lingauss score verifier.model --enroll test.csv --test test.csv --key-column image --trials trials -o scores
 lingauss eval scores --trials trials
-lingauss fit bpca gaps.csv --key-column image --ignore-columns digit -o bpca.model
+lingauss fit bpca gaps.csv --key-column image --ignore-columns digit --max-components 20 -o bpca.model
 lingauss impute bpca.model gaps.csv --key-column image -o imputed.csv"""
 
 
@@ -70,7 +70,7 @@ def demo(
     print(f"\nImputation: {_HIDDEN_SHARE:.0%} of the pixels, which run from 0 to 16, are hidden.\n")
     print(f"  {'':22}{'RMSE':>8}")
     guesses = {
-        "Bayesian PCA": BayesianPCA(n_threads=threads).fit(gaps).impute(gaps),
+        "Bayesian PCA": BayesianPCA(20, n_threads=threads).fit(gaps).impute(gaps),
         "column means": np.nanmean(gaps, 0),
     }
     for name, guess in guesses.items():

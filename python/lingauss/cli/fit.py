@@ -127,7 +127,7 @@ def verifier(
     compatible_with: Annotated[
         Format | None, typer.Option(help="Choose only what this format can hold.")
     ] = None,
-    tol: Tolerance = 1e-7,
+    tol: Tolerance = 1e-6,
     max_iter: Annotated[int, typer.Option(min=1, help="The most EM steps.")] = 200,
     seed: Seed = 0,
     threads: Threads = None,

@@ -89,7 +89,9 @@ def adapt(
     from ._rows import TrainingBlocks, naming_files, source_for
 
     saved = _core.load_model(model)
-    rows = _core.Dataset.stream(TrainingBlocks(source_for(saved, data, read_options), None))
+    rows = _core.Dataset.stream(
+        TrainingBlocks(source_for(saved, data, read_options, single_pass=False), None)
+    )
     verifier = saved.verifier()
     with working(threads) as execution, naming_files(data):
         adapted: Any = verifier.adapt(rows, within_share, between_share, execution)

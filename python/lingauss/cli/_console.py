@@ -11,7 +11,13 @@ import typer
 Threads = Annotated[
     int | None,
     typer.Option(
-        "--threads", "--n-threads", min=1, metavar="N", show_default="every core", help="Threads to use."
+        "--threads",
+        "--n-threads",
+        min=1,
+        max=4096,
+        metavar="N",
+        show_default="every core",
+        help="Threads to use.",
     ),
 ]
 Seed = Annotated[

@@ -79,7 +79,7 @@ def score(
         typer.Option(metavar="DATA", help="Normalise against these rows. The result is no likelihood ratio."),
     ] = None,
     cohort_nearest: Annotated[
-        int, typer.Option(min=2, metavar="N", help="Cohort members used for each set.")
+        int, typer.Option(min=2, max=2**31 - 1, metavar="N", help="Cohort members used for each set.")
     ] = 300,
     skip_missing: Annotated[
         bool,

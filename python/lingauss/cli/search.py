@@ -29,7 +29,7 @@ def search(
     label_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The gallery's column of labels.")
     ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, help="Matches for each probe.")] = 10,
+    k: Annotated[int, typer.Option("-k", min=1, max=2**31 - 1, help="Matches for each probe.")] = 10,
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="Leave out lower matches; a probe with none is unknown.")
     ] = None,

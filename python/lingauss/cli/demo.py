@@ -52,6 +52,7 @@ def demo(
     print(
         "Digits are a toy with ten identities, all seen in training. Real use has many, and scores new ones."
     )
+    print("The verifier tunes itself for new identities, so on these the plain model can do better.")
     print(
         f"Fitted on {len(train):,} images; scored on all {len(first):,} pairs of {len(test)} held-out images.\n"
     )

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -26,14 +26,15 @@ app.add_typer(fit.app, name="fit")
 fit.app.command("ppca")(fit_latent.ppca)
 fit.app.command("fa")(fit_latent.factor_analysis)
 fit.app.command("bpca")(fit_latent.bayesian_pca)
-for _name, _command in {
+_VERIFICATION: dict[str, Callable[..., None]] = {
     "score": scores.score,
     "eval": scores.evaluate,
     "calibrate": scores.calibrate,
     "search": search.search,
     "adapt": search.adapt,
     "export": foreign.export,
-}.items():
+}
+for _name, _command in _VERIFICATION.items():
     app.command(_name, rich_help_panel="Verification")(_command)
 app.add_typer(foreign.import_app, name="import", rich_help_panel="Verification")
 app.command(rich_help_panel="Tables")(tables.impute)

@@ -19,20 +19,6 @@ std::vector<LatentFitter> latent_fitters(std::optional<Index> rank) {
           [=](const Dataset& data) { return fit_bayesian_pca(data, {.max_components = rank}); }};
 }
 
-/// The rows in blocks, last block first, each seen by its own copy of the pass as on a cluster.
-Dataset scattered_rows(const Matrix& rows, Index block, int* passes = nullptr) {
-  return Dataset::remote([&rows, block, passes](Pass& pass) {
-    if (passes) ++*passes;
-    const std::string packed = pack(pass);
-    for (Index end = rows.rows(); end > 0; end -= block) {
-      const Index first = std::max<Index>(0, end - block);
-      const auto part = unpack(packed);
-      part->add({Rows(rows).slice(first, end - first), {}, first}, kSerial);
-      pass.merge(*unpack(pack(*part)));
-    }
-  });
-}
-
 testing::AssertionResult warns_of(const FitSummary& summary, const std::string& words) {
   for (const std::string& warning : summary.warnings) {
     if (warning.find(words) != std::string::npos) return testing::AssertionSuccess();

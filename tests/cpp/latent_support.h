@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <vector>
 
@@ -13,20 +12,10 @@
 
 namespace lingauss {
 
-inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-
 inline LowRankGaussian random_latent_model(Index columns, Index rank, Random& random) {
   return LowRankGaussian({.mean = standard_normal(columns, 1, random),
                           .loadings = standard_normal(columns, rank, random),
                           .noise_variance = 0.2 + standard_normal(columns, 1, random).array().square()});
-}
-
-inline Matrix with_gaps(Matrix rows, double share, Random& random) {
-  std::bernoulli_distribution hide(share);
-  for (Index i = 0; i < rows.size(); ++i) {
-    if (hide(random)) rows.data()[i] = kGap;
-  }
-  return rows;
 }
 
 /// Rows of this rank, plus noise of one standard deviation in every column.

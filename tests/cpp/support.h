@@ -3,13 +3,43 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <limits>
 #include <string>
 
+#include "compute/parallel.h"
 #include "compute/random.h"
+#include "lingauss/dataset.h"
 #include "lingauss/error.h"
 #include "lingauss/execution.h"
 
 namespace lingauss {
+
+inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
+
+inline Matrix with_gaps(Matrix rows, double share, Random& random) {
+  std::bernoulli_distribution hide(share);
+  for (Index i = 0; i < rows.size(); ++i) {
+    if (hide(random)) rows.data()[i] = kGap;
+  }
+  return rows;
+}
+
+/// The rows in blocks, last block first, each seen by its own copy of the pass as on a cluster.
+inline Dataset scattered_rows(const Matrix& rows, Index block, int* passes = nullptr,
+                              std::span<const Index> labels = {}) {
+  return Dataset::remote([&rows, block, passes, labels](Pass& pass) {
+    if (passes) ++*passes;
+    const std::string packed = pack(pass);
+    for (Index end = rows.rows(); end > 0; end -= block) {
+      const Index first = std::max<Index>(0, end - block);
+      const auto part = unpack(packed);
+      part->add({Rows(rows).slice(first, end - first),
+                 labels.empty() ? labels : labels.subspan(first, end - first), first},
+                kSerial);
+      pass.merge(*unpack(pack(*part)));
+    }
+  });
+}
 
 /// Equal to within `tolerance` times the largest expected entry.
 inline testing::AssertionResult near(const Matrix& actual, const Matrix& expected, double tolerance = 1e-9) {

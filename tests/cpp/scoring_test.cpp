@@ -1,0 +1,168 @@
+#include <numeric>
+#include <thread>
+
+#include "identity_support.h"
+#include "lingauss/gallery.h"
+
+namespace lingauss {
+namespace {
+
+/// Every way to score the sets agrees with dense algebra. `sizes` cuts the rows into sets.
+void expect_dense_scores(const DenseIdentityModel& dense, const Matrix& rows,
+                         const std::vector<Index>& sizes) {
+  std::vector<Index> numbers;
+  std::vector<Matrix> groups;
+  for (const Index size : sizes) {
+    groups.emplace_back(rows.middleRows(std::ssize(numbers), size));
+    numbers.insert(numbers.end(), size, std::ssize(groups) - 1);
+  }
+  const Index count = std::ssize(groups);
+  Matrix expected(count, count);
+  std::vector<Trial> trials;
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < count; ++j) {
+      expected(i, j) = j < i ? expected(j, i) : dense.ratio(groups[i], groups[j]);
+      trials.push_back({i, j});
+    }
+  }
+  at_each_simd_level([&] {
+    for (const auto& [precision, tolerance] :
+         {std::pair{Precision::float64, 1e-9}, {Precision::float32, 1e-4}}) {
+      Sets sets(dense.model(), precision);
+      sets.add(rows, numbers);
+      EXPECT_TRUE(near(score_matrix(sets, sets), expected, tolerance));
+      const Vector listed = score_trials(sets, sets, trials);
+      EXPECT_TRUE(near(Rows(listed.data(), count, count, count).to_matrix(), expected, tolerance));
+    }
+  });
+}
+
+TEST(Scoring, PairsMatchDenseAlgebra) {
+  Random random(1);
+  // Ranks below, between and above the widths of the vector registers.
+  for (const Index rank : {1, 5, 19, 35}) {
+    const DenseIdentityModel dense(rank + 2, rank, random);
+    const Matrix first = standard_normal(3, rank + 2, random);
+    const Matrix second = standard_normal(3, rank + 2, random);
+    const MatrixOf<float> first_single = first.cast<float>();
+    const MatrixOf<float> second_single = second.cast<float>();
+    Matrix expected(3, 1);
+    for (Index i = 0; i < 3; ++i)
+      expected(i, 0) = dense.ratio(first.middleRows(i, 1), second.middleRows(i, 1));
+    at_each_simd_level([&] {
+      EXPECT_TRUE(near(score_pairs(dense.model(), first, second), expected));
+      EXPECT_TRUE(near(score_pairs(dense.model(), first_single, second_single), expected, 1e-4));
+    });
+  }
+}
+
+TEST(Scoring, SetsOfAnySizeMatchDenseAlgebra) {
+  Random random(2);
+  const DenseIdentityModel dense(18, 17, random);
+  expect_dense_scores(dense, standard_normal(5, 18, random), {1, 1, 1, 1, 1});
+  expect_dense_scores(dense, standard_normal(7, 18, random), {2, 1, 3, 1});
+}
+
+TEST(Scoring, RowsWithGapsMatchDenseAlgebra) {
+  Random random(3);
+  const DenseIdentityModel dense(7, 5, random);
+  Matrix rows = standard_normal(11, 7, random);
+  rows.topRows(8) = with_gaps(rows.topRows(8), 0.35, random);
+  rows.middleRows(3, 1).setConstant(kGap);
+  expect_dense_scores(dense, rows, {1, 2, 1, 1, 4, 1, 1});
+  EXPECT_EQ(all_scores(dense.model(), rows).middleRows(3, 1).cwiseAbs().maxCoeff(), 0);
+}
+
+TEST(Scoring, RefusesBadInputByName) {
+  Random random(4);
+  const Verifier verifier = DenseIdentityModel(4, 4, random).model();
+  Matrix rows = standard_normal(3, 4, random);
+  Sets sets(verifier, rows);
+  const Trial outside{0, 3};
+  EXPECT_TRUE(refuses([&] { score_trials(sets, sets, {&outside, 1}); }, "3"));
+  EXPECT_TRUE(refuses([&] { sets.add(standard_normal(1, 5, random)); }, "5"));
+  rows(2, 1) = std::numeric_limits<double>::infinity();
+  EXPECT_TRUE(refuses([&] { sets.add(rows); }, "row 2"));
+  EXPECT_EQ(sets.size(), 3);
+}
+
+TEST(Scoring, EmbeddingsMultiplyToTheScores) {
+  Random random(5);
+  const Verifier verifier = staged_verifier(9, 6, random).with_calibration({0.5, -2});
+  const Sets sets(verifier, standard_normal(5, 9, random));
+  for (const bool compact : {false, true}) {
+    const Matrix enroll = std::get<Matrix>(embed(sets, Side::enroll, {.compact = compact}));
+    const Matrix test = std::get<Matrix>(embed(sets, Side::test, {.compact = compact}));
+    EXPECT_TRUE(near(multiply(enroll, test.transpose()), score_matrix(sets, sets)));
+  }
+}
+
+TEST(Scoring, ACohortGivesTheAverageOfTwoZScores) {
+  Random random(6);
+  const Verifier verifier = DenseIdentityModel(5, 5, random).model();
+  Sets sets(verifier, standard_normal(2, 5, random));
+  const Sets cohort(verifier, standard_normal(30, 5, random));
+  const double raw = score_matrix(sets, sets)(0, 1);
+  Matrix against = score_matrix(sets, cohort);
+  double expected = 0;
+  for (Index i = 0; i < 2; ++i) {
+    double* scores = &against(i, 0);
+    std::sort(scores, scores + 30, std::greater());
+    const double mean = std::accumulate(scores, scores + 10, 0.0) / 10;
+    const double square = std::inner_product(scores, scores + 10, scores, 0.0) / 10;
+    expected += (raw - mean) / std::sqrt(square - mean * mean) / 2;
+  }
+  sets.normalize_against(cohort, 10);
+  EXPECT_NEAR(score_matrix(sets, sets)(0, 1), expected, 1e-9 * std::abs(expected));
+}
+
+TEST(Scoring, OneModelServesManyThreads) {
+  Random random(7);
+  const Verifier verifier = DenseIdentityModel(10, 8, random).model();
+  const Matrix rows = with_gaps(standard_normal(300, 10, random), 0.003, random);
+  const Matrix expected = all_scores(verifier, rows, {.threads = 1});
+  std::vector<std::jthread> threads;
+  for (int count = 1; count <= 4; ++count) {
+    threads.emplace_back(
+        [&, count] { EXPECT_TRUE(near(all_scores(verifier, rows, {.threads = count}), expected)); });
+  }
+}
+
+TEST(Gallery, SearchFindsTheBestOfTheWholeMatrix) {
+  Random random(8);
+  const Verifier verifier = DenseIdentityModel(6, 6, random).model();
+  const Sets gallery(verifier, with_gaps(standard_normal(2500, 6, random), 0.002, random));
+  const Sets probes(verifier, standard_normal(3, 6, random));
+  const Matrix scores = score_matrix(probes, gallery);
+  Matrix sorted = scores;
+  for (Index i = 0; i < 3; ++i) std::sort(&sorted(i, 0), &sorted(i, 0) + 2500, std::greater());
+  at_each_simd_level([&] {
+    const Matches matches = search(gallery, probes, 4);
+    Matrix named(3, 4);
+    for (Index i = 0; i < 12; ++i) named.data()[i] = scores(i / 4, matches.indices.data()[i]);
+    EXPECT_TRUE(near(matches.scores, sorted.leftCols(4)));
+    EXPECT_TRUE(near(matches.scores, named));
+  });
+}
+
+TEST(Gallery, AddsAndRemovesWithoutTheEarlierRows) {
+  Random random(9);
+  const DenseIdentityModel dense(6, 4, random);
+  const Matrix rows = with_gaps(standard_normal(5, 6, random), 0.2, random);
+  const Matrix probe = standard_normal(1, 6, random);
+  Gallery gallery(dense.model());
+  gallery.add("gone", Rows(rows).slice(0, 2));
+  gallery.add("kept", Rows(rows).slice(2, 1));
+  gallery.remove("gone");
+  gallery.add("kept", Rows(rows).slice(3, 2));
+  EXPECT_TRUE(refuses([&] { gallery.add("new", standard_normal(1, 5, random)); }, "5"));
+  EXPECT_TRUE(refuses([&] { gallery.remove("gone"); }, "'gone'"));
+  EXPECT_EQ(gallery.labels(), std::vector<std::string>{"kept"});
+  const double expected = dense.ratio(rows.middleRows(2, 3), probe);
+  EXPECT_NEAR(gallery.verify("kept", probe), expected, 1e-9);
+  EXPECT_EQ(gallery.search(probe, 10, expected - 1).indices(0, 0), 0);
+  EXPECT_EQ(gallery.search(probe, 10, expected + 1).indices(0, 0), -1);
+}
+
+}  // namespace
+}  // namespace lingauss

@@ -1,0 +1,56 @@
+#include "lingauss/tuning.h"
+
+#include "identity_support.h"
+
+namespace lingauss {
+namespace {
+
+struct Tuning : testing::Test {
+  Random random{1};
+  DenseIdentityModel dense{4, 8, random};
+  JointBayesian::Samples data = dense.model().sample(30, 3, 2);
+  JointBayesian::Samples unseen = dense.model().sample(60, 2, 3);
+
+  [[nodiscard]] double unseen_cllr(const Verifier& verifier) const {
+    const Matrix scores = all_scores(verifier, unseen.rows);
+    SplitScores split;
+    for (Index i = 0; i < scores.rows(); ++i) {
+      for (Index j = 0; j < i; ++j) {
+        (unseen.labels[i] == unseen.labels[j] ? split.targets : split.nontargets).push_back(scores(i, j));
+      }
+    }
+    return Evaluation(split.targets, split.nontargets).cllr();
+  }
+};
+
+TEST_F(Tuning, ComesNearTheTrueModelWithOrWithoutGaps) {
+  for (const double share : {0.0, 0.03}) {
+    const Matrix rows = with_gaps(data.rows, share, random);
+    const VerifierFit fit = fit_verifier({rows, data.labels});
+    EXPECT_GT(fit.selection.held_out_identities, 0);
+    EXPECT_LT(unseen_cllr(fit.model), unseen_cllr(dense.model()) + 0.15);
+  }
+}
+
+TEST_F(Tuning, KeepsFixedChoicesAndGivesOneModelOnACluster) {
+  const VerifierOptions options{.components = 3,
+                                .standardization = Standardization::soften,
+                                .length_norm = true,
+                                .within_shrinkage = 0.25};
+  const VerifierFit whole = fit_verifier({data.rows, data.labels}, options);
+  EXPECT_EQ(whole.model.model().directions(), 3);
+  EXPECT_EQ(whole.selection.choices.within_shrinkage, 0.25);
+  const VerifierFit parts = fit_verifier(scattered_rows(data.rows, 20, nullptr, data.labels), options);
+  EXPECT_TRUE(near(all_scores(parts.model, unseen.rows), all_scores(whole.model, unseen.rows), 1e-6));
+}
+
+TEST_F(Tuning, WarnsWhenNoIdentityCanBeHeldOut) {
+  const VerifierFit fit = fit_verifier({data.rows.topRows(9), std::span(data.labels).first(9)});
+  EXPECT_EQ(fit.selection.held_out_identities, 0);
+  ASSERT_FALSE(fit.summary.warnings.empty());
+  EXPECT_NE(fit.summary.warnings.back().find("too few identities"), std::string::npos);
+  EXPECT_TRUE(all_scores(fit.model, unseen.rows).allFinite());
+}
+
+}  // namespace
+}  // namespace lingauss

@@ -1,0 +1,5 @@
+add_executable(lingauss_fuzz main.cpp seeds.cpp targets.cpp)
+target_include_directories(lingauss_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(lingauss_fuzz PRIVATE lingauss::lingauss)
+target_link_options(lingauss_fuzz PRIVATE -fsanitize=fuzzer)
+batch_by_folder(lingauss_fuzz)

@@ -1,0 +1,101 @@
+#include <fstream>
+#include <sstream>
+
+#include "compute/random.h"
+#include "lingauss/kaldi.h"
+#include "lingauss/model_file.h"
+#include "targets.h"
+
+namespace lingauss::fuzz {
+namespace {
+
+std::string contents(const char* path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first + std::string(kNextFile) + second;
+}
+
+Matrix draws(Index rows, Index columns) {
+  Random random(rows + columns);
+  return standard_normal(rows, columns, random);
+}
+
+void write_vectors(const std::string& target, Rows rows) {
+  Keys keys;
+  for (const char* key : {"a", "b"}) keys.push_back(key);
+  ArchiveWriter writer(target);
+  writer.write(keys, rows);
+  writer.commit();
+}
+
+JointBayesian plain_model() {
+  return JointBayesian::from_projection(draws(2, 1), draws(2, 2), Vector::Ones(2));
+}
+
+Verifier chained_model() {
+  return Verifier({.stages = {ColumnScaling{draws(3, 1), Vector::Ones(3)},
+                              AffineMap{draws(3, 2), draws(2, 1)}, LengthScaling{}},
+                   .model = plain_model(),
+                   .pooling = Pooling::before_stages,
+                   .rescaling = Rescaling::kaldi});
+}
+
+std::string gallery_file(const Verifier& verifier, const Matrix& rows) {
+  Gallery gallery(verifier);
+  gallery.add(std::vector<std::string>{"a", "b", "a"}, rows);
+  save_gallery(gallery, "gallery");
+  return contents("gallery");
+}
+
+}  // namespace
+
+Seeds archive_seeds() {
+  write_vectors("ark,scp:double.ark,double.scp", draws(2, 3));
+  write_vectors("ark,scp:float.ark,float.scp", MatrixOf<float>(draws(2, 3).cast<float>()));
+  write_vectors("ark,t:text.ark", draws(2, 3));
+  return {contents("double.ark"), contents("float.ark") + contents("text.ark") + contents("float.ark"),
+          "a [\n 1 2 ]\nb [ nan +3e2]\n"};
+}
+
+Seeds scp_seeds() {
+  archive_seeds();
+  write_file("whole", " [ 1 2 3 ]\n");
+  return {contents("float.scp") + contents("double.scp"), "a text.ark:2\r\nb whole\r\n", "a true |\n"};
+}
+
+Seeds list_seeds() {
+  const std::string scores = "a a 1.5\na b -2e1\nx/y.wav b +3 target\n";
+  return {"a x\nb x\nc y\n",
+          "x\r\nx\r\ny",
+          "\xEF\xBB\xBFx a b\ny c\n",
+          "a 1\nb 2\nc 3\n",
+          std::string("a \0B\4\2\0\0\0", 9),
+          joined(scores, "a a target\na b nontarget\n"),
+          joined(scores, "1 a a\n0 x/y.wav b\n")};
+}
+
+Seeds kaldi_model_seeds() {
+  export_kaldi(chained_model(), ".");
+  const std::string as_text = "<Plda>  [ 0 1 ]\n [\n 2 0\n 1 3 ]\n [ 4 0.5 ]\n</Plda> ";
+  return {contents("plda"), joined(contents("plda"), joined(contents("mean.vec"), contents("transform.mat"))),
+          as_text, joined(as_text, joined("[ 1 2 3 ]", "[\n 1 0 2 1\n 0 1 1 1 ]"))};
+}
+
+Seeds model_file_seeds() {
+  const LowRankGaussian latent({.kind = LowRankGaussian::Kind::bayesian_pca,
+                                .mean = draws(3, 1),
+                                .loadings = draws(3, 1),
+                                .noise_variance = Vector::Ones(3),
+                                .uncertainty = Matrix::Constant(1, 3, 0.1)});
+  Matrix gaps = draws(3, 2);
+  gaps(0, 1) = std::numeric_limits<double>::quiet_NaN();
+  return {serialize_model({.model = plain_model(), .columns = {"x", "y"}}),
+          serialize_model({.model = chained_model(), .selection = Selection()}), serialize_model({latent}),
+          gallery_file(plain_model(), gaps), gallery_file(chained_model(), draws(3, 3))};
+}
+
+}  // namespace lingauss::fuzz

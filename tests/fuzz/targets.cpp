@@ -1,0 +1,135 @@
+#include "targets.h"
+
+#include <fstream>
+
+#include "io/labels.h"
+#include "io/tensor_file.h"
+#include "io/trials.h"
+#include "lingauss/kaldi.h"
+#include "lingauss/model_file.h"
+
+namespace lingauss::fuzz {
+namespace {
+
+const Execution kOneThread{.threads = 1};
+
+void allow_refusal(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const InvalidInput& error) {
+    if (*error.what() == '\0') throw std::logic_error("a refusal has no message");
+  }
+}
+
+/// Writes the parts of `bytes` under these names, and returns how many there were.
+std::size_t write_files(std::string_view bytes, std::initializer_list<const char*> names) {
+  std::size_t count = 0;
+  for (const char* name : names) {
+    const std::size_t end = bytes.find(kNextFile);
+    write_file(name, bytes.substr(0, end));
+    ++count;
+    if (end == std::string_view::npos) break;
+    bytes.remove_prefix(end + kNextFile.size());
+  }
+  return count;
+}
+
+void read_vectors(const std::string& source) {
+  allow_refusal([&] {
+    ArchiveReader reader(source, /*allow_pipes=*/false);
+    while (const auto block = reader.next()) {
+      if (block->keys.size() != block->rows().rows()) throw std::logic_error("keys and rows do not pair up");
+    }
+  });
+}
+
+/// Two rows, the second with a gap if `gap`.
+Matrix probe_rows(Index columns, bool gap) {
+  Matrix rows = Matrix::Constant(2, columns, 0.5);
+  if (columns > 0) rows(1, 0) = gap ? std::numeric_limits<double>::quiet_NaN() : -1;
+  return rows;
+}
+
+void require_numbers(const Matrix& scores) {
+  if (scores.hasNaN()) throw std::logic_error("a score is NaN");
+}
+
+void use_model(const Verifier& verifier) {
+  for (const bool gap : {false, true}) {
+    const Sets sets(verifier, probe_rows(verifier.columns(), gap), {}, kOneThread);
+    require_numbers(score_matrix(sets, sets, kOneThread));
+  }
+}
+
+void use_model(const LowRankGaussian& model) {
+  require_numbers(model.impute(probe_rows(model.columns(), true), true, kOneThread).values);
+}
+
+LineReader lines_of(const char* path) { return LineReader(Input::file(path)); }
+
+}  // namespace
+
+void write_file(const std::string& path, std::string_view bytes) {
+  // Cutting a file short makes some file systems write it to the disk, which a new file is spared.
+  std::filesystem::remove(path);
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
+void read_archive(std::string_view bytes) {
+  write_file("input", bytes);
+  read_vectors(bytes.size() % 2 == 0 ? "ark:input" : "ark,p:input");
+}
+
+void read_scp(std::string_view bytes) {
+  // No location may leave the folder or name standard input.
+  if (bytes.find_first_of("/-") != std::string_view::npos || bytes.find("..") != std::string_view::npos)
+    return;
+  write_file("input", bytes);
+  read_vectors(bytes.size() % 2 == 0 ? "scp:input" : "scp,p:input");
+}
+
+void read_lists(std::string_view bytes) {
+  const char* const last = write_files(bytes, {"first", "second"}) == 2 ? "second" : "first";
+  const bool option = bytes.size() % 2 == 0;
+  Keys keys;
+  for (const char* key : {"a", "b", "c"}) keys.push_back(key);
+  for (const auto read : {LabelList::read, LabelList::read_spk2utt}) {
+    allow_refusal([&] {
+      RowGrouper grouper(read(lines_of("first")));
+      grouper.assign(keys, nullptr);
+      static_cast<void>(grouper.finish("data", option));
+    });
+  }
+  allow_refusal([&] { static_cast<void>(SampleCounts(Input::file("first")).of(keys)); });
+  allow_refusal([&] {
+    const ScoreList scores(lines_of("first"), option);
+    static_cast<void>(scores.label_by_keys());
+    static_cast<void>(scores.label_by_trials(lines_of(last), option));
+  });
+}
+
+void read_kaldi_model(std::string_view bytes) {
+  const std::size_t count = write_files(bytes, {"plda", "mean", "transform"});
+  KaldiImport files{"plda"};
+  if (count > 1) files.mean = "mean";
+  if (count > 2) files.transform = "transform";
+  allow_refusal([&] { use_model(import_kaldi(files)); });
+}
+
+void read_model_file(std::string_view bytes) {
+  allow_refusal([&] {
+    // With its checksum mended, a changed file reaches the code behind that check.
+    std::string sealed(bytes);
+    seal(sealed);
+    write_file("input", sealed);
+    if (is_gallery_file("input")) {
+      const Gallery gallery = load_gallery("input").gallery;
+      const Matrix probes = probe_rows(gallery.sets().verifier().columns(), false);
+      require_numbers(gallery.search(probes, 2, std::nullopt, kOneThread).scores);
+    } else {
+      std::visit([](const auto& model) { use_model(model); }, load_model("input").model);
+    }
+  });
+}
+
+}  // namespace lingauss::fuzz

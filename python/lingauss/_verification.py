@@ -33,7 +33,7 @@ class JointBayesian(Scoring):
     >>> from lingauss import JointBayesian
     >>> random = np.random.default_rng(0)
     >>> y = np.repeat(np.arange(100), 4)
-    >>> X = 5 * random.normal(size=(100, 3))[y] + random.normal(size=(400, 3))
+    >>> X = 5 * random.normal(size=(100, 8))[y] + random.normal(size=(400, 8))
     >>> model = JointBayesian().fit(X, y)
     >>> (model.score_pairs(X[[0, 0]], X[[1, 8]]) > 0).tolist()
     [True, False]

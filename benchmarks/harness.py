@@ -7,11 +7,14 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 #: Each takes a scratch folder, and prints its rows with `report`.
 BENCHMARKS: dict[str, Callable[[Path], None]] = {}
+
+HEADING = "| work | lingauss | against | theirs / ours | floor | notes |\n|---|---|---|---|---|---|"
 
 LINGAUSS = [str(Path(sys.executable).with_name("lingauss"))]
 
@@ -52,6 +55,13 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(times), result
 
 
+def one_and_two_threads(work: Callable[[int], Any]) -> tuple[float, float]:
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    rounds = [[best_time(partial(work, count), 1)[0] for count in (1, 2)] for _ in range(9)]
+    one, two = map(min, zip(*rounds, strict=True))
+    return one, two
+
+
 def run_command(command: Sequence[str | os.PathLike[str]], repeats: int = 1) -> Cost:
     """A whole command, with its start-up: the shortest time and the highest peak of several runs."""
     costs = []
@@ -66,10 +76,22 @@ def run_command(command: Sequence[str | os.PathLike[str]], repeats: int = 1) -> 
     return Cost(min(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs), costs[-1].output)
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+
+
 def report(
-    work: str, seconds: float, against: str = "", their_seconds: float | None = None, note: str = ""
+    work: str,
+    seconds: float,
+    against: str = "",
+    their_seconds: float | None = None,
+    note: str = "",
+    floor: float | None = None,
 ) -> None:
-    """One row of a Markdown table. `against` names the peer or the floor."""
-    theirs = "" if their_seconds is None else f"{against}: {their_seconds:.3g} s"
-    ratio = "" if their_seconds is None else f"{their_seconds / seconds:.2f}"
-    print(f"| {work} | {seconds:.3g} s | {theirs or against} | {ratio} | {note} |", flush=True)
+    """One row of the table under `HEADING`."""
+    cells = [work, _duration(seconds), against, "", "", note]
+    if their_seconds is not None:
+        cells[2:4] = f"{against}: {_duration(their_seconds)}", f"{their_seconds / seconds:.2f}"
+    if floor is not None:
+        cells[4] = _duration(floor)
+    print(f"| {' | '.join(cells)} |", flush=True)

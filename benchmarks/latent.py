@@ -4,14 +4,13 @@ import importlib.util
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from shutil import which
 from typing import Any, NamedTuple
 
 import numpy as np
-from harness import benchmark, best_time, report, run_command
-from scipy.linalg import blas
+from floors import floor
+from harness import benchmark, best_time, one_and_two_threads, report, run_command
 from sklearn import decomposition
 
 from lingauss import PPCA, BayesianPCA, FactorAnalysis
@@ -137,20 +136,10 @@ def run_pca_methods(X: Array, rank: int, scratch: Path) -> tuple[float, Model] |
     return result and result[:2]
 
 
-@cache
-def multiply_adds_a_second() -> float:
-    square = np.asfortranarray(np.random.default_rng(0).normal(size=(2000, 2000)))
-    return 2000**3 / best_time(lambda: blas.dgemm(1.0, square, square))[0]
-
-
-def report_floor(work: str, seconds: float, multiply_adds: float, note: str) -> None:
-    report(work, seconds, "floor at dgemm's rate", multiply_adds / multiply_adds_a_second(), note)
-
-
-def em_work(n: int, d: int, rank: int, gaps: float, steps: int) -> float:
+def em_floor(n: int, d: int, rank: int, gaps: float, steps: int) -> float:
     """The start's covariance, then one pass for each step and one more (see docs/mathematics-ppca.md)."""
     row = 2 * d * rank + min(gaps, 1 - gaps) * d * rank * (rank + 1) + rank**3 / 2
-    return n * d * d / 2 + (steps + 1) * n * row
+    return floor(n * d * d / 2 + (steps + 1) * n * row)
 
 
 def fit_time(make: Callable[[], Any], X: Array, repeats: int = 5) -> tuple[float, Any]:
@@ -162,12 +151,12 @@ def ppca_with_gaps(scratch: Path) -> None:
     X = table(20_000, 200, 20, 0.2)
     work = "PPCA, 20,000 × 200, rank 20, 20% gaps"
     seconds, model = fit_time(lambda: PPCA(20), X, 7)
+    least = em_floor(20_000, 200, 20, 0.2, model.n_iter_)
     for name, run in {"pyppca": run_pyppca, "ppca-rs": run_ppca_rs, "pcaMethods": run_pca_methods}.items():
         if (peer := run(X, 20, scratch)) is None:
             report(work, seconds, f"{name} is not installed")
         else:
-            report(work, seconds, name, peer[0], likelihood_note(X, model, peer[1]))
-    report_floor(work, seconds, em_work(20_000, 200, 20, 0.2, model.n_iter_), f"{model.n_iter_} steps")
+            report(work, seconds, name, peer[0], likelihood_note(X, model, peer[1]), least)
     # The fastest peer's number of steps, and so the ratio, depends on the noise.
     for noise in (0.5, 0.1):
         X = table(20_000, 200, 20, 0.2, noise)
@@ -184,12 +173,15 @@ def ppca_shapes(_scratch: Path) -> None:
             lambda rank=rank: PPCA(rank), table(20_000, 200, rank, gaps), 1 if rank > 20 else 3
         )
         work = f"PPCA, 20,000 × 200, rank {rank}, {gaps:.0%} gaps"
-        report_floor(work, seconds, em_work(20_000, 200, rank, gaps, model.n_iter_), f"{model.n_iter_} steps")
+        report(
+            work,
+            seconds,
+            note=f"{model.n_iter_} steps",
+            floor=em_floor(20_000, 200, rank, gaps, model.n_iter_),
+        )
 
     X = table(20_000, 200, 20, 0.2)
-    # In turns, so that a slow spell of the machine falls on both.
-    times = [[fit_time(lambda k=k: PPCA(20, n_threads=k), X, 1)[0] for k in (1, 2)] for _ in range(9)]
-    one, two = np.min(times, axis=0)
+    one, two = one_and_two_threads(lambda count: PPCA(20, n_threads=count).fit(X))
     report("PPCA, 20,000 × 200, rank 20, 20% gaps, two threads", two, "one thread", one)
     seconds, model = fit_time(PPCA, X, 1)
     report("the same, finding the rank", seconds, note=f"rank {model.n_components_}")
@@ -210,9 +202,8 @@ def bayesian_pca(scratch: Path) -> None:
             np.sqrt(np.mean((filled - truth)[np.isnan(X)] ** 2)) for filled in (model.impute(X), peer[2])
         ]
         note = f"{likelihood_note(X, model, peer[1])}; RMSE {errors[0]:.4f} against {errors[1]:.4f}"
-        report(work, seconds, "pcaMethods, told the rank", peer[0], note)
-    note = f"finds rank {model.n_components_} in {model.n_iter_} steps; the floor counts those alone"
-    report_floor(work, seconds, em_work(2000, 200, model.n_components_, 0.2, model.n_iter_), note)
+        least = em_floor(2000, 200, model.n_components_, 0.2, model.n_iter_)
+        report(work, seconds, "pcaMethods, told the rank", peer[0], note, least)
 
 
 @benchmark("factor-analysis")
@@ -222,8 +213,7 @@ def factor_analysis(_scratch: Path) -> None:
     seconds, model = fit_time(lambda: FactorAnalysis(20), X, 3)
     theirs, peer = fit_time(lambda: decomposition.FactorAnalysis(20), X, 1)
     note = likelihood_note(X, model, Model(peer.mean_, peer.components_.T, peer.noise_variance_))
-    report(work, seconds, "scikit-learn", theirs, note)
-    report_floor(work, seconds, X.size * 500 / 2, "the covariance")
+    report(work, seconds, "scikit-learn", theirs, note, floor(X.size * 500 / 2))
 
 
 @benchmark("ppca-complete")
@@ -238,12 +228,11 @@ def complete_ppca(_scratch: Path) -> None:
         theirs, peer = fit_time(lambda: decomposition.PCA(20, random_state=0), X, 3)
         # Its own noise variance ignores the zero eigenvalues of a wide table, so it gets the best one.
         note = likelihood_note(X, model, model_of_axes(X, X, peer.mean_, peer.components_.T))
-        report(work, seconds, "scikit-learn's PCA", theirs, note)
-        if n > d or true_rank < 20:
-            report_floor(work, seconds, X.size * min(n, d) / 2, "the smaller Gram matrix")
-        else:
-            passes = PPCA(20, method="em").fit(X).n_iter_
-            report_floor(work, seconds, passes * X.size * 2 * 20, f"{passes} passes of two thin products")
+        # The smaller Gram matrix, or passes of two thin products where those cost less.
+        multiply_adds = X.size * min(n, d) / 2
+        if n < d and true_rank == 20:
+            multiply_adds = PPCA(20, method="em").fit(X).n_iter_ * X.size * 2 * 20
+        report(work, seconds, "scikit-learn's PCA", theirs, note, floor(multiply_adds))
 
 
 @benchmark("latent-memory")

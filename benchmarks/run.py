@@ -14,7 +14,8 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 
 def describe_machine() -> None:
-    import numpy  # noqa: F401
+    import numpy as np
+    from floors import bytes_a_second, multiply_adds_a_second
     from threadpoolctl import threadpool_info
 
     from lingauss import _core
@@ -24,15 +25,16 @@ def describe_machine() -> None:
     }
     versions = (f"{name} {metadata.version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
     print(f"{platform.machine()}, {os.cpu_count()} cores, SIMD level {_core.simd_level().name}")
-    print(", ".join([*sorted(kernels), *versions]), end="\n\n")
+    print(", ".join([*sorted(kernels), *versions]))
+    double, single = (2e-9 * multiply_adds_a_second(dtype) for dtype in (np.float64, np.float32))
+    print(f"dgemm {double:.0f} and sgemm {single:.0f} GFLOP/s, reading {bytes_a_second() / 1e9:.1f} GB/s\n")
 
 
 def main() -> None:
-    from harness import BENCHMARKS
+    from harness import BENCHMARKS, HEADING
 
     for module in ("verification", "latent", "large"):
-        if Path(__file__).with_name(f"{module}.py").exists():
-            importlib.import_module(module)
+        importlib.import_module(module)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--scratch", type=Path, help="a folder in which generated data is kept between runs")
@@ -40,7 +42,7 @@ def main() -> None:
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     describe_machine()
-    print("| work | lingauss | peer or floor | theirs / ours | |\n|---|---|---|---|---|")
+    print(HEADING)
     with tempfile.TemporaryDirectory() as temporary:
         scratch = arguments.scratch or Path(temporary)
         scratch.mkdir(parents=True, exist_ok=True)

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import LINGAUSS, benchmark, best_time, report, run_command
-from scipy.linalg import blas
+from floors import floor
+from harness import LINGAUSS, benchmark, best_time, one_and_two_threads, report, run_command
 
 import lingauss
 from lingauss import _core
@@ -68,13 +68,7 @@ def small_model(estimator: type = lingauss.JointBayesian) -> lingauss.JointBayes
 def fit(scratch: Path) -> None:
     archive, utt2spk = training_archive(scratch)
     size = archive.stat().st_size
-    tile = np.ones((4096, WIDTH))
-    floor = (
-        best_time(lambda: blas.dgemm(1.0, tile.T, tile.T, trans_b=True), 10)[0]
-        / 2
-        * TRAINING_ROWS
-        / len(tile)
-    )
+    least = floor(TRAINING_ROWS * WIDTH**2 / 2, file_bytes=size)
     plda = run_command(
         [kaldi("ivector-compute-plda"), f"ark:{scratch}/spk2utt", f"ark:{archive}", scratch / "plda"]
     )
@@ -83,7 +77,7 @@ def fit(scratch: Path) -> None:
     )
     for model, repeats, peer, theirs in (
         ("joint-bayesian", 3, "ivector-compute-plda", plda.seconds),
-        ("verifier", 1, "ivector-compute-lda and -plda", lda.seconds + plda.seconds),
+        ("verifier", 2, "ivector-compute-lda and -plda", lda.seconds + plda.seconds),
     ):
         ours = run_command(
             [*LINGAUSS, "fit", model, archive, "--labels", utt2spk, "-o", scratch / "model"], repeats
@@ -94,7 +88,8 @@ def fit(scratch: Path) -> None:
             ours.seconds,
             peer,
             theirs,
-            f"{memory}; one scatter at dgemm's rate {floor:.2f} s",
+            memory,
+            least,
         )
 
 
@@ -115,13 +110,10 @@ def time_trials(scratch: Path, vectors: int, trials: int) -> None:
     theirs = run_command([kaldi("ivector-plda-scoring"), "--normalize-length=false", *arguments])
     first, second = (np.loadtxt(scratch / name, usecols=2, max_rows=100_000) for name in ("ours", "theirs"))
     note = f"peak {ours.peak_bytes / 1e6:.0f} MB; scores agree to {np.max(abs(first - second) / (1 + abs(second))):.0e}"
-    report(
-        f"{trials:,} trials over {vectors:,} vectors",
-        ours.seconds,
-        "ivector-plda-scoring",
-        theirs.seconds,
-        note,
-    )
+    moved = sum(path.stat().st_size for path in (archive, listed, scratch / "ours"))
+    least = floor(vectors * WIDTH**2 + trials * WIDTH, np.float32, moved)
+    work = f"{trials:,} trials over {vectors:,} vectors"
+    report(work, ours.seconds, "ivector-plda-scoring", theirs.seconds, note, least)
 
 
 @benchmark("trials")
@@ -141,10 +133,55 @@ def matrix(_scratch: Path) -> None:
     for estimator in (lingauss.JointBayesian, lingauss.Verifier):
         model = small_model(estimator)
         seconds, _ = best_time(lambda model=model: model.score_matrix(enroll, test), 5)
-        rank = f"rank {np.count_nonzero(model.between_variances_)}"
-        report(
-            f"{estimator.__name__}.score_matrix, 10,000 x 10,000", seconds, "NumPy's product", product, rank
-        )
+        rank = np.count_nonzero(model.between_variances_)
+        least = floor(rank * (len(enroll) * len(test) + 2 * enroll.size), np.float32)
+        work = f"{estimator.__name__}.score_matrix, 10,000 x 10,000"
+        report(work, seconds, "NumPy's product", product, f"rank {rank}", least)
+
+
+@benchmark("threads")
+def threads(_scratch: Path) -> None:
+    model, vectors = small_model(), draw_vectors(np.arange(10_000) // 100, seed=1)
+    trials = np.random.default_rng(0).integers(len(vectors), size=(5_000_000, 2))
+    one, two = one_and_two_threads(
+        lambda count: model.set_params(n_threads=count).score_trials(vectors, vectors, trials)
+    )
+    report("score_trials, 5,000,000 over 10,000 vectors, two threads", two, "one thread", one)
+
+
+@benchmark("latency")
+def latency(scratch: Path) -> None:
+    model, rows = small_model(), draw_vectors(np.arange(2), seed=1)
+    first, second = rows[:1], rows[1:]
+    least = floor(2 * WIDTH**2, np.float32) * (os.cpu_count() or 1)  # One pair runs on one core.
+    seconds, _ = best_time(lambda: [model.score_pairs(first, second) for _ in range(2000)], 10)
+    report("one pair from Python", seconds / 2000, floor=least)
+    program = Path(__file__).parents[1] / "build/release/latency"
+    if not program.exists():
+        sys.exit(f"{program} is not built; ./check release builds it")
+    model.save(scratch / "model")
+    pair, trial = map(float, run_command([program, scratch / "model"]).output.split())
+    report("one pair from C++", pair, floor=least)
+    report("one trial between prepared sets, from C++", trial)
+    seconds = run_command([*LINGAUSS, "info", scratch / "model"], 10).seconds
+    report(
+        "a command's start-up (`info`)",
+        seconds,
+        "Python importing NumPy",
+        run_command([sys.executable, "-c", "import numpy"], 10).seconds,
+    )
+
+
+@benchmark("many-identities")
+def many_identities(_scratch: Path) -> None:
+    owners = np.arange(2_000_000) // 2
+    X = draw_vectors(owners, seed=1)
+    # The scatter of a million differences, and that of a million means.
+    least = floor(len(X) * WIDTH**2 / 2)
+    for estimator in (lingauss.JointBayesian, lingauss.Verifier):
+        seconds, model = best_time(lambda estimator=estimator: estimator().fit(X, owners), 1)
+        work = f"{estimator.__name__}.fit, 1M identities of 2 samples"
+        report(work, seconds, note=f"{model.n_iter_} steps", floor=least)
 
 
 @benchmark("search")
@@ -174,8 +211,9 @@ def search_alone() -> None:
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
     theirs, (_, indices) = best_time(lambda: index.search(queries, 10), 1)
+    least = floor(len(probes) * gallery.size, np.float32)
     agreement = f"{np.mean(indices == found):.2%} of matches agree"
-    report("Gallery.search, 1,000 probes x 1M", seconds, "Faiss IndexFlatIP", theirs, agreement)
+    report("Gallery.search, 1,000 probes x 1M", seconds, "Faiss IndexFlatIP", theirs, agreement, least)
     report(
         "search, enrolment included",
         one_off,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compute/blas.h"
+#include "compute/gram_kernel.h"
 
 namespace lingauss {
 namespace {
@@ -42,6 +43,10 @@ void serial_gemm(T alpha, Operand<T> a, Operand<T> b, T beta, T* c, Index c_stri
 }
 
 void serial_syrk(Operand<double> a, double weight, double* sum, Index sum_stride) {
+  if (suits_gram_panels(a)) {
+    add_gram_by_panels(a, weight, sum, sum_stride);
+    return;
+  }
   const int n = static_cast<int>(a.cols);
   const int k = static_cast<int>(a.rows);
   const int lda = leading_dimension(a);

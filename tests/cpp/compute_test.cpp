@@ -26,6 +26,25 @@ TEST(Products, MatchPlainLoopsForEveryLayoutAndThreadCount) {
   EXPECT_TRUE(near(gram(large.transpose(), {.threads = 3}), multiply(large, large.transpose())));
 }
 
+TEST(Products, GramPanelsMatchPlainLoopsForRaggedShapes) {
+  at_each_simd_level([] {
+    Random random(3);
+    for (const Index columns : {32, 33, 47, 56, 75}) {
+      for (const Index rows : {32, 129, 300}) {
+        const Matrix wider = standard_normal(rows, columns + 3, random);
+        const auto a = wider.middleCols(1, columns);
+        Matrix sum = Matrix::Ones(columns + 1, columns + 2);
+        Matrix expected = sum;
+        expected.topLeftCorner(columns, columns) -= 0.5 * a.transpose().lazyProduct(a);
+        add_gram(a, sum.topLeftCorner(columns, columns), -0.5);
+        EXPECT_TRUE(near(Matrix(sum.triangularView<Eigen::Lower>()),
+                         Matrix(expected.triangularView<Eigen::Lower>())));
+        EXPECT_TRUE(near(sum.rightCols(2), expected.rightCols(2)));
+      }
+    }
+  });
+}
+
 TEST(Decompositions, RebuildTheirMatrix) {
   Random random(2);
   const Matrix tall = standard_normal(20, 7, random);

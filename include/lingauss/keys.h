@@ -18,6 +18,11 @@ class Keys {
     ends_.push_back(bytes_.size());
   }
 
+  void clear() {
+    bytes_.clear();
+    ends_.clear();
+  }
+
   [[nodiscard]] Index size() const { return std::ssize(ends_); }
   std::string_view operator[](Index i) const {
     const std::size_t begin = i == 0 ? 0 : ends_[i - 1];
@@ -38,6 +43,10 @@ class KeyIndex {
   Index insert(std::string_view key);
   [[nodiscard]] Index find(std::string_view key) const;
 
+  /// The same for many keys, and several times faster in a large index.
+  std::vector<Index> insert_all(const Keys& keys);
+  [[nodiscard]] std::vector<Index> find_all(const Keys& keys) const;
+
   [[nodiscard]] Index size() const { return keys_.size(); }
   [[nodiscard]] const Keys& keys() const { return keys_; }
 
@@ -47,6 +56,8 @@ class KeyIndex {
     std::uint32_t number_plus_one = 0;
   };
   [[nodiscard]] std::size_t position(std::string_view key, std::uint32_t hash) const;
+  Index insert(std::string_view key, std::uint32_t hash);
+  void reserve(Index count);
 
   Keys keys_;
   std::vector<Slot> slots_ = std::vector<Slot>(16);

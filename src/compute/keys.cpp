@@ -1,5 +1,7 @@
 #include "lingauss/keys.h"
 
+#include <bit>
+
 #include "compute/checks.h"
 
 namespace lingauss {
@@ -8,6 +10,14 @@ namespace {
 std::uint32_t hash_key(std::string_view key) {
   return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
 }
+
+std::vector<std::uint32_t> hash_keys(const Keys& keys) {
+  std::vector<std::uint32_t> hashes(keys.size());
+  for (Index i = 0; i < keys.size(); ++i) hashes[i] = hash_key(keys[i]);
+  return hashes;
+}
+
+constexpr Index kKeysAhead = 16;
 
 }  // namespace
 
@@ -27,25 +37,65 @@ Index KeyIndex::find(std::string_view key) const {
   return Index{slots_[position(key, hash_key(key))].number_plus_one} - 1;
 }
 
-Index KeyIndex::insert(std::string_view key) {
-  const std::uint32_t hash = hash_key(key);
-  Slot& slot = slots_[position(key, hash)];
-  if (slot.number_plus_one != 0) return slot.number_plus_one - 1;
+void KeyIndex::reserve(Index count) {
   constexpr Index kMostKeys = Index{1} << 31;
-  if (size() == kMostKeys) fail("there are more than ", kMostKeys, " keys, which is the limit");
-  keys_.push_back(key);
-  slot = {hash, static_cast<std::uint32_t>(size())};
-  if (2 * size() > std::ssize(slots_)) {
-    std::vector<Slot> grown(2 * slots_.size());
-    for (const Slot& old : slots_) {
-      if (old.number_plus_one == 0) continue;
-      std::size_t at = old.hash & (grown.size() - 1);
-      while (grown[at].number_plus_one != 0) at = (at + 1) & (grown.size() - 1);
-      grown[at] = old;
-    }
-    slots_ = std::move(grown);
+  if (2 * count <= std::ssize(slots_)) return;
+  if (count > kMostKeys) fail("there are more than ", kMostKeys, " keys, which is the limit");
+  std::vector<Slot> grown(std::bit_ceil(static_cast<std::size_t>(2 * count)));
+  for (const Slot& old : slots_) {
+    if (old.number_plus_one == 0) continue;
+    std::size_t at = old.hash & (grown.size() - 1);
+    while (grown[at].number_plus_one != 0) at = (at + 1) & (grown.size() - 1);
+    grown[at] = old;
   }
-  return size() - 1;
+  slots_ = std::move(grown);
+}
+
+Index KeyIndex::insert(std::string_view key, std::uint32_t hash) {
+  Slot& slot = slots_[position(key, hash)];
+  if (slot.number_plus_one == 0) {
+    keys_.push_back(key);
+    slot = {hash, static_cast<std::uint32_t>(size())};
+  }
+  return slot.number_plus_one - 1;
+}
+
+Index KeyIndex::insert(std::string_view key) {
+  reserve(size() + 1);
+  return insert(key, hash_key(key));
+}
+
+std::vector<Index> KeyIndex::insert_all(const Keys& keys) {
+  reserve(size() + keys.size());
+  const std::vector<std::uint32_t> hashes = hash_keys(keys);
+  std::vector<Index> numbers(keys.size());
+  for (Index i = 0; i < keys.size(); ++i) {
+    if (i + kKeysAhead < keys.size())
+      __builtin_prefetch(&slots_[hashes[i + kKeysAhead] & (slots_.size() - 1)]);
+    numbers[i] = insert(keys[i], hashes[i]);
+  }
+  return numbers;
+}
+
+// A look-up reads a slot, the key's bounds and the key, each a cache miss that waits for the one before. So
+// each is a loop of its own, in which the misses of many keys overlap.
+std::vector<Index> KeyIndex::find_all(const Keys& keys) const {
+  const std::size_t mask = slots_.size() - 1;
+  const std::vector<std::uint32_t> hashes = hash_keys(keys);
+  std::vector<Index> numbers(keys.size());
+  for (Index i = 0; i < keys.size(); ++i) {
+    if (i + kKeysAhead < keys.size()) __builtin_prefetch(&slots_[hashes[i + kKeysAhead] & mask]);
+    std::size_t at = hashes[i] & mask;
+    while (slots_[at].number_plus_one != 0 && slots_[at].hash != hashes[i]) at = (at + 1) & mask;
+    numbers[i] = Index{slots_[at].number_plus_one} - 1;
+  }
+  for (const Index number : numbers) {
+    if (number != kAbsent) __builtin_prefetch(keys_[number].data());
+  }
+  for (Index i = 0; i < keys.size(); ++i) {
+    if (numbers[i] != kAbsent && keys_[numbers[i]] != keys[i]) numbers[i] = find(keys[i]);
+  }
+  return numbers;
 }
 
 }  // namespace lingauss

@@ -40,6 +40,14 @@ template <class T, int Bytes>
   }
 }
 
+/// Asks for values that will soon be read.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* values, std::ptrdiff_t count) {
+  constexpr std::ptrdiff_t kInLine = 64 / sizeof(T);
+  for (std::ptrdiff_t j = 0; j < count; j += kInLine) __builtin_prefetch(values + j);
+  if (count > 0) __builtin_prefetch(values + count - 1);
+}
+
 #ifdef __x86_64__
 template <class Kernel>
 [[gnu::target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma"), gnu::flatten]] auto run_avx512(Kernel kernel) {

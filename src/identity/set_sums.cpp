@@ -33,6 +33,14 @@ T weighted_square_of_sum(const T* c, const T* a, const T* b, Index size) {
       add(even, j);
       j += kLanes;
     }
+    if (j < size && size >= kLanes) {
+      // The last whole vector, less the lanes that are counted already.
+      V last{}, places;
+      add(last, size - kLanes);
+      for (Index i = 0; i < kLanes; ++i) places[i] = static_cast<T>(i);
+      odd += places >= static_cast<T>(j + kLanes - size) ? last : V{};
+      j = size;
+    }
     even += odd;
     T total = sum_lanes<T, Bytes>(even);
     for (; j < size; ++j) total += c[j] * (a[j] + b[j]) * (a[j] + b[j]);

@@ -9,6 +9,7 @@ namespace {
 
 constexpr Index kResidualTile = 256;
 constexpr Index kRowsInTask = 8192;
+constexpr Index kRowsAhead = 4;
 
 /// Deals rows to tasks of about equal size, keeping each identity's rows together and in order.
 std::vector<std::vector<Index>> split_by_identity(const std::vector<Index>& slots, Index tasks) {
@@ -100,7 +101,11 @@ void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& 
                                   std::vector<Index>& incomplete) {
   Matrix residuals(std::min(kResidualTile, std::ssize(rows)), columns());
   Index filled = 0;
-  for (const Index i : rows) {
+  for (Index at = 0; at < std::ssize(rows); ++at) {
+    if (at + kRowsAhead < std::ssize(rows)) {
+      block.rows.visit_row(rows[at + kRowsAhead], [&](const auto* sample) { prefetch(sample, columns()); });
+    }
+    const Index i = rows[at];
     if (const Index gaps = count_gaps(block.rows, i, block.first_row); gaps > 0) {
       if (gaps < columns()) incomplete.push_back(i);
       continue;

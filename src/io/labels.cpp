@@ -5,23 +5,38 @@
 namespace lingauss {
 namespace {
 
+/// Inserts keys that should all be new.
+void insert_new(KeyIndex& index, const Keys& keys, KeyTally& repeated) {
+  Index next = index.size();
+  const std::vector<Index> numbers = index.insert_all(keys);
+  for (Index i = 0; i < keys.size(); ++i) {
+    if (numbers[i] < next) repeated.add(keys[i]);
+    next = std::max(next, numbers[i] + 1);
+  }
+}
+
 /// `read_line(fields, add)` calls `add(key, label)` for each entry of a line. An empty key is a position.
 template <class ReadLine>
 LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
   LabelList list{lines.name()};
+  constexpr Index kKeysAtOnce = 4096;
   KeyTally repeated;
+  Keys pending;
+  const auto index_pending = [&] {
+    insert_new(list.keys, pending, repeated);
+    pending.clear();
+  };
   const auto add = [&](std::string_view key, std::string_view label) {
     lines.check_key(key);
     lines.check_key(label);
-    if (!key.empty() && list.keys.insert(key) < std::ssize(list.label_numbers)) {
-      repeated.add(key);
-      return;
-    }
+    if (!key.empty()) pending.push_back(key);
+    if (pending.size() == kKeysAtOnce) index_pending();
     const bool as_before =
         !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
     list.label_numbers.push_back(as_before ? list.label_numbers.back() : list.labels.insert(label));
   };
   for (Fields fields; lines.next_line(fields);) read_line(fields, add);
+  index_pending();
   if (repeated.count() > 0) fail(list.name, " repeats ", repeated.describe("key"));
   if (list.label_numbers.empty()) fail(list.name, " has no labels");
   return list;
@@ -88,12 +103,7 @@ Index RowGrouper::set_in_list(const LabelList& list, std::string_view key) {
 
 std::vector<Index> RowGrouper::assign(const Keys& keys, const Keys* labels) {
   const bool grouped = list_ || labels;
-  if (!list_ || list_->keys.size() == 0) {
-    KeyIndex& seen = grouped ? keys_seen_ : names_;
-    for (Index i = 0; i < keys.size(); ++i) {
-      if (const Index before = seen.size(); seen.insert(keys[i]) < before) repeated_.add(keys[i]);
-    }
-  }
+  if (!list_ || list_->keys.size() == 0) insert_new(grouped ? keys_seen_ : names_, keys, repeated_);
   std::vector<Index> sets(grouped ? keys.size() : 0);
   for (Index i = 0; i < std::ssize(sets); ++i) {
     if (list_) {

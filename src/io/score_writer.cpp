@@ -29,6 +29,8 @@ struct TrialPiece {
   std::string_view text;
   std::vector<Trial> trials;
   std::vector<TrialLine> lines;
+  Keys enroll_keys;
+  Keys test_keys;
   std::vector<std::string_view> unknown;
   std::string output;
 };
@@ -86,18 +88,24 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
   const auto score_piece = [&](TrialPiece& piece) {
     piece.trials.clear();
     piece.lines.clear();
+    piece.enroll_keys.clear();
+    piece.test_keys.clear();
     piece.unknown.clear();
     piece.output.clear();
     std::string storage;
-    const auto find = [&](const KeyIndex& names, std::string_view key) {
-      return names.find(kaldi_keys ? kaldi_key(key, storage) : key);
-    };
     for (Fields fields; take_line(piece.text, fields);) {
-      const TrialLine line = format.parse(fields, trials);
-      const Trial trial{find(enroll.names, line.enroll), find(test.names, line.test)};
+      const TrialLine& line = piece.lines.emplace_back(format.parse(fields, trials));
+      piece.enroll_keys.push_back(kaldi_keys ? kaldi_key(line.enroll, storage) : line.enroll);
+      piece.test_keys.push_back(kaldi_keys ? kaldi_key(line.test, storage) : line.test);
+    }
+    const std::vector<Index> firsts = enroll.names.find_all(piece.enroll_keys);
+    const std::vector<Index> seconds = test.names.find_all(piece.test_keys);
+    for (std::size_t t = 0; t < piece.lines.size(); ++t) {
+      const TrialLine& line = piece.lines[t];
+      const Trial trial{firsts[t], seconds[t]};
       if (trial.enroll >= 0 && trial.test >= 0) {
+        piece.lines[piece.trials.size()] = line;
         piece.trials.push_back(trial);
-        piece.lines.push_back(line);
         continue;
       }
       const std::string_view key = piece.unknown.emplace_back(trial.enroll < 0 ? line.enroll : line.test);

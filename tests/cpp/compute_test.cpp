@@ -3,6 +3,7 @@
 #include "compute/checks.h"
 #include "compute/decompositions.h"
 #include "compute/products.h"
+#include "lingauss/keys.h"
 #include "support.h"
 
 namespace lingauss {
@@ -66,6 +67,25 @@ TEST(Decompositions, RebuildTheirMatrix) {
   const auto [basis, upper] = thin_qr(tall);
   EXPECT_TRUE(near(multiply(basis, upper), tall));
   EXPECT_TRUE(near(gram(basis), Matrix::Identity(7, 7)));
+}
+
+TEST(KeyIndex, NumbersKeysInBatchesAsOneByOne) {
+  // So many that some differing keys share their 32-bit hash.
+  constexpr Index kDistinct = 200'000;
+  Keys present;
+  Keys absent;
+  for (Index i = 0; i < kDistinct + 100; ++i) {
+    present.push_back(std::to_string(i % kDistinct));
+    absent.push_back("x" + std::to_string(i));
+  }
+  KeyIndex index;
+  const std::vector<Index> numbers = index.insert_all(present);
+  ASSERT_EQ(index.size(), kDistinct);
+  for (Index i = 0; i < present.size(); ++i) ASSERT_EQ(numbers[i], i % kDistinct);
+  EXPECT_EQ(index.find_all(present), numbers);
+  EXPECT_EQ(index.find_all(absent), std::vector<Index>(absent.size(), KeyIndex::kAbsent));
+  EXPECT_EQ(index.find("7"), 7);
+  EXPECT_EQ(index.insert("007"), kDistinct);
 }
 
 TEST(Parallel, RethrowsTheEarliestFailure) {

@@ -20,9 +20,8 @@ def describe_machine() -> None:
 
     from lingauss import _core
 
-    kernels = {
-        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')})" for pool in threadpool_info()
-    }
+    pools = (pool for pool in threadpool_info() if pool["user_api"] == "blas")
+    kernels = {f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')})" for pool in pools}
     versions = (f"{name} {metadata.version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
     print(f"{platform.machine()}, {os.cpu_count()} cores, SIMD level {_core.simd_level().name}")
     print(", ".join([*sorted(kernels), *versions]))

@@ -96,7 +96,7 @@ def fit(scratch: Path) -> None:
 def time_trials(scratch: Path, vectors: int, trials: int) -> None:
     model = small_model()
     model.save(scratch / "model")
-    model.export("kaldi", scratch / "exported")
+    run_command([*LINGAUSS, "export", "kaldi", scratch / "model", "-o", scratch / "exported"])
     archive, listed = scratch / f"{vectors}.ark", scratch / f"{trials}.trials"
     keys = write_archive(archive, np.arange(vectors) // 100)
     if not listed.exists():

@@ -62,5 +62,6 @@ ensure_built() {
   touch "$venv/.building"
   PATH=$venv/bin:$PATH quietly "$venv/bin/python" -m pip install --no-build-isolation --no-deps \
     --config-settings=build-dir=build/python --editable "$root"
+  quietly "$venv/bin/python" -m compileall -q "$root/python/lingauss" # As pip does for a plain install.
   mv "$venv/.building" "$venv/.built"
 }

@@ -1,5 +1,6 @@
 """The command line. Its modules import NumPy and the C++ module only inside commands, so help is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -89,4 +90,8 @@ def main() -> NoReturn:
     # The library runs its own threads over a serial BLAS, and an idle pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, _terminate)  # Unwinding removes a half-written output.
-    sys.exit(run())
+    # Most objects are those of imported modules, and searching them for cycles is a fifth of a short command.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -26,7 +26,8 @@ void keep_at_random(std::vector<T>& items, Index most, Random& random) {
 
 /// A trial with gaps costs their square, so fewer such trials are drawn.
 Index target_budget(const Matrix& rows) {
-  const double gaps = 2.0 * static_cast<double>(rows.array().isNaN().count()) / static_cast<double>(rows.rows());
+  const double gaps =
+      2.0 * static_cast<double>(rows.array().isNaN().count()) / static_cast<double>(rows.rows());
   const double cost = 1 + gaps * gaps * static_cast<double>(rows.cols());
   return static_cast<Index>(std::clamp<double>(1e8 / cost, 300, kMostTargets));
 }
@@ -66,7 +67,8 @@ Moments complete_moments(const IdentityStatistics& statistics, Index width, cons
 }
 
 /// From the model's own coordinates back to those of its columns.
-Moments expected_moments(const IdentityStatistics& statistics, const JointBayesian& model, const Execution& execution) {
+Moments expected_moments(const IdentityStatistics& statistics, const JointBayesian& model,
+                         const Execution& execution) {
   const Matrix back = model.parameters().basis.transpose();
   const Frame outward{.origin = Vector::Zero(model.directions()), .projection = back};
   Moments moments = in_frame(expect_gaps(statistics, model, 0, execution).moments, outward, execution);
@@ -80,12 +82,14 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   std::vector<Members> identities;
   for (Index i = 0; i < sample.rows.rows(); ++i) {
     if (sample.screen.is_wild(sample.rows, i)) continue;
-    if (identities.empty() || sample.labels[identities.back()[0]] != sample.labels[i]) identities.emplace_back();
+    if (identities.empty() || sample.labels[identities.back()[0]] != sample.labels[i])
+      identities.emplace_back();
     identities.back().push_back(i);
   }
   Random random(seed);
   std::ranges::shuffle(identities, random);
-  const auto singles = std::ranges::stable_partition(identities, [](const Members& rows) { return rows.size() > 1; });
+  const auto singles =
+      std::ranges::stable_partition(identities, [](const Members& rows) { return rows.size() > 1; });
   // A fold needs two identities to give non-target trials.
   const Index size = std::min(kMostFolds, (singles.begin() - identities.begin()) / 2);
   if (size < kLeastFolds) return {};
@@ -147,7 +151,8 @@ void FoldPass::merge(const Pass& other) {
   for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].merge(theirs[part]);
 }
 
-std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options, const Execution& execution) const {
+std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options,
+                                       const Execution& execution) const {
   std::optional<JointBayesian> model;
   if (std::ranges::any_of(parts_, &IdentityStatistics::has_gaps)) {
     IdentityStatistics all;
@@ -162,8 +167,9 @@ std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options, cons
     if (model && part.columns() > 0) {
       result.push_back(expected_moments(part, *model, execution));
     } else {
-      result.push_back(part.has_gaps() ? complete_moments(part.filled_in(execution), front_.width(), execution)
-                                       : complete_moments(part, front_.width(), execution));
+      result.push_back(part.has_gaps()
+                           ? complete_moments(part.filled_in(execution), front_.width(), execution)
+                           : complete_moments(part, front_.width(), execution));
     }
   }
   return result;

@@ -41,7 +41,8 @@ class FoldPass : public Pass {
   void exchange(Wire& wire) override { wire(screen_, front_, labels_, fold_of_label_, parts_); }
 
   /// Each part's moments. With gaps they are the expected ones, under a model of all the parts.
-  [[nodiscard]] std::vector<Moments> moments(const JointBayesianOptions& options, const Execution& execution) const;
+  [[nodiscard]] std::vector<Moments> moments(const JointBayesianOptions& options,
+                                             const Execution& execution) const;
 
  private:
   WildScreen screen_;

@@ -50,7 +50,8 @@ struct Front {
 
 /// The leading principal axes of the sample after `scaling`, or an empty matrix if it has few columns.
 /// `components` is how many the user asked for, or 0.
-Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index components, const Execution& execution);
+Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index components,
+                 const Execution& execution);
 
 Front make_front(const TuningSample& sample, ColumnScaling scaling, bool length_norm, Matrix axes);
 

@@ -25,13 +25,29 @@ double GroupedMeans::mean_inverse_samples() const {
 Vector GroupedMeans::average() const { return multiply_vector(means.transpose(), units) / identities(); }
 
 Matrix GroupedMeans::weighted_gram(int power, const Execution& execution) const {
-  Matrix rows(means.rows(), means.cols() + 1);
-  for (const auto& [samples, identities, first, size] : groups) {
-    const double weight = std::pow(samples, power / 2.0);
-    rows.block(first, 0, size, means.cols()) = weight * means.middleRows(first, size);
-    rows.col(means.cols()).segment(first, size) = weight * units.segment(first, size);
+  constexpr Index kTile = 256;
+  const Index width = means.cols() + 1;
+  Vector weights(means.rows());
+  for (const Group& group : groups) {
+    weights.segment(group.first, group.size).setConstant(std::pow(group.samples, power / 2.0));
   }
-  return gram(rows, execution);
+  const auto weighted = [&](Index first, Index count) {
+    Matrix rows(count, width);
+    rows.leftCols(means.cols()) = weights.segment(first, count).asDiagonal() * means.middleRows(first, count);
+    rows.col(means.cols()) = weights.cwiseProduct(units).segment(first, count);
+    return rows;
+  };
+  const int workers = worker_count(execution, means.rows() / std::max(kTile, 2 * width));
+  if (workers == 1) return gram(weighted(0, means.rows()), execution);
+
+  // With many rows, each worker weights and sums tiles that stay in its cache.
+  std::vector<Matrix> sums(workers, Matrix::Zero(width, width));
+  parallel_for_fixed({workers}, tile_count(means.rows(), kTile), [&](Index task, int worker) {
+    add_gram(weighted(task * kTile, std::min(kTile, means.rows() - task * kTile)), sums[worker]);
+  });
+  for (int worker = 1; worker < workers; ++worker) sums[0] += sums[worker];
+  mirror_lower(sums[0]);
+  return std::move(sums[0]);
 }
 
 GroupedMeans GroupedMeans::transformed(const Vector& origin, const Matrix& projection,

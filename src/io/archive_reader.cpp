@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "compute/simd.h"
 #include "io/kaldi_objects.h"
 #include "io/lines.h"
 #include "io/specifier.h"
@@ -13,6 +14,7 @@ namespace lingauss {
 namespace {
 
 constexpr Index kBlockBytes = Index{8} << 20;
+constexpr Index kRowsAhead = 4;
 
 /// Vectors on their way into a block.
 class BlockBuilder {
@@ -34,7 +36,10 @@ class BlockBuilder {
       doubles->row(row) = vector.to_matrix();
     } else {
       std::visit(
-          [&](auto& values) { std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size()); },
+          [&](auto& values) {
+            prefetch(&values(std::min(row + kRowsAhead, capacity_ - 1), 0), values.cols());
+            std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size());
+          },
           block_.values);
     }
     try {

@@ -344,6 +344,38 @@ def test_help_waits_for_no_numerical_library():
     assert not modules & {"numpy", "scipy", "sklearn"}
 
 
+def test_help_shows_long_flags_and_brackets_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert b"--between-shrinkage" in imports_of("fit verifier --help")[1]
+    assert b"[target|nontarget]" in imports_of("score --help")[1]
+
+
+READ_ENDS_DURING_EXIT = """
+import os, sys, time
+from lingauss.cli import main
+
+class Pipe:
+    ends = os.pipe()
+    def __del__(self, close=os.close, sleep=time.sleep):
+        close(self.ends[1])
+        sleep(0.3)
+
+sys.pipe = Pipe()
+sys.argv += ["--enroll", f"ark:/dev/fd/{Pipe.ends[0]}"]
+sys.stderr.write = lambda text, write=sys.stderr.write: time.sleep(0.1) or write(text)
+main()
+"""
+
+
+def test_an_error_while_the_next_rows_are_being_read_ends_cleanly():
+    Path("counts").touch()
+    line = "score model --enroll data.ark --test data.ark --num-utts counts -o scores"
+    command = [sys.executable, "-c", READ_ENDS_DURING_EXIT, *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert "has no count" in done.stderr
+
+
 def test_scoring_from_a_pipe_to_a_pipe_needs_no_scikit_learn():
     line = "score model --enroll ark:- --test data.ark --trials trials -o -"
     modules, text = imports_of(line, input=archive_bytes(KEYS, X))

@@ -1,11 +1,12 @@
 """The command line. Its modules import NumPy and the C++ module only inside commands, so help is instant."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -15,10 +16,11 @@ from . import demo, fit, fit_latent, foreign, info, scores, search, tables
 from ._console import note
 
 app = typer.Typer(
-    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values.",
+    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. Start with fit.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's tables cut long flags short in a terminal of 80 columns.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(demo.demo)
@@ -27,21 +29,17 @@ app.add_typer(fit.app, name="fit")
 fit.app.command("ppca")(fit_latent.ppca)
 fit.app.command("fa")(fit_latent.factor_analysis)
 fit.app.command("bpca")(fit_latent.bayesian_pca)
-_VERIFICATION: dict[str, Callable[..., None]] = {
-    "score": scores.score,
-    "eval": scores.evaluate,
-    "calibrate": scores.calibrate,
-    "search": search.search,
-    "adapt": search.adapt,
-    "export": foreign.export,
-}
-for _name, _command in _VERIFICATION.items():
-    app.command(_name, rich_help_panel="Verification")(_command)
-app.add_typer(foreign.import_app, name="import", rich_help_panel="Verification")
-app.command(rich_help_panel="Tables")(tables.impute)
-app.command(rich_help_panel="Tables")(tables.transform)
-app.command(rich_help_panel="Tables")(tables.density)
-app.command(rich_help_panel="Tables")(tables.sample)
+app.command()(scores.score)
+app.command("eval")(scores.evaluate)
+app.command()(scores.calibrate)
+app.command()(search.search)
+app.command()(search.adapt)
+app.command()(foreign.export)
+app.add_typer(foreign.import_app, name="import")
+app.command()(tables.impute)
+app.command()(tables.transform)
+app.command()(tables.density)
+app.command()(tables.sample)
 
 
 def _show_version(wanted: bool) -> None:
@@ -92,6 +90,14 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _terminate)  # Unwinding removes a half-written output.
     # Most objects are those of imported modules, and searching them for cycles is a fifth of a short command.
     gc.set_threshold(100_000)
+    status = 1
+
+    @atexit.register  # Registered first, so it runs after the other libraries' clean-ups.
+    def leave() -> None:
+        # Tearing the interpreter down takes time, and aborts if a thread is still reading ahead in C++.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
     status = run()
-    gc.freeze()
     sys.exit(status)

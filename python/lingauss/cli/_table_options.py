@@ -14,9 +14,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 
 def _flag(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="Reading data", show_default=False
-    )
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
 def _split(lists: list[str] | None) -> tuple[str, ...]:

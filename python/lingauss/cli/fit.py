@@ -176,7 +176,7 @@ def joint_bayesian(
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit the Joint Bayesian model (two-covariance PLDA) alone, with no preprocessing."""
+    """Fit plain Joint Bayesian (two-covariance PLDA). It does no preprocessing."""
     parameters = {"method": method.value, "tol": tol, "max_iter": max_iter, "n_threads": threads}
     labelled = _labelled(read_options, labels, spk2utt, label_column, skip_missing)
     from ._fitting import fit_and_save

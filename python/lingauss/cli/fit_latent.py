@@ -89,7 +89,7 @@ def factor_analysis(
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit factor analysis, in which each column has its own noise, to a table that may have gaps."""
+    """Fit factor analysis, where each column has its own noise. The table may have gaps."""
     own = {"n_components": _rank(components), "rotation": rotation and rotation.value}
     shared = {"random_state": seed, "tol": tol, "max_iter": max_iter, "n_threads": threads}
     _fit("FactorAnalysis", data, output, read_options, scheduler, **own, **shared)
@@ -113,7 +113,7 @@ def bayesian_pca(
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit Bayesian PCA, which finds its own rank and gives honest intervals for few rows."""
+    """Fit Bayesian PCA, which finds its own rank. Its intervals allow for having few rows."""
     own = {"max_components": None if components == "auto" else _rank(components), "standardize": standardize}
     shared = {"random_state": seed, "tol": tol, "max_iter": max_iter, "n_threads": threads}
     _fit("BayesianPCA", data, output, read_options, scheduler, **own, **shared)

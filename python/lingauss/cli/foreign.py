@@ -31,7 +31,10 @@ def import_kaldi(
         typer.Option(min=1, metavar="N", help="A raw vector's length, if there is no --mean to tell it."),
     ] = None,
 ) -> None:
-    """With --mean or --transform, vectors are then scaled to the length sqrt(d), as in Kaldi's recipes."""
+    """Read Kaldi's PLDA model.
+
+    With --mean or --transform, vectors are then scaled to the length sqrt(d), as in Kaldi's recipes.
+    """
     from .. import _foreign
 
     _foreign.import_kaldi(plda, mean, transform, plda_norm.value, n_features).save(output)
@@ -42,7 +45,7 @@ def import_pyannote(
     directory: Annotated[str, typer.Argument(metavar="DIR", help="The folder of the model's two files.")],
     output: ModelOutput,
 ) -> None:
-    """Read plda.npz and xvec_transform.npz, or VBx's plda and transform.h5."""
+    """Read pyannote's model. It is plda.npz and xvec_transform.npz, or VBx's plda and transform.h5."""
     from .. import _foreign
 
     _foreign.import_pyannote(directory).save(output)

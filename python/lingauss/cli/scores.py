@@ -239,7 +239,7 @@ def calibrate(
     trial_keys: KeyStyle = TrialKeys.typed,
     encoding: Encoding = None,
 ) -> None:
-    """Refit a model's calibration on scores that it gave for your own trials."""
+    """Refit a model's calibration on its scores of your trials."""
     values, is_target, is_llr = _labelled_scores(scores, trials, same_key, trial_keys, skip_missing, encoding)
     if not is_llr:
         raise ValueError(f"{scores} holds normalised scores; calibrate on scores made without --cohort")

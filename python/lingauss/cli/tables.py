@@ -90,7 +90,7 @@ def _rows_in_block(columns: int) -> int:
 def transform(
     model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
 ) -> None:
-    """Write each row's components; for a verifier, its coordinates in the model's basis."""
+    """Write each row's components. For a verifier, they are its coordinates in the model's basis."""
     from .. import _core
     from .._data import TableWriter
     from ._rows import naming_rows

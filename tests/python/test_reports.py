@@ -60,6 +60,14 @@ def test_histograms_are_not_squeezed_by_an_outlier(ax, trials):
         assert np.average((edges[1:] + edges[:-1]) / 2, weights=shares) == pytest.approx(mean, abs=0.05)
 
 
+def test_a_long_tail_of_non_targets_does_not_hide_the_targets(ax):
+    random = np.random.default_rng(0)
+    scores = np.r_[random.normal(5, 1, 1000), 3 - random.exponential(300, 50_000)]
+    plots.score_histograms(scores, np.arange(len(scores)) < 1000, ax)
+    assert np.count_nonzero(ax.patches[0].get_data()[0]) > 10
+    assert "further out" in ax.patches[1].get_label()
+
+
 def test_the_ece_plot_passes_through_cllr(ax, trials):
     evaluation = metrics.evaluate(*trials)
     at_even_odds = [np.interp(0, *line.get_data()) for line in plots.ece(evaluation, ax).lines]

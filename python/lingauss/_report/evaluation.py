@@ -67,7 +67,7 @@ def evaluation_report(
     )
     page.plot(
         "Score histograms",
-        "Errors come from where the two overlap. The most extreme 0.1% at either end may be out of view.",
+        "Errors come from where the two overlap. Scores far from there may be out of view.",
         lambda ax: figures.score_histograms(ax, scores, is_target, figures.LLR_LABEL if is_llr else "Score"),
     )
     page.plot(

@@ -39,11 +39,13 @@ def _by_class(scores: ArrayLike, is_target: ArrayLike) -> tuple[Array, Array]:
 
 
 def _bulk_range(*classes: Array) -> tuple[float, float]:
-    """Leaves out the far tails, which would squeeze the rest into a line."""
-    ends = np.concatenate(
-        [np.quantile(scores[:: len(scores) // 100_000 + 1], [1e-3, 0.999]) for scores in classes]
+    """Leaves out the far tails, which would squeeze the scores where the classes meet into a line."""
+    ends = np.array(
+        [np.quantile(scores[:: len(scores) // 100_000 + 1], [1e-3, 0.999]) for scores in classes], float
     )
-    low, high = float(ends.min()), float(ends.max())
+    low, inner_low, inner_high, high = np.sort(ends, axis=None)
+    reach = 3 * max(np.ptp(ends, axis=1).min(), inner_high - inner_low) or np.inf
+    low, high = float(max(low, inner_low - reach)), float(min(high, inner_high + reach))
     margin = 0.05 * ((high - low) or abs(high) or 1.0)
     return low - margin, high + margin
 
@@ -86,7 +88,12 @@ def score_histograms(ax: Axes, scores: ArrayLike, is_target: ArrayLike, score_la
     ]:
         counts, edges = np.histogram(values.astype(float, copy=False), bins, span)
         shares = 100 * counts / len(values)
-        ax.stairs(shares, edges, fill=True, alpha=0.55, color=color, label=f"{name} ({len(values):,})")
+        unseen = 1 - counts.sum() / len(values)
+        label = f"{name} ({len(values):,}" + (f"; {unseen:.0%} further out)" if unseen >= 0.01 else ")")
+        ax.stairs(shares, edges, fill=True, alpha=0.55, color=color, label=label)
+        if unseen > 0.5:
+            ax.set_yscale("log")
+            ax.yaxis.set_major_formatter("{x:g}")
     ax.margins(y=0.2)
     finish(ax, score_label, "Share of the class's trials (%)")
 

@@ -23,6 +23,13 @@ class Keys {
     ends_.clear();
   }
 
+  /// They last until the list changes.
+  [[nodiscard]] std::vector<std::string_view> views() const {
+    std::vector<std::string_view> all(size());
+    for (Index i = 0; i < size(); ++i) all[i] = (*this)[i];
+    return all;
+  }
+
   [[nodiscard]] Index size() const { return std::ssize(ends_); }
   std::string_view operator[](Index i) const {
     const std::size_t begin = i == 0 ? 0 : ends_[i - 1];
@@ -45,7 +52,7 @@ class KeyIndex {
 
   /// The same for many keys, and several times faster in a large index.
   std::vector<Index> insert_all(const Keys& keys);
-  [[nodiscard]] std::vector<Index> find_all(const Keys& keys) const;
+  [[nodiscard]] std::vector<Index> find_all(std::span<const std::string_view> keys) const;
 
   [[nodiscard]] Index size() const { return keys_.size(); }
   [[nodiscard]] const Keys& keys() const { return keys_; }

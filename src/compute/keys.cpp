@@ -11,9 +11,9 @@ std::uint32_t hash_key(std::string_view key) {
   return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
 }
 
-std::vector<std::uint32_t> hash_keys(const Keys& keys) {
+std::vector<std::uint32_t> hash_keys(const auto& keys) {
   std::vector<std::uint32_t> hashes(keys.size());
-  for (Index i = 0; i < keys.size(); ++i) hashes[i] = hash_key(keys[i]);
+  for (Index i = 0; i < std::ssize(keys); ++i) hashes[i] = hash_key(keys[i]);
   return hashes;
 }
 
@@ -79,12 +79,12 @@ std::vector<Index> KeyIndex::insert_all(const Keys& keys) {
 
 // A look-up reads a slot, the key's bounds and the key, each a cache miss that waits for the one before. So
 // each is a loop of its own, in which the misses of many keys overlap.
-std::vector<Index> KeyIndex::find_all(const Keys& keys) const {
+std::vector<Index> KeyIndex::find_all(std::span<const std::string_view> keys) const {
   const std::size_t mask = slots_.size() - 1;
   const std::vector<std::uint32_t> hashes = hash_keys(keys);
   std::vector<Index> numbers(keys.size());
-  for (Index i = 0; i < keys.size(); ++i) {
-    if (i + kKeysAhead < keys.size()) __builtin_prefetch(&slots_[hashes[i + kKeysAhead] & mask]);
+  for (Index i = 0; i < std::ssize(keys); ++i) {
+    if (i + kKeysAhead < std::ssize(keys)) __builtin_prefetch(&slots_[hashes[i + kKeysAhead] & mask]);
     std::size_t at = hashes[i] & mask;
     while (slots_[at].number_plus_one != 0 && slots_[at].hash != hashes[i]) at = (at + 1) & mask;
     numbers[i] = Index{slots_[at].number_plus_one} - 1;
@@ -92,7 +92,7 @@ std::vector<Index> KeyIndex::find_all(const Keys& keys) const {
   for (const Index number : numbers) {
     if (number != kAbsent) __builtin_prefetch(keys_[number].data());
   }
-  for (Index i = 0; i < keys.size(); ++i) {
+  for (Index i = 0; i < std::ssize(keys); ++i) {
     if (numbers[i] != kAbsent && keys_[numbers[i]] != keys[i]) numbers[i] = find(keys[i]);
   }
   return numbers;

@@ -16,7 +16,7 @@ namespace {
 template <class T>
 void append_shortest(std::string& out, T value) {
   char digits[32];
-  out.append(digits, std::to_chars(digits, digits + sizeof digits, value).ptr);
+  out.append(digits, std::to_chars(digits, digits + sizeof digits, value).ptr - digits);
 }
 
 }  // namespace

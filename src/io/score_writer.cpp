@@ -24,13 +24,20 @@ void require_one_word(std::string_view key, const ScoreFormat& format) {
   fail("the key ", in_quotes(key), " is not one word, so the scores must be a table: give -o FILE.csv");
 }
 
+std::vector<Index> find_keys(const KeyIndex& names, std::span<const std::string_view> keys, bool kaldi_keys) {
+  if (!kaldi_keys) return names.find_all(keys);
+  Keys renamed;
+  std::string storage;
+  for (const std::string_view key : keys) renamed.push_back(kaldi_key(key, storage));
+  return names.find_all(renamed.views());
+}
+
 /// Part of a chunk of trials, which one thread parses, scores and formats.
 struct TrialPiece {
   std::string_view text;
   std::vector<Trial> trials;
-  std::vector<TrialLine> lines;
-  Keys enroll_keys;
-  Keys test_keys;
+  std::vector<std::string_view> enroll_keys;
+  std::vector<std::string_view> test_keys;
   std::vector<std::string_view> unknown;
   std::string output;
 };
@@ -55,6 +62,17 @@ void ScoreWriter::append_key(std::string& out, std::string_view key) const {
     if (enclose) out += '"';
   }
   out += format_.delimiter;
+}
+
+void ScoreWriter::append_keys(std::string& out, std::string_view enroll, std::string_view test) const {
+  // Most lists hold the pair just as it is to be written.
+  const char* after = std::to_address(enroll.end());
+  if (format_.delimiter == ' ' && after + 1 == test.data() && *after == ' ') {
+    out.append(enroll.data(), enroll.size() + 1 + test.size()).push_back(' ');
+    return;
+  }
+  append_key(out, enroll);
+  append_key(out, test);
 }
 
 void ScoreWriter::append_score(std::string& out, double score, Precision precision) const {
@@ -87,28 +105,27 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
 
   const auto score_piece = [&](TrialPiece& piece) {
     piece.trials.clear();
-    piece.lines.clear();
     piece.enroll_keys.clear();
     piece.test_keys.clear();
     piece.unknown.clear();
     piece.output.clear();
-    std::string storage;
     for (Fields fields; take_line(piece.text, fields);) {
-      const TrialLine& line = piece.lines.emplace_back(format.parse(fields, trials));
-      piece.enroll_keys.push_back(kaldi_keys ? kaldi_key(line.enroll, storage) : line.enroll);
-      piece.test_keys.push_back(kaldi_keys ? kaldi_key(line.test, storage) : line.test);
+      const TrialLine line = format.parse(fields, trials);
+      piece.enroll_keys.emplace_back(line.enroll.data(), line.enroll.size());
+      piece.test_keys.emplace_back(line.test.data(), line.test.size());
     }
-    const std::vector<Index> firsts = enroll.names.find_all(piece.enroll_keys);
-    const std::vector<Index> seconds = test.names.find_all(piece.test_keys);
-    for (std::size_t t = 0; t < piece.lines.size(); ++t) {
-      const TrialLine& line = piece.lines[t];
+    const std::vector<Index> firsts = find_keys(enroll.names, piece.enroll_keys, kaldi_keys);
+    const std::vector<Index> seconds = find_keys(test.names, piece.test_keys, kaldi_keys);
+    for (std::size_t t = 0; t < firsts.size(); ++t) {
       const Trial trial{firsts[t], seconds[t]};
       if (trial.enroll >= 0 && trial.test >= 0) {
-        piece.lines[piece.trials.size()] = line;
+        piece.enroll_keys[piece.trials.size()] = piece.enroll_keys[t];
+        piece.test_keys[piece.trials.size()] = piece.test_keys[t];
         piece.trials.push_back(trial);
         continue;
       }
-      const std::string_view key = piece.unknown.emplace_back(trial.enroll < 0 ? line.enroll : line.test);
+      const std::string_view key =
+          piece.unknown.emplace_back(trial.enroll < 0 ? piece.enroll_keys[t] : piece.test_keys[t]);
       if (skip_missing) continue;
       const bool is_path = !kaldi_keys && key.find('/') != std::string_view::npos;
       fail(trials.place(key), ": the ", trial.enroll < 0 ? "enrolment" : "test", " side has no key ",
@@ -117,8 +134,7 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
     }
     const Vector scores = score_trials(enroll.sets, test.sets, piece.trials, kSerial);
     for (Index t = 0; t < scores.size(); ++t) {
-      append_key(piece.output, piece.lines[t].enroll);
-      append_key(piece.output, piece.lines[t].test);
+      append_keys(piece.output, piece.enroll_keys[t], piece.test_keys[t]);
       append_score(piece.output, scores[t], precision);
     }
   };

@@ -38,6 +38,8 @@ class ScoreWriter {
  private:
   void write_header(std::initializer_list<std::string_view> keys);
   void append_key(std::string& out, std::string_view key) const;
+  /// Both keys lie in one line of a list.
+  void append_keys(std::string& out, std::string_view enroll, std::string_view test) const;
   void append_score(std::string& out, double score, Precision precision) const;
   [[nodiscard]] Keys cells_of(const KeyIndex& names) const;
 

@@ -82,8 +82,8 @@ TEST(KeyIndex, NumbersKeysInBatchesAsOneByOne) {
   const std::vector<Index> numbers = index.insert_all(present);
   ASSERT_EQ(index.size(), kDistinct);
   for (Index i = 0; i < present.size(); ++i) ASSERT_EQ(numbers[i], i % kDistinct);
-  EXPECT_EQ(index.find_all(present), numbers);
-  EXPECT_EQ(index.find_all(absent), std::vector<Index>(absent.size(), KeyIndex::kAbsent));
+  EXPECT_EQ(index.find_all(present.views()), numbers);
+  EXPECT_EQ(index.find_all(absent.views()), std::vector<Index>(absent.size(), KeyIndex::kAbsent));
   EXPECT_EQ(index.find("7"), 7);
   EXPECT_EQ(index.insert("007"), kDistinct);
 }

@@ -115,14 +115,14 @@ def fit_on_workers(count: int) -> tuple[float, Any]:
         wait(X)
         model = lingauss.PPCA(RANK, n_threads=1)
         lingauss.distributed.fit(model, X[::100])  # Workers import the library.
-        return best_time(lambda: lingauss.distributed.fit(model, X), repeats=2)
+        return best_time(lambda: lingauss.distributed.fit(model, X), repeats=5)
 
 
 @benchmark("workers")
 def workers(_scratch: Path) -> None:
     (one, alone), (two, shared) = fit_on_workers(1), fit_on_workers(2)
     report(
-        f"fit PPCA with gaps, {16 * BLOCK_ROWS:,} x {WIDTH}, rank {RANK}, two one-thread workers",
+        f"fit PPCA with gaps, {16 * BLOCK_ROWS:,} × {WIDTH}, rank {RANK}, two one-thread workers",
         two,
         "one worker",
         one,
@@ -156,4 +156,4 @@ def traffic(_scratch: Path) -> None:
     }.items():
         seconds, sizes = best_time(lambda arguments=arguments: bytes_sent(*arguments), repeats=1)
         note = f"{len(sizes)} pass(es), of at most {max(sizes):,} bytes"
-        report(f"traffic of a fit on one block of {len(gappy):,} x {WIDTH}: {work}", seconds, note=note)
+        report(f"traffic of a fit on one block of {len(gappy):,} × {WIDTH}: {work}", seconds, note=note)

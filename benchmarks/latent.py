@@ -84,7 +84,7 @@ def likelihood_note(X: Array, ours: Any, theirs: Model) -> str:
     gain = log_likelihood(X, Model(ours.mean_, ours.loadings_, ours.noise_variance_)) - log_likelihood(
         X, theirs
     )
-    return f"log-likelihood {gain:+,.3f} on the peer's"
+    return f"log-likelihood {gain:+z,.2f} on the peer's"
 
 
 def model_of_axes(X: Array, filled: Array, mean: Array, axes: Array) -> Model:
@@ -163,14 +163,14 @@ def ppca_with_gaps(scratch: Path) -> None:
         if peer := run_pyppca(X, 20, scratch):
             seconds, model = fit_time(lambda: PPCA(20), X, 7)
             note = likelihood_note(X, model, peer[1])
-            report(f"the same with noise of {noise}, not 1", seconds, "pyppca", peer[0], note)
+            report(f"{work}, noise {noise}", seconds, "pyppca", peer[0], note)
 
 
 @benchmark("ppca-shapes")
 def ppca_shapes(_scratch: Path) -> None:
     for rank, gaps in [(20, 0.01), (20, 0.8), (2, 0.2), (100, 0.2)]:
         seconds, model = fit_time(
-            lambda rank=rank: PPCA(rank), table(20_000, 200, rank, gaps), 1 if rank > 20 else 3
+            lambda rank=rank: PPCA(rank), table(20_000, 200, rank, gaps), 2 if rank > 20 else 7
         )
         work = f"PPCA, 20,000 × 200, rank {rank}, {gaps:.0%} gaps"
         report(

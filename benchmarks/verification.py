@@ -69,6 +69,7 @@ def fit(scratch: Path) -> None:
     archive, utt2spk = training_archive(scratch)
     size = archive.stat().st_size
     least = floor(TRAINING_ROWS * WIDTH**2 / 2, file_bytes=size)
+    run_command(["cksum", archive])  # So that Kaldi, too, finds it in the cache.
     plda = run_command(
         [kaldi("ivector-compute-plda"), f"ark:{scratch}/spk2utt", f"ark:{archive}", scratch / "plda"]
     )
@@ -76,21 +77,14 @@ def fit(scratch: Path) -> None:
         [kaldi("ivector-compute-lda"), "--dim=200", f"ark:{archive}", f"ark:{utt2spk}", scratch / "lda"]
     )
     for model, repeats, peer, theirs in (
-        ("joint-bayesian", 3, "ivector-compute-plda", plda.seconds),
+        ("joint-bayesian", 7, "ivector-compute-plda", plda.seconds),
         ("verifier", 2, "ivector-compute-lda and -plda", lda.seconds + plda.seconds),
     ):
         ours = run_command(
             [*LINGAUSS, "fit", model, archive, "--labels", utt2spk, "-o", scratch / "model"], repeats
         )
         memory = f"peak {ours.peak_bytes / 1e6:.0f} MB, {ours.peak_bytes / size:.2f} of the archive"
-        report(
-            f"fit {model}, 1M x 256",
-            ours.seconds,
-            peer,
-            theirs,
-            memory,
-            least,
-        )
+        report(f"fit {model}, 1M × 256", ours.seconds, peer, theirs, memory, least)
 
 
 def time_trials(scratch: Path, vectors: int, trials: int) -> None:
@@ -104,7 +98,7 @@ def time_trials(scratch: Path, vectors: int, trials: int) -> None:
         listed.write_text("".join(f"{keys[a]} {keys[b]}\n" for a, b in pairs))
     sides = ["--enroll", archive, "--test", archive]
     ours = run_command(
-        [*LINGAUSS, "score", scratch / "model", *sides, "--trials", listed, "-o", scratch / "ours"], 3
+        [*LINGAUSS, "score", scratch / "model", *sides, "--trials", listed, "-o", scratch / "ours"], 7
     )
     arguments = [scratch / "exported/plda", f"ark:{archive}", f"ark:{archive}", listed, scratch / "theirs"]
     theirs = run_command([kaldi("ivector-plda-scoring"), "--normalize-length=false", *arguments])
@@ -135,7 +129,7 @@ def matrix(_scratch: Path) -> None:
         seconds, _ = best_time(lambda model=model: model.score_matrix(enroll, test), 5)
         rank = np.count_nonzero(model.between_variances_)
         least = floor(rank * (len(enroll) * len(test) + 2 * enroll.size), np.float32)
-        work = f"{estimator.__name__}.score_matrix, 10,000 x 10,000"
+        work = f"{estimator.__name__}.score_matrix, 10,000 × 10,000"
         report(work, seconds, "NumPy's product", product, f"rank {rank}", least)
 
 
@@ -213,7 +207,7 @@ def search_alone() -> None:
     theirs, (_, indices) = best_time(lambda: index.search(queries, 10), 1)
     least = floor(len(probes) * gallery.size, np.float32)
     agreement = f"{np.mean(indices == found):.2%} of matches agree"
-    report("Gallery.search, 1,000 probes x 1M", seconds, "Faiss IndexFlatIP", theirs, agreement, least)
+    report("Gallery.search, 1,000 probes × 1M", seconds, "Faiss IndexFlatIP", theirs, agreement, least)
     report(
         "search, enrolment included",
         one_off,

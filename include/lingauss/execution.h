@@ -30,6 +30,7 @@ enum class SimdLevel : std::uint8_t { portable, avx2, avx512 };
 SimdLevel simd_level();
 
 /// Caps the level for the whole process, so that tests can reach each kernel. Returns the level now in use.
+/// No other call may be running meanwhile.
 SimdLevel limit_simd_level(SimdLevel highest);
 
 }  // namespace lingauss

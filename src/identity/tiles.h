@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "compute/products.h"
+#include "compute/panel_product.h"
 #include "identity/scorer.h"
 
 // Between sets of fixed sizes, a ratio is one inner product plus a term for each side. So the sets are
@@ -81,42 +81,61 @@ class TileFiller {
       return scorer_.slope * (evidence_.quadratic(weights, sums.row(set).data()) - side.evidence[set]);
     };
 
-    auto column_terms = scratch(terms_, 1, out.cols());
-    for (Index j = 0; j < out.cols(); ++j) {
-      column_terms(0, j) = static_cast<T>(own_term(scorer_.second, second, columns.sets[j]));
-    }
-    // BLAS would clear the tile before adding to it, so starting it at the sides' terms costs nothing more.
     const double constant = scorer_.offset - scorer_.slope * weights.log_growth / 2;
     auto left = scratch(left_, out.rows(), first.cols());
+    auto row_terms = scratch(row_terms_, out.rows(), 1);
     for (Index i = 0; i < out.rows(); ++i) {
-      left.row(i) = first.row(rows.sets[i]).cwiseProduct(weights.c.transpose());
-      out.row(i) =
-          column_terms.array() + static_cast<T>(own_term(scorer_.first, first, rows.sets[i]) + constant);
+      left.row(i) =
+          static_cast<T>(scorer_.slope) * first.row(rows.sets[i]).cwiseProduct(weights.c.transpose());
+      row_terms(i, 0) = static_cast<T>(own_term(scorer_.first, first, rows.sets[i]) + constant);
     }
-    const auto slope = static_cast<T>(scorer_.slope);
-    if (columns.is_contiguous()) {
-      gemm(slope, left, second.middleRows(columns.sets.front(), out.cols()).transpose(), T{1}, out);
-      return;
+    const bool by_panels = std::min(out.rows(), out.cols()) >= kLeastPanelSide &&
+                           out.cols() <= most_panel_columns(Index{sizeof(T)} * first.cols());
+    const std::pair factor(columns.sets.data(), rows.samples);
+    if (!by_panels || packed_ != factor) {
+      auto column_terms = scratch(column_terms_, 1, out.cols());
+      for (Index j = 0; j < out.cols(); ++j) {
+        column_terms(0, j) = static_cast<T>(own_term(scorer_.second, second, columns.sets[j]));
+      }
+      const Operand<T> right = side_by_side(second, columns);
+      if (!by_panels) {
+        for (Index i = 0; i < out.rows(); ++i) out.row(i) = column_terms.array() + row_terms(i, 0);
+        gemm(T{1}, left, right.transpose(), T{1}, out);
+        return;
+      }
+      product_.pack(right, column_terms.data());
+      packed_ = factor;
     }
-    auto right = scratch(right_, out.cols(), second.cols());
-    for (Index j = 0; j < out.cols(); ++j) right.row(j) = second.row(columns.sets[j]);
-    gemm(slope, left, right.transpose(), T{1}, out);
+    product_.multiply(left, row_terms.data(), out);
   }
 
  private:
   using Storage = Eigen::Vector<T, Eigen::Dynamic>;
+  static constexpr Index kLeastPanelSide = 96;
 
   static Eigen::Map<MatrixOf<T>> scratch(Storage& storage, Index rows, Index columns) {
     if (storage.size() < rows * columns) storage.resize(rows * columns);
     return {storage.data(), rows, columns};
   }
 
+  Operand<T> side_by_side(const MatrixOf<T>& sums, const Runs::Run& run) {
+    const Index count = std::ssize(run.sets);
+    if (run.is_contiguous()) return sums.middleRows(run.sets.front(), count);
+    auto gathered = scratch(right_, count, sums.cols());
+    for (Index j = 0; j < count; ++j) gathered.row(j) = sums.row(run.sets[j]);
+    return gathered;
+  }
+
   const Scorer& scorer_;
   Evidence<T> evidence_;
   Storage left_;
   Storage right_;
-  Storage terms_;
+  Storage row_terms_;
+  Storage column_terms_;
   Storage tile_;
+  PanelProduct<T> product_;
+  /// The run of columns that `product_` holds, and the rows' size on which their terms depend.
+  std::pair<const Index*, Index> packed_;
 };
 
 /// Calls `visit(filler, rows, columns, worker)` for each tile of `count` sets of the first side.
@@ -125,7 +144,8 @@ void for_each_score_tile(const Scorer& scorer, Index first_row, Index count, con
                          const Visit& visit) {
   constexpr Index kTileSide = 1024;
   const Runs rows(scorer.first, first_row, count, kTileSide);
-  const Runs columns(scorer.second, 0, scorer.second.size(), kTileSide);
+  const Index panel_columns = most_panel_columns(Index{sizeof(T)} * scorer.model.rank());
+  const Runs columns(scorer.second, 0, scorer.second.size(), panel_columns > 0 ? panel_columns : kTileSide);
   const Index tasks = rows.size() * columns.size();
   std::vector<TileFiller<T>> fillers(worker_count(execution, tasks), TileFiller<T>(scorer));
   parallel_for(execution, tasks, [&](Index task, int worker) {

@@ -2,7 +2,7 @@
 
 #include "compute/checks.h"
 #include "compute/decompositions.h"
-#include "compute/products.h"
+#include "compute/panel_product.h"
 #include "lingauss/keys.h"
 #include "support.h"
 
@@ -42,6 +42,30 @@ TEST(Products, GramPanelsMatchPlainLoopsForRaggedShapes) {
                          Matrix(expected.triangularView<Eigen::Lower>())));
         EXPECT_TRUE(near(sum.rightCols(2), expected.rightCols(2)));
       }
+    }
+  });
+}
+
+TEST(Products, PanelProductsMatchPlainLoopsForRaggedShapes) {
+  at_each_simd_level([] {
+    Random random(4);
+    for (const auto [rows, columns, depth] : {std::array<Index, 3>{16, 48, 20}, {13, 53, 3}, {3, 5, 0}}) {
+      const Matrix left = standard_normal(rows, depth + 1, random);
+      const Matrix right = standard_normal(columns, depth + 1, random);
+      const Vector row_terms = left.col(depth);
+      const Vector column_terms = right.col(depth);
+      Matrix out = Matrix::Ones(rows + 1, columns + 2);
+      Matrix expected = out;
+      for (Index i = 0; i < rows; ++i) {
+        for (Index j = 0; j < columns; ++j) {
+          expected(i, j) =
+              left.row(i).head(depth).dot(right.row(j).head(depth)) + row_terms[i] + column_terms[j];
+        }
+      }
+      PanelProduct<double> product;
+      product.pack(right.leftCols(depth), column_terms.data());
+      product.multiply(left.leftCols(depth), row_terms.data(), out.topLeftCorner(rows, columns));
+      EXPECT_TRUE(near(out, expected));
     }
   });
 }

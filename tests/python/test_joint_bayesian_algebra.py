@@ -123,3 +123,14 @@ def test_a_matrix_of_many_tiles(model):
     scores, sets, dense = model.score_matrix(enroll, test, labels), sets_of(enroll, labels), Dense.of(model)
     for i, j in [(0, 0), (1099, 2099), *np.random.default_rng(0).integers([1100, 2100], size=(30, 2))]:
         assert_close(scores[i, j], dense.ratio(sets[i], test[j]))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-3)])
+def test_every_score_of_large_tiles_is_that_of_its_trial(model, dtype, tolerance):
+    enroll, enroll_labels = rows(0, 411, [1, 3])
+    test, test_labels = rows(0, 523, [2, 1], seed=2)
+    sides = enroll.astype(dtype), test.astype(dtype)
+    labels = {"enroll_labels": enroll_labels, "test_labels": test_labels}
+    trials = np.indices((411, 523)).reshape(2, -1).T
+    scores = model.score_matrix(*sides, **labels).ravel()
+    assert scores == pytest.approx(model.score_trials(*sides, trials, **labels), rel=tolerance, abs=tolerance)

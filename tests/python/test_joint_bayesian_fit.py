@@ -6,7 +6,17 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from identity_support import Dense, Population, all_pairs, assert_close, fitted, hide, real_data, sets_of
+from identity_support import (
+    Dense,
+    Population,
+    all_pairs,
+    assert_close,
+    fitted,
+    hide,
+    new_rows,
+    real_data,
+    sets_of,
+)
 from lingauss import JointBayesian, metrics
 
 
@@ -156,3 +166,9 @@ def test_scores_survive_any_well_conditioned_map_and_units(mixing, exponents, of
     moved = (X @ (np.eye(4) + mixing) + offset) * 10**exponents
     expected = JointBayesian().fit(X, y).score_matrix(X, X)
     assert_close(JointBayesian().fit(moved, y).score_matrix(moved, moved), expected, 1e-6)
+
+
+def test_threads_agree_on_identities_of_many_sizes():
+    X, y = new_rows(900, list(range(1, 151)))
+    one, three = (JointBayesian(n_threads=count).fit(X, y) for count in (1, 3))
+    assert_close(three.score_matrix(X[:9], X[-9:]), one.score_matrix(X[:9], X[-9:]))

@@ -55,11 +55,14 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(times), result
 
 
-def one_and_two_threads(work: Callable[[int], Any]) -> tuple[float, float]:
-    """The two take turns, so that a slow spell of the machine falls on both."""
-    rounds = [[best_time(partial(work, count), 1)[0] for count in (1, 2)] for _ in range(9)]
-    one, two = map(min, zip(*rounds, strict=True))
-    return one, two
+def in_turns(*works: Callable[[], Any], rounds: int = 30) -> list[float]:
+    """The shortest time of each. They take turns, so that a slow spell of the machine falls on all."""
+    times = [[best_time(work, 1)[0] for work in works] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
+def one_and_two_threads(work: Callable[[int], Any]) -> list[float]:
+    return in_turns(partial(work, 1), partial(work, 2))
 
 
 def run_command(command: Sequence[str | os.PathLike[str]], repeats: int = 1) -> Cost:

@@ -115,12 +115,13 @@ def fit_on_workers(count: int) -> tuple[float, Any]:
         wait(X)
         model = lingauss.PPCA(RANK, n_threads=1)
         lingauss.distributed.fit(model, X[::100])  # Workers import the library.
-        return best_time(lambda: lingauss.distributed.fit(model, X), repeats=5)
+        return best_time(lambda: lingauss.distributed.fit(model, X), repeats=2)
 
 
 @benchmark("workers")
 def workers(_scratch: Path) -> None:
-    (one, alone), (two, shared) = fit_on_workers(1), fit_on_workers(2)
+    rounds = [(fit_on_workers(1), fit_on_workers(2)) for _ in range(4)]
+    (one, alone), (two, shared) = (min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True))
     report(
         f"fit PPCA with gaps, {16 * BLOCK_ROWS:,} × {WIDTH}, rank {RANK}, two one-thread workers",
         two,

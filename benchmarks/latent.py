@@ -102,8 +102,11 @@ def run_pyppca(X: Array, rank: int, _scratch: Path) -> tuple[float, Model] | Non
         return None
     import pyppca
 
-    np.random.seed(0)
-    seconds, (axes, _, mean, _, filled) = best_time(lambda: pyppca.ppca(X, rank, False), 1)
+    def fit() -> Any:
+        np.random.seed(0)
+        return pyppca.ppca(X, rank, False)
+
+    seconds, (axes, _, mean, _, filled) = best_time(fit)
     return seconds, model_of_axes(X, filled, mean, axes)
 
 
@@ -150,7 +153,7 @@ def fit_time(make: Callable[[], Any], X: Array, repeats: int = 5) -> tuple[float
 def ppca_with_gaps(scratch: Path) -> None:
     X = table(20_000, 200, 20, 0.2)
     work = "PPCA, 20,000 × 200, rank 20, 20% gaps"
-    seconds, model = fit_time(lambda: PPCA(20), X, 7)
+    seconds, model = fit_time(lambda: PPCA(20), X, 40)
     least = em_floor(20_000, 200, 20, 0.2, model.n_iter_)
     for name, run in {"pyppca": run_pyppca, "ppca-rs": run_ppca_rs, "pcaMethods": run_pca_methods}.items():
         if (peer := run(X, 20, scratch)) is None:
@@ -161,7 +164,7 @@ def ppca_with_gaps(scratch: Path) -> None:
     for noise in (0.5, 0.1):
         X = table(20_000, 200, 20, 0.2, noise)
         if peer := run_pyppca(X, 20, scratch):
-            seconds, model = fit_time(lambda: PPCA(20), X, 7)
+            seconds, model = fit_time(lambda: PPCA(20), X, 40)
             note = likelihood_note(X, model, peer[1])
             report(f"{work}, noise {noise}", seconds, "pyppca", peer[0], note)
 

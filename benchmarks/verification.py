@@ -3,11 +3,13 @@
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from floors import floor
-from harness import LINGAUSS, benchmark, best_time, one_and_two_threads, report, run_command
+from harness import LINGAUSS, benchmark, best_time, in_turns, one_and_two_threads, report, run_command
+from threadpoolctl import threadpool_info
 
 import lingauss
 from lingauss import _core
@@ -123,10 +125,9 @@ def dense_trials(scratch: Path) -> None:
 @benchmark("matrix")
 def matrix(_scratch: Path) -> None:
     enroll, test = (draw_vectors(np.arange(10_000) // 10, seed) for seed in (1, 2))
-    product, _ = best_time(lambda: enroll @ test.T, 5)
     for estimator in (lingauss.JointBayesian, lingauss.Verifier):
         model = small_model(estimator)
-        seconds, _ = best_time(lambda model=model: model.score_matrix(enroll, test), 5)
+        seconds, product = in_turns(partial(model.score_matrix, enroll, test), lambda: enroll @ test.T)
         rank = np.count_nonzero(model.between_variances_)
         least = floor(rank * (len(enroll) * len(test) + 2 * enroll.size), np.float32)
         work = f"{estimator.__name__}.score_matrix, 10,000 × 10,000"
@@ -173,9 +174,9 @@ def many_identities(_scratch: Path) -> None:
     # The scatter of a million differences, and that of a million means.
     least = floor(len(X) * WIDTH**2 / 2)
     for estimator in (lingauss.JointBayesian, lingauss.Verifier):
-        seconds, model = best_time(lambda estimator=estimator: estimator().fit(X, owners), 1)
+        seconds, _ = best_time(lambda estimator=estimator: estimator().fit(X, owners), 1)
         work = f"{estimator.__name__}.fit, 1M identities of 2 samples"
-        report(work, seconds, note=f"{model.n_iter_} steps", floor=least)
+        report(work, seconds, floor=least)
 
 
 @benchmark("search")
@@ -197,16 +198,21 @@ def search_alone() -> None:
     one_off, (_, found) = best_time(lambda: model.search(gallery, probes), 1)
     extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - gallery.nbytes
     enrolled = model.gallery(gallery)
-    seconds, _ = best_time(lambda: enrolled.search(probes), 1)
+    seconds, _ = best_time(lambda: enrolled.search(probes))
 
+    # Faiss brings an old OpenBLAS, which falls back on its slowest kernel for a processor newer than itself.
+    for pool in threadpool_info():
+        if "architecture" in pool:
+            os.environ["OPENBLAS_CORETYPE"] = pool["architecture"]
     import faiss
 
+    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
     vectors, queries = model.embed(gallery, "enroll", compact=True), model.embed(probes, "test", compact=True)
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
-    theirs, (_, indices) = best_time(lambda: index.search(queries, 10), 1)
+    theirs, (_, indices) = best_time(lambda: index.search(queries, 10))
     least = floor(len(probes) * gallery.size, np.float32)
-    agreement = f"{np.mean(indices == found):.2%} of matches agree"
+    agreement = f"{np.mean(indices == found):.2%} of matches agree; Faiss ran on {', '.join(kernels)}"
     report("Gallery.search, 1,000 probes × 1M", seconds, "Faiss IndexFlatIP", theirs, agreement, least)
     report(
         "search, enrolment included",

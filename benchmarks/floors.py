@@ -14,7 +14,7 @@ def multiply_adds_a_second(dtype: type) -> float:
     """Of a large GEMM on every core."""
     left, right = np.random.default_rng(0).normal(size=(2, 2500, 2500)).astype(dtype)
     product = np.empty_like(left)
-    return 2500**3 / best_time(lambda: np.matmul(left, right, out=product), 5)[0]
+    return 2500**3 / best_time(lambda: np.matmul(left, right, out=product), 20)[0]
 
 
 @cache
@@ -30,7 +30,7 @@ def bytes_a_second() -> float:
             for offset in range(core * piece, size, cores * piece):
                 os.preadv(file.fileno(), [buffer], offset)
 
-        return size / best_time(lambda: list(pool.map(read_share, range(cores))))[0]
+        return size / best_time(lambda: list(pool.map(read_share, range(cores))), 20)[0]
 
 
 def floor(multiply_adds: float = 0, dtype: type = np.float64, file_bytes: float = 0) -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from floors import floor
-from harness import benchmark, best_time, one_and_two_threads, report, run_command
+from harness import benchmark, best_time, in_turns, one_and_two_threads, report, run_command
 from sklearn import decomposition
 
 from lingauss import PPCA, BayesianPCA, FactorAnalysis
@@ -153,10 +153,15 @@ def fit_time(make: Callable[[], Any], X: Array, repeats: int = 5) -> tuple[float
 def ppca_with_gaps(scratch: Path) -> None:
     X = table(20_000, 200, 20, 0.2)
     work = "PPCA, 20,000 × 200, rank 20, 20% gaps"
-    seconds, model = fit_time(lambda: PPCA(20), X, 40)
+    runs = {"pyppca": run_pyppca, "ppca-rs": run_ppca_rs, "pcaMethods": run_pca_methods}
+    # We are timed beside each peer, so that one slow spell of the machine cannot set the figure.
+    ours, peers = zip(
+        *((fit_time(lambda: PPCA(20), X, 15), run(X, 20, scratch)) for run in runs.values()), strict=True
+    )
+    seconds, model = min(ours, key=lambda fit: fit[0])
     least = em_floor(20_000, 200, 20, 0.2, model.n_iter_)
-    for name, run in {"pyppca": run_pyppca, "ppca-rs": run_ppca_rs, "pcaMethods": run_pca_methods}.items():
-        if (peer := run(X, 20, scratch)) is None:
+    for name, peer in zip(runs, peers, strict=True):
+        if peer is None:
             report(work, seconds, f"{name} is not installed")
         else:
             report(work, seconds, name, peer[0], likelihood_note(X, model, peer[1]), least)
@@ -189,8 +194,9 @@ def ppca_shapes(_scratch: Path) -> None:
     seconds, model = fit_time(PPCA, X, 1)
     report("the same, finding the rank", seconds, note=f"rank {model.n_components_}")
     report("the same, impute", best_time(lambda: model.impute(X))[0])
-    more, model = fit_time(lambda: PPCA(20), table(200_000, 200, 20, 0.2), 3)
-    report("the same fit with ten times the rows", more, note=f"{more / two:.1f} times the time")
+    longer = table(200_000, 200, 20, 0.2)
+    fewer, more = in_turns(lambda: PPCA(20).fit(X), lambda: PPCA(20).fit(longer), rounds=10)
+    report("the same fit with ten times the rows", more, note=f"{more / fewer:.1f} times the time")
 
 
 @benchmark("bayesian-pca")

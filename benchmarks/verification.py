@@ -211,7 +211,7 @@ def search_alone() -> None:
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
     theirs, (_, indices) = best_time(lambda: index.search(queries, 10))
-    least = floor(len(probes) * gallery.size, np.float32)
+    least = floor(len(probes) * len(gallery) * np.count_nonzero(model.between_variances_), np.float32)
     agreement = f"{np.mean(indices == found):.2%} of matches agree; Faiss ran on {', '.join(kernels)}"
     report("Gallery.search, 1,000 probes × 1M", seconds, "Faiss IndexFlatIP", theirs, agreement, least)
     report(
@@ -219,7 +219,7 @@ def search_alone() -> None:
         one_off,
         "Faiss IndexFlatIP",
         theirs,
-        f"the gallery's size again {extra / 1e6:+.0f} MB",
+        f"adds {abs(extra) / 1e6:.0f} MB {'more' if extra > 0 else 'less'} than the gallery's size",
     )
 
 

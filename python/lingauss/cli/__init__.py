@@ -95,8 +95,8 @@ def main() -> NoReturn:
     @atexit.register  # Registered first, so it runs after the other libraries' clean-ups.
     def leave() -> None:
         # Tearing the interpreter down takes time, and aborts if a thread is still reading ahead in C++.
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # A closed one is None.
+            stream.flush()
         os._exit(status)
 
     status = run()

@@ -18,6 +18,14 @@ int worker_count(const Execution& execution, Index tasks);
 /// Tells the callback how far the work is, and throws `Cancelled` if it says so.
 void poll(const Execution& execution, const Progress& progress = {});
 
+/// `execution`, which must outlive the result, on this many threads.
+inline Execution with_threads(const Execution& execution, int threads) {
+  return {threads, [&execution](const Progress& progress) {
+            poll(execution, progress);
+            return true;
+          }};
+}
+
 using Task = std::function<void(Index task, int worker)>;
 
 /// Runs tasks 0 to `tasks` - 1 on whichever worker is free, and polls between them. If some throw, the

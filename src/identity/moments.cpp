@@ -42,10 +42,10 @@ Matrix GroupedMeans::weighted_gram(int power, const Execution& execution) const 
 
   // With many rows, each worker weights and sums tiles that stay in its cache.
   std::vector<Matrix> sums(workers, Matrix::Zero(width, width));
-  const Execution limited{workers, execution.on_progress};
-  parallel_for_fixed(limited, tile_count(means.rows(), kTile), [&](Index task, int worker) {
-    add_gram(weighted(task * kTile, std::min(kTile, means.rows() - task * kTile)), sums[worker]);
-  });
+  parallel_for_fixed(
+      with_threads(execution, workers), tile_count(means.rows(), kTile), [&](Index task, int worker) {
+        add_gram(weighted(task * kTile, std::min(kTile, means.rows() - task * kTile)), sums[worker]);
+      });
   for (int worker = 1; worker < workers; ++worker) sums[0] += sums[worker];
   mirror_lower(sums[0]);
   return std::move(sums[0]);

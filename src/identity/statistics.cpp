@@ -144,8 +144,7 @@ void IdentityStatistics::add(const Block& block, const Execution& execution) {
   std::vector<Scatter> scatters(workers, Scatter(columns()));
   std::vector<VaryingColumns> varying(workers, varying_);
   std::vector<std::vector<Index>> incomplete(tasks.size());
-  const Execution limited{workers, [&](const Progress& progress) { return poll(execution, progress), true; }};
-  parallel_for_fixed(limited, std::ssize(tasks), [&](Index task, int worker) {
+  parallel_for_fixed(with_threads(execution, workers), std::ssize(tasks), [&](Index task, int worker) {
     add_rows(block, tasks[task], slots, scatters[worker], varying[worker], incomplete[task]);
   });
 

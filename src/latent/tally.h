@@ -19,14 +19,6 @@ inline int useful_workers(const Rows& rows, double row_work, double bytes, const
                       static_cast<Index>(std::min({count * row_work / kLeastWork, room / bytes, count})));
 }
 
-/// `execution`, which must outlive the result, on this many threads.
-inline Execution with_threads(const Execution& execution, int threads) {
-  return {threads, [&execution](const Progress& progress) {
-            poll(execution, progress);
-            return true;
-          }};
-}
-
 /// The statistics of a pass, as one `Sums` for each thread. They are merged only when they are read, so a
 /// stream of small blocks does not pay for that each time. A default `Sums` has seen no rows.
 template <class Sums>

@@ -21,7 +21,7 @@ void look_up(const nb::object& routines, const char* name, Routine*& routine) {
 const Blas& blas() { return scipy_table; }
 
 void load_scipy_blas() {
-  const nb::object routines = nb::module_::import_("lingauss._scipy_blas").attr("routines")();
+  const nb::object routines = nb::module_::import_("lingauss._bridge.scipy_blas").attr("routines")();
   look_up(routines, "sgemm", scipy_table.sgemm);
   look_up(routines, "dgemm", scipy_table.dgemm);
   look_up(routines, "dsyrk", scipy_table.dsyrk);

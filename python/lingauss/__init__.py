@@ -1,5 +1,6 @@
 """Joint Bayesian verification and probabilistic PCA, exact and with missing values."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,10 +8,10 @@ if TYPE_CHECKING:
     from . import distributed as distributed
     from . import metrics
     from . import plots as plots
-    from ._gallery import Gallery
-    from ._latent import PPCA, BayesianPCA, FactorAnalysis
-    from ._loading import import_kaldi, import_pyannote, load
-    from ._verification import JointBayesian, Verifier
+    from ._estimators.gallery import Gallery
+    from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
+    from ._estimators.loading import import_kaldi, import_pyannote, load
+    from ._estimators.verification import JointBayesian, Verifier
 
 __version__ = "0.1.0"
 
@@ -29,17 +30,22 @@ __all__ = [
 
 # Names are imported on first use: the estimators need scikit-learn, which the command line must not wait for.
 _HOMES = {
-    "PPCA": "_latent",
-    "BayesianPCA": "_latent",
-    "FactorAnalysis": "_latent",
-    "Gallery": "_gallery",
-    "JointBayesian": "_verification",
-    "Verifier": "_verification",
-    "import_kaldi": "_loading",
-    "import_pyannote": "_loading",
-    "load": "_loading",
+    "PPCA": "latent",
+    "BayesianPCA": "latent",
+    "FactorAnalysis": "latent",
+    "Gallery": "gallery",
+    "JointBayesian": "verification",
+    "Verifier": "verification",
+    "import_kaldi": "loading",
+    "import_pyannote": "loading",
+    "load": "loading",
 }
 _SUBMODULES = ("distributed", "metrics", "plots")
+
+# Pickles of release 0.1.0 name their classes in these modules, and find them here.
+sys.modules.update(
+    {f"{__name__}.{old}": sys.modules[__name__] for old in ("_gallery", "_latent", "_verification")}
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -47,7 +53,7 @@ def __getattr__(name: str) -> Any:
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'lingauss' has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(f"._estimators.{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core
-from ._arrays import Indices, LabelNumbers, Rows, as_integers
-from ._collections import CollectionPasses, blocks_of, is_frame, with_whole_rows
-from ._estimator import Estimator
-from ._scoring import Scoring
-from ._task_graph import require_dask
+from ._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
+from ._dask.partitions import CollectionPasses, blocks_of, is_frame, with_whole_rows
+from ._dask.task_graph import require_dask
+from ._estimators.base import Estimator
+from ._estimators.scoring import Scoring
 
 __all__ = ["fit", "impute", "score_trials"]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core
-from ._arrays import Rows, as_trial_scores
+from ._bridge.arrays import Rows, as_trial_scores
 
 __all__ = ["Evaluation", "evaluate"]
 

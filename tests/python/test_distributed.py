@@ -16,9 +16,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 import lingauss
-from lingauss import _task_graph, cli, distributed
-from lingauss._arrays import LabelNumbers
-from lingauss._collections import _label_numbers
+from lingauss import cli, distributed
+from lingauss._bridge.arrays import LabelNumbers
+from lingauss._dask import task_graph
+from lingauss._dask.partitions import _label_numbers
 from lingauss._data import arrays
 from stream_cases import (
     assert_same_fit,
@@ -60,7 +61,7 @@ def death(tmp_path, monkeypatch):
     calls, note = tmp_path / "calls", tmp_path / "killed"
 
     def gather(*arguments):
-        from lingauss._task_graph import _gather  # A worker's own is not patched.
+        from lingauss._dask.task_graph import _gather  # A worker's own is not patched.
 
         with calls.open("ab", buffering=0) as file:
             file.write(b".")
@@ -69,7 +70,7 @@ def death(tmp_path, monkeypatch):
                 os.kill(os.getpid(), signal.SIGKILL)
         return _gather(*arguments)
 
-    monkeypatch.setattr(_task_graph, "_gather", gather)
+    monkeypatch.setattr(task_graph, "_gather", gather)
     return note
 
 
@@ -235,7 +236,7 @@ def test_the_command_starts_and_stops_a_cluster_of_its_own(tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("lingauss._cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("lingauss._dask.cluster._CONNECT_SECONDS", 0.2)
     np.save(tmp_path / "x.npy", labelled_rows()[0])
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

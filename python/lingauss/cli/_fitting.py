@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from .. import _core, _fitting
+from .. import _core
+from .._bridge import fitting
 from .._data import ReadOptions, Source
 from ._console import note, warn_all, working
 from ._rows import Labelling, TrainingBlocks, naming_files
@@ -29,16 +30,16 @@ def fit_and_save(
         if scheduler is None:
             dataset = _core.Dataset.stream(blocks)
         else:
-            from .._cluster import dataset_on_cluster
+            from .._dask.cluster import dataset_on_cluster
 
             try:
                 dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
             except ImportError as error:
                 raise ValueError(str(error)) from None
         with naming_files(data), blocks.naming_rows(read_again=scheduler is not None):
-            saved = _fitting.fit(estimator, dataset, parameters, source.columns, execution)
+            saved = fitting.fit(estimator, dataset, parameters, source.columns, execution)
     summary = saved.summary
-    warn_all([*summary.warnings, *([] if summary.converged else [_fitting.unconverged_message(summary)])])
+    warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(summary)])])
     saved.save(output)
     identities = f" of {summary.identities:,} identities" if summary.identities else ""
     note(f"fitted {summary.rows:,} rows{identities} in {saved.model.columns:,} columns")

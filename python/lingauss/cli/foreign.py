@@ -35,9 +35,9 @@ def import_kaldi(
 
     With --mean or --transform, vectors are then scaled to the length sqrt(d), as in Kaldi's recipes.
     """
-    from .. import _foreign
+    from .._bridge import foreign
 
-    _foreign.import_kaldi(plda, mean, transform, plda_norm.value, n_features).save(output)
+    foreign.import_kaldi(plda, mean, transform, plda_norm.value, n_features).save(output)
 
 
 @import_app.command("pyannote")
@@ -46,9 +46,9 @@ def import_pyannote(
     output: ModelOutput,
 ) -> None:
     """Read pyannote's model. It is plda.npz and xvec_transform.npz, or VBx's plda and transform.h5."""
-    from .. import _foreign
+    from .._bridge import foreign
 
-    _foreign.import_pyannote(directory).save(output)
+    foreign.import_pyannote(directory).save(output)
 
 
 def export(
@@ -57,7 +57,8 @@ def export(
     output: Annotated[str, typer.Option("-o", "--output", metavar="DIR", help="The folder to write into.")],
 ) -> None:
     """Write a model as Kaldi or pyannote reads it."""
-    from .. import _core, _foreign
+    from .. import _core
+    from .._bridge import foreign
 
-    for message in _foreign.export(_core.load_model(model).verifier(), format.value, output):
+    for message in foreign.export(_core.load_model(model).verifier(), format.value, output):
         note(message)

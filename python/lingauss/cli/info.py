@@ -13,7 +13,7 @@ _SHOWN_VALUES = 8
 
 
 def _verification_facts(saved: Any) -> dict[str, Any]:
-    from .._fitting import selection_of
+    from .._bridge.fitting import selection_of
 
     verifier = saved.verifier()
     facts = {"n_identities": saved.summary.identities or None}

@@ -243,9 +243,10 @@ def calibrate(
     values, is_target, is_llr = _labelled_scores(scores, trials, same_key, trial_keys, skip_missing, encoding)
     if not is_llr:
         raise ValueError(f"{scores} holds normalised scores; calibrate on scores made without --cohort")
-    from .. import _core, _fitting
+    from .. import _core
+    from .._bridge import fitting
 
     saved = _core.load_model(model)
     verifier = (saved.verifier().raw() if raw else saved.verifier()).recalibrate(values, is_target)
-    _fitting.with_model(saved, verifier).save(output)
+    fitting.with_model(saved, verifier).save(output)
     note("a score is now {:.6g} times the raw score {:+.6g}".format(*verifier.calibration))

@@ -85,7 +85,8 @@ def adapt(
     threads: Threads = None,
 ) -> None:
     """Adapt a model to a new domain, from unlabelled vectors."""
-    from .. import _core, _fitting
+    from .. import _core
+    from .._bridge import fitting
     from ._rows import TrainingBlocks, naming_files, source_for
 
     saved = _core.load_model(model)
@@ -95,4 +96,4 @@ def adapt(
     verifier = saved.verifier()
     with working(threads) as execution, naming_files(data):
         adapted: Any = verifier.adapt(rows, within_share, between_share, execution)
-    _fitting.with_model(saved, adapted.model if saved.estimator == "JointBayesian" else adapted).save(output)
+    fitting.with_model(saved, adapted.model if saved.estimator == "JointBayesian" else adapted).save(output)

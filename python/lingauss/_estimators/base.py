@@ -8,20 +8,23 @@ from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
-from . import _core, _fitting
-from ._arrays import LabelNumbers, Rows, as_rows, is_ready
-from ._parameters import execution_of
+import lingauss
+
+from .. import _core
+from .._bridge import fitting
+from .._bridge.arrays import LabelNumbers, Rows, as_rows, is_ready
+from .._bridge.parameters import execution_of
 
 Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    #: The estimator's name in `_fitting` and in a model file, which a user's subclass keeps.
+    #: The estimator's name in `fitting` and in a model file, which a user's subclass keeps.
     _kind: ClassVar[str]
     _needs_labels: ClassVar[bool] = False
 
@@ -132,12 +135,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return numbers(y)
 
     def _fit(self, data: Any, names: list[str] | None) -> Self:
-        saved = _fitting.fit(self._kind, data, self.get_params(), names, self._execution())
+        saved = fitting.fit(self._kind, data, self.get_params(), names, self._execution())
         self._adopt(saved)
         for message in saved.summary.warnings:
             warnings.warn(message, stacklevel=3)
         if not saved.summary.converged:
-            warnings.warn(_fitting.unconverged_message(saved.summary), ConvergenceWarning, stacklevel=3)
+            warnings.warn(fitting.unconverged_message(saved.summary), ConvergenceWarning, stacklevel=3)
         return self
 
     def _adopt(self, saved: Any) -> Self:
@@ -148,8 +151,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             self.feature_names_in_ = np.array(saved.columns, dtype=object)
         return self
 
-    @classmethod
-    def _from_saved(cls, saved: Any) -> Self:
-        known = cls._get_param_names()
-        options = {name: value for name, value in json.loads(saved.options).items() if name in known}
-        return cls(**options)._adopt(saved)
+    def _derived(self, model: Any) -> Self:
+        return clone(self)._adopt(fitting.with_model(self._saved, model))
+
+
+def estimator_of(saved: Any) -> Any:
+    """The fitted estimator that holds a saved model."""
+    kind = getattr(lingauss, saved.estimator)
+    known = kind._get_param_names()
+    options = {name: value for name, value in json.loads(saved.options).items() if name in known}
+    return kind(**options)._adopt(saved)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Indices, LabelNumbers, Rows, as_labels, as_rows
-from ._task_graph import Part, require_dask, run_pass
+from .._bridge.arrays import Indices, LabelNumbers, Rows, as_labels, as_rows
+from .task_graph import Part, require_dask, run_pass
 
 
 def is_frame(collection: Any) -> bool:

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import lingauss
-
-from . import _core, _foreign
-from ._estimator import Path
-from ._gallery import Gallery
-from ._verification import Verifier
+from .. import _core
+from .._bridge import foreign
+from .base import Path, estimator_of
+from .gallery import Gallery
+from .verification import Verifier
 
 
 def load(path: Path) -> Any:
     """Return the estimator or the gallery that was saved at `path`."""
     if _core.is_gallery_file(path):
         return Gallery.load(path)
-    saved = _core.load_model(path)
-    return getattr(lingauss, saved.estimator)._from_saved(saved)
+    return estimator_of(_core.load_model(path))
 
 
 def import_kaldi(
@@ -32,9 +30,9 @@ def import_kaldi(
     `plda_norm` is the scorer's own normalisation: "kaldi", "simple" or "none". `n_features`, the length of a
     raw vector, tells whether the transform's last column is an offset when there is no mean to tell it.
     """
-    return Verifier._from_saved(_foreign.import_kaldi(plda, mean, transform, plda_norm, n_features))
+    return estimator_of(foreign.import_kaldi(plda, mean, transform, plda_norm, n_features))
 
 
 def import_pyannote(directory: Path) -> Verifier:
     """Read `plda.npz` and `xvec_transform.npz`, or VBx's `plda` and `transform.h5` (which needs h5py)."""
-    return Verifier._from_saved(_foreign.import_pyannote(directory))
+    return estimator_of(foreign.import_pyannote(directory))

@@ -4,13 +4,13 @@ import sys
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
-from . import _core, _fitting, _foreign
-from ._arrays import Indices, LabelNumbers, Rows, as_integers
-from ._estimator import Estimator, Path
-from ._gallery import Gallery
-from ._parameters import flag, one_of, real_number, whole_number
+from .. import _core
+from .._bridge import foreign
+from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
+from .._bridge.parameters import flag, one_of, real_number, whole_number
+from .base import Estimator, Path
+from .gallery import Gallery
 
 
 def _precision(*arrays: Rows) -> type[np.floating[Any]]:
@@ -137,7 +137,7 @@ class Scoring(Estimator):
 
     def export(self, format: str, directory: Path) -> None:
         """Write the model for "kaldi" or "pyannote", and print what else it takes to get the same scores."""
-        for note in _foreign.export(self._saved.verifier(), format, directory):
+        for note in foreign.export(self._saved.verifier(), format, directory):
             print(note, file=sys.stderr)
 
     def transform(self, X: Any) -> Rows:
@@ -152,9 +152,6 @@ class Scoring(Estimator):
     @property
     def _n_features_out(self) -> int:
         return self._saved.verifier().model.directions
-
-    def _derived(self, model: Any) -> Self:
-        return clone(self)._adopt(_fitting.with_model(self._saved, model))
 
     def _sets(self, name: str, rows: Rows, precision: type, labels: Any = None, counts: Any = None) -> Any:
         sets = _core.Sets(self._saved.verifier(), precision is np.float32)

@@ -4,10 +4,11 @@ from typing import Any, Self
 
 from sklearn.utils import Bunch
 
-from . import _core, _fitting
-from ._arrays import Indices, LabelNumbers, Rows, as_trial_scores
-from ._parameters import seed_of, whole_number
-from ._scoring import Scoring
+from .. import _core
+from .._bridge import fitting
+from .._bridge.arrays import Indices, LabelNumbers, Rows, as_trial_scores
+from .._bridge.parameters import seed_of, whole_number
+from .scoring import Scoring
 
 
 class JointBayesian(Scoring):
@@ -180,7 +181,7 @@ class Verifier(Scoring):
         `eer`, `cllr`, `min_cllr` and `cosine_eer` are None where too few identities could be held out. An
         imported model has no selection.
         """
-        selection = _fitting.selection_of(self._saved)
+        selection = fitting.selection_of(self._saved)
         return None if selection is None else Bunch(**selection)
 
     @property

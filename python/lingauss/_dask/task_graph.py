@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from . import _core
+from .. import _core
 
 _FAN_IN = 8
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._parameters import AUTO, flag, is_auto, one_of, real_number, seed_of, whole_number
+from .. import _core
+from .parameters import AUTO, flag, is_auto, one_of, real_number, seed_of, whole_number
 
 Parameters = Mapping[str, Any]
 

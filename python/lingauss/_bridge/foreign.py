@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._parameters import one_of, whole_number
+from .. import _core
+from .parameters import one_of, whole_number
 
 PathLike = str | os.PathLike[str]
 

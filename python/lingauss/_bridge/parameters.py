@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from .. import _core
 
 AUTO = "auto"
 

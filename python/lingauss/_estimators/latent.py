@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Indices, Rows, as_rows
-from ._estimator import Estimator
-from ._parameters import seed_of, whole_number
+from .._bridge.arrays import Indices, Rows, as_rows
+from .._bridge.parameters import seed_of, whole_number
+from .base import Estimator
 
 
 class LatentEstimator(Estimator):

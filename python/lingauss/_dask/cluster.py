@@ -11,8 +11,8 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from . import __version__, _core
-from ._task_graph import Part, require_dask, run_pass
+from .. import __version__, _core
+from .task_graph import Part, require_dask, run_pass
 
 Blocks = Callable[[], Iterator[tuple[Any, Any]]]
 

@@ -4,18 +4,15 @@ import pathlib
 import tempfile
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._arrays import Rows
-from ._estimator import Path
-from ._parameters import real_number, whole_number
-
-if TYPE_CHECKING:
-    from ._scoring import Scoring
+from .. import _core
+from .._bridge.arrays import Rows
+from .._bridge.parameters import real_number, whole_number
+from .base import Estimator, Path, estimator_of
 
 Label = str | int
 
@@ -42,7 +39,7 @@ class Gallery:
     text or whole numbers. The first rows added set the precision.
     """
 
-    def __init__(self, model: "Scoring") -> None:
+    def __init__(self, model: Estimator) -> None:
         # A copy, since fitting the caller's estimator again must not change this one.
         self._model = model._derived(model._model)
         self._core = _core.Gallery(model._saved.verifier())
@@ -91,12 +88,10 @@ class Gallery:
             _core.save_gallery(self._core, path, self._model._saved.columns)
 
     @classmethod
-    def load(cls, path: Path, model: "Scoring | None" = None) -> Self:
+    def load(cls, path: Path, model: Estimator | None = None) -> Self:
         """Read a saved gallery. With `model`, refuse one that another model made."""
-        from ._verification import Verifier
-
         core, columns = _core.load_gallery(path, None if model is None else model._saved.verifier())
-        gallery = cls(model or Verifier._from_saved(_core.SavedModel(core.verifier, columns=columns)))
+        gallery = cls(model or estimator_of(_core.SavedModel(core.verifier, columns=columns)))
         gallery._core = core
         return gallery
 
@@ -113,12 +108,12 @@ class Gallery:
         with self._lock:
             return _encode(label) in self._core
 
-    def __getstate__(self) -> tuple["Scoring", bytes]:
+    def __getstate__(self) -> tuple[Estimator, bytes]:
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := pathlib.Path(folder, "gallery"))
             return self._model, path.read_bytes()
 
-    def __setstate__(self, state: tuple["Scoring", bytes]) -> None:
+    def __setstate__(self, state: tuple[Estimator, bytes]) -> None:
         model, content = state
         with tempfile.TemporaryDirectory() as folder:
             (path := pathlib.Path(folder, "gallery")).write_bytes(content)

@@ -1,0 +1,1 @@
+"""Fits on Dask, for `lingauss.distributed` and the command line."""

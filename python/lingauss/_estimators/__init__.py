@@ -1,0 +1,1 @@
+"""The scikit-learn-style classes that the package exports."""

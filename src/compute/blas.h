@@ -32,7 +32,7 @@ struct Blas {
 const Blas& blas();
 
 /// While any of these exists, BLAS runs on the calling thread alone: the library makes its own threads, and
-/// two pools would fight for the cores. The setting is process-wide, so the last one out restores it.
+/// two pools would fight for the cores. Where the setting is process-wide, the last one out restores it.
 class SerialBlas {
  public:
   SerialBlas();
@@ -41,6 +41,9 @@ class SerialBlas {
   ~SerialBlas();
 
   const Blas* operator->() const { return &blas(); }
+
+ private:
+  int own_threads_before_ = 1;
 };
 
 }  // namespace lingauss

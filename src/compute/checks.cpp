@@ -1,31 +1,14 @@
 #include "compute/checks.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <iomanip>
 #include <limits>
 
+#include "compute/resources.h"
 #include "compute/simd.h"
 
 namespace lingauss {
 namespace {
-
-double usable_memory() {
-  double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
-    }
-  }
-  double container = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
-  return bytes;
-}
 
 template <class T>
 bool scan_for_not_finite(const T* values, Index count) {

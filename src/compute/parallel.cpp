@@ -1,24 +1,15 @@
 #include "compute/parallel.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "compute/checks.h"
+#include "compute/resources.h"
 
 namespace lingauss {
 namespace {
-
-int available_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
 
 void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fixed) {
   const int workers = worker_count(execution, tasks);
@@ -53,7 +44,7 @@ void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fi
 int worker_count(const Execution& execution, Index tasks) {
   if (execution.threads < 0) fail("the number of threads is ", execution.threads, "; it cannot be negative");
   if (tasks <= 1) return 1;
-  const int threads = execution.threads > 0 ? execution.threads : available_cores();
+  const int threads = execution.threads > 0 ? execution.threads : usable_cores();
   return static_cast<int>(std::clamp<Index>(threads, 1, tasks));
 }
 

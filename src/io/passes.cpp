@@ -1,8 +1,9 @@
+#include "compute/column_moments.h"
+#include "compute/screening.h"
 #include "compute/wire.h"
 #include "identity/statistics.h"
 #include "latent/covariance_pass.h"
 #include "latent/expectation.h"
-#include "latent/survey.h"
 #include "lingauss/dataset.h"
 #include "verifier/folds.h"
 
@@ -30,8 +31,9 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass = make_pass<IdentityStatistics, CensusPass, SamplePass, ColumnPass, FoldPass,
-                                         SurveyPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
+  std::unique_ptr<Pass> pass =
+      make_pass<IdentityStatistics, CensusPass, SamplePass, ColumnPass, FoldPass, ScreenedPass,
+                ColumnMomentsPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

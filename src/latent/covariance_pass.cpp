@@ -17,21 +17,21 @@ void CovariancePass::add(const Block& block, const Execution& execution) {
                                               8 * static_cast<double>((height + tile) * size), execution);
   std::vector<Matrix> buffers(workers);
   sum_.add_tiles(block.rows.rows(), tile, workers, execution,
-                 [&](Sum& sum, Index first, Index count, int worker) {
-                   if (sum.product.size() == 0) sum.product = Matrix::Zero(height, size);
+                 [&](MatrixSum& own, Index first, Index count, int worker) {
+                   if (own.sum.size() == 0) own.sum = Matrix::Zero(height, size);
                    buffers[worker].resize(std::min(tile, block.rows.rows()), size);
                    frame_.load(block.rows.slice(first, count), buffers[worker]);
                    const auto values = buffers[worker].topRows(count);
                    if (whole) {
-                     add_gram(values, sum.product, 1, shared ? execution : kSerial);
+                     add_gram(values, own.sum, 1, shared ? execution : kSerial);
                    } else {
-                     gemm(1.0, multiply(basis_, values.transpose()), values, 1.0, sum.product);
+                     gemm(1.0, multiply(basis_, values.transpose()), values, 1.0, own.sum);
                    }
                  });
 }
 
 Matrix CovariancePass::take() {
-  Matrix product = std::move(sum_.total().product);
+  Matrix product = std::move(sum_.total().sum);
   if (basis_.size() == 0) mirror_lower(product);
   return product;
 }

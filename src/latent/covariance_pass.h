@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compute/reduction.h"
 #include "latent/frame.h"
-#include "latent/tally.h"
 #include "lingauss/dataset.h"
 
 // Y below is the table in a frame's coordinates, with 0 for each gap.
@@ -24,16 +24,9 @@ class CovariancePass final : public Pass {
   Matrix take();
 
  private:
-  struct Sum {
-    Matrix product;
-
-    void merge(const Sum& other) { add_part(product, other.product); }
-    void exchange(Wire& wire) { wire(product); }
-  };
-
   ColumnFrame frame_;
   Matrix basis_;
-  Tally<Sum> sum_;
+  WorkerSums<MatrixSum> sum_;
 };
 
 /// Collects the rows themselves, in any order. With fewer rows than columns, they are the smallest summary

@@ -152,14 +152,14 @@ double log_likelihood_of(const LatentTable& table, const Factors& factors, const
 Factors spectral_start(LatentTable& table, Index rank, NoiseModel noise, std::uint64_t seed,
                        const Vector& scales) {
   const Index size = table.size();
-  const Axes axes = table.rough_axes(rank, seed, scales);
+  const Spectrum axes = table.rough_axes(rank, seed, scales);
   const Vector weights = scales.size() > 0 ? scales : Vector::Ones(size);
   const Vector shares = table.counts() / static_cast<double>(table.rows());
   const double trace = (shares.array() * table.variances().array() * weights.array().square()).sum();
   const double rest = std::max((trace - axes.values.sum()) / static_cast<double>(size - rank), kNoiseFloor);
   // EM never leaves a loading of zero.
-  Matrix loadings = axes.vectors.transpose().array().rowwise() *
-                    (axes.values.array() - rest).max(0.01 * rest).sqrt().transpose();
+  Matrix loadings =
+      axes.vectors.array().rowwise() * (axes.values.array() - rest).max(0.01 * rest).sqrt().transpose();
   // Filling with the mean shrinks a column's covariances by the share of it that is observed.
   Vector unexplained(size);
   for (Index j = 0; j < size; ++j) {

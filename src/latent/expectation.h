@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "compute/reduction.h"
 #include "latent/conditioning.h"
-#include "latent/tally.h"
 #include "lingauss/dataset.h"
 
 namespace lingauss {
@@ -57,7 +57,7 @@ class ExpectationPass final : public Pass {
   Matrix loadings_;
   Matrix uncertainty_;
   Index gappy_rows_ = 0;
-  Tally<Expectations> sums_;
+  WorkerSums<Expectations> sums_;
 
   // Made from the above where the rows are, and never sent.
   std::unique_ptr<Conditioner> conditioner_;

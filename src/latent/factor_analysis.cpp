@@ -22,9 +22,9 @@ class ProfileLikelihood {
     const Vector weights = noise.array().rsqrt();
     const Matrix whitened =
         (correlation_->array().colwise() * weights.array()).rowwise() * weights.transpose().array();
-    axes_ = leading_eigen(whitened, rank_, 1e-7, table_->execution(), std::move(axes_.vectors));
+    axes_ = leading_eigen(whitened, rank_, 1e-7, table_->execution(), axes_);
     const Matrix loadings =
-        axes_.vectors.topRows(rank_).transpose().array().rowwise() * (strengths() - 1).sqrt().transpose();
+        axes_.vectors.leftCols(rank_).array().rowwise() * (strengths() - 1).sqrt().transpose();
     return {loadings.array().colwise() / weights.array(), Vector::Zero(noise.size()), noise};
   }
 
@@ -33,7 +33,7 @@ class ProfileLikelihood {
     const double half = static_cast<double>(table_->rows()) / 2;
     const Eigen::ArrayXd noise = best.noise;
     const Eigen::ArrayXd after = 1 - best.loadings.rowwise().squaredNorm().array();
-    const Vector leverage = axes_.vectors.topRows(rank_).colwise().squaredNorm();
+    const Vector leverage = axes_.vectors.leftCols(rank_).rowwise().squaredNorm();
     Appraisal appraisal;
     appraisal.value = -half * (((2 * std::numbers::pi * noise).log() + 1 / noise).sum() +
                                (strengths().log() - strengths() + 1).sum());
@@ -53,7 +53,7 @@ class ProfileLikelihood {
   const LatentTable* table_;
   const Matrix* correlation_;
   Index rank_;
-  Axes axes_;
+  Spectrum axes_;
 };
 
 LatentEstimate fit_profile(LatentTable& table, Index rank, const Vector& noise, Stopping stopping) {

@@ -6,8 +6,8 @@
 
 #include "compute/decompositions.h"
 #include "compute/products.h"
+#include "compute/reduction.h"
 #include "latent/model_rows.h"
-#include "latent/tally.h"
 
 namespace lingauss {
 namespace {

@@ -22,7 +22,7 @@ Index affordable_steps(Index rows, Index columns, Index rank) {
 
 /// The best model within the span of the first `rank` axes: the noise is the mean of the other eigenvalues,
 /// and W = U (Lambda - noise)^1/2.
-LatentEstimate model_of_axes(const LatentTable& table, const Axes& axes, Index rank) {
+LatentEstimate model_of_axes(const LatentTable& table, const Spectrum& axes, Index rank) {
   const auto size = static_cast<double>(table.size());
   const auto noise_beyond = [&](Index kept) {
     return (table.variances().sum() - axes.values.head(kept).sum()) / (size - static_cast<double>(kept));
@@ -35,7 +35,7 @@ LatentEstimate model_of_axes(const LatentTable& table, const Axes& axes, Index r
   const auto values = axes.values.head(kept).array();
   Matrix loadings = Matrix::Zero(table.size(), rank);
   loadings.leftCols(kept) =
-      axes.vectors.topRows(kept).transpose().array().rowwise() * (values - noise).sqrt().transpose();
+      axes.vectors.leftCols(kept).array().rowwise() * (values - noise).sqrt().transpose();
   const double log_likelihood = -static_cast<double>(table.rows()) / 2 *
                                 (size * std::log(2 * std::numbers::pi) + (values.log() + 1).sum() +
                                  (size - static_cast<double>(kept)) * (std::log(noise) + rest / noise));
@@ -69,17 +69,17 @@ class ExactSpectrum {
 
   [[nodiscard]] Vector values() const { return symmetric_eigenvalues(matrix()); }
 
-  [[nodiscard]] Axes axes(Index rank) const {
-    Axes axes = leading_eigen(matrix(), rank, kClosedFormTolerance, table_->execution());
+  [[nodiscard]] Spectrum axes(Index rank) const {
+    Spectrum axes = leading_eigen(matrix(), rank, kClosedFormTolerance, table_->execution());
     if (!wide_ || rank == 0) return axes;
     // If u is an eigenvector of Y Y', then u'Y is one of Y'Y.
     Matrix vectors(rank, table_->size());
     for_each_band([&](const Matrix& band, Index first) {
-      gemm(1.0, axes.vectors.topRows(rank), band, 0.0, vectors.middleCols(first, band.cols()),
+      gemm(1.0, axes.vectors.leftCols(rank).transpose(), band, 0.0, vectors.middleCols(first, band.cols()),
            table_->execution());
     });
     for (Index k = 0; k < rank; ++k) vectors.row(k).normalize();
-    return {axes.values.head(rank), std::move(vectors)};
+    return {axes.values.head(rank), vectors.transpose()};
   }
 
  private:
@@ -122,7 +122,7 @@ LatentEstimate fit_complete_by_em(const LatentTable& table, Index rank, const Pp
   do {
     poll(table.execution(), {"EM steps", std::ssize(history), 0});
     search.step();
-    estimate = model_of_axes(table, search.axes(), rank);
+    estimate = model_of_axes(table, search.spectrum(), rank);
     estimate.converged = search.error() <= options.tolerance;
     history.push_back(estimate.log_likelihood);
   } while (!estimate.converged && std::ssize(history) < options.max_iterations);
@@ -139,7 +139,7 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Late
     return model_of_axes(table, spectrum.axes(rank), rank);
   }
   const Index rank = *options.components;
-  if (rank == 0) return model_of_axes(table, {Vector(), Matrix(0, table.size())}, 0);
+  if (rank == 0) return model_of_axes(table, {Vector(), Matrix(table.size(), 0)}, 0);
   if (options.method == PpcaMethod::em) return fit_complete_by_em(table, rank, options);
   if (options.method == PpcaMethod::automatic && !table.has_covariance()) {
     const Index smaller = std::min(table.rows(), table.size());
@@ -150,7 +150,8 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Late
     const Index steps = affordable_steps(table.rows(), table.size(), rank);
     if (steps >= kFewestSearchSteps) {
       EigenSearch search = search_over_rows(table, rank, options.seed);
-      if (search.converge_within(steps, options.tolerance)) return model_of_axes(table, search.axes(), rank);
+      if (search.converge_within(steps, options.tolerance))
+        return model_of_axes(table, search.spectrum(), rank);
     }
   }
   return model_of_axes(table, ExactSpectrum(table).axes(rank), rank);

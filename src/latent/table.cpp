@@ -2,19 +2,20 @@
 
 #include <cmath>
 
+#include "compute/column_moments.h"
 #include "compute/decompositions.h"
 #include "compute/products.h"
+#include "compute/screening.h"
 #include "latent/covariance_pass.h"
 #include "latent/records.h"
-#include "latent/survey.h"
 
 namespace lingauss {
 
 LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_scatter,
                          const Execution& execution)
     : data_(&data), execution_(&execution) {
-  SurveyPass pass(widest_scatter);
-  data.run(pass, execution);
+  ColumnMomentsPass pass(widest_scatter);
+  warnings_ = run_screened(data, pass, execution);
   ColumnMoments moments = pass.take();
   rows_ = moments.rows;
   if (rows_ < 2)
@@ -136,9 +137,9 @@ Matrix LatentTable::times_covariance(const Matrix& rows) const {
   return pass.take() / static_cast<double>(rows_);
 }
 
-Axes LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& scales) {
+Spectrum LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& scales) {
   constexpr int kSteps = 3;
-  if (count == 0) return {Vector(), Matrix(0, size())};
+  if (count == 0) return {Vector(), Matrix(size(), 0)};
   if (size() <= kWidestCheapCovariance) covariance();
   const auto scaled = [&](Matrix rows) {
     if (scales.size() > 0) rows.array().rowwise() *= scales.transpose().array();
@@ -154,14 +155,11 @@ Axes LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& scal
       whole ? Matrix(Matrix::Identity(size(), size())) : standard_normal(block, size(), random), count,
       *execution_);
   for (int step = 0; step < (whole ? 1 : kSteps); ++step) search.step();
-  return {search.axes().values.head(count), search.axes().vectors.topRows(count)};
+  return {search.spectrum().values.head(count), search.spectrum().vectors.leftCols(count)};
 }
 
 std::string LatentTable::describe(const std::vector<Index>& columns) const {
-  const Index shown = std::min<Index>(std::ssize(columns), 8);
-  std::string words;
-  for (Index k = 0; k < shown; ++k) words += (k > 0 ? ", " : "") + data_->describe_column(columns[k]);
-  return shown < std::ssize(columns) ? text(words, " and ", std::ssize(columns) - shown, " more") : words;
+  return describe_columns(*data_, columns);
 }
 
 LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
@@ -191,6 +189,7 @@ LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimat
 
   const double log_jacobian = counts_.dot(frame_.weight.array().log().matrix());
   FitSummary summary;
+  summary.warnings = warnings_;
   summary.rows = rows_;
   summary.iterations = static_cast<int>(estimate.history.size());
   summary.converged = estimate.converged;

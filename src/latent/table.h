@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "compute/eigen_search.h"
 #include "latent/frame.h"
-#include "latent/leading_eigen.h"
 #include "lingauss/dataset.h"
 #include "lingauss/low_rank_gaussian.h"
 
@@ -78,7 +78,7 @@ class LatentTable {
   [[nodiscard]] Matrix times_covariance(const Matrix& rows) const;
 
   /// Rough leading axes of the covariance, with row and column j times scales[j] if there are any.
-  Axes rough_axes(Index count, std::uint64_t seed, const Vector& scales = {});
+  Spectrum rough_axes(Index count, std::uint64_t seed, const Vector& scales = {});
 
   /// The fit in the data's own units. The loadings get canonical signs here.
   [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
@@ -98,6 +98,7 @@ class LatentTable {
   Vector counts_;
   Vector variances_;
   Matrix covariance_;
+  std::vector<std::string> warnings_;
 };
 
 void require_valid_options(std::optional<Index> components, double tolerance, int max_iterations);

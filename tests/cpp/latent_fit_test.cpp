@@ -1,5 +1,5 @@
+#include "compute/eigen_search.h"
 #include "latent/expectation.h"
-#include "latent/leading_eigen.h"
 #include "latent_support.h"
 #include "lingauss/bayesian_pca.h"
 #include "lingauss/factor_analysis.h"
@@ -91,9 +91,9 @@ TEST(LeadingEigen, MatchesTheWholeDecomposition) {
   for (const Index rank : {0, 4}) {  // Without a gap in the spectrum, the search gives way to LAPACK.
     const Matrix rows = low_rank_rows(150, 120, rank, 0.1, random).array() - 3;
     const Spectrum all = symmetric_eigen(gram(rows));
-    const Axes axes = leading_eigen(gram(rows), 4, 1e-12, kSerial);
+    const Spectrum axes = leading_eigen(gram(rows), 4, 1e-12, kSerial);
     EXPECT_TRUE(near(axes.values.head(4), all.values.head(4)));
-    EXPECT_TRUE(near(gram(axes.vectors.topRows(4)), gram(all.vectors.leftCols(4).transpose())));
+    EXPECT_TRUE(near(gram(axes.vectors.leftCols(4).transpose()), gram(all.vectors.leftCols(4).transpose())));
   }
 }
 

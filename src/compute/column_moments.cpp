@@ -1,4 +1,4 @@
-#include "latent/survey.h"
+#include "compute/column_moments.h"
 
 #include <cmath>
 
@@ -35,8 +35,8 @@ void choose_origins(ColumnMoments& sum, const Rows& rows) {
 }
 
 /// `centred` has one row more than the tile.
-void survey_tile(ColumnMoments& sum, const Rows& rows, Index first_row, View<double> centred,
-                 const Execution& execution) {
+void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, View<double> centred,
+                      const Execution& execution) {
   const Index width = rows.cols();
   choose_origins(sum, rows);
   Vector counts = Vector::Zero(width);
@@ -83,11 +83,11 @@ void survey_tile(ColumnMoments& sum, const Rows& rows, Index first_row, View<dou
 }  // namespace
 
 void ColumnMoments::merge(const ColumnMoments& other) {
-  if (other.rows == 0) return;
-  if (rows == 0) {
-    *this = other;
-    return;
-  }
+  const Index all_outliers = outliers + other.outliers;
+  const bool was_empty = rows == 0;
+  if (was_empty) *this = other;
+  outliers = all_outliers;
+  if (was_empty || other.rows == 0) return;
   if (other.counts.size() != counts.size()) {
     fail("one part of the data has ", counts.size(), " columns, and another has ", other.counts.size());
   }
@@ -101,8 +101,9 @@ void ColumnMoments::merge(const ColumnMoments& other) {
   add_gram(between.transpose(), scatter);
 }
 
-void SurveyPass::add(const Block& block, const Execution& execution) {
+void ColumnMomentsPass::add(const Block& block, const Execution& execution) {
   const Index width = block.rows.cols();
+  if (left_out_.centre.size() > 0) require_columns(block.rows, left_out_.centre.size());
   const bool scatter = width <= widest_scatter_;
   const auto cells = static_cast<double>(scatter ? width * width : width);
   require_memory(8 * cells, text("the covariance of ", width, " columns"), "Give the rank, and use EM");
@@ -121,8 +122,16 @@ void SurveyPass::add(const Block& block, const Execution& execution) {
                          if (scatter) sum.scatter = Matrix::Zero(width, width);
                        }
                        buffers[worker].resize(scatter ? tile + 1 : 1, width);
-                       survey_tile(sum, block.rows.slice(first, count), block.first_row + first,
-                                   buffers[worker], shared ? execution : kSerial);
+                       // The runs of rows between outliers.
+                       for (Index start = first, end = first; end <= first + count; ++end) {
+                         if (end < first + count && !left_out_.is_outlier(block.rows, end)) continue;
+                         if (end > start)
+                           add_tile_moments(sum, block.rows.slice(start, end - start),
+                                            block.first_row + start, buffers[worker],
+                                            shared ? execution : kSerial);
+                         sum.outliers += end < first + count ? 1 : 0;
+                         start = end + 1;
+                       }
                      });
 }
 

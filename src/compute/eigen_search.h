@@ -2,16 +2,11 @@
 
 #include <functional>
 
+#include "compute/decompositions.h"
 #include "compute/random.h"
 #include "lingauss/execution.h"
 
 namespace lingauss {
-
-/// The largest eigenvalues in descending order, and the eigenvector of each as a row.
-struct Axes {
-  Vector values;
-  Matrix vectors;
-};
 
 /// A search follows a few more eigenvectors than are wanted, which speeds up the last of those.
 inline Index search_block(Index wanted) { return wanted + std::max<Index>(4, wanted / 5); }
@@ -33,7 +28,7 @@ class EigenSearch {
   bool converge_within(Index steps, double tolerance);
 
   /// As many as `start` had rows, or the matrix has.
-  [[nodiscard]] const Axes& axes() const { return axes_; }
+  [[nodiscard]] const Spectrum& spectrum() const { return spectrum_; }
   /// The largest relative residual among the wanted pairs.
   [[nodiscard]] double error() const { return error_; }
 
@@ -47,13 +42,13 @@ class EigenSearch {
   Matrix basis_;
   Matrix images_;
   Matrix residuals_;
-  Axes axes_;
+  Spectrum spectrum_;
   double error_ = 1;
 };
 
 /// At least `wanted` leading eigenpairs of a whole matrix, by a search where that is cheaper than LAPACK.
-/// `start` may hold the vectors of a nearby matrix.
-Axes leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
-                   Matrix start = {});
+/// `nearby` may be the result for a similar matrix.
+Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
+                       const Spectrum& nearby = {});
 
 }  // namespace lingauss

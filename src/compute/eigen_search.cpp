@@ -1,4 +1,4 @@
-#include "latent/leading_eigen.h"
+#include "compute/eigen_search.h"
 
 #include <cmath>
 
@@ -53,13 +53,13 @@ void EigenSearch::step() {
   const auto best = ritz.vectors.leftCols(restart ? kBlocksAtRestart * block_ : count).transpose();
   Matrix vectors = multiply(best, basis_, *execution_);
   Matrix images = multiply(best, images_, *execution_);
-  axes_ = {ritz.values.head(count).cwiseMax(0.0), vectors.topRows(count)};
-  residuals_ =
-      images.topRows(count).array() - axes_.vectors.array().colwise() * ritz.values.head(count).array();
+  spectrum_ = {ritz.values.head(count).cwiseMax(0.0), vectors.topRows(count).transpose()};
+  residuals_ = images.topRows(count).array() -
+               vectors.topRows(count).array().colwise() * ritz.values.head(count).array();
   for (Index k = 0; k < wanted_; ++k) {
     // Rounding leaves every residual at some 1e-16 of the largest eigenvalue.
-    const double residual = residuals_.row(k).norm() - 1e-14 * axes_.values[0];
-    if (residual > 0) error_ = std::max(error_, residual / (axes_.values[k] + residual));
+    const double residual = residuals_.row(k).norm() - 1e-14 * spectrum_.values[0];
+    if (residual > 0) error_ = std::max(error_, residual / (spectrum_.values[k] + residual));
   }
   if (!restart) return;
   basis_ = std::move(vectors);
@@ -76,20 +76,21 @@ bool EigenSearch::converge_within(Index steps, double tolerance) {
   return false;
 }
 
-Axes leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
-                   Matrix start) {
+Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
+                       const Spectrum& nearby) {
   const Index size = symmetric.rows();
   const Index block = std::min(search_block(wanted), size);
-  if (wanted == 0) return {Vector(), Matrix(0, size)};
+  if (wanted == 0) return {Vector(), Matrix(size, 0)};
   if (size >= 100 && size >= 10 * block) {
     Random random(0);
-    if (start.size() == 0) start = standard_normal(block, size, random);
+    Matrix start =
+        nearby.vectors.size() > 0 ? Matrix(nearby.vectors.transpose()) : standard_normal(block, size, random);
     EigenSearch search([&](const Matrix& rows) { return multiply(rows, symmetric, execution); },
                        std::move(start), wanted, execution);
-    if (search.converge_within(3 * size / (2 * block), tolerance)) return search.axes();
+    if (search.converge_within(3 * size / (2 * block), tolerance)) return search.spectrum();
   }
   const Spectrum spectrum = symmetric_eigen(symmetric, block);
-  return {spectrum.values.cwiseMax(0.0), spectrum.vectors.transpose()};
+  return {spectrum.values.cwiseMax(0.0), spectrum.vectors};
 }
 
 }  // namespace lingauss

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "latent/tally.h"
+#include "compute/outliers.h"
+#include "compute/reduction.h"
 #include "lingauss/dataset.h"
 
 namespace lingauss {
@@ -8,6 +9,8 @@ namespace lingauss {
 /// Centred moments of each column's observed cells.
 struct ColumnMoments {
   Index rows = 0;
+  /// Rows that were left out, and are not counted in `rows`.
+  Index outliers = 0;
   Vector counts;
   /// One of the column's values. Means are kept relative to it, so a large offset costs no digits and a
   /// constant column has no scatter at all.
@@ -18,28 +21,31 @@ struct ColumnMoments {
   Matrix scatter;
 
   void merge(const ColumnMoments& other);
-  void exchange(Wire& wire) { wire(rows, counts, origins, means, squares, scatter); }
+  void exchange(Wire& wire) { wire(rows, outliers, counts, origins, means, squares, scatter); }
 };
 
-/// The first pass of every fit. For complete rows it is often the only one.
-class SurveyPass final : public Pass {
+class ColumnMomentsPass final : public Pass {
  public:
-  static constexpr std::string_view kKind = "latent survey";
+  static constexpr std::string_view kKind = "column moments";
 
-  SurveyPass() = default;
+  ColumnMomentsPass() = default;
   /// The scatter matrix is gathered for complete rows of at most `widest_scatter` columns.
-  explicit SurveyPass(Index widest_scatter) : widest_scatter_(widest_scatter) {}
+  explicit ColumnMomentsPass(Index widest_scatter, OutlierRule left_out = {})
+      : widest_scatter_(widest_scatter), left_out_(std::move(left_out)) {}
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
-  void merge(const Pass& other) override { moments_.merge(dynamic_cast<const SurveyPass&>(other).moments_); }
-  void exchange(Wire& wire) override { wire(widest_scatter_, moments_); }
+  void merge(const Pass& other) override {
+    moments_.merge(dynamic_cast<const ColumnMomentsPass&>(other).moments_);
+  }
+  void exchange(Wire& wire) override { wire(widest_scatter_, left_out_, moments_); }
 
   ColumnMoments take() { return std::move(moments_.total()); }
 
  private:
   Index widest_scatter_ = 0;
-  Tally<ColumnMoments> moments_;
+  OutlierRule left_out_;
+  WorkerSums<ColumnMoments> moments_;
 };
 
 }  // namespace lingauss

@@ -188,14 +188,14 @@ def test_a_closed_pipe_ends_quietly():
         assert process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_write_leaves_the_earlier_file(folder, how):
     (folder / "out.csv").write_text("earlier")
     before = contents(folder)
     with subprocess.Popen(
         [*COMMAND, "sample", "model", "-n", "100000000", "-o", "out.csv"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         while process.poll() is None and not any(file.stat().st_size for file in folder.glob(".out.csv*")):
             time.sleep(0.01)

@@ -5,7 +5,6 @@ import gc
 import os
 import signal
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any, NoReturn
 
@@ -13,7 +12,7 @@ import typer
 
 from .. import __version__
 from . import demo, fit, fit_latent, foreign, info, scores, search, tables
-from ._console import note
+from ._command import use_for_every_command
 
 app = typer.Typer(
     help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. Start with fit.",
@@ -40,6 +39,7 @@ app.command()(tables.impute)
 app.command()(tables.transform)
 app.command()(tables.density)
 app.command()(tables.sample)
+use_for_every_command(app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,37 +57,39 @@ def _options(
     pass
 
 
-def _describe(error: BaseException) -> str:
-    if isinstance(error, MemoryError):
-        return "there is not enough memory for this work"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
-
-
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status: 1 for bad data and 2 for a wrong call."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            app(arguments, prog_name="lingauss")
+        app(arguments, prog_name="lingauss")
     except SystemExit as ending:
         return int(ending.code or 0)
-    except (ValueError, OSError, MemoryError) as error:
-        note(f"error: {_describe(error)}")
-        return 1
     return 0
 
 
 def _terminate(number: int, _frame: Any) -> NoReturn:
+    # A closed terminal sends two hang-ups, and the second must not cut the cleaning short.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     raise SystemExit(128 + number)
+
+
+def _unwind_on_signals() -> None:
+    """Unwinding removes a half-written output. A signal that the caller ignores, as nohup does, stays so."""
+    for number in (
+        signal.SIGTERM,
+        signal.SIGHUP,
+        signal.SIGQUIT,
+        signal.SIGXCPU,
+        signal.SIGUSR1,
+        signal.SIGUSR2,
+    ):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
 
 
 def main() -> NoReturn:
     # The library runs its own threads over a serial BLAS, and an idle pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, _terminate)  # Unwinding removes a half-written output.
+    _unwind_on_signals()
     # Most objects are those of imported modules, and searching them for cycles is a fifth of a short command.
     gc.set_threshold(100_000)
     status = 1

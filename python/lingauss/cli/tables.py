@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,7 +34,7 @@ Output = Annotated[
     typer.Option(
         "-o",
         "--output",
-        metavar="FILE",
+        metavar="TABLE",
         callback=check_output,
         help=".csv, .tsv, .parquet, .npy or .ark; - is CSV on standard output.",
     ),
@@ -163,8 +162,6 @@ def impute(
     from .._data import TableWriter
     from ._rows import naming_rows
 
-    if std is not None and Path(std).resolve() == Path(output).resolve():
-        raise typer.BadParameter("it needs a file of its own, not that of -o", param_hint="--std")
     saved = _load_latent(model, "impute")
     with ExitStack() as stack:
         execution = stack.enter_context(working(threads))

@@ -1,0 +1,62 @@
+"""What a file argument names: a Kaldi specifier, an array inside an .npz, a folder of parts, or a plain file."""
+
+import re
+from pathlib import Path
+
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+
+_SPECIFIER = re.compile(r"((?:[a-z]+,)*(?:ark|scp)(?:,[a-z]+)*):(.*)", re.DOTALL)
+_NPZ_MEMBER = re.compile(r"(.*\.npz):(.+)", re.IGNORECASE | re.DOTALL)
+
+
+def is_gzipped(path: str) -> bool:
+    return path.lower().endswith(".gz")
+
+
+def suffix_of(path: str) -> str:
+    """The extension in lower case, from under any .gz."""
+    return Path(path.lower().removesuffix(".gz")).suffix
+
+
+def is_archive(path: str) -> bool:
+    return bool(_SPECIFIER.match(path)) or suffix_of(path) in (".ark", ".scp")
+
+
+def is_scp(path: str) -> bool:
+    specifier = _SPECIFIER.match(path)
+    return "scp" in specifier[1].split(",") if specifier else suffix_of(path) == ".scp"
+
+
+def split_member(path: str) -> tuple[str, str | None]:
+    """FILE.npz:NAME as its two halves. Any other path has no NAME."""
+    member = _NPZ_MEMBER.fullmatch(path)
+    return (member[1], member[2]) if member else (path, None)
+
+
+def is_array(path: str) -> bool:
+    return Path(split_member(path)[0]).suffix.lower() in (".npy", ".npz")
+
+
+def files_of(path: str) -> list[str]:
+    """The file behind an argument, or the two of `ark,scp:A,B`."""
+    if specifier := _SPECIFIER.match(path):
+        is_pair = {"ark", "scp"} <= set(specifier[1].split(","))
+        return [file.strip() for file in specifier[2].split(",", is_pair)]
+    return [split_member(path)[0]]
+
+
+def parquet_parts(folder: str) -> list[str]:
+    """In the order that they were written in: part.2 comes before part.10."""
+
+    def order(path: str) -> list[str | int]:
+        return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"([0-9]+)", path))]
+
+    # Spark and Dask keep their own records under names that start with _ or a dot.
+    parts = (
+        str(file)
+        for file in Path(folder).rglob("*")
+        if file.suffix.lower() in PARQUET_SUFFIXES
+        and not any(name[0] in "._" and "=" not in name for name in file.relative_to(folder).parts)
+        and file.is_file()
+    )
+    return sorted(parts, key=order)

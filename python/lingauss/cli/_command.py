@@ -1,0 +1,43 @@
+"""What happens around every command: its outputs are checked first, and its messages speak of its flags."""
+
+import warnings
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from ._advice import Advice
+from ._console import note
+from ._outputs import check_outputs
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this work"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+class Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        in_flags = Advice(self.params, is_fit=ctx.parent.info_name == "fit")
+        try:
+            check_outputs(ctx)
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", UserWarning)
+                warnings.showwarning = lambda message, *_, **__: note(f"warning: {in_flags(str(message))}")
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Typer ends quietly when the reader of standard output has gone.
+        except (ValueError, OSError, MemoryError) as error:
+            note(f"error: {in_flags(_describe(error))}")
+            raise typer.Exit(1) from None
+
+
+def use_for_every_command(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = Command
+    for group in app.registered_groups:
+        assert group.typer_instance
+        use_for_every_command(group.typer_instance)

@@ -4,16 +4,18 @@
 #include <span>
 
 #include "lingauss/verifier.h"
+#include "lingauss/warnings.h"
 
 // Scores are natural-log likelihood ratios, and higher means "the same source". A side with nothing
-// observed scores exactly 0.
+// observed scores exactly 0. A function that takes rows adds its doubts about them to `warnings`, if given.
 
 namespace lingauss {
 
 /// One side of some trials: sets of samples, each reduced to the statistics that a score needs.
 class Sets {
  public:
-  /// No sets yet. They will be kept and scored in `precision`.
+  /// No sets yet. They will be kept and scored in `precision`, or in float64 if the model's identities lie
+  /// so far apart that float32 would spoil the scores.
   Sets(Verifier verifier, Precision precision);
   /// In the rows' own precision. See `add` for `sets`.
   Sets(Verifier verifier, Rows rows, std::span<const Index> sets = {}, const Execution& execution = {});
@@ -25,7 +27,7 @@ class Sets {
   /// `sets`: for each row, the number of its set, or -1 to pass over it. Empty makes each row a new set.
   /// `counts`: for each row, how many samples it is the average of. Empty means 1.
   void add(Rows rows, std::span<const Index> sets = {}, std::span<const Index> counts = {},
-           const Execution& execution = {});
+           const Execution& execution = {}, Warnings* warnings = nullptr);
   /// The last set takes the number of the one removed.
   void remove(Index set);
 
@@ -55,7 +57,8 @@ struct Trial {
 };
 
 /// Row i of `first` against row i of `second`, in float32 if both are.
-Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution = {});
+Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution = {},
+                   Warnings* warnings = nullptr);
 
 // Both sides of each function below have one verifier and one precision.
 
@@ -70,7 +73,8 @@ void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<floa
 void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<double> out,
                 const Execution& execution = {});
 
-/// A row for each probe, best first.
+/// A row for each probe, best first. The index -1 means nobody. A set with nothing observed matches nobody:
+/// such a probe has scores of 0, and places that the other enrolled sets cannot fill have minus infinity.
 struct Matches {
   Matrix scores;
   MatrixOf<Index> indices;

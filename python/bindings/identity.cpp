@@ -91,6 +91,16 @@ void bind_verifier(nb::module_& module) {
           ReleaseGil());
 }
 
+void bind_warnings(nb::module_& module) {
+  nb::class_<Warnings>(module, "Warnings")
+      .def(nb::init<>())
+      .def("name_rows",
+           [](Warnings& self, const nb::typed<nb::callable, std::string(Index)>& name_of) {
+             self.name_rows([&](Index row) { return nb::cast<std::string>(name_of(row)); });
+           })
+      .def("messages", [](const Warnings& self) { return to_texts(self.messages()); });
+}
+
 void bind_sets(nb::module_& module) {
   nb::class_<Sets>(module, "Sets")
       .def(
@@ -99,7 +109,8 @@ void bind_sets(nb::module_& module) {
             new (self) Sets(verifier, float32 ? Precision::float32 : Precision::float64);
           },
           "verifier"_a, "float32"_a)
-      .def("add", &Sets::add, "rows"_a, "sets"_a.none(), "counts"_a.none(), "execution"_a, ReleaseGil())
+      .def("add", &Sets::add, "rows"_a, "sets"_a.none(), "counts"_a.none(), "execution"_a,
+           "warnings"_a = nb::none(), ReleaseGil())
       .def("normalize_against", &Sets::normalize_against, ReleaseGil())
       .def("__len__", &Sets::size)
       .def_prop_ro("float32", [](const Sets& self) { return self.precision() == Precision::float32; });
@@ -140,13 +151,13 @@ void bind_gallery(nb::module_& module) {
       .def(nb::init<Verifier>())
       .def(
           "add",
-          [](Gallery& self, const std::vector<std::string>& labels, Rows rows, const Execution& execution) {
-            self.add(labels, rows, execution);
-          },
+          [](Gallery& self, const std::vector<std::string>& labels, Rows rows, const Execution& execution,
+             Warnings* warnings) { self.add(labels, rows, execution, warnings); },
           ReleaseGil())
       .def("remove", &Gallery::remove)
       .def("verify", &Gallery::verify, ReleaseGil())
-      .def("search", &Gallery::search, "probes"_a, "k"_a, "threshold"_a.none(), "execution"_a, ReleaseGil())
+      .def("search", &Gallery::search, "probes"_a, "k"_a, "threshold"_a.none(), "execution"_a,
+           "warnings"_a = nb::none(), ReleaseGil())
       .def("__len__", &Gallery::size)
       .def("__contains__", &Gallery::contains)
       .def("label", [](const Gallery& self, std::size_t number) { return to_text(self.labels().at(number)); })
@@ -161,6 +172,7 @@ void bind_gallery(nb::module_& module) {
 void bind_identity(nb::module_& module) {
   bind_joint_bayesian(module);
   bind_verifier(module);
+  bind_warnings(module);
   bind_sets(module);
   bind_gallery(module);
 }

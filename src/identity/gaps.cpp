@@ -89,7 +89,7 @@ IdentityPosterior::IdentityPosterior(const Vector& psi, double samples, const Ve
   // The precision is 1/psi + n - Q'Q. With c = psi / (1 + n psi) and L L' = I - Q c Q', Woodbury's identity
   // gives the covariance c + c (L^-1 Q)'(L^-1 Q) c.
   if (lost.rows() == 0) sum_spread_.resize(0, psi.size());
-  Matrix inner = Matrix::Identity(lost.rows(), lost.rows());
+  Matrix inner = (1 + kGapRounding) * Matrix::Identity(lost.rows(), lost.rows());
   const Matrix weighted = sum_spread_ * variances_.cwiseSqrt().asDiagonal();
   add_gram(weighted.transpose(), inner, -1);
   const Matrix lower = cholesky(std::move(inner));

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <limits>
+
 #include "lingauss/joint_bayesian.h"
 
 // A missing cell is integrated out. In the model's coordinates that leaves a row with the precision
 // I - Q'Q about its identity in place of I, where Q has a row for each gap: a low-rank correction.
 
 namespace lingauss {
+
+/// I - Q c Q' can be as small as 1 / psi, and comes out of a subtraction. This much on its diagonal outweighs
+/// the rounding, and matters only where psi is so large that the scores of complete rows are rounded away
+/// too.
+inline constexpr double kGapRounding = 32 * std::numeric_limits<double>::epsilon();
 
 struct PartialRow {
   /// The row's u, with nothing in the directions that the gaps hide.

@@ -23,7 +23,7 @@ struct Scorer {
   void score_matrix(Index first_row, View<Out> out, const Execution& execution) const;
 
   /// For the sets of `first` from `first_row` on, the best of `second`, best first. Ties go to the lower
-  /// index.
+  /// index. Sets with nothing observed match nothing, and the places left have the index -1.
   void best_matches(Index first_row, View<double> scores, View<Index> indices,
                     const Execution& execution) const;
 };

@@ -47,6 +47,8 @@ class BestMatches {
   }
 
   const std::vector<Match>& sorted() {
+    matches_.resize(std::max(capacity_, std::ssize(matches_)),
+                    {-std::numeric_limits<double>::infinity(), -1});
     cut();
     std::ranges::sort(matches_, is_better);
     return matches_;
@@ -77,6 +79,7 @@ void Scorer::best_matches(Index first_row, View<double> scores, View<Index> indi
     const Index count = std::min(band, scores.rows() - begin);
     std::vector best(worker_count(execution, count * second.size()), std::vector(count, BestMatches(k)));
     const auto gather = [&](auto& filler, const Runs::Run& rows, const Runs::Run& columns, int worker) {
+      if (rows.samples == 0 || columns.samples == 0) return;
       const auto* row = filler.fill(rows, columns);
       for (const Index probe : rows.sets) {
         best[worker][probe - first_row - begin].offer(row, columns.sets);
@@ -93,7 +96,7 @@ void Scorer::best_matches(Index first_row, View<double> scores, View<Index> indi
         for (std::size_t worker = 1; worker < best.size(); ++worker) best[0][i].merge(best[worker][i]);
         const std::vector<Match>& matches = best[0][i].sorted();
         for (Index j = 0; j < k; ++j) {
-          scores(begin + i, j) = matches[j].score;
+          scores(begin + i, j) = first.counts[first_row + begin + i] == 0 ? 0 : matches[j].score;
           indices(begin + i, j) = matches[j].index;
         }
       }

@@ -5,6 +5,7 @@
 #include "compute/checks.h"
 #include "compute/simd.h"
 #include "identity/frame.h"
+#include "identity/gaps.h"
 
 namespace lingauss {
 namespace {
@@ -81,7 +82,7 @@ double gap_quadratic(const double* rows, Index gaps, Index width, double* lower)
       }
       const double explained = dot<Bytes>(row, row, width) + dot<Bytes>(factor, factor, i);
       if (i == gaps) return result + explained - std::log(determinant);
-      const double pivot = std::max(1 - explained, 1e-16);  // Only rounding takes it lower.
+      const double pivot = std::max(1 + kGapRounding - explained, kGapRounding);
       factor[i] = 1 / std::sqrt(pivot);
       determinant *= pivot;
       if (determinant < 1e-200) {

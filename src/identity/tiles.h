@@ -13,10 +13,10 @@ namespace lingauss {
 /// One side's sets, in runs that are scored alike.
 class Runs {
  public:
-  static constexpr Index kIrregular = 0;
+  static constexpr Index kIrregular = -1;
 
   struct Run {
-    /// Of each set, or `kIrregular` for sets that are empty or have gaps.
+    /// Of each set, or `kIrregular` for sets that have gaps.
     Index samples;
     std::span<const Index> sets;
 
@@ -68,7 +68,7 @@ class TileFiller {
   }
 
   void fill(const Runs::Run& rows, const Runs::Run& columns, View<T> out) {
-    if (rows.samples == Runs::kIrregular || columns.samples == Runs::kIrregular) {
+    if (rows.samples <= 0 || columns.samples <= 0) {
       for (Index i = 0; i < out.rows(); ++i) {
         for (Index j = 0; j < out.cols(); ++j) out(i, j) = score(rows.sets[i], columns.sets[j]);
       }

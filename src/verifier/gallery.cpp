@@ -17,12 +17,13 @@ Gallery::Gallery(Sets sets, std::vector<std::string> labels)
   }
 }
 
-void Gallery::add(const std::string& label, Rows rows, const Execution& execution) {
+void Gallery::add(const std::string& label, Rows rows, const Execution& execution, Warnings* warnings) {
   if (rows.rows() == 0) fail("no rows were given for '", label, "'");
-  add(std::vector(rows.rows(), label), rows, execution);
+  add(std::vector(rows.rows(), label), rows, execution, warnings);
 }
 
-void Gallery::add(std::span<const std::string> labels, Rows rows, const Execution& execution) {
+void Gallery::add(std::span<const std::string> labels, Rows rows, const Execution& execution,
+                  Warnings* warnings) {
   if (std::ssize(labels) != rows.rows())
     fail("there are ", rows.rows(), " rows but ", labels.size(), " labels");
   const Index before = size();
@@ -36,7 +37,7 @@ void Gallery::add(std::span<const std::string> labels, Rows rows, const Executio
     }
     if (std::ssize(labels_) - before == rows.rows())
       numbers.clear();  // Rows that are all new need no pooling.
-    sets_.add(rows, numbers, {}, execution);
+    sets_.add(rows, numbers, {}, execution, warnings);
   } catch (...) {
     for (; std::ssize(labels_) > before; labels_.pop_back()) numbers_.erase(labels_.back());
     throw;
@@ -58,19 +59,20 @@ void Gallery::remove(const std::string& label) {
   labels_.pop_back();
 }
 
-double Gallery::verify(const std::string& label, Rows rows, const Execution& execution) const {
+double Gallery::verify(const std::string& label, Rows rows, const Execution& execution,
+                       Warnings* warnings) const {
   const Trial trial{number_of(label), 0};
   if (rows.rows() == 0) fail("no rows were given to verify");
   Sets probe(sets_.verifier(), sets_.precision());
-  probe.add(rows, std::vector<Index>(rows.rows(), 0), {}, execution);
+  probe.add(rows, std::vector<Index>(rows.rows(), 0), {}, execution, warnings);
   return score_trials(sets_, probe, {&trial, 1}, execution)[0];
 }
 
-Matches Gallery::search(Rows probes, Index k, std::optional<double> threshold,
-                        const Execution& execution) const {
+Matches Gallery::search(Rows probes, Index k, std::optional<double> threshold, const Execution& execution,
+                        Warnings* warnings) const {
   if (threshold && std::isnan(*threshold)) fail("the threshold is NaN");
   Sets prepared(sets_.verifier(), sets_.precision());
-  prepared.add(probes, {}, {}, execution);
+  prepared.add(probes, {}, {}, execution, warnings);
   Matches matches = lingauss::search(sets_, prepared, k, execution);
   if (threshold) matches.indices = (matches.scores.array() < *threshold).select(-1, matches.indices);
   return matches;

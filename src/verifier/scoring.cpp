@@ -5,6 +5,7 @@
 #include "compute/checks.h"
 #include "compute/parallel.h"
 #include "identity/scorer.h"
+#include "verifier/doubts.h"
 #include "verifier/sets.h"
 
 namespace lingauss {
@@ -54,7 +55,7 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 }  // namespace
 
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
-  const Index k = std::min(nearest, cohort.size());
+  const Index k = std::min<Index>(nearest, cohort.size() - std::ranges::count(cohort.state().sets.counts, 0));
   if (k < 2) fail("score normalisation needs at least 2 nearest members of a cohort, not ", k);
   const Scorer scorer = scorer_of(*this, cohort);
   const Index band = std::clamp<Index>((Index{1} << 20) / k, 1, std::max<Index>(size(), 1));
@@ -78,7 +79,8 @@ void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution&
   state_->cohort_deviations = std::move(deviations);
 }
 
-Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution) {
+Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution,
+                   Warnings* warnings) {
   if (first.rows() != second.rows()) {
     fail("pairs need as many rows on each side, and there are ", first.rows(), " and ", second.rows());
   }
@@ -98,6 +100,12 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
     for (Index i = 0; i < count; ++i) trials[i] = {i, count + i};
     scores.segment(begin, count) = score_trials(sets, sets, trials, kSerial);
   });
+  if (warnings) {
+    warn_of_doubts(verifier, first, {}, *warnings);
+    warnings->name_rows([](Index row) { return text("row ", row, " of the first side"); });
+    warn_of_doubts(verifier, second, {}, *warnings);
+    warnings->name_rows([](Index row) { return text("row ", row, " of the second side"); });
+  }
   return scores;
 }
 

@@ -6,6 +6,7 @@
 #include "compute/checks.h"
 #include "compute/parallel.h"
 #include "identity/gaps.h"
+#include "verifier/doubts.h"
 #include "verifier/projection.h"
 
 namespace lingauss {
@@ -150,7 +151,8 @@ void Sets::State::refresh_evidence(Index count, const std::function<Index(Index)
 Sets::Sets(Verifier verifier, Precision precision)
     : state_(std::make_unique<State>(State{std::move(verifier)})) {
   const Index rank = state_->verifier.model().rank();
-  state_->sets.sums = precision == Precision::float32 ? AnyMatrix(MatrixOf<float>(0, rank)) : Matrix(0, rank);
+  const bool single = precision == Precision::float32 && is_precise_enough(state_->verifier, precision);
+  state_->sets.sums = single ? AnyMatrix(MatrixOf<float>(0, rank)) : Matrix(0, rank);
   state_->raw_sums.resize(0, state_->verifier.columns());
 }
 
@@ -164,7 +166,7 @@ Sets& Sets::operator=(Sets&&) noexcept = default;
 Sets::~Sets() = default;
 
 void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> counts,
-               const Execution& execution) {
+               const Execution& execution, Warnings* warnings) {
   require_columns(rows, verifier().columns());
   if (!sets.empty() && std::ssize(sets) != rows.rows()) {
     fail("there are ", rows.rows(), " rows but ", sets.size(), " labels");
@@ -191,6 +193,7 @@ void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> co
       },
       state_->sets.sums);
   state_->cohort_means.resize(0);
+  if (warnings) warn_of_doubts(verifier(), rows, sets, *warnings);
 }
 
 void Sets::remove(Index set) {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import lingauss
 from identity_support import (
@@ -94,6 +95,54 @@ def test_a_compatible_verifier_survives_pyannotes_format(components):
     assert (np.load("out/plda.npz")["psi"] > 0).all()
     expected = lingauss.load("model").score_matrix(X[:20], X[:9], y[:20])
     assert_close(lingauss.import_pyannote("out").score_matrix(X[:20], X[:9], y[:20]), expected, 1e-8)
+
+
+def as_pyannote_loads(folder):
+    """The transform and the variances after both covariances are formed by inversion and diagonalised."""
+    with np.load(f"{folder}/plda.npz") as plda:
+        tr, psi = plda["tr"], plda["psi"]
+    variances, vectors = scipy.linalg.eigh(np.linalg.inv(tr.T / psi @ tr), np.linalg.inv(tr.T @ tr))
+    return vectors.T[::-1], variances[::-1]
+
+
+def write_wide_pyannote(size, rank, condition):
+    random = np.random.default_rng(0)
+    left, right = np.linalg.qr(random.normal(size=(2, size, size)))[0]
+    return write_pyannote(
+        lda=random.normal(size=(6, size)),
+        mean2=random.normal(size=size),
+        mu=random.normal(size=size) / 10,
+        tr=left * np.geomspace(1, 1 / condition, size) @ right,
+        psi=np.append(np.geomspace(50, 1e-3, rank), np.zeros(size - rank)),
+    )
+
+
+@pytest.mark.parametrize("condition", [1, 1e3, 1e7])
+@pytest.mark.parametrize("rank", [20, 40])
+def test_an_export_survives_pyannotes_diagonalising_again(rank, condition):
+    arrays, X = write_wide_pyannote(40, rank, condition), new_rows(3)[0]
+    model = lingauss.import_pyannote(".")
+    model.export("pyannote", "out")
+    tr, psi = as_pyannote_loads("out")
+    assert psi.min() > 0
+    assert_close(psi, arrays["psi"], 1e-8)
+    np.savez("out/plda.npz", mu=np.load("out/plda.npz")["mu"], tr=tr, psi=psi)
+    assert_close(lingauss.import_pyannote("out").score_matrix(X, X), model.score_matrix(X, X), 1e-6)
+
+
+def test_an_export_that_pyannote_could_not_load_is_refused():
+    write_pyannote(tr=np.diag([1e153, 1, 1, 1]), psi=np.array([0, 3, 2, 1]))
+    model = lingauss.import_pyannote(".")
+    with pytest.raises(ValueError, match="too ill-conditioned"):
+        model.export("pyannote", "out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("rank", "phrase"), [(100, "none is lost"), (140, "lda_dimension=140")])
+def test_an_export_says_that_pyannote_keeps_128_directions(rank, phrase, capsys):
+    write_wide_pyannote(150, rank, 10)
+    lingauss.import_pyannote(".").export("pyannote", "out")
+    assert re.search(f"first 128 directions.*{phrase}", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bridge.arrays import Rows
+from .._bridge.doubts import Doubts
 from .._bridge.parameters import real_number, whole_number
 from .base import Estimator, Path, estimator_of
 
@@ -48,11 +49,13 @@ class Gallery:
     def add(self, label: Label, rows: Any) -> None:
         """Add one or more samples of a new or known identity."""
         rows = self._rows(rows)
-        self._add([_encode(label)] * len(rows), rows)
+        with Doubts() as doubts:
+            self._add([_encode(label)] * len(rows), rows, doubts)
 
     def add_many(self, labels: Iterable[Label], rows: Any) -> None:
         """Add rows, each with its own label."""
-        self._add([_encode(label) for label in labels], self._rows(rows))
+        with Doubts() as doubts:
+            self._add_many(labels, rows, doubts)
 
     def remove(self, label: Label) -> None:
         with self._lock:
@@ -60,8 +63,8 @@ class Gallery:
 
     def verify(self, label: Label, rows: Any) -> float:
         """Score `rows`, as one set, against an identity."""
-        with self._lock:
-            return self._core.verify(self._known(label), self._rows(rows), self._model._execution())
+        with Doubts() as doubts, self._lock:
+            return self._core.verify(self._known(label), self._rows(rows), self._model._execution(), doubts)
 
     def search(
         self, probes: Any, k: int = 10, threshold: float | None = None
@@ -69,11 +72,12 @@ class Gallery:
         """Return the scores and labels of each probe's `k` best identities, best first.
 
         A match that scores under `threshold` has the label None. If the first has, the probe is nobody we know.
+        A probe or an identity with nothing observed matches nobody, whatever the threshold.
         """
         floor = None if threshold is None else real_number("threshold", threshold, -np.inf, np.inf)
-        with self._lock:
+        with Doubts() as doubts, self._lock:
             matches = self._core.search(
-                self._rows(probes), whole_number("k", k, 1), floor, self._model._execution()
+                self._rows(probes), whole_number("k", k, 1), floor, self._model._execution(), doubts
             )
             found, places = np.unique(matches.indices, return_inverse=True)
             labels = np.array(
@@ -124,9 +128,12 @@ class Gallery:
             rows = rows.to_frame().T if hasattr(rows, "to_frame") else np.reshape(rows, (1, -1))
         return self._model._rows(rows)
 
-    def _add(self, labels: list[str], rows: Rows) -> None:
+    def _add_many(self, labels: Iterable[Label], rows: Any, doubts: Any) -> None:
+        self._add([_encode(label) for label in labels], self._rows(rows), doubts)
+
+    def _add(self, labels: list[str], rows: Rows, doubts: Any) -> None:
         with self._lock:
-            self._core.add(labels, rows, self._model._execution())
+            self._core.add(labels, rows, self._model._execution(), doubts)
 
     def _known(self, label: Label) -> str:
         if _encode(label) not in self._core:

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
+from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag, one_of, real_number, whole_number
 from .base import Estimator, Path
 from .gallery import Gallery
@@ -29,7 +30,8 @@ class Scoring(Estimator):
     def score_pairs(self, X1: Any, X2: Any) -> Rows:
         """Score row i of `X1` against row i of `X2`."""
         first, second = self._rows(X1), self._rows(X2)
-        scores = _core.score_pairs(self._saved.verifier(), first, second, self._execution())
+        with Doubts() as doubts:
+            scores = _core.score_pairs(self._saved.verifier(), first, second, self._execution(), doubts)
         return scores.astype(_precision(first, second), copy=False)
 
     def score_matrix(
@@ -54,9 +56,10 @@ class Scoring(Estimator):
         precision = _precision(enroll, test)
         if enroll_labels is None and test_labels is None:
             _core.require_score_matrix(len(enroll), len(test), np.dtype(precision).itemsize)
-        first, second = self._sides(
-            enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest
-        )
+        with Doubts() as doubts:
+            first, second = self._sides(
+                enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest, doubts
+            )
         _core.require_score_matrix(len(first), len(second), np.dtype(precision).itemsize)
         scores = np.empty((len(first), len(second)), precision)
         _core.score_into(first, second, scores, self._execution())
@@ -79,9 +82,10 @@ class Scoring(Estimator):
         if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
             raise ValueError(f"trials has the shape {pairs.shape}; it must be n x 2")
         enroll, test = self._rows(enroll), self._rows(test)
-        first, second = self._sides(
-            enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest
-        )
+        with Doubts() as doubts:
+            first, second = self._sides(
+                enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest, doubts
+            )
         scores = _core.score_trials(first, second, pairs.reshape(-1, 2), self._execution())
         return scores.astype(_precision(enroll, test), copy=False)
 
@@ -89,19 +93,22 @@ class Scoring(Estimator):
         """Enrol identities, to verify and search against. Without `labels`, each row is named by its number."""
         gallery = Gallery(self)
         if X is not None:
-            gallery.add_many(range(len(X)) if labels is None else labels, X)
+            with Doubts() as doubts:
+                gallery._add_many(range(len(X)) if labels is None else labels, X, doubts)
         return gallery
 
     def search(
         self, gallery: Any, probes: Any, k: int = 10, gallery_labels: Any = None
     ) -> tuple[Rows, Indices]:
-        """Return the scores and indices of each probe's `k` best matches, best first."""
+        """Return the scores and indices of each probe's `k` best matches, best first.
+
+        The index -1 means nobody: a row with nothing observed matches no other.
+        """
         gallery, probes = self._rows(gallery), self._rows(probes)
         precision = _precision(gallery, probes)
-        known, unknown = (
-            self._sets("gallery", gallery, precision, gallery_labels),
-            self._sets("probes", probes, precision),
-        )
+        with Doubts() as doubts:
+            known = self._sets("gallery", gallery, precision, doubts, gallery_labels)
+            unknown = self._sets("probes", probes, precision, doubts)
         matches = _core.search(known, unknown, whole_number("k", k, 1), self._execution())
         return matches.scores.astype(precision), matches.indices.copy()
 
@@ -116,7 +123,8 @@ class Scoring(Estimator):
         """
         is_test = one_of("side", side, {"enroll": False, "test": True})
         rows = self._rows(X)
-        sets = self._sets("X", rows, _precision(rows), labels)
+        with Doubts() as doubts:
+            sets = self._sets("X", rows, _precision(rows), doubts, labels)
         return _core.embed(
             sets, is_test, whole_number("other_count", other_count, 1), flag("compact", compact)
         )
@@ -125,7 +133,8 @@ class Scoring(Estimator):
         """Return a new estimator for the domain of the unlabelled rows `X`, as Kaldi's adaptation does.
 
         The mean becomes theirs, and the variance that they show beyond the model's is shared out between the
-        two covariances.
+        two covariances. A verifier that softens its columns or scales its rows to one length is centred on
+        their mean too.
         """
         adapted = self._saved.verifier().adapt(
             _core.Dataset(self._rows(X)),
@@ -153,7 +162,9 @@ class Scoring(Estimator):
     def _n_features_out(self) -> int:
         return self._saved.verifier().model.directions
 
-    def _sets(self, name: str, rows: Rows, precision: type, labels: Any = None, counts: Any = None) -> Any:
+    def _sets(
+        self, name: str, rows: Rows, precision: type, doubts: Any, labels: Any = None, counts: Any = None
+    ) -> Any:
         sets = _core.Sets(self._saved.verifier(), precision is np.float32)
         try:
             numbers = None if labels is None else LabelNumbers()(labels)
@@ -164,9 +175,10 @@ class Scoring(Estimator):
             for what, values in (("labels", numbers), ("counts", counts)):
                 if values is not None and values.shape != (len(rows),):
                     raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
-            sets.add(rows, numbers, counts, self._execution())
+            sets.add(rows, numbers, counts, self._execution(), doubts)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
+        doubts.name_rows(lambda row: f"{name}: row {row}")
         return sets
 
     def _sides(
@@ -178,13 +190,14 @@ class Scoring(Estimator):
         counts: Any,
         cohort: Any,
         nearest: int,
+        doubts: Any,
     ) -> tuple[Any, Any]:
         precision = _precision(enroll, test)
-        first = self._sets("enroll", enroll, precision, enroll_labels, counts)
+        first = self._sets("enroll", enroll, precision, doubts, enroll_labels, counts)
         is_same = test is enroll and test_labels is enroll_labels and counts is None
-        second = first if is_same else self._sets("test", test, precision, test_labels)
+        second = first if is_same else self._sets("test", test, precision, doubts, test_labels)
         if cohort is not None:
-            members = self._sets("cohort", self._rows(cohort), precision)
+            members = self._sets("cohort", self._rows(cohort), precision, doubts)
             for side in {first, second}:
                 side.normalize_against(members, whole_number("cohort_nearest", nearest, 2), self._execution())
         return first, second

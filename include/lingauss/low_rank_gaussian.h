@@ -17,6 +17,8 @@ struct LatentFindings {
   std::vector<double> rank_evidence;
   /// Factor analysis: the columns whose uniqueness is at its floor.
   std::vector<Index> heywood_columns;
+  /// 2 x d: each column's lowest and highest training value. Empty where they are not known.
+  Matrix observed_range;
 };
 
 struct LatentPosterior {
@@ -60,9 +62,9 @@ class LowRankGaussian {
     Matrix loadings;
     /// d (the diagonal of Psi). 0 marks a constant column, which has no loadings and no part in the density.
     Vector noise_variance;
-    /// Bayesian PCA, and otherwise empty: the posterior covariance of a column's q loadings and its mean,
-    /// divided by its noise variance. A row holds the lower triangle, row by row. There is one row for each
-    /// column, or a single one for them all.
+    /// The posterior covariance of a column's q loadings and its mean, divided by its noise variance. A row
+    /// holds the lower triangle, row by row. There is one row for each column, or a single one for them all.
+    /// Empty where all were fitted by maximum likelihood.
     Matrix uncertainty;
     LatentFindings findings;
   };

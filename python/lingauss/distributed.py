@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _core
 from ._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
+from ._bridge.doubts import Doubts
 from ._dask.partitions import CollectionPasses, blocks_of, is_frame, with_whole_rows
 from ._dask.task_graph import require_dask
 from ._estimators.base import Estimator
@@ -154,12 +155,22 @@ def _score_block(
         return np.empty(0, dtype)
     enroll_rows, enroll_sets, counts, left = enroll.select(pairs[:, 0])
     test_rows, test_sets, _, right = test.select(pairs[:, 1])
+
+    def again_on_all_rows() -> None:
+        """So that a message counts the rows as the user does."""
+        with Doubts() as doubts:
+            model._sides(
+                enroll.rows, test.rows, enroll.sets, test.sets, enroll.counts, cohort, nearest, doubts
+            )
+
+    found = _core.Warnings()
     try:
-        sides = model._sides(enroll_rows, test_rows, enroll_sets, test_sets, counts, cohort, nearest)
+        sides = model._sides(enroll_rows, test_rows, enroll_sets, test_sets, counts, cohort, nearest, found)
     except ValueError:
-        # Again on all rows, so that the message counts them as the user does.
-        model._sides(enroll.rows, test.rows, enroll.sets, test.sets, enroll.counts, cohort, nearest)
+        again_on_all_rows()
         raise
+    if found.messages():
+        again_on_all_rows()
     scores = _core.score_trials(*sides, np.column_stack([left, right]), model._execution())
     return scores.astype(dtype, copy=False)
 

@@ -113,8 +113,12 @@ def test_every_command_is_guarded():
         ("fit fa", "if so, replace -200 with NaN.", "if so, add --missing -200."),
         ("fit fa", "Drop column 'run no' if it counts", "Add --ignore-columns 'run no' if it counts"),
         ("fit fa", "column 'max_iter' of a/max_iter is odd", "column 'max_iter' of a/max_iter is odd"),
+        ("export", "Fit it with `compatible_with='kaldi'`", "Fit it with --compatible-with kaldi"),
+        ("info", "'x' is not a number. If it means a gap, add --missing x", "'x' is not a number"),
         ("impute", "drop column 'id'", "drop column 'id'"),
     ],
 )
 def test_advice_speaks_of_the_commands_flags(command, message, expected):
-    assert Advice(dict(commands())[command].params, command.startswith("fit"))(message) == expected
+    by_name = dict(commands())
+    fits = [by_name[name] for name in by_name if name.startswith("fit")]
+    assert Advice(by_name[command], fits)(message) == expected

@@ -134,7 +134,7 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
     [
         ("", {}, "is empty"),
         ("a,b\n", {}, "no rows of data"),
-        ("T\n\na,b\n1,2\n3,<LOD\n", {}, r"row 5, column 'b': '<LOD' is not a number.*--missing TEXT"),
+        ("T\n\na,b\n1,2\n3,<LOD\n", {}, r"row 5, column 'b': '<LOD' is not a number.*--missing '<LOD'$"),
         ("a,b\n1,2020_01\n", {}, "'2020_01' is not a number"),
         ("a,b\n1,-Inf\n", {}, "row 2, column 'b': '-Inf' is infinite"),
         ("a,b\n1,1e999\n", {}, "is infinite"),

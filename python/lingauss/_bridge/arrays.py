@@ -1,5 +1,6 @@
 """Users' arrays and labels in the forms that the C++ module takes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,43 @@ def is_ready(X: Any) -> bool:
     )
 
 
+def _columns_that_are_not_numeric(frame: Any) -> Iterator[tuple[Any, Any]]:
+    """Of a pandas or a polars frame, with their names."""
+    for position, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+        if hasattr(dtype, "is_numeric"):
+            if not dtype.is_numeric():
+                yield name, frame[name].drop_nulls()
+        elif hasattr(frame, "iloc") and dtype.kind not in "fiubc":
+            yield name, frame.iloc[:, position].dropna()
+
+
+def _require_numbers(frame: Any) -> None:
+    """A date would pass for its count of nanoseconds, and a word would be refused without its place."""
+    for name, column in _columns_that_are_not_numeric(frame):
+        for cell in np.asarray(column):
+            try:
+                if isinstance(cell, np.datetime64 | np.timedelta64) or np.ndim(cell):
+                    raise TypeError
+                float(cell)
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"column {name!r} holds {str(cell)[:60]!r} ({column.dtype}), which is not a number. "
+                    "Drop the column, or convert it to numbers in a unit of your choice"
+                ) from None
+
+
 def as_rows(X: Any) -> Rows:
     """A C-ordered float32 or float64 matrix with NaN for each gap: `X` itself where it already is one."""
     if is_ready(X):
         return X
     from sklearn.utils import check_array
 
+    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+        _require_numbers(X)
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError(f"X holds {X.dtype} values; convert them to numbers in a unit of your choice")
+    elif isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X)):
+        X = np.ma.array(X)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     elif hasattr(X, "notna") and any(dtype.kind == "O" for dtype in np.atleast_1d(X.dtypes)):
@@ -34,7 +66,15 @@ def as_rows(X: Any) -> Rows:
     return np.require(rows, requirements="A")
 
 
+def _require_no_mask(name: str, values: Any) -> None:
+    """NumPy's conversions would bring out whatever lies under the mask."""
+    if np.ma.is_masked(values):
+        row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+        raise ValueError(f"{name} is masked in row {row}; every row needs a value, so leave that row out")
+
+
 def as_integers(name: str, values: Any) -> Indices:
+    _require_no_mask(name, values)
     array = np.asarray(values)
     if (
         array.size
@@ -55,6 +95,7 @@ def as_trial_scores(scores: Any, is_target: Any) -> tuple[NDArray[np.float64], N
 
 
 def as_labels(labels: Any) -> NDArray[Any]:
+    _require_no_mask("the array of labels", labels)
     # A list is kept as objects, since NumPy would make text of both 7 and "7".
     array = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     if array.ndim == 2 and array.shape[1] == 1:

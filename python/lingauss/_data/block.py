@@ -1,5 +1,6 @@
 """Consecutive rows of one file."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +28,10 @@ class Block:
     layout: Layout | None = None
     #: Rows by `layout.names`, as text, if they were asked for. None stands for a cell that has no text.
     cells: Cells | None = None
+    #: With `cells`, a Parquet file's own columns by position, as Arrow or NumPy arrays.
+    typed: Mapping[int, Any] | None = None
+    #: Columns of a bare array that a model does not use: their positions in the file, and their values.
+    skipped: tuple[Sequence[int], Values] | None = None
     #: Whether these rows are the file's columns.
     transposed: bool = False
 
@@ -45,4 +50,19 @@ class Block:
             given_keys=Keys([keys[row] for row in rows.tolist()]),
             labels=None,
             cells=None if self.cells is None else self.cells[rows],
+            typed=self.typed and {position: column.take(rows) for position, column in self.typed.items()},
+            skipped=self.skipped and (self.skipped[0], self.skipped[1][rows]),
         )
+
+    def with_features(self, columns: Sequence[int]) -> "Block":
+        """Only those columns of the values, in that order. The rest are still written back."""
+        values = self.values.take(columns, axis=1)
+        if self.layout:
+            return replace(self, values=values, layout=self.layout.with_features(columns))
+        rest = np.setdiff1d(np.arange(self.values.shape[1]), columns).tolist()
+        return replace(self, values=values, skipped=(rest, self.values[:, rest]))
+
+    def outline(self) -> "Block":
+        """The block without its rows."""
+        nothing: dict[str, Any] = dict.fromkeys(("given_keys", "labels", "cells", "typed", "skipped"))
+        return replace(self, values=self.values[:0].copy(), **nothing)

@@ -1,24 +1,28 @@
 """The rows of a CSV or TSV file, as text.
 
-DuckDB is not used for these. Its sniffer takes ``1,5;2,5`` for three comma-separated cells and drops the
-header as a title, and at 40 kB for each column it needs 3 GB for a table of 78,000.
+Arrow's reader is not used for these: it does not find the delimiter, and wants all rows of one length, which
+a title above the header is not.
 """
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import TextIO
 
 from .limits import MAX_LINE_CHARACTERS
-from .numbers import as_number
+from .options import ReadOptions
 
 #: A row's number in the file, from 1 as in a spreadsheet, and its cells. A blank line has none.
 Record = tuple[int, list[str]]
 
-_QUOTED = re.compile(r'"([^"]*)"')
+#: In order of preference. Decimal commas and lists lie inside cells far more often than tabs do.
+_DELIMITERS = "\t;,|"
+_QUOTED_CELL = re.compile(r'(?<![^\s;,|])"[^"]*(?:""[^"]*)*"')
+#: Excel obeys this line, and does not show it as a row.
+_DELIMITER_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+')
 _SAMPLE_LINES = 60
-_SAMPLE_CHARACTERS = 2000
 
 
 def _lines(file: TextIO, path: str) -> Iterator[str]:
@@ -36,28 +40,36 @@ def _lines(file: TextIO, path: str) -> Iterator[str]:
 
 
 def _delimiter_of(lines: list[str]) -> str:
-    """Of the marks that split the lines, the one that leaves the most digits inside numbers."""
-    unquoted = _QUOTED.sub(lambda cell: "x" if as_number(cell[1]) is None else "0", "".join(lines))
-    sample = [line.strip(" ")[:_SAMPLE_CHARACTERS] for line in re.split("[\r\n]", unquoted) if line.strip()]
-    digits: dict[str, int] = {}
-    for mark in "\t;,| " if sample else "":
-        split = [line for line in sample if mark in line]
-        if (2 * len(split) > len(sample) or mark in sample[-1]) and not (mark == " " and digits):
-            cells = map(str.strip, mark.join(split).split(mark))
-            digits[mark] = sum(len(cell) for cell in cells if as_number(cell) is not None)
-    return max(digits, key=digits.__getitem__, default=",")
+    """The mark that splits the most lines into as many cells as the table's body has."""
+    sample = [line for line in re.split("[\r\n]", _QUOTED_CELL.sub("x", "".join(lines))) if line.strip()]
+    body = sample[len(sample) // 2 :]
+
+    def lines_that_agree(mark: str) -> int:
+        usual = Counter(line.count(mark) for line in body).most_common(1)[0][0]
+        return sum(line.count(mark) == usual for line in sample) if usual else 0
+
+    if sample and lines_that_agree(best := max(_DELIMITERS, key=lines_that_agree)):
+        return best
+    return " " if 2 * sum(" " in line.strip() for line in body) > len(body) else ","
 
 
-def read_delimited(file: TextIO, path: str, delimiter: str | None) -> tuple[Iterator[Record], str]:
+def read_delimited(file: TextIO, path: str, options: ReadOptions) -> tuple[Iterator[Record], str]:
     """Returns the rows and the delimiter."""
-    lines = _lines(file, path)
-    head, characters = [], 0
+    lines, delimiter = _lines(file, path), options.delimiter
+    head: list[str] = []
+    sample, characters = [], 0
     for line in lines:
+        if not head and (declared := _DELIMITER_LINE.fullmatch(line)):
+            delimiter = delimiter or declared[1]
+            continue
         head.append(line)
         characters += len(line)
-        if len(head) >= _SAMPLE_LINES or characters > MAX_LINE_CHARACTERS // 4:
+        if not options.skips_row(len(head)):
+            sample.append(line)
+        if len(sample) >= _SAMPLE_LINES or characters > MAX_LINE_CHARACTERS // 4:
             break
-    delimiter = delimiter or _delimiter_of(head)
+    delimiter = delimiter or _delimiter_of(sample)
+    csv.field_size_limit(MAX_LINE_CHARACTERS)  # MaxQuant's lists of identifiers pass the default.
 
     def records() -> Iterator[Record]:
         number = 0

@@ -1,7 +1,7 @@
 """The largest input that is accepted, and the sizes of the pieces that it is read in."""
 
 MAX_COLUMNS = 1_000_000
-#: DuckDB takes about 40 kB for each column, however few rows there are.
+#: Each column holds a page and a buffer of its own while it is read.
 MAX_PARQUET_COLUMNS = 20_000
 MAX_LINE_CHARACTERS = 64 << 20
 MAX_KEY_BYTES = 4096

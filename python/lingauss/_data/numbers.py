@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -24,6 +24,7 @@ def _number_pattern(mark: str) -> re.Pattern[str]:
 
 
 _NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _TO_PLAIN = {mark: str.maketrans(mark + "−", ".-", _OTHER_MARK[mark] + _SPACES) for mark in ".,"}
 
 
@@ -33,12 +34,40 @@ def _marks_that_fit(cell: str) -> list[str]:
 
 def as_number(cell: str) -> float | None:
     """The cell's value under either decimal mark; good enough to tell numbers from words."""
+    if _PLAIN.fullmatch(cell):
+        return float(cell)
     marks = _marks_that_fit(cell := cell.translate(_FULL_WIDTH))
     return float(cell.translate(_TO_PLAIN[marks[0]])) if marks else None
 
 
 def gap_words(options: ReadOptions) -> frozenset[str]:
     return frozenset((*_GAPS, *(word.strip() for word in options.missing)))
+
+
+def gap_codes(words: Iterable[str]) -> list[float]:
+    """The numbers among `words`. One such as -999 is a gap however it is spelled or stored."""
+    codes = (float(word) if _is_infinite(word) else as_number(word) for word in map(str.strip, words))
+    return [code for code in codes if code is not None]
+
+
+def _is_infinite(cell: str) -> bool:
+    return re.fullmatch("[+-]?inf(inity)?", cell, re.IGNORECASE) is not None
+
+
+def refuse_infinity(values: Values, options: ReadOptions, place: Callable[..., str]) -> None:
+    """Unless it is a code for a gap. `place` names a cell from its indices."""
+    if (is_infinite := np.isinf(values)).any():
+        for indices in np.argwhere(is_infinite & ~np.isin(values, gap_codes(options.missing)))[:1].tolist():
+            code = values[tuple(indices)]
+            raise ValueError(f"{place(*indices)} is infinite. If it means a gap, add --missing {code}")
+
+
+class NotANumber(ValueError):
+    """Whoever knows the cells around the one at `index` adds the way out."""
+
+    def __init__(self, message: str, index: int) -> None:
+        super().__init__(message)
+        self.index = index
 
 
 def shown(cell: str) -> str:
@@ -49,6 +78,7 @@ class NumberParser:
     """Parses one table's cells. The first cell that fits only one decimal mark settles it for the rest."""
 
     def __init__(self, options: ReadOptions, point_may_group: bool = False) -> None:
+        self._options = options
         self._mark = options.decimal
         self._mark_was_given = options.decimal is not None
         self._point_may_group = point_may_group
@@ -81,10 +111,7 @@ class NumberParser:
         if values is None:
             plain = [self._plain(cell, index, place) for index, cell in enumerate(cells)]
             values = self._floats(plain)
-        for index in np.flatnonzero(np.isinf(values))[:1]:
-            raise ValueError(
-                f"{place(index)}: {shown(cells[index])} is infinite. If it means a gap, add --missing TEXT"
-            )
+        refuse_infinity(values, self._options, lambda index: f"{place(index)}: {shown(cells[index])}")
         return values, plain
 
     def _floats(self, cells: list[str]) -> Values:
@@ -119,12 +146,9 @@ class NumberParser:
                 f"{place(index)}: {shown(cell)} does not have the table's decimal mark, '{mark}'. "
                 "Use one mark throughout; --decimal names it"
             )
-        if cell.lower().lstrip("+-") in ("inf", "infinity"):
+        if _is_infinite(cell):
             return cell
-        raise ValueError(
-            f"{place(index)}: {shown(cell)} is not a number. If it means a gap, add --missing TEXT; "
-            "if the column is not a measurement, name it in --key-column or --ignore-columns"
-        )
+        raise NotANumber(f"{place(index)}: {shown(cell)} is not a number", index)
 
     @staticmethod
     def _ambiguity(cell: str, place: str) -> ValueError:

@@ -1,6 +1,6 @@
 """What a user can say about how to read data files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -11,6 +11,13 @@ class ReadOptions:
     #: An empty label cell gives the label "" instead of an error.
     allow_unlabelled: bool = False
     ignore_columns: Sequence[str] = ()
+    #: Names or globs of the only columns that are measurements.
+    selected: Sequence[str] = ()
+    skip_empty_columns: bool = False
+    #: The width of the unnamed columns that a model was fitted on, and which of them it skipped as empty.
+    skipped_in_fit: tuple[int, Sequence[int]] | None = None
+    #: Counted from 1, as in a spreadsheet.
+    skip_rows: Sequence[range] = ()
     #: The names that a model was fitted on. They are found in any order, and other columns are passed over.
     columns: Sequence[str] | None = None
     #: Columns that are all gaps, whether or not the file has them.
@@ -27,3 +34,17 @@ class ReadOptions:
     allow_pipes: bool = False
     #: Blocks carry every cell of their rows, for a TableWriter.
     keep_other_columns: bool = False
+
+    def skips_row(self, number: int) -> bool:
+        return any(number in rows for rows in self.skip_rows)
+
+
+def row_list(numbers: Iterable[int]) -> str:
+    """Ascending numbers as --skip-rows takes them: 2,3,7-9."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)

@@ -1,13 +1,10 @@
 """The file formats that results are written in. Each takes rows as they come and appears only when whole."""
 
-import csv
 import re
-import shutil
-import tempfile
-from collections import Counter
+import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +13,31 @@ from numpy.lib import format as npy
 from .._core import OutputFile
 from .block import Values
 from .formulas import guard
-from .grid import Transposer
-from .layout import check_width
-from .limits import MAX_PARQUET_COLUMNS
+from .layout import Annotations, ParquetSchema
+from .turning import Transposer
 
+_GZIP_FORMAT = 16 + zlib.MAX_WBITS
 _NEEDS_QUOTES = re.compile('[",;|\t\r\n]')
 
 
 @dataclass(frozen=True)
 class Heading:
     names: list[str]
-    #: DuckDB's name for each column's type.
-    types: list[str]
     #: The positions of the columns that hold text and not results.
     text_positions: list[int]
     is_shown: bool
     transposed: bool
+    annotations: Annotations | None
+    schema: ParquetSchema | None
+
+    def columns_beside_samples(self) -> list[tuple[int, list[str]]]:
+        """Of a transposed table: its names and annotations, in the order of their positions in the file."""
+        annotations = self.annotations or Annotations(None, {})
+        height = len(self.names)  # Unmeasured features add rows that the input lacks.
+        columns = {at: cells + [""] * (height - len(cells)) for at, cells in annotations.columns.items()}
+        if self.is_shown:
+            columns[annotations.names_at or 0] = self.names
+        return sorted(columns.items())
 
 
 def _as_cell(text: str) -> str:
@@ -40,18 +46,15 @@ def _as_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _as_csv(rows: list[list[str]], delimiter: str) -> bytes:
-    return "\n".join([*map(delimiter.join, rows), ""]).encode()
-
-
 class DelimitedSink:
-    def __init__(self, output: OutputFile, delimiter: str) -> None:
+    def __init__(self, output: OutputFile, delimiter: str, is_gzipped: bool) -> None:
         self._output, self._delimiter = output, delimiter
+        self._packer = zlib.compressobj(wbits=_GZIP_FORMAT) if is_gzipped else None
         self._transposer = Transposer()
 
     def start(self, heading: Heading) -> None:
         self._heading = heading
-        if heading.is_shown:
+        if heading.is_shown and not heading.transposed:
             self._put([[_as_cell(name) for name in heading.names]])
 
     def write(self, rows: list[list[str]]) -> None:
@@ -64,67 +67,22 @@ class DelimitedSink:
         if self._heading.transposed:
             self._transposer.add(rows)
         else:
-            self._output.write(_as_csv(rows, self._delimiter))
+            self._write_lines(rows)
+
+    def _write_lines(self, rows: list[list[str]]) -> None:
+        text = "\n".join([*map(self._delimiter.join, rows), ""]).encode()
+        self._output.write(self._packer.compress(text) if self._packer else text)
 
     def finish(self) -> None:
-        columns = self._transposer.drain()
-        while batch := list(islice(columns, 64)):
-            self._output.write(_as_csv(batch, self._delimiter))
-
-
-class ParquetSink:
-    """DuckDB cannot be fed row by row, so it converts a temporary CSV file at the end."""
-
-    def __init__(self, output: OutputFile, path: str, stack: ExitStack) -> None:
-        self._output, self._path = output, path
-        self._file = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline=""))  # noqa: SIM115
-        self._transposer = Transposer()
-
-    def start(self, heading: Heading) -> None:
-        self._heading, self._names, self._types = heading, heading.names, heading.types
-        if heading.transposed:
-            self._transposer.add([heading.names])
-        else:
-            self._check_names()
-
-    def _check_names(self) -> None:
-        from .parquet import ROW_NAMES
-
-        check_width(self._path, len(self._names), MAX_PARQUET_COLUMNS)
-        self._names = [name or ROW_NAMES[0] for name in self._names]
-        name, count = Counter(name.lower() for name in self._names).most_common(1)[0]
-        if count > 1:
-            raise ValueError(
-                f"{self._path}: {count} columns would be named {name!r} (case aside); write .csv"
-            )
-
-    def write(self, rows: list[list[str]]) -> None:
-        if self._heading.transposed:
-            self._transposer.add(rows)
-        else:
-            csv.writer(self._file).writerows(rows)
-
-    def _turn_back(self) -> None:
-        rows = self._transposer.drain()
-        first = next(rows)
-        others = self._heading.text_positions
-        self._names = first if 0 in others else ["", *map(str, range(len(first) - 1))]
-        self._types = ["VARCHAR"] + ["VARCHAR" if set(others) - {0} else "DOUBLE"] * (len(first) - 1)
-        self._check_names()
-        csv.writer(self._file).writerows(rows if 0 in others else chain([first], rows))
-
-    def finish(self) -> None:
-        from .parquet import convert_to_parquet
-
-        if self._heading.transposed:
-            self._turn_back()
-        self._file.flush()
-        with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
-            target = self._output.temporary_path or str(Path(folder, "table"))
-            convert_to_parquet(self._file.fileno(), self._names, self._types, str(target))
-            if self._output.temporary_path is None:
-                with Path(target).open("rb") as file:
-                    shutil.copyfileobj(file, self._output)
+        beside = self._heading.columns_beside_samples() if self._heading.transposed else []
+        rows = enumerate(self._transposer.drain())
+        while batch := list(islice(rows, 64)):
+            for number, row in batch:
+                for position, cells in beside:
+                    row.insert(position, _as_cell(cells[number]))
+            self._write_lines([row for _, row in batch])
+        if self._packer:
+            self._output.write(self._packer.flush())
 
 
 class NpySink:

@@ -10,15 +10,24 @@ from pathlib import Path
 import numpy as np
 
 from .._core import ArchiveReader
-from .arrays import archive_blocks, is_archive, read_npy
+from .arrays import archive_blocks, read_array
 from .block import Block
 from .layout import check_unmeasured, first_few
 from .limits import KEPT_BYTES
-from .numbers import as_number
+from .numbers import gap_codes
 from .options import ReadOptions
+from .paths import (
+    PARQUET_SUFFIXES,
+    TEXT_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    files_of,
+    is_archive,
+    is_array,
+    is_gzipped,
+    is_scp,
+    suffix_of,
+)
 from .store import BlockStore
-
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def _format_of(path: str) -> str:
@@ -26,15 +35,18 @@ def _format_of(path: str) -> str:
         return "archive"
     if path == "-":
         return "text"
-    Path(path).stat()
-    suffix = Path(path).suffix.lower()
-    if suffix in (".npy", ".parquet"):
-        return suffix[1:]
-    if suffix in _TEXT_SUFFIXES or not Path(path).is_file():
+    file, suffix = Path(files_of(path)[0]), suffix_of(path)
+    file.stat()
+    if file.is_dir() or file.suffix.lower() in PARQUET_SUFFIXES:
+        return "parquet"
+    if is_array(path):
+        return "array"
+    is_text = suffix in TEXT_SUFFIXES or (is_gzipped(path) and not suffix) or not file.is_file()
+    if is_text or file.suffix.lower() in WORKBOOK_SUFFIXES:
         return "text"
     raise ValueError(
-        f"{path}: a file's extension gives its format, and must be "
-        ".csv, .tsv, .txt, .xlsx, .parquet, .npy, .ark or .scp"
+        f"{path}: a file's extension gives its format, and must be .xlsx, .parquet, .npy or .npz, "
+        f"or one of these, which may be gzipped: {', '.join(TEXT_SUFFIXES)}, .ark, .scp"
     )
 
 
@@ -51,8 +63,7 @@ class Source:
         self.paths = [str(path) for path in paths]
         self.options = options or ReadOptions()
         self._formats = [_format_of(path) for path in self.paths]
-        self._single_pass = single_pass
-        self._is_quick_to_reread = all(kind in ("archive", "npy") for kind in self._formats)
+        self._single_pass = single_pass and not self.options.skip_empty_columns
         self._unread: Iterator[Block] | None = None
         self._failure: BaseException | None = None
         self._store = BlockStore()
@@ -60,39 +71,71 @@ class Source:
     @property
     def columns(self) -> list[str] | None:
         """The features' names, if the first file has any."""
-        if self._formats[0] in ("archive", "npy"):
+        if self._formats[0] in ("archive", "array"):
             return None
-        return self._first.layout.feature_names if self._first.layout else None
+        layout = self._in_use(self._first).layout
+        return layout.feature_names if layout else None
 
     @property
     def width(self) -> int:
-        return self._first.values.shape[1]
+        return self._first.values.shape[1] - len(self.empty_columns)
+
+    @cached_property
+    def empty_columns(self) -> list[int]:
+        """Those that are left out because nothing is observed in them, counted among the measurements."""
+        width = self._first.values.shape[1]
+        if not self.options.skip_empty_columns:
+            fitted_width, skipped = self.options.skipped_in_fit or (0, ())
+            return list(skipped) if width == fitted_width else []
+        unseen = np.arange(width)
+        for block in self._whole_blocks():
+            unseen = unseen[np.isnan(block.values[:, unseen]).all(axis=0)]
+            if len(unseen) == 0:
+                break
+        if len(unseen) == width:
+            raise ValueError(f"{', '.join(self.paths)}: every column is empty")
+        return unseen.tolist()
+
+    def describe_empty_columns(self) -> str:
+        names = self._first.layout.feature_names if self._first.layout else None
+        count, listed = (
+            len(self.empty_columns),
+            [names[at] if names else str(at) for at in self.empty_columns],
+        )
+        noun = "row" if self.options.transpose else "column"
+        return f"{count:,} {noun}{'s' * (count != 1)} with nothing observed: {first_few(listed)}"
+
+    def _in_use(self, block: Block) -> Block:
+        if not self.empty_columns:
+            return block
+        return block.with_features(np.delete(np.arange(block.values.shape[1]), self.empty_columns).tolist())
 
     @cached_property
     def _first(self) -> Block:
         blocks = self._read()
         first = next(blocks)
         self._unread = chain([first], blocks)
-        return replace(first, values=first.values[:0].copy(), given_keys=None, labels=None, cells=None)
+        return first.outline()
 
     @cached_property
     def _is_kept(self) -> bool:
         if self._single_pass:
             return False
         # Only the first archive is open yet, so anything but a plain file may turn out to be a pipe.
-        files = [Path(path.split(":", 1)[-1] if not Path(path).is_file() else path) for path in self.paths]
-        if not (self._is_quick_to_reread and all(file.is_file() for file in files)):
+        files = [Path(files_of(path)[0]) for path in self.paths]
+        is_raw = (is_archive(path) or path.lower().endswith(".npy") for path in self.paths)
+        if not all(is_raw) or any(map(is_gzipped, self.paths)) or not all(file.is_file() for file in files):
             return True
-        if any(
-            file.suffix.lower() == ".scp" or "scp:" in path
-            for file, path in zip(files, self.paths, strict=True)
-        ):
+        if any(map(is_scp, self.paths)):
             return self.options.allow_pipes
         return sum(file.stat().st_size for file in files) <= KEPT_BYTES
 
     def blocks(self) -> Iterator[Block]:
         """Yields at least one block, and none that is empty."""
-        _ = self._first
+        _ = self.empty_columns
+        return map(self._in_use, self._whole_blocks())
+
+    def _whole_blocks(self) -> Iterator[Block]:
         if self._is_kept:
             return self._kept_blocks()
         unread, self._unread = self._unread, None
@@ -134,7 +177,7 @@ class Source:
                     block = self._in_order(block, own_names, names)
                 elif values.shape[1] != width:
                     raise ValueError(
-                        f"{path} has {values.shape[1]} columns where {self.paths[0]} has {width}"
+                        f"{block.path} has {values.shape[1]} columns where {self.paths[0]} has {width}"
                     )
                 self._blank_gaps(block)
                 yield replace(block, first_row=first_row, transposed=self.options.transpose)
@@ -148,17 +191,20 @@ class Source:
             from .text_table import read_text_table
 
             return read_text_table(path, options)
+        if options.skip_rows:
+            raise ValueError(f"{path} is not a text table or a workbook, whose rows --skip-rows counts")
         if kind == "parquet":
             from .parquet import read_parquet
 
             return read_parquet(path, options)
         if options.label_column is not None:
             raise ValueError(f"{path} has no named columns for --label-column; give its labels in a file")
-        if options.ignore_columns and options.columns is None:
-            raise ValueError(f"{path} has no named columns for --ignore-columns")
+        if (options.ignore_columns or options.selected) and options.columns is None:
+            flag = "--columns" if options.selected else "--ignore-columns"
+            raise ValueError(f"{path} has no named columns for {flag}")
         check_unmeasured(path, options.columns or (), options)
-        if kind == "npy":
-            return read_npy(path, options)
+        if kind == "array":
+            return read_array(path, options)
         if options.transpose:
             raise ValueError(f"{path} is an archive, which --transpose cannot turn")
         return archive_blocks(ArchiveReader(path, options.allow_pipes), path)
@@ -166,12 +212,8 @@ class Source:
     def _in_order(self, block: Block, own_names: list[str], names: list[str]) -> Block:
         if different := sorted(set(own_names) ^ set(names)):
             raise ValueError(f"{block.path} and {self.paths[0]} differ in the columns {first_few(different)}")
-        assert block.layout
         column_of = {name: column for column, name in enumerate(own_names)}
-        order = [column_of[name] for name in names]
-        features = tuple(block.layout.features[column] for column in order)
-        layout = replace(block.layout, features=features, feature_names=names)
-        return replace(block, values=block.values.take(order, axis=1), layout=layout)
+        return block.with_features([column_of[name] for name in names])
 
     def _blank_gaps(self, block: Block) -> None:
         values, options = block.values, self.options
@@ -182,7 +224,5 @@ class Source:
             )
         if options.unmeasured and options.columns is not None and block.layout is None:
             values[:, np.isin(options.columns, options.unmeasured)] = math.nan
-        # A number such as -999 is a gap however it is spelled or stored.
-        for word in options.missing:
-            if (number := as_number(word.strip())) is not None:
-                values[values == number] = math.nan
+        for code in gap_codes(options.missing):
+            values[values == code] = math.nan

@@ -42,7 +42,7 @@ class BlockStore:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         keys, labels = (None if keys is None else keys.tolist() for keys in (block.given_keys, block.labels))
-        text = pickle.dumps((keys, labels, block.cells))
+        text = pickle.dumps((keys, labels, block.cells, block.typed))
         try:
             offset = self._file.seek(0, io.SEEK_END)
             self._file.writelines([block.values.data, text])
@@ -50,8 +50,7 @@ class BlockStore:
         except OSError as error:
             reason = f"cannot keep a copy of {block.path} in {tempfile.gettempdir()} (TMPDIR moves it)"
             raise OSError(error.errno, f"{reason}: {error.strerror}") from error
-        outline = replace(block, values=block.values[:0].copy(), given_keys=None, labels=None, cells=None)
-        return _Spooled(outline, offset, len(block.values), len(text))
+        return _Spooled(block.outline(), offset, len(block.values), len(text))
 
     def __getitem__(self, index: int) -> Block:
         entry = self._entries[index]
@@ -61,6 +60,6 @@ class BlockStore:
         values = np.empty((entry.height, entry.outline.values.shape[1]), entry.outline.values.dtype)
         file.seek(entry.offset)
         file.readinto(values.data)
-        *texts, cells = pickle.loads(file.read(entry.text_bytes))
+        *texts, cells, typed = pickle.loads(file.read(entry.text_bytes))
         keys, labels = (None if keys is None else Keys(keys) for keys in texts)
-        return replace(entry.outline, values=values, given_keys=keys, labels=labels, cells=cells)
+        return replace(entry.outline, values=values, given_keys=keys, labels=labels, cells=cells, typed=typed)

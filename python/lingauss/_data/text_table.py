@@ -6,22 +6,26 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from .._core import Keys
+from .advice import way_out
 from .block import Block, Cells, Values
 from .delimited import Record, read_delimited
 from .encoding import open_text
 from .formulas import as_typed
-from .grid import Grid, batches, cut_out, transposed
+from .grid import Grid, batches, cut_out, without_empty_end
 from .header import extent
 from .layout import Layout, choose_columns
 from .limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
-from .numbers import NumberParser
+from .numbers import NotANumber, NumberParser
 from .options import ReadOptions
+from .paths import WORKBOOK_SUFFIXES
+from .turning import turned
 
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -31,7 +35,7 @@ Place = Callable[[int, int], str]
 
 @contextmanager
 def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Record], NumberParser]]:
-    if Path(path).suffix.lower() == ".xlsx":
+    if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
         from .workbook import read_workbook
 
         yield read_workbook(path, options), NumberParser(options)
@@ -41,12 +45,14 @@ def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Rec
         if path == "-" or not Path(path).is_file():
             # The encoding is told from the whole text, so a pipe is copied first.
             pipe = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-            copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="lingauss-"))
+            copy = stack.enter_context(
+                tempfile.NamedTemporaryFile(prefix="lingauss-", suffix=Path(path).suffix)
+            )
             shutil.copyfileobj(pipe, copy)
             copy.flush()
             location = copy.name
         text = stack.enter_context(open_text(location, options.encoding, path))
-        records, delimiter = read_delimited(text, path, options.delimiter)
+        records, delimiter = read_delimited(text, path, options)
         yield records, NumberParser(options, point_may_group=delimiter == ";")
 
 
@@ -75,7 +81,10 @@ def keys_and_labels(
 
 
 class _BatchReader:
-    def __init__(self, path: str, layout: Layout, parser: NumberParser, options: ReadOptions) -> None:
+    def __init__(
+        self, path: str, layout: Layout, parser: NumberParser, options: ReadOptions, has_row_names: bool
+    ) -> None:
+        self._has_row_names = has_row_names
         self._path, self._layout, self._parser, self._options = path, layout, parser, options
         self._measured = np.array(layout.measured, dtype=np.intp)
         self._positions = np.array(layout.measured_positions, dtype=np.intp)
@@ -100,10 +109,7 @@ class _BatchReader:
             cells = np.empty((len(rows), len(layout.names)), dtype=object)
             cells[:, : len(rows[0])] = rows
             if numbers is None:
-                numbers, plain = self._parser.parse(
-                    cells.take(positions, axis=1).ravel().tolist(),
-                    lambda index: place(index // len(positions), positions[index % len(positions)]),
-                )
+                numbers, plain = self._parse(cells.take(positions, axis=1), batch, place)
                 cells[:, positions] = np.array(plain, dtype=object).reshape(len(rows), -1)
             for position in self._others if keeps_cells else ():
                 cells[:, position] = column(position)
@@ -114,29 +120,52 @@ class _BatchReader:
             values[:, self._measured] = numbers.reshape(len(rows), -1)
         return values, *keys_and_labels(column, layout, self._options, place), cells if keeps_cells else None
 
+    def _parse(self, cells: Cells, batch: list[Record], place: Place) -> tuple[Values, list[str]]:
+        positions, layout, options = self._positions, self._layout, self._options
+        try:
+            return self._parser.parse(
+                cells.ravel().tolist(),
+                lambda index: place(index // len(positions), positions[index % len(positions)]),
+            )
+        except NotANumber as error:
+            is_named = options.transpose and self._has_row_names
+            rows = [as_typed(row[0]) if is_named else number for number, row in batch]
+            columns = [layout.names[position] for position in positions]
+            advice = way_out(cells, divmod(error.index, len(positions)), rows, columns, options)
+            raise ValueError(f"{error}. {advice}") from None
 
-def _warn_of_summary(records: Iterator[Record], path: str) -> Iterator[Record]:
+
+def _warn_of_summary(records: Iterator[Record], path: str, options: ReadOptions) -> Iterator[Record]:
     """A sheet often ends with its totals, and they would pass for a sample."""
     number, row = 0, [""]
     for number, row in records:
         yield number, row
     if word := next((cell for cell in row[:5] if cell.strip(" :").lower() in _SUMMARY_WORDS), None):
+        noun, flag = (
+            ("column", f"--ignore-columns {word!r}")
+            if options.transpose
+            else ("row", f"--skip-rows {number}")
+        )
         message = (
-            f"{path}, row {number} is named {word!r} but is read as a sample; delete it if it is not one"
+            f"{path}, {noun} {number} is named {word!r} but is read as a sample; if it is not one, add {flag}"
         )
         warnings.warn(message, stacklevel=1)
 
 
 def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
+    annotations = None
     if options.transpose:
-        grid = transposed(grid, path, options)
+        grid, annotations, options = turned(grid, path, options)
     row_names = 0 if grid.has_row_names else None
     layout = choose_columns(path, grid.names, options, has_header=grid.has_header, row_names=row_names)
-    records = _warn_of_summary(grid.records, path)
-    if layout.key is not None or layout.label is not None:
-        records = (record for record in records if extent(record[1]))
+    layout = replace(layout, annotations=annotations)
+    if layout.key is None and layout.label is None:
+        records = without_empty_end(grid.records, path)
+    else:
+        records = (record for record in grid.records if extent(record[1]))
 
-    pieces = map(_BatchReader(path, layout, parser, options).read, batches(records, len(grid.names)))
+    reader = _BatchReader(path, layout, parser, options, grid.has_row_names)
+    pieces = map(reader.read, batches(_warn_of_summary(records, path, options), len(grid.names)))
     pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
     while group := list(islice(pieces, pieces_in_block)):
         values, keys, labels, cells = zip(*group, strict=True)

@@ -1,13 +1,14 @@
 """The rows of a sheet in an Excel workbook, as text."""
 
-import re
+import posixpath
 import warnings
 import zlib
 from collections.abc import Iterator
-from functools import reduce
-from itertools import islice
+from dataclasses import dataclass, field
+from functools import cache, reduce
+from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
@@ -18,11 +19,6 @@ from .layout import first_few
 from .limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from .numbers import as_number
 from .options import ReadOptions
-
-_CELL = rb'<c r="([A-Z]+)([0-9]+)"'
-_FILLED_CELL = re.compile(_CELL + rb"[^>/]*>")
-_ERROR_CELL = re.compile(_CELL + rb'[^>/]* t="e"[^>/]*>(?:<f[^>]*/>|<f[^<]*</f>)?<v>([^<]*)')
-_UNCALCULATED_CELL = re.compile(_CELL + rb'(?: s="[0-9]+")?(?: t="n")?><f[^<]*</f>(?:<v></v>|<v ?/>)?</c>()')
 
 
 def _text(cell: object, decimal: str) -> str:
@@ -37,12 +33,51 @@ def _holds_table(sheet: CalamineSheet) -> bool:
     return sum(any(as_number(_text(cell, ".").strip()) is not None for cell in row) for row in rows) > 1
 
 
-def _column_index(letters: bytes) -> int:
-    return reduce(lambda index, letter: 26 * index + letter - ord("A") + 1, letters, 0) - 1
+@cache
+def _column_index(letters: str) -> int:
+    return reduce(lambda index, letter: 26 * index + ord(letter) - ord("A") + 1, letters.upper(), 0) - 1
+
+
+@dataclass
+class _SheetOutline:
+    height: int = 0
+    width: int = 0
+    #: By row number and column index, cells such as #DIV/0! and formulas saved without a value.
+    faults: dict[int, dict[int, str]] = field(default_factory=dict)
+
+
+def _fault_of(cell: ElementTree.Element, namespace: str) -> str | None:
+    kind, value = cell.get("t"), cell.findtext(namespace + "v")
+    if kind == "e":
+        return (value or "").strip() or "#ERROR"
+    # The result of a formula may be the empty text.
+    has_result = value or (kind == "str" and value is not None) or kind == "inlineStr"
+    return None if has_result or cell.find(namespace + "f") is None else "#UNCALCULATED"
+
+
+def _outline_of(xml: IO[bytes]) -> _SheetOutline:
+    """A row or cell that does not give its place follows the one before (ECMA-376, 18.3.1.4 and 18.3.1.73)."""
+    outline, number = _SheetOutline(), 0
+    for _, row in ElementTree.iterparse(xml):
+        if not row.tag.endswith("}row"):
+            continue
+        namespace, number, column = row.tag.removesuffix("row"), int(row.get("r", number + 1)), -1
+        for cell in row.iterfind(namespace + "c"):
+            if place := cell.get("r"):
+                letters = place.rstrip("0123456789")
+                column, number = _column_index(letters), int(place[len(letters) :])
+            else:
+                column += 1
+            if len(cell):
+                outline.height, outline.width = max(outline.height, number), max(outline.width, column + 1)
+                if fault := _fault_of(cell, namespace):
+                    outline.faults.setdefault(number, {})[column] = fault
+        row.clear()
+    return outline
 
 
 class _Workbook:
-    """Calamine, with two looks at a sheet's XML: it reads an error as an empty cell, and it aborts the
+    """Calamine, after a look at a sheet's XML: it reads an error as an empty cell, and it aborts the
     process if one stray cell makes the sheet's rectangle too large for memory."""
 
     def __init__(self, file: BinaryIO, path: str) -> None:
@@ -53,22 +88,30 @@ class _Workbook:
                 f"{path} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes, the limit; save it as .csv"
             )
         file.seek(0)
+        self.outlines: dict[str, _SheetOutline] = {}
         self._book = CalamineWorkbook.from_filelike(file)
 
-    def _xml(self, name: str) -> bytes:
-        sheets = ElementTree.fromstring(self._archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    def _links_of(self, part: str) -> dict[str, str]:
+        """The parts of the package that `part` refers to, under the links' identifiers and under their types."""
+        folder, name = posixpath.split(part)
+        links = ElementTree.fromstring(self._archive.read(posixpath.join(folder, "_rels", name + ".rels")))
+        return {
+            key: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:]
+            for link in links
+            for key in (link.attrib["Id"], posixpath.basename(link.attrib["Type"]))
+        }
+
+    def _open_sheet(self, name: str) -> IO[bytes]:
+        book = self._links_of("")["officeDocument"]
+        sheets = ElementTree.fromstring(self._archive.read(book)).iterfind(".//{*}sheet")
         attributes = next(sheet.attrib for sheet in sheets if sheet.get("name") == name)
         link = next(value for key, value in attributes.items() if key.endswith("}id"))
-        links = ElementTree.fromstring(self._archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(element.attrib["Target"] for element in links if element.get("Id") == link)
-        return self._archive.read(target[1:] if target.startswith("/") else "xl/" + target)
+        return self._archive.open(self._links_of(book)[link])
 
     def _sheet(self, name: str) -> CalamineSheet:
-        height, columns = 0, {b"A"}
-        for cell in _FILLED_CELL.finditer(self._xml(name)):
-            columns.add(cell[1])
-            height = max(height, int(cell[2]))
-        width = max(map(_column_index, columns)) + 1
+        with self._open_sheet(name) as xml:
+            outline = self.outlines[name] = _outline_of(xml)
+        height, width = outline.height, outline.width
         if height * width > MAX_SHEET_CELLS:
             raise ValueError(
                 f"{self._path}: the sheet {name!r} spans {height:,} rows by {width:,} columns, "
@@ -96,22 +139,13 @@ class _Workbook:
         warnings.warn(message, stacklevel=1)
         return sheet
 
-    def errors(self, name: str) -> dict[int, dict[int, str]]:
-        """By row number and column index, cells such as #DIV/0! and formulas saved without a value."""
-        found: dict[int, dict[int, str]] = {}
-        xml = self._xml(name)
-        for pattern in (_ERROR_CELL, _UNCALCULATED_CELL):
-            for letters, number, text in pattern.findall(xml):
-                found.setdefault(int(number), {})[_column_index(letters)] = text.decode() or "#UNCALCULATED"
-        return found
-
 
 def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
     try:
         with Path(path).open("rb") as file:
             workbook = _Workbook(file, path)
             sheet = workbook.choose_sheet(options.sheet)
-            errors = workbook.errors(sheet.name)
+            outline = workbook.outlines[sheet.name]
     except (
         CalamineError,
         BadZipFile,
@@ -121,14 +155,15 @@ def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
         StopIteration,
     ) as error:
         raise ValueError(f"{path} is not a readable .xlsx workbook: {error}") from error
-    if sheet.start is None:
-        return
     decimal = options.decimal or "."
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_text(cell, decimal) for cell in row]
-        for column, text in errors.get(number, {}).items():
-            # Calamine's rows start at the first column in use.
-            if (position := column - sheet.start[1]) >= 0:
-                cells += [""] * (position + 1 - len(cells))
-                cells[position] = text
+    # Calamine's rows span the cells that it has values for, and a fault may lie outside them.
+    start = sheet.start[1] if sheet.start else outline.width
+    left = min([start, *(column for row in outline.faults.values() for column in row)])
+    rows: Iterator[list[Any]] = chain(sheet.iter_rows() if sheet.start else (), repeat([]))
+    last = max([sheet.end[0] + 1 if sheet.end else 0, *outline.faults])
+    for number, row in enumerate(islice(rows, last), 1):
+        cells = [""] * (start - left) + [_text(cell, decimal) for cell in row]
+        cells += [""] * (outline.width - left - len(cells))
+        for column, text in outline.faults.get(number, {}).items():
+            cells[column - left] = text
         yield number, cells

@@ -1,29 +1,36 @@
 """Results written beside the keys, names and other columns of the rows that they came from."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from .._core import ArchiveWriter, Keys, OutputFile, format_cells
-from .arrays import is_archive
 from .block import Block, Values
 from .layout import first_few
 from .limits import TEXT_CELLS_AT_ONCE
-from .sinks import DelimitedSink, Heading, NpySink, ParquetSink
+from .paths import PARQUET_SUFFIXES, is_archive, is_gzipped, suffix_of
+from .sinks import DelimitedSink, Heading, NpySink
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+if TYPE_CHECKING:
+    from .parquet_sink import ParquetSink
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t", ".data": ",", ".dat": "\t"}
 
 
 def output_format(path: str) -> str:
     """The extension that `path` is written as."""
     if is_archive(path):
         return ".ark"
+    if suffix_of(path) in _DELIMITERS:
+        return suffix_of(path)
     suffix = Path(path).suffix.lower()
-    if suffix in (*_DELIMITERS, ".parquet", ".npy"):
+    if suffix in (*PARQUET_SUFFIXES, ".npy"):
         return suffix
     if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
         return ".csv"
@@ -71,30 +78,47 @@ class _ColumnPlan:
             if block.transposed and layout and layout.key == 0:
                 names[0] = ""  # The corner named the features, not the samples.
 
-        types = [layout.types.get(name, "VARCHAR") if layout else "VARCHAR" for name in names]
-        for position in self._targets:
-            types[position] = "FLOAT" if values.dtype == np.float32 else "DOUBLE"
         text_positions += range(len(names), len(names) + len(tags))
         names += [_unused_name(tag, names) for tag in tags]
-        types += ["BIGINT"] * len(tags)
-        self.heading = Heading(names, types, text_positions, is_shown, is_in_place and block.transposed)
+        transposed = is_in_place and block.transposed
+        annotations, schema = (layout.annotations, layout.schema) if layout else (None, None)
+        if block.transposed and not transposed:
+            schema = None
+        self.heading = Heading(names, text_positions, is_shown, transposed, annotations, schema)
 
-    def _text_columns(self, block: Block) -> list[list[str]]:
+    def _copied_columns(self, block: Block, typed: Mapping[int, Any]) -> list[Any]:
+        """In the first block's order. Where `typed` has a column, it stands in for the text."""
         names, others = _other_columns(block)
         own_names = [names[position] for position in others]
+        columns = [typed.get(position, text) for position, text in others.items()]
+        annotations = block.layout.annotations if self.heading.transposed and block.layout else None
+        if annotations and annotations.columns and annotations != self.heading.annotations:
+            raise ValueError(f"{block.path} and {self._first_path} differ in their columns of annotations")
         if own_names == self._other_names:
-            return list(others.values())
-        if different := sorted(set(own_names) ^ set(self._other_names)):
+            return columns
+        # Parts of one data frame may differ in having row names, since pandas stores none that count from 0.
+        numbers = list(map(str, range(block.first_row, block.first_row + len(block.values))))
+        by_name = {"": numbers, **dict(zip(own_names, columns, strict=True))}
+        if different := sorted(set(own_names).symmetric_difference(self._other_names) - {""}):
             raise ValueError(
                 f"{block.path} and {self._first_path} differ in the columns {first_few(different)}"
             )
-        by_name = dict(zip(own_names, others.values(), strict=True))
+        if "" in own_names and "" not in self._other_names and others[names.index("")] != numbers:
+            message = f"the row names of {block.path} are not written, since {self._first_path} has none"
+            warnings.warn(message, stacklevel=1)
         return [by_name[name] for name in self._other_names]
+
+    def columns(self, block: Block, values: Values, tags: list[Sequence[int]]) -> list[Any]:
+        """Arrays of numbers, lists of text, and a Parquet input's own arrays."""
+        copied = self._copied_columns(block, block.typed or {}) + [np.array(tag, np.int64) for tag in tags]
+        columns = dict(zip(self.heading.text_positions, copied, strict=True))
+        columns.update(zip(self._targets, values.T, strict=True))
+        return [columns[position] for position in range(len(columns))]
 
     def rows(
         self, block: Block, values: Values, keep_observed: bool, tags: list[Sequence[int]]
     ) -> Iterator[list[list[str]]]:
-        text_columns = self._text_columns(block) + [list(map(str, numbers)) for numbers in tags]
+        text_columns = self._copied_columns(block, {}) + [list(map(str, numbers)) for numbers in tags]
         width = len(self.heading.names)
         step = max(1, TEXT_CELLS_AT_ONCE // width)
         for start in range(0, len(values), step):
@@ -102,7 +126,7 @@ class _ColumnPlan:
             numbers = values[part]
             spelled = np.empty(numbers.shape, dtype=object)
             is_new = np.ones(numbers.shape, dtype=bool)
-            if keep_observed and block.layout and block.cells is not None and not block.layout.types:
+            if keep_observed and block.layout and block.cells is not None and block.typed is None:
                 spelled = block.cells[part].take(block.layout.features, axis=1)
                 is_new = np.isnan(block.values[part])
             spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)
@@ -134,10 +158,13 @@ class TableWriter:
                 self._sink = stack.enter_context(ArchiveWriter(path))
             elif suffix == ".npy":
                 self._sink = NpySink(stack.enter_context(OutputFile(path)), path, stack)
-            elif suffix == ".parquet":
-                self._sink = ParquetSink(stack.enter_context(OutputFile(path)), path, stack)
+            elif suffix in PARQUET_SUFFIXES:
+                from . import parquet_sink
+
+                self._sink = parquet_sink.ParquetSink(stack.enter_context(OutputFile(path)), path, stack)
             else:
-                self._sink = DelimitedSink(stack.enter_context(OutputFile(path)), _DELIMITERS[suffix])
+                output = stack.enter_context(OutputFile(path))
+                self._sink = DelimitedSink(output, _DELIMITERS[suffix], is_gzipped(path))
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -173,6 +200,10 @@ class TableWriter:
         """
         tags = tags or {}
         is_in_place = self._new_columns is None
+        if is_in_place and block.skipped:
+            positions, skipped = block.skipped
+            values = np.insert(values, np.subtract(positions, range(len(positions))), skipped, axis=1)
+            block = replace(block, values=values, skipped=None)
         if isinstance(self._sink, ArchiveWriter):
             keys = block.keys
             for name, numbers in tags.items():
@@ -186,5 +217,8 @@ class TableWriter:
         if self._plan is None:
             self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags))
             self._sink.start(self._plan.heading)
+        if not (isinstance(self._sink, DelimitedSink) or self._plan.heading.transposed):
+            self._sink.write_columns(self._plan.columns(block, values, list(tags.values())))
+            return
         for rows in self._plan.rows(block, values, keep_observed, list(tags.values())):
             self._sink.write(rows)

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ from .. import _core
 from .._bridge import fitting
 from .._bridge.arrays import LabelNumbers, Rows, as_rows, is_ready
 from .._bridge.parameters import execution_of
+from .._bridge.reading import Reading
 
 Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
@@ -29,6 +30,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     _needs_labels: ClassVar[bool] = False
 
     n_threads: int | None
+    #: The numbers that meant a gap when the command line fitted the model.
+    _gap_codes: Sequence[float] = ()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the rows of `X`, in which NaN is a missing value. `y` is each row's identity, where needed."""
@@ -109,9 +112,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """New rows, checked against the columns of the fit."""
         columns = self._model.columns
         if is_ready(X) and X.shape[1] == columns and not hasattr(self, "feature_names_in_"):
-            return X
-        rows = as_rows(X)
-        validate_data(self, X if hasattr(X, "columns") else rows, reset=False, skip_check_array=True)
+            rows = X
+        else:
+            rows = as_rows(X)
+            validate_data(self, X if hasattr(X, "columns") else rows, reset=False, skip_check_array=True)
+        for code in self._gap_codes:
+            if (is_gap := rows == code).any():
+                rows = np.where(is_gap, np.nan, rows)
         return rows
 
     @staticmethod
@@ -146,6 +153,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _adopt(self, saved: Any) -> Self:
         self._saved_model = saved
         self.n_features_in_ = saved.model.columns
+        self.__dict__.pop("_gap_codes", None)
+        if missing := Reading.of(saved).missing:
+            from .._data.numbers import gap_codes
+
+            self._gap_codes = gap_codes(missing)
         self.__dict__.pop("feature_names_in_", None)
         if saved.columns:
             self.feature_names_in_ = np.array(saved.columns, dtype=object)

@@ -21,7 +21,7 @@ def _describe(error: BaseException) -> str:
 
 class Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        in_flags = Advice(self.params, is_fit=ctx.parent.info_name == "fit")
+        in_flags = Advice(self, ctx.find_root().command.commands["fit"].commands.values())
         try:
             check_outputs(ctx)
             with warnings.catch_warnings():

@@ -27,7 +27,8 @@ Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")]
 Data = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...", help=".csv, .tsv, .xlsx, .parquet, .npy, .ark, .scp, or a Kaldi specifier."
+        metavar="DATA...",
+        help=".csv, .tsv, .xlsx, .parquet or a folder of them, .npy, FILE.npz:NAME, .ark, .scp, or a Kaldi specifier.",
     ),
 ]
 ModelOutput = Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")]

@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import _core
 from .._bridge import fitting
+from .._bridge.reading import Reading
 from .._data import ReadOptions, Source
 from ._console import note, warn_all, working
 from ._rows import Labelling, TrainingBlocks, naming_files
@@ -25,6 +26,9 @@ def fit_and_save(
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
     source = Source(data, read_options, single_pass=estimator == "JointBayesian" and scheduler is None)
     blocks = TrainingBlocks(source, labelling)
+    if source.empty_columns:
+        note(f"left out {source.describe_empty_columns()}")
+    reading = Reading(list(read_options.missing), [] if source.columns else source.empty_columns)
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))
         if scheduler is None:
@@ -37,7 +41,9 @@ def fit_and_save(
             except ImportError as error:
                 raise ValueError(str(error)) from None
         with naming_files(data), blocks.naming_rows(read_again=scheduler is not None):
-            saved = fitting.fit(estimator, dataset, parameters, source.columns, execution)
+            saved = fitting.fit(
+                estimator, dataset, {**parameters, **reading.as_options()}, source.columns, execution
+            )
     summary = saved.summary
     warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(summary)])])
     saved.save(output)

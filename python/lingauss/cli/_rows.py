@@ -5,11 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _core
+from .._bridge.reading import Reading
 from .._data import Block, ReadOptions, Source, utf8_path
+from .._data.arrays import read_array_labels
+from .._data.paths import is_array
 from ._console import warn_all
 
 Item = TypeVar("Item")
@@ -56,6 +60,12 @@ def read_counts(source: str, options: ReadOptions) -> Any:
         return _core.SampleCounts.read(readable)
 
 
+def row_name(block: Block, row: int) -> str:
+    return f"{block.path}: " + (
+        f"the key {block.keys[row]!r}" if block.given_keys else f"row {block.keys[row]}"
+    )
+
+
 @contextmanager
 def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
     """Puts the file and the key into the library's errors about `block`, whose rows it counts from `first_row`."""
@@ -64,8 +74,7 @@ def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
     except ValueError as error:
         row = getattr(error, "row", -1) - first_row
         if 0 <= row < len(block.values):
-            name = f"the key {block.keys[row]!r}" if block.given_keys else f"row {block.keys[row]}"
-            raise ValueError(f"{block.path}: {name} {vars(error)['problem']}") from None
+            raise ValueError(f"{row_name(block, row)} {vars(error)['problem']}") from None
         raise ValueError(f"{block.path}: {error}") from None
 
 
@@ -81,8 +90,16 @@ def naming_files(paths: Sequence[str]) -> Iterator[None]:
 
 
 def source_for(saved: Any, paths: Sequence[str], options: ReadOptions, *, single_pass: bool = True) -> Source:
-    """Rows for a fitted model, with its columns found by name."""
-    return Source(paths, replace(options, columns=saved.columns or None), single_pass=single_pass)
+    """Rows for a fitted model, with its columns found by name and its own codes for a gap."""
+    reading = Reading.of(saved)
+    options = replace(
+        options,
+        columns=saved.columns or None,
+        missing=(*reading.missing, *options.missing),
+        skip_empty_columns=False,
+        skipped_in_fit=(saved.model.columns + len(reading.empty_columns), reading.empty_columns),
+    )
+    return Source(paths, options, single_pass=single_pass)
 
 
 @dataclass(frozen=True)
@@ -93,9 +110,13 @@ class Labelling:
     spk2utt: str | None = None
     skip_missing: bool = False
 
+    @property
+    def is_an_array(self) -> bool:
+        return self.labels is not None and is_array(self.labels)
+
     def grouper(self, options: ReadOptions) -> Any:
         path = self.labels or self.spk2utt
-        if path is None:
+        if path is None or self.is_an_array:
             return _core.RowGrouper()
         with list_file(path, options) as file:
             return _core.RowGrouper.by_labels(file) if self.labels else _core.RowGrouper.by_spk2utt(file)
@@ -107,18 +128,35 @@ class LabelledBlocks:
     def __init__(self, source: Source, labelling: Labelling) -> None:
         self.grouper = labelling.grouper(source.options)
         self._source = source
-        self._skip_missing = labelling.skip_missing
+        self._labelling = labelling
+        self._array = read_array_labels(str(labelling.labels)) if labelling.is_an_array else None
         self._has_been_read = False
 
     def __iter__(self) -> Iterator[tuple[Block, Any]]:
         self.grouper.restart()
         yield from read_ahead(
-            (block, self.grouper.assign(block.keys, block.labels)) for block in self._source.blocks()
+            (block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks()
         )
-        notes = self.grouper.finish(", ".join(self._source.paths), self._skip_missing)
+        notes = self.grouper.finish(", ".join(self._source.paths), self._labelling.skip_missing)
         if not self._has_been_read:
             warn_all(notes)
         self._has_been_read = True
+
+    def _blocks(self) -> Iterator[Block]:
+        """With the labels of an array, which go by position."""
+        if self._array is None:
+            yield from self._source.blocks()
+            return
+        height = 0
+        for block in self._source.blocks():
+            height += len(block.values)
+            if height <= len(self._array):
+                yield replace(block, labels=_core.Keys(self._array[block.first_row : height]))
+        if height != len(self._array):
+            raise ValueError(
+                f"{self._labelling.labels} has {len(self._array):,} labels, "
+                f"but {', '.join(self._source.paths)} has {height:,} rows"
+            )
 
 
 class TrainingBlocks:
@@ -169,11 +207,13 @@ def read_sets(
 ) -> tuple[Any, Any]:
     """Returns a `_core.Sets` and the grouper that names them. By default the first block sets the precision."""
     blocks = LabelledBlocks(source, labelling)
-    sets = None
+    sets, found = None, _core.Warnings()
     for block, numbers in blocks:
         if sets is None:
             sets = _core.Sets(verifier, block.values.itemsize == 4 if float32 is None else float32)
         sizes = counts.of(block.keys) if counts else None
         with naming_rows(block):
-            sets.add(block.values, numbers, sizes, execution)
+            sets.add(block.values, numbers, sizes, execution, found)
+        found.name_rows(partial(row_name, block))
+    warn_all(found.messages())
     return sets, blocks.grouper

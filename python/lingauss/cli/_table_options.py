@@ -3,6 +3,7 @@
 import codecs
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -25,12 +26,41 @@ def _split(lists: list[str] | None) -> tuple[str, ...]:
     return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
+def _row_ranges(lists: list[str] | None) -> tuple[range, ...]:
+    ranges = []
+    for text in _split(lists):
+        found = re.fullmatch(r"([1-9][0-9]*)(?:-([1-9][0-9]*))?", text)
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0))
+        if not ranges[-1]:
+            raise typer.BadParameter(
+                "give rows' numbers from 1, such as 2,3 or 1-5", param_hint="--skip-rows"
+            )
+    return tuple(ranges)
+
+
 def _read_options(
     key_column: Annotated[
         str | None, _flag("--key-column", metavar="NAME", help="The column that names the rows.")
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        _flag(
+            "--columns", metavar="A,B,'C*'", help="The only columns that are measurements: names or globs."
+        ),
+    ] = None,
     ignore_columns: Annotated[
         list[str] | None, _flag("--ignore-columns", metavar="A,B", help="Columns that are not measurements.")
+    ] = None,
+    skip_empty_columns: Annotated[
+        bool, _flag("--skip-empty-columns", help="Leave columns with nothing observed out of a fit.")
+    ] = False,
+    skip_rows: Annotated[
+        list[str] | None,
+        _flag(
+            "--skip-rows",
+            metavar="2,3",
+            help="Rows to leave out, numbered as in a spreadsheet. 1-5 is a range.",
+        ),
     ] = None,
     unmeasured: Annotated[
         list[str] | None,
@@ -41,7 +71,7 @@ def _read_options(
         _flag(
             "--missing",
             metavar="TEXT",
-            help="A cell that means a gap, besides NA, NaN and nothing. May repeat.",
+            help="A cell that means a gap, besides NA, NaN and nothing. May repeat. A model remembers it.",
         ),
     ] = None,
     sheet: Annotated[
@@ -80,7 +110,10 @@ def _read_options(
         raise typer.BadParameter("give '.' or ','", param_hint="--decimal")
     return ReadOptions(
         key_column=key_column,
+        selected=_split(columns),
         ignore_columns=_split(ignore_columns),
+        skip_empty_columns=skip_empty_columns,
+        skip_rows=_row_ranges(skip_rows),
         unmeasured=_split(unmeasured),
         missing=tuple(missing or ()),
         sheet=sheet,
@@ -91,6 +124,10 @@ def _read_options(
         transpose=transpose,
         allow_pipes=allow_pipes,
     )
+
+
+#: The flags that the readers' messages may suggest.
+READING_FLAGS = {"--" + name.replace("_", "-") for name in inspect.signature(_read_options).parameters}
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

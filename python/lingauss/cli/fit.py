@@ -22,7 +22,10 @@ Tolerance = Annotated[
     float, typer.Option("--tol", min=0, help="Stop when a step gains less, in nats a cell.")
 ]
 Labels = Annotated[
-    str | None, typer.Option(metavar="FILE", help="'key label' lines (utt2spk), or one label a row.")
+    str | None,
+    typer.Option(
+        metavar="FILE", help="'key label' lines (utt2spk), or one label a row: lines, .npy or FILE.npz:NAME."
+    ),
 ]
 Spk2utt = Annotated[str | None, typer.Option("--spk2utt", metavar="FILE", help="'label key key ...' lines.")]
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The table's column of identities.")]

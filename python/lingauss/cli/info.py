@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._bridge import reading
 from ._console import Model
 from .tables import check_output, write_loadings
 
@@ -45,11 +46,13 @@ def _table_facts(saved: Any) -> dict[str, Any]:
 def _facts(saved: Any) -> dict[str, Any]:
     """Keys that end in an underscore are the Python estimator's attributes."""
     summary = saved.summary
+    parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0
     is_verification = saved.estimator in ("JointBayesian", "Verifier")
     return {
         "estimator": saved.estimator,
-        "parameters": json.loads(saved.options),
+        "parameters": parameters,
+        "reading": parameters.pop(reading.KEY, None),
         "n_features_in_": saved.model.columns,
         "feature_names_in_": saved.columns or None,
         "n_samples": summary.rows or None,

@@ -1,0 +1,85 @@
+"""A table whose columns are the samples, turned so that its rows are."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .formulas import as_typed
+from .grid import Grid, are_names, batches, numbers_from_one
+from .header import extent
+from .layout import Annotations, select_columns
+from .options import ReadOptions
+
+
+class Transposer:
+    """Takes rows and gives columns, in about as much memory as their text."""
+
+    def __init__(self) -> None:
+        self._columns: list[list[str]] = []
+
+    def add(self, rows: list[list[str]]) -> None:
+        pieces = ["\0".join(column) for column in zip(*rows, strict=True)]
+        self._columns = self._columns or [[] for _ in pieces]
+        for column, piece in zip(self._columns, pieces, strict=True):
+            column.append(piece)
+
+    def column(self, position: int) -> list[str]:
+        return "\0".join(self._columns[position]).split("\0")
+
+    def drain(self) -> Iterator[list[str]]:
+        self._columns.reverse()
+        while self._columns:
+            yield "\0".join(self._columns.pop()).split("\0")
+
+
+def _column_of_names(grid: Grid, columns: Transposer, options: ReadOptions) -> int | None:
+    if grid.has_header and options.key_column in grid.names:
+        return grid.names.index(options.key_column)
+    if grid.has_row_names:
+        return 0
+    ignored = options.ignore_columns if grid.has_header else ()
+    first = next((position for position, name in enumerate(grid.names) if name not in ignored), 0)
+    cells = columns.column(first)[grid.has_header :]
+    # Whole numbers under a heading may as well be a sample's counts.
+    return first if are_names(cells) and not all(map(str.isdigit, cells)) else None
+
+
+def turned(grid: Grid, path: str, options: ReadOptions) -> tuple[Grid, Annotations, ReadOptions]:
+    """The header becomes the rows' names, and a column of names the header.
+
+    Flags that name the file's columns are used up here. The options that come back hold the rest, which name
+    its rows.
+    """
+    columns = Transposer()
+    if grid.has_header:
+        columns.add([grid.names])
+    height = 0
+    for batch in batches((record for record in grid.records if extent(record[1])), len(grid.names)):
+        columns.add([row for _, row in batch])
+        height += len(batch)
+    if height == 0:
+        raise ValueError(f"{path} has a header but no rows")
+
+    names_at = _column_of_names(grid, columns, options)
+    if names_at is None:
+        names = [""] * grid.has_header + numbers_from_one(height)
+    else:
+        names = [as_typed(cell) for cell in columns.column(names_at)]
+    ignored = set(options.ignore_columns).intersection(grid.names if grid.has_header else ())
+    ignored -= set(names[grid.has_header :])
+    selected = select_columns(path, grid.names, options.selected, has_header=grid.has_header)
+    not_samples = {at for at, name in enumerate(grid.names) if name in ignored or at not in selected}
+    not_samples |= {0} if grid.has_row_names else set()
+    not_samples -= {names_at}
+    kept = {at: list(map(as_typed, columns.column(at))) for at in not_samples if options.keep_other_columns}
+
+    records = (
+        (at + 1, cells)
+        for at, cells in enumerate(columns.drain())
+        if at != names_at and at not in not_samples
+    )
+    rest = [name for name in options.ignore_columns if name not in ignored]
+    return (
+        Grid(names, names_at is not None, grid.has_header, records),
+        Annotations(names_at, kept),
+        replace(options, ignore_columns=rest, selected=()),
+    )

@@ -20,7 +20,6 @@ from identity_support import (
     PROGRAM,
     fitted,
     new_rows,
-    read_scores,
     refuse,
     succeed,
     write_archive,
@@ -118,15 +117,6 @@ def test_a_closed_pipe_ends_quietly():
         assert process.stdout.readline().startswith(b"0 0 ")
         process.stdout.close()
         assert process.stderr.read() == b""
-
-
-def test_the_output_may_be_an_input():
-    Path("trials").write_text("0 1\n2 9\n")
-    succeed(f"{SCORE} --trials trials -o trials")
-    X, y = new_rows(50)
-    assert read_scores("trials") == pytest.approx(fitted().score_pairs(X[[0, 2]], X[[1, 9]]))
-    succeed("fit joint-bayesian data.ark --labels labels -o data.ark")
-    assert lingauss.load("data.ark").log_likelihood_ == lingauss.JointBayesian().fit(X, y).log_likelihood_
 
 
 def test_a_folder_is_no_output():

@@ -209,5 +209,12 @@ def test_a_transposed_table_may_have_annotations(read, options):
     assert_array_equal(values, [[1, 3], [2, nan]])
 
 
+def test_a_transposed_tables_units_and_totals_are_named(read):
+    with pytest.raises(ValueError, match="row 2 has no name.*--skip-rows 2"):
+        read([",s1,s2", ",mg,mg", "p,1,2"], transpose=True)
+    with pytest.warns(UserWarning, match="row 3 is named 'Total'.*--skip-rows 3"):
+        read([",s1,s2", "p,1,2", "Total,1,2"], transpose=True)
+
+
 def test_an_unmeasured_column_is_not_its_namesake_in_another_case(read):
     assert_array_equal(read(["CO,a", "1,2"], columns=["Co", "a"], unmeasured=["Co"])[2], [[nan, 2]])

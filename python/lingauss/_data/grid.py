@@ -47,6 +47,10 @@ def are_names(cells: list[str]) -> bool:
     return 2 * sum(as_number(cell) is None and cell not in ("", "NA") for cell in cells) > len(cells)
 
 
+def is_summary(name: str) -> bool:
+    return name.strip(" :").lower() in ("total", "totals", "grand total", "sum", "mean", "average")
+
+
 def _wrong_width(path: str, record: Record, width: int, first_number: int, is_first: bool) -> ValueError:
     number, row = record
     count = max(extent(row), min(len(row), width))

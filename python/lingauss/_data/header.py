@@ -78,7 +78,7 @@ _TRAITS_OF_NAMES: tuple[Callable[[_Row], bool], ...] = (
     _is_ordered,
     lambda row: _is_ordered(row) and len(set(row.steps)) == 1,
     lambda row: _is_whole(row) and all(int(value) in _YEARS for value in row.numbers.values()),
-    lambda row: not row.cells[0].strip(),
+    lambda row: not row.cells[0].strip() and (_is_whole(row) or _is_ordered(row)),
     lambda row: not row.words,
 )
 

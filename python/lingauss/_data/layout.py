@@ -178,9 +178,7 @@ def choose_columns(
         ]
         for position in features:
             if not names[position]:
-                what = "a row" if options.transpose else f"column {position + 1}"
-                where = "column of names" if options.transpose else "header"
-                raise ValueError(f"{path}: {what} has cells but no name in the {where}")
+                raise ValueError(f"{path}: column {position + 1} has cells but no name in the header")
             columns.find(names[position])
         wanted = [names[position] for position in features]
         if options.columns is not None and len(options.columns) == len(wanted):

@@ -18,7 +18,7 @@ from .block import Block, Cells, Values
 from .delimited import Record, read_delimited
 from .encoding import open_text
 from .formulas import as_typed
-from .grid import Grid, batches, cut_out, without_empty_end
+from .grid import Grid, batches, cut_out, is_summary, without_empty_end
 from .header import extent
 from .layout import Layout, choose_columns
 from .limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
@@ -26,8 +26,6 @@ from .numbers import NotANumber, NumberParser
 from .options import ReadOptions
 from .paths import WORKBOOK_SUFFIXES
 from .turning import turned
-
-_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 #: Names a cell in an error, from its row in the batch and its position in the layout.
 Place = Callable[[int, int], str]
@@ -140,7 +138,7 @@ def _warn_of_summary(records: Iterator[Record], path: str, options: ReadOptions)
     number, row = 0, [""]
     for number, row in records:
         yield number, row
-    if word := next((cell for cell in row[:5] if cell.strip(" :").lower() in _SUMMARY_WORDS), None):
+    if word := next((cell for cell in row[:5] if is_summary(cell)), None):
         noun, flag = (
             ("column", f"--ignore-columns {word!r}")
             if options.transpose

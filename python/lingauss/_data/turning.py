@@ -1,10 +1,11 @@
 """A table whose columns are the samples, turned so that its rows are."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
 from .formulas import as_typed
-from .grid import Grid, are_names, batches, numbers_from_one
+from .grid import Grid, are_names, batches, is_summary, numbers_from_one
 from .header import extent
 from .layout import Annotations, select_columns
 from .options import ReadOptions
@@ -43,6 +44,20 @@ def _column_of_names(grid: Grid, columns: Transposer, options: ReadOptions) -> i
     return first if are_names(cells) and not all(map(str.isdigit, cells)) else None
 
 
+def _check_features(path: str, names: list[str], numbers: list[int], options: ReadOptions) -> None:
+    if unnamed := [number for number, name in zip(numbers, names, strict=True) if not name]:
+        raise ValueError(
+            f"{path}, row {unnamed[0]} has no name. If the names are in another column, add --key-column NAME. "
+            f"If the row is no measurement, add --skip-rows {unnamed[0]}"
+        )
+    if is_summary(names[-1]) and names[-1] not in options.ignore_columns:
+        message = (
+            f"{path}, row {numbers[-1]} is named {names[-1]!r} but is read as a measurement; "
+            f"if it is not one, add --skip-rows {numbers[-1]}"
+        )
+        warnings.warn(message, stacklevel=1)
+
+
 def turned(grid: Grid, path: str, options: ReadOptions) -> tuple[Grid, Annotations, ReadOptions]:
     """The header becomes the rows' names, and a column of names the header.
 
@@ -52,20 +67,23 @@ def turned(grid: Grid, path: str, options: ReadOptions) -> tuple[Grid, Annotatio
     columns = Transposer()
     if grid.has_header:
         columns.add([grid.names])
-    height = 0
+    numbers: list[int] = []
     for batch in batches((record for record in grid.records if extent(record[1])), len(grid.names)):
         columns.add([row for _, row in batch])
-        height += len(batch)
-    if height == 0:
+        numbers += (number for number, _ in batch)
+    if not numbers:
         raise ValueError(f"{path} has a header but no rows")
 
     names_at = _column_of_names(grid, columns, options)
     if names_at is None:
-        names = [""] * grid.has_header + numbers_from_one(height)
+        names = [""] * grid.has_header + numbers_from_one(len(numbers))
     else:
         names = [as_typed(cell) for cell in columns.column(names_at)]
+    features = names[grid.has_header :]
+    if options.columns is None:
+        _check_features(path, features, numbers, options)
     ignored = set(options.ignore_columns).intersection(grid.names if grid.has_header else ())
-    ignored -= set(names[grid.has_header :])
+    ignored -= set(features)
     selected = select_columns(path, grid.names, options.selected, has_header=grid.has_header)
     not_samples = {at for at, name in enumerate(grid.names) if name in ignored or at not in selected}
     not_samples |= {0} if grid.has_row_names else set()

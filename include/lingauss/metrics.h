@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "lingauss/matrix.h"
@@ -15,7 +16,7 @@ struct CostModel {
 };
 
 /// The error rates of scored trials. A trial is accepted when its score is at least the threshold, so tied
-/// scores move together.
+/// scores move together. A score may be infinite, but not NaN.
 class Evaluation {
  public:
   struct Roc {
@@ -37,6 +38,12 @@ class Evaluation {
   [[nodiscard]] Index targets() const { return std::ssize(targets_); }
   [[nodiscard]] Index nontargets() const { return std::ssize(nontargets_); }
   [[nodiscard]] const CostModel& costs() const { return costs_; }
+  /// In ascending order.
+  [[nodiscard]] std::span<const double> target_scores() const { return targets_; }
+  [[nodiscard]] std::span<const double> nontarget_scores() const { return nontargets_; }
+
+  /// A sentence on scores that run the wrong way, as distances do, and one on those that make Cllr infinite.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// A fraction: where the ROC's convex hull has as many misses as false alarms.
   [[nodiscard]] double eer() const;
@@ -86,6 +93,10 @@ struct Calibration {
 
 /// Class-balanced logistic regression. The slope is positive and finite, even for separated scores.
 Calibration fit_calibration(std::span<const double> targets, std::span<const double> nontargets);
+
+/// A sentence if the targets score lower than the others, which no calibration can mend.
+std::vector<std::string> calibration_warnings(std::span<const double> scores,
+                                              std::span<const bool> is_target);
 
 struct SplitScores {
   std::vector<double> targets;

@@ -3,12 +3,10 @@
 #include <nanobind/stl/variant.h>
 
 #include "bindings.h"
-#include "io/labels.h"
-#include "io/score_writer.h"
-#include "io/specifier.h"
-#include "io/trials.h"
 #include "lingauss/gallery.h"
 #include "lingauss/kaldi.h"
+#include "lingauss/labels.h"
+#include "lingauss/score_files.h"
 
 namespace lingauss {
 namespace {
@@ -62,7 +60,18 @@ void commit_on_exit(nb::class_<Output>& type) {
       });
 }
 
+/// Python's handlers run only on its main thread, and only when asked.
+void run_signal_handlers() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 void bind_streams(nb::module_& module) {
+  on_interrupted_io(run_signal_handlers);
+  module.def("require_plain_path", require_plain_path);
+  module.def("csv_cell", csv_cell);
+  module.def("without_formula_guard", without_formula_guard);
+
   nb::class_<OutputFile> output(module, "OutputFile");
   output.def(nb::init<const Path&>())
       .def("write",
@@ -94,25 +103,12 @@ void bind_streams(nb::module_& module) {
       });
 }
 
-/// A list to read, and what messages call it.
-struct ListFile {
-  Path path;
-  std::string name;
-
-  [[nodiscard]] LineReader lines() const { return LineReader(Input::file(path), name); }
-};
-
-void bind_lists(nb::module_& module) {
-  nb::class_<ListFile>(module, "ListFile").def(nb::init<Path, std::string>());
+void bind_labels(nb::module_& module) {
+  nb::class_<ListFile>(module, "ListFile").def(nb::init<std::string, std::string>(), "source"_a, "name"_a);
   nb::class_<RowGrouper>(module, "RowGrouper")
       .def(nb::init<>())
-      .def_static(
-          "by_labels", [](const ListFile& file) { return RowGrouper(LabelList::read(file.lines())); },
-          ReleaseGil())
-      .def_static(
-          "by_spk2utt",
-          [](const ListFile& file) { return RowGrouper(LabelList::read_spk2utt(file.lines())); },
-          ReleaseGil())
+      .def_static("by_labels", &RowGrouper::by_labels, ReleaseGil())
+      .def_static("by_spk2utt", &RowGrouper::by_spk2utt, ReleaseGil())
       .def("restart", &RowGrouper::restart)
       .def(
           "assign",
@@ -124,22 +120,29 @@ void bind_lists(nb::module_& module) {
         return to_texts(self.finish(data, skip));
       });
   nb::class_<SampleCounts>(module, "SampleCounts")
-      .def_static("read", [](const std::string& source) { return SampleCounts(Specifier(source).open()); })
+      .def(nb::init<const ListFile&>())
       .def("of", [](const SampleCounts& self, const Keys& keys) { return to_array(self.of(keys)); });
+}
 
-  const auto unpacked = [](ScoreList::Labelled labelled) {
-    return std::tuple(to_array(labelled.scores), std::move(labelled.is_target), to_texts(labelled.notes));
-  };
-  nb::class_<ScoreList>(module, "ScoreList")
-      .def(nb::init<std::string, const Keys&, const Keys&, std::span<const double>, bool>())
-      .def_static(
-          "read", [](const ListFile& file, bool kaldi_keys) { return ScoreList(file.lines(), kaldi_keys); },
-          ReleaseGil())
-      .def("label_by_trials",
-           [unpacked](const ScoreList& self, const ListFile& trials, bool skip) {
-             return unpacked(self.label_by_trials(trials.lines(), skip));
-           })
-      .def("label_by_keys", [unpacked](const ScoreList& self) { return unpacked(self.label_by_keys()); });
+void bind_score_readers(nb::module_& module) {
+  nb::enum_<TrialFormat>(module, "TrialFormat")
+      .value("kaldi", TrialFormat::kaldi)
+      .value("voxceleb", TrialFormat::voxceleb);
+  nb::class_<TrialList>(module, "TrialList")
+      .def(nb::init<ListFile, std::optional<TrialFormat>, bool, bool>(), "file"_a, "format"_a.none(),
+           "kaldi_keys"_a, "skip_missing"_a);
+  using Column = std::optional<std::string>;
+  nb::class_<ScoreFile>(module, "ScoreFile")
+      .def(nb::init<ListFile, Column, Column, bool>(), "file"_a, "score_column"_a.none(),
+           "target_column"_a.none(), "allow_infinite"_a);
+  nb::class_<LabelledScores>(module, "LabelledScores")
+      .def_ro("scores", &LabelledScores::scores)
+      .def_ro("is_target", &LabelledScores::is_target)
+      .def_ro("normalized", &LabelledScores::normalized)
+      .def_prop_ro("warnings", [](const LabelledScores& self) { return to_texts(self.warnings); });
+  module.def("read_labelled_scores", read_labelled_scores, ReleaseGil());
+  module.def("read_scores_of_trials", read_scores_of_trials, ReleaseGil());
+  module.def("read_scores_by_same_key", read_scores_by_same_key, ReleaseGil());
 }
 
 void bind_score_writer(nb::module_& module) {
@@ -152,15 +155,14 @@ void bind_score_writer(nb::module_& module) {
           nb::keep_alive<1, 2>())
       .def("write_trials",
            [](ScoreWriter& self, const Sets& enroll, const RowGrouper& enroll_names, const Sets& test,
-              const RowGrouper& test_names, const ListFile& trials, bool kaldi_keys, bool skip,
-              const Execution& execution) {
-             std::string note;
+              const RowGrouper& test_names, const TrialList& trials, const Execution& execution) {
+             std::vector<std::string> warnings;
              {
                const nb::gil_scoped_release released;
-               note = self.write_trials({enroll, enroll_names.names()}, {test, test_names.names()},
-                                        trials.lines(), kaldi_keys, skip, execution);
+               warnings = self.write_trials({enroll, enroll_names.names()}, {test, test_names.names()},
+                                            trials, execution);
              }
-             return to_text(note);
+             return to_texts(warnings);
            })
       .def(
           "write_all_pairs",
@@ -189,7 +191,8 @@ void bind_score_writer(nb::module_& module) {
 void bind_files(nb::module_& module) {
   bind_keys(module);
   bind_streams(module);
-  bind_lists(module);
+  bind_labels(module);
+  bind_score_readers(module);
   bind_score_writer(module);
 }
 

@@ -7,6 +7,7 @@
 namespace lingauss {
 
 void bind_metrics(nb::module_& module) {
+  using Pickled = std::tuple<Vector, Vector, double, double, double>;
   nb::class_<Evaluation>(module, "Evaluation")
       .def_prop_ro("n_targets", &Evaluation::targets)
       .def_prop_ro("n_nontargets", &Evaluation::nontargets)
@@ -16,6 +17,23 @@ void bind_metrics(nb::module_& module) {
       .def_prop_ro("act_dcf", &Evaluation::actual_dcf)
       .def_prop_ro("cllr", &Evaluation::cllr)
       .def_prop_ro("min_cllr", &Evaluation::min_cllr)
+      .def("warnings", &Evaluation::warnings)
+      .def("__getstate__",
+           [](const Evaluation& self) {
+             const auto copy = [](std::span<const double> scores) {
+               return Vector(Eigen::Map<const Vector>(scores.data(), std::ssize(scores)));
+             };
+             const auto [prior, miss_cost, false_alarm_cost] = self.costs();
+             return Pickled(copy(self.target_scores()), copy(self.nontarget_scores()), prior, miss_cost,
+                            false_alarm_cost);
+           })
+      .def("__setstate__",
+           [](Evaluation* self, const Pickled& state) {
+             const auto& [targets, nontargets, prior, miss_cost, false_alarm_cost] = state;
+             new (self) Evaluation(std::vector(targets.begin(), targets.end()),
+                                   std::vector(nontargets.begin(), nontargets.end()),
+                                   {prior, miss_cost, false_alarm_cost});
+           })
       .def("tar_at_far", &Evaluation::tar_at_far)
       .def("threshold_at_far", &Evaluation::threshold_at_far)
       .def(
@@ -32,6 +50,7 @@ void bind_metrics(nb::module_& module) {
             return std::tuple(std::move(actual), std::move(recalibrated), std::move(neutral));
           },
           ReleaseGil());
+  module.def("calibration_warnings", calibration_warnings, ReleaseGil());
   module.def(
       "evaluate",
       [](std::span<const double> scores, std::span<const bool> is_target, double p_target, double miss_cost,

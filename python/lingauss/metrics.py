@@ -1,9 +1,11 @@
 """Error rates and costs of scored trials."""
 
+import warnings
 from typing import Any
 
 from . import _core
-from ._bridge.arrays import Rows, as_trial_scores
+from ._bridge.arrays import Rows
+from ._bridge.trials import as_trial_scores
 
 __all__ = ["Evaluation", "evaluate"]
 
@@ -62,9 +64,14 @@ def evaluate(
 ) -> Evaluation:
     """Evaluate natural-log likelihood ratios. `p_target` and the two costs concern only the detection costs.
 
+    Scores may be infinite. A trial that a masked array hides, in `scores` or in `is_target`, is left out.
+
     Examples
     --------
     >>> round(evaluate([1, 3, 4, 6, -1, 0, 2, 2.5, 5], [1, 1, 1, 1, 0, 0, 0, 0, 0]).eer, 5)
     0.23077
     """
-    return Evaluation(_core.evaluate(*as_trial_scores(scores, is_target), p_target, c_miss, c_fa))
+    core = _core.evaluate(*as_trial_scores(scores, is_target), p_target, c_miss, c_fa)
+    for message in core.warnings():
+        warnings.warn(message, stacklevel=2)
+    return Evaluation(core)

@@ -1,4 +1,3 @@
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <system_error>
@@ -7,6 +6,7 @@
 #include "compute/simd.h"
 #include "io/kaldi_objects.h"
 #include "io/lines.h"
+#include "io/scp_location.h"
 #include "io/specifier.h"
 #include "lingauss/kaldi.h"
 
@@ -93,8 +93,7 @@ class ArchiveReader::State {
   std::vector<std::string> warnings;
 
  private:
-  void read_vector(Input& input, BlockBuilder& block) {
-    const KaldiObject object = parser_.take_object(input);
+  void add_vector(const KaldiObject& object, BlockBuilder& block) {
     if (object.bytes.empty()) fail("it is empty");
     if (object.rows != 1)
       fail("it is a matrix of ", object.rows, " rows, where one vector for a sample is due");
@@ -105,9 +104,9 @@ class ArchiveReader::State {
     block.add(key_, object);
   }
 
-  void refuse_or_warn(const std::string& message) {
+  void refuse_or_warn(const std::string& message, std::string_view loss = "") {
     if (!specifier_.permissive) fail(message);
-    warnings.push_back("Passed over " + message);
+    warnings.push_back(text("Passed over ", message, loss));
   }
 
   void read_archived(Input& input, BlockBuilder& block) {
@@ -118,35 +117,38 @@ class ArchiveReader::State {
       if (ended_) return;
       key_ = key;
       has_key = true;
-      read_vector(input, block);
+      add_vector(parser_.take_object(input), block);
     } catch (const InvalidInput& error) {
       ended_ = true;  // An archive has no index, so nothing after the damage can be found.
       const std::string entry =
           key_.empty() ? "" : (has_key ? ", key " : ", after the key ") + in_quotes(key_);
-      refuse_or_warn(text(input.name(), entry, ": ", error.what()));
+      refuse_or_warn(text(input.name(), entry, ": ", error.what()),
+                     ". Any entries after it are left out too");
     }
   }
 
-  /// `location` is `file:offset`, a whole file or `command |`.
-  Input& open_location(std::string_view location) {
-    if (location.ends_with('|')) {
+  Input& open_location(const ScpLocation& location) {
+    if (location.is_command) {
       open_path_.clear();
-      return input_.emplace(Input::command(std::string(location.substr(0, location.size() - 1))));
+      return input_.emplace(Input::command(std::string(location.source)));
     }
-    std::size_t offset = 0;
-    if (const std::size_t colon = location.rfind(':'); colon != std::string_view::npos) {
-      const char* end = std::to_address(location.end());
-      const auto parsed = std::from_chars(&location[colon] + 1, end, offset);
-      if (parsed.ec == std::errc() && parsed.ptr == end) location = location.substr(0, colon);
-      if (parsed.ptr != end) offset = 0;
-    }
-    if (!input_ || location != open_path_) {
+    if (!input_ || open_path_.empty() || location.source != open_path_) {
       input_.reset();
-      open_path_ = location;
+      open_path_ = location.source;
       input_.emplace(Input::file(open_path_));
     }
-    input_->seek(offset);
+    input_->seek(location.offset);
     return *input_;
+  }
+
+  /// Ranges take one row after another from the same matrix, which is then read once.
+  const KaldiObject& object_at(const ScpLocation& location) {
+    if (object_location_.empty() || location.object != object_location_) {
+      object_location_.clear();
+      object_ = parser_.take_object(open_location(location));
+      if (!location.range.empty()) object_location_ = location.object;
+    }
+    return object_;
   }
 
   void read_listed(LineReader& list, BlockBuilder& block) {
@@ -156,18 +158,18 @@ class ArchiveReader::State {
     key_ = fields_[0];
     const auto place = [&] { return text(list.place(fields_[0]), ", key ", in_quotes(key_), ": "); };
     if (fields_.size() < 2) fail(place(), "the key has no location");
-    const std::string_view location(fields_[1].begin(), fields_.back().end());
-    if (location.ends_with('|') && !allow_pipes_) {
-      fail(place(), "its location is the command ", in_quotes(location),
-           ", which runs only with --allow-pipes");
+    const std::string_view spelled(fields_[1].begin(), fields_.back().end());
+    const ScpLocation location(spelled);
+    if (location.is_command && !allow_pipes_) {
+      fail(place(), "its location is the command ", in_quotes(spelled),
+           ", which runs only with `allow_pipes`");
     }
     try {
-      Input& input = open_location(location);
-      read_vector(input, block);
+      const KaldiObject& object = object_at(location);
+      add_vector(location.range.empty() ? object : select_range(object, location.range), block);
     } catch (const InvalidInput& error) {
-      refuse_or_warn(text(place(), location, ": ", error.what()));
+      refuse_or_warn(text(place(), spelled, ": ", error.what()));
     } catch (const std::system_error& error) {
-      if (error.code() == std::errc::interrupted) throw;
       refuse_or_warn(
           text(place(), error.what(), " (paths in an scp file are relative to the working directory)"));
     }
@@ -178,6 +180,9 @@ class ArchiveReader::State {
   std::optional<LineReader> list_;
   std::optional<Input> input_;
   std::string open_path_;
+  KaldiObject object_;
+  /// Of `object_`, or empty.
+  std::string object_location_;
   KaldiParser parser_;
   Fields fields_;
   std::string key_;

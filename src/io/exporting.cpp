@@ -27,7 +27,7 @@ SquareModel square_model(const JointBayesian& model) {
 
 void refuse_export(std::string_view format, std::string_view stage) {
   fail("the ", format, " format cannot express this model exactly, because of ", stage,
-       ". Fit a verifier with compatible_with='", format, "' (--compatible-with ", format, ")");
+       ". Fit a verifier with `compatible_with='", format, "'`");
 }
 
 void note_calibration(const Calibration& calibration, std::vector<std::string>& notes) {

@@ -5,18 +5,34 @@
 
 #include <charconv>
 #include <cstring>
-#include <system_error>
 #include <utility>
+
+#include "io/system_calls.h"
 
 namespace lingauss {
 namespace {
 
+/// Reads grow from a page to what fits in the second-level cache.
 constexpr std::size_t kFirstRead = 4096;
 constexpr std::size_t kLargestRead = std::size_t{256} << 10;
 
 }  // namespace
 
-void fail_system(const std::string& what) { throw std::system_error(errno, std::generic_category(), what); }
+bool equal_but_for_case(std::string_view first, std::string_view second) {
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+  };
+  return std::ranges::equal(first, second, {}, lower, lower);
+}
+
+bool has_extension(std::string_view path, std::string_view extension) {
+  return path.size() > extension.size() &&
+         equal_but_for_case(path.substr(path.size() - extension.size()), extension);
+}
+
+std::string counted(Index count, std::string_view noun) {
+  return text(count, " ", noun, count == 1 ? "" : "s");
+}
 
 std::string in_quotes(std::string_view bytes) {
   constexpr std::size_t kShown = 80;
@@ -40,7 +56,8 @@ Input::Input(std::string name, int descriptor, std::FILE* pipe)
     : name_(std::move(name)), descriptor_(descriptor), pipe_(pipe), read_size_(kFirstRead) {}
 
 Input Input::file(const std::string& path) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = uninterrupted(
+      [&] { return path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC); });
   if (descriptor < 0) fail_system("cannot read " + path);
   return {path == "-" ? "standard input" : path, descriptor, nullptr};
 }
@@ -76,7 +93,7 @@ void Input::refill(std::size_t count) {
   while (end_ < count) {
     // The buffer grows only as bytes arrive, so a size that a file merely declares allocates nothing.
     if (buffer_.size() < end_ + read_size_) buffer_.resize(end_ + read_size_);
-    const ssize_t got = read(descriptor_, buffer_.data() + end_, read_size_);
+    const ssize_t got = uninterrupted([&] { return read(descriptor_, buffer_.data() + end_, read_size_); });
     if (got < 0) fail_system("cannot read " + name_);
     if (got == 0) {
       if (!pipe_) return;

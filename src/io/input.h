@@ -46,7 +46,14 @@ class Input {
   std::size_t read_size_;
 };
 
-[[noreturn]] void fail_system(const std::string& what);
+/// Whether `path` ends in `extension`, in any case.
+bool has_extension(std::string_view path, std::string_view extension);
+
+/// Of ASCII letters.
+bool equal_but_for_case(std::string_view first, std::string_view second);
+
+/// As in "1 field" and "3 fields".
+std::string counted(Index count, std::string_view noun);
 
 /// Users' bytes in quotes, cut short and with control characters shown.
 std::string in_quotes(std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "compute/simd.h"
+#include "io/specifier.h"
 #include "lingauss/limits.h"
 
 namespace lingauss {
@@ -64,12 +65,13 @@ std::string_view whole_lines(std::string_view text, std::size_t size) {
   return text.substr(0, end + 1);
 }
 
-LineReader::LineReader(Input input, std::string name) : input_(std::move(input)), name_(std::move(name)) {
-  if (name_.empty()) name_ = input_.name();
+LineReader::LineReader(const ListFile& file) : LineReader(open_list(file)) {
+  if (!file.name.empty()) name_ = file.name;
 }
 
-std::string_view LineReader::next_chunk() {
-  constexpr std::size_t kChunk = std::size_t{4} << 20;
+std::string_view LineReader::next_chunk(std::size_t unfinished) {
+  constexpr std::size_t kChunk = std::size_t{4} << 20;  // Enough to share among threads.
+  chunk_.remove_suffix(unfinished);
   lines_before_ += count_lines(chunk_);
   input_.skip(chunk_.size());
   for (std::size_t wanted = kChunk;; wanted *= 2) {
@@ -97,9 +99,9 @@ std::string LineReader::place(std::string_view field) const {
   return text(name_, ", line ", lines_before_ + count_lines(chunk_.substr(0, before)) + 1);
 }
 
-void LineReader::check_key(std::string_view key) const {
+void LineReader::check_key(std::string_view key, std::string_view line) const {
   if (std::ssize(key) > kMaxKeyBytes)
-    fail(place(key), ": a key is longer than the limit of ", kMaxKeyBytes, " bytes");
+    fail(place(line), ": a key is longer than the limit of ", kMaxKeyBytes, " bytes");
 }
 
 }  // namespace lingauss

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "io/input.h"
+#include "lingauss/files.h"
 
 // Lists of labels, trials and scores: fields between blanks, on lines that end in LF, CRLF or CR. Byte-order
 // marks and blank lines are passed over.
@@ -24,11 +25,12 @@ std::string_view whole_lines(std::string_view text, std::size_t size);
 
 class LineReader {
  public:
-  /// `name` is what messages call the input, where that is not its own name.
-  explicit LineReader(Input input, std::string name = {});
+  explicit LineReader(Input input) : input_(std::move(input)), name_(input_.name()) {}
+  explicit LineReader(const ListFile& file);
 
-  /// Some megabytes of whole lines, which last until the next call. Empty at the end.
-  std::string_view next_chunk();
+  /// Some megabytes of whole lines, which last until the next call. Empty at the end. It starts with the last
+  /// `unfinished` bytes of the chunk before.
+  std::string_view next_chunk(std::size_t unfinished = 0);
   /// The next line's fields, for a reader that does not split chunks itself.
   bool next_line(Fields& fields);
 
@@ -36,8 +38,9 @@ class LineReader {
   [[nodiscard]] std::string place(std::string_view field) const;
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// Refuses a key past the limit.
-  void check_key(std::string_view key) const;
+  /// Refuses a key past the limit. `line` lies in the current chunk.
+  void check_key(std::string_view key, std::string_view line) const;
+  void check_key(std::string_view key) const { check_key(key, key); }
 
  private:
   Input input_;
@@ -48,7 +51,7 @@ class LineReader {
 };
 
 /// Counts keys that have some fault, and keeps the first few to show.
-class KeyTally {
+class FaultyKeys {
  public:
   void add(std::string_view key) {
     if (count_++ < kShown) shown_ += (shown_.empty() ? "" : ", ") + in_quotes(key);
@@ -56,7 +59,7 @@ class KeyTally {
   [[nodiscard]] Index count() const { return count_; }
   /// As in "3 vectors ('a', 'b', 'c')".
   [[nodiscard]] std::string describe(std::string_view noun) const {
-    return text(count_, " ", noun, count_ == 1 ? "" : "s", " (", shown_, count_ > kShown ? ", ...)" : ")");
+    return text(counted(count_, noun), " (", shown_, count_ > kShown ? ", ...)" : ")");
   }
 
  private:

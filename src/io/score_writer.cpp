@@ -1,27 +1,60 @@
-#include "io/score_writer.h"
-
 #include <utility>
 
 #include "compute/parallel.h"
+#include "io/csv.h"
+#include "io/output.h"
 #include "io/trials.h"
 
 namespace lingauss {
 namespace {
 
-/// Whether a spreadsheet would take the cell for a formula, or our reader would take a quote off it.
-bool needs_quote_mark(std::string_view cell) {
-  const std::size_t first = cell.find_first_not_of('\'');
-  if (first == std::string_view::npos ||
-      std::string_view("=+-@\t\r").find(cell[first]) == std::string_view::npos) {
-    return false;
-  }
-  return cell.find_first_not_of("0123456789+-.eE") != std::string_view::npos || !parse_number(cell);
-}
-
 void require_one_word(std::string_view key, const ScoreFormat& format) {
   if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
     return;
-  fail("the key ", in_quotes(key), " is not one word, so the scores must be a table: give -o FILE.csv");
+  fail("the key ", in_quotes(key), " is not one word, so the output must be a table: name it FILE.csv");
+}
+
+void append_key(std::string& out, std::string_view key, const ScoreFormat& format) {
+  if (format.delimiter == ' ') {
+    out += key;
+  } else {
+    append_csv_cell(out, key);
+  }
+  out += format.delimiter;
+}
+
+/// Both keys lie in one line of a list.
+void append_keys(std::string& out, std::string_view enroll, std::string_view test,
+                 const ScoreFormat& format) {
+  // Most lists hold the pair just as it is to be written.
+  const char* after = std::to_address(enroll.end());
+  if (format.delimiter == ' ' && after + 1 == test.data() && *after == ' ') {
+    out.append(enroll.data(), enroll.size() + 1 + test.size()).push_back(' ');
+    return;
+  }
+  append_key(out, enroll, format);
+  append_key(out, test, format);
+}
+
+void append_score(std::string& out, double score, Precision precision, const ScoreFormat& format) {
+  if (precision == Precision::float32) {
+    append_number(out, static_cast<float>(score * format.unit));
+  } else {
+    append_number(out, score * format.unit);
+  }
+  out += '\n';
+}
+
+Keys cells_of(const KeyIndex& names, const ScoreFormat& format) {
+  Keys cells;
+  std::string cell;
+  for (Index i = 0; i < names.size(); ++i) {
+    require_one_word(names.keys()[i], format);
+    cell.clear();
+    append_key(cell, names.keys()[i], format);
+    cells.push_back(cell);
+  }
+  return cells;
 }
 
 std::vector<Index> find_keys(const KeyIndex& names, std::span<const std::string_view> keys, bool kaldi_keys) {
@@ -47,60 +80,15 @@ struct TrialPiece {
 void ScoreWriter::write_header(std::initializer_list<std::string_view> keys) {
   if (std::exchange(started_, true) || format_.delimiter == ' ') return;
   std::string header;
-  for (const std::string_view key : keys) append_key(header, key);
+  for (const std::string_view key : keys) append_key(header, key, format_);
   output_.write(header + format_.heading + '\n');
 }
 
-void ScoreWriter::append_key(std::string& out, std::string_view key) const {
-  if (format_.delimiter == ' ') {
-    out += key;
-  } else {
-    const bool enclose = key.find_first_of(",;\t\"\r\n") != std::string_view::npos;
-    if (enclose) out += '"';
-    if (needs_quote_mark(key)) out += '\'';
-    for (const char byte : key) out.append(byte == '"' ? 2 : 1, byte);
-    if (enclose) out += '"';
-  }
-  out += format_.delimiter;
-}
-
-void ScoreWriter::append_keys(std::string& out, std::string_view enroll, std::string_view test) const {
-  // Most lists hold the pair just as it is to be written.
-  const char* after = std::to_address(enroll.end());
-  if (format_.delimiter == ' ' && after + 1 == test.data() && *after == ' ') {
-    out.append(enroll.data(), enroll.size() + 1 + test.size()).push_back(' ');
-    return;
-  }
-  append_key(out, enroll);
-  append_key(out, test);
-}
-
-void ScoreWriter::append_score(std::string& out, double score, Precision precision) const {
-  if (precision == Precision::float32) {
-    append_number(out, static_cast<float>(score * format_.unit));
-  } else {
-    append_number(out, score * format_.unit);
-  }
-  out += '\n';
-}
-
-Keys ScoreWriter::cells_of(const KeyIndex& names) const {
-  Keys cells;
-  std::string cell;
-  for (Index i = 0; i < names.size(); ++i) {
-    require_one_word(names.keys()[i], format_);
-    cell.clear();
-    append_key(cell, names.keys()[i]);
-    cells.push_back(cell);
-  }
-  return cells;
-}
-
-std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineReader trials, bool kaldi_keys,
-                                      bool skip_missing, const Execution& execution) {
+std::vector<std::string> ScoreWriter::write_trials(NamedSets enroll, NamedSets test, const TrialList& list,
+                                                   const Execution& execution) {
   constexpr std::size_t kPieceBytes = std::size_t{128} << 10;
+  TrialReader trials(list);
   std::string_view chunk = trials.next_chunk();
-  const TrialFormat format(chunk);
   const Precision precision = enroll.sets.precision();
 
   const auto score_piece = [&](TrialPiece& piece) {
@@ -109,13 +97,12 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
     piece.test_keys.clear();
     piece.unknown.clear();
     piece.output.clear();
-    for (Fields fields; take_line(piece.text, fields);) {
-      const TrialLine line = format.parse(fields, trials);
-      piece.enroll_keys.emplace_back(line.enroll.data(), line.enroll.size());
-      piece.test_keys.emplace_back(line.test.data(), line.test.size());
+    for (Fields fields; const std::optional<TrialLine> line = trials.take_trial(piece.text, fields);) {
+      piece.enroll_keys.emplace_back(line->enroll.data(), line->enroll.size());
+      piece.test_keys.emplace_back(line->test.data(), line->test.size());
     }
-    const std::vector<Index> firsts = find_keys(enroll.names, piece.enroll_keys, kaldi_keys);
-    const std::vector<Index> seconds = find_keys(test.names, piece.test_keys, kaldi_keys);
+    const std::vector<Index> firsts = find_keys(enroll.names, piece.enroll_keys, list.kaldi_keys);
+    const std::vector<Index> seconds = find_keys(test.names, piece.test_keys, list.kaldi_keys);
     for (std::size_t t = 0; t < firsts.size(); ++t) {
       const Trial trial{firsts[t], seconds[t]};
       if (trial.enroll >= 0 && trial.test >= 0) {
@@ -126,16 +113,19 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
       }
       const std::string_view key =
           piece.unknown.emplace_back(trial.enroll < 0 ? piece.enroll_keys[t] : piece.test_keys[t]);
-      if (skip_missing) continue;
-      const bool is_path = !kaldi_keys && key.find('/') != std::string_view::npos;
-      fail(trials.place(key), ": the ", trial.enroll < 0 ? "enrolment" : "test", " side has no key ",
-           in_quotes(key), is_path ? ". --trial-keys kaldi reads VoxCeleb's paths as Kaldi's keys" : "",
-           ". --skip-missing leaves such trials out");
+      if (list.skip_missing) continue;
+      std::string storage;
+      const KeyIndex& names = trial.enroll < 0 ? enroll.names : test.names;
+      const bool is_path = names.find(kaldi_key(key, storage)) != KeyIndex::kAbsent;
+      fail(trials.lines().place(key), ": the ", trial.enroll < 0 ? "enrolment" : "test", " side has no key ",
+           in_quotes(key),
+           is_path ? ". `trial_keys=kaldi` reads VoxCeleb's paths as Kaldi's keys"
+                   : ". `skip_missing` leaves such trials out");
     }
     const Vector scores = score_trials(enroll.sets, test.sets, piece.trials, kSerial);
     for (Index t = 0; t < scores.size(); ++t) {
-      append_keys(piece.output, piece.enroll_keys[t], piece.test_keys[t]);
-      append_score(piece.output, scores[t], precision);
+      append_keys(piece.output, piece.enroll_keys[t], piece.test_keys[t], format_);
+      append_score(piece.output, scores[t], precision, format_);
     }
   };
 
@@ -145,7 +135,7 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
   const auto write_earlier = [&] {
     for (const std::string& output : unwritten) output_.write(output);
   };
-  KeyTally unknown;
+  FaultyKeys unknown;
   Index scored = 0;
   for (; !chunk.empty(); chunk = trials.next_chunk()) {
     Index count = 0;
@@ -165,17 +155,18 @@ std::string ScoreWriter::write_trials(NamedSets enroll, NamedSets test, LineRead
     poll(execution, {"Scoring trials", scored});
   }
   write_earlier();
-  if (scored + unknown.count() == 0) fail(trials.name(), " has no trials");
+  if (scored + unknown.count() == 0) fail(trials.lines().name(), " has no trials");
   const std::string skipped = unknown.describe("trial") + " with an unknown key";
-  if (scored == 0) fail(trials.name(), " has nothing but ", skipped);
-  return unknown.count() > 0 ? "Skipped " + skipped + "." : "";
+  if (scored == 0) fail(trials.lines().name(), " has nothing but ", skipped);
+  if (unknown.count() == 0) return {};
+  return {"Skipped " + skipped + "."};
 }
 
 void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution) {
   constexpr Index kScoresAtOnce = Index{1} << 20;
   constexpr Index kScoresInTask = Index{1} << 14;
-  const Keys rows = cells_of(enroll.names);
-  const Keys columns = cells_of(test.names);
+  const Keys rows = cells_of(enroll.names, format_);
+  const Keys columns = cells_of(test.names, format_);
   write_header({"enroll", "test"});
   const Index band = std::max<Index>(1, kScoresAtOnce / std::max<Index>(1, columns.size()));
   const Precision precision = enroll.sets.precision();
@@ -190,7 +181,7 @@ void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execut
       out.clear();
       for (Index at = begin; at < begin + count; ++at) {
         (out += rows[first + at / columns.size()]) += columns[at % columns.size()];
-        append_score(out, scores.data()[at], precision);
+        append_score(out, scores.data()[at], precision, format_);
       }
     });
     for (const std::string& output : outputs) output_.write(output);
@@ -212,10 +203,10 @@ void ScoreWriter::write_matches(const Keys& probes, const std::vector<std::strin
       if (match >= 0) label = labels[match];
       if (label.starts_with('\0')) label.remove_prefix(1);  // Python marks a label that is a number.
       require_one_word(label, format_);
-      append_key(out, probes[i]);
-      if (is_table) append_key(out, std::to_string(j + 1));
-      append_key(out, label);
-      append_score(out, matches.scores(i, j), precision);
+      append_key(out, probes[i], format_);
+      if (is_table) append_key(out, std::to_string(j + 1), format_);
+      append_key(out, label, format_);
+      append_score(out, matches.scores(i, j), precision, format_);
     }
   }
   output_.write(out);

@@ -1,7 +1,5 @@
 #include "io/specifier.h"
 
-#include <cctype>
-#include <filesystem>
 #include <set>
 
 namespace lingauss {
@@ -16,11 +14,8 @@ Specifier::Specifier(const std::string& source) {
   archive = options.erase("ark") > 0;
   list = options.erase("scp") > 0;
   if (!archive && !list) {
-    std::string extension = std::filesystem::path(source).extension();
-    for (char& letter : extension)
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     location = source;
-    list = extension == ".scp";
+    list = has_extension(source, ".scp");
     archive = !list;
     is_path = true;
     return;
@@ -32,12 +27,23 @@ Specifier::Specifier(const std::string& source) {
   for (const char* ignored : {"s", "cs", "o", "ns", "ncs", "no", "np", "bg", "b", "f", "nf"})
     options.erase(ignored);
   if (!options.empty()) fail(in_quotes(source), " has the unknown option ", in_quotes(*options.begin()));
-  if (location.empty()) location = "-";
+  if (location.empty()) location.push_back('-');
 }
 
 Input Specifier::open() const {
-  if (!is_path && location.ends_with('|')) return Input::command(location.substr(0, location.size() - 1));
+  if (is_command()) return Input::command(location.substr(0, location.size() - 1));
+  if (std::error_code unseen; location.ends_with('|') && !std::filesystem::exists(location, unseen))
+    fail("there is no file ", in_quotes(location), ". To run it as a command, put ark: before it");
   return Input::file(location);
+}
+
+Input open_list(const ListFile& file) {
+  const Specifier specifier(file.source);
+  if (specifier.list && !specifier.is_path) {
+    fail(in_quotes(file.source),
+         " names a list of locations, but the list itself is due. Give ark:FILE or FILE");
+  }
+  return specifier.open();
 }
 
 }  // namespace lingauss

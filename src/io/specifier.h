@@ -3,6 +3,7 @@
 #include <string>
 
 #include "io/input.h"
+#include "lingauss/files.h"
 
 namespace lingauss {
 
@@ -18,8 +19,11 @@ struct Specifier {
   /// A plain path is always a file, whatever it ends in.
   bool is_path = false;
 
+  [[nodiscard]] bool is_command() const { return !is_path && location.ends_with('|'); }
   /// The file, standard input or `command |`.
   [[nodiscard]] Input open() const;
 };
+
+Input open_list(const ListFile& file);
 
 }  // namespace lingauss

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "io/lines.h"
-#include "lingauss/keys.h"
+#include "lingauss/score_files.h"
 
 namespace lingauss {
+
+/// Whether a label such as `target`, `imp`, `1` or `False` marks a target. Nothing if it is no such label.
+std::optional<bool> parse_trial_label(std::string_view field);
+
+/// VoxCeleb's `id/video/00001.wav` as Kaldi names it, `id-video-00001`. The result may live in `storage`.
+std::string_view kaldi_key(std::string_view key, std::string& storage);
 
 struct TrialLine {
   std::string_view enroll;
@@ -14,51 +19,24 @@ struct TrialLine {
   std::optional<bool> is_target;
 };
 
-/// Kaldi's `enroll test [target|nontarget]`, or VoxCeleb's `1|0 enroll test`.
-class TrialFormat {
+/// A list of trials, in chunks that several threads may parse.
+class TrialReader {
  public:
-  /// Tells which from the list's first lines.
-  explicit TrialFormat(std::string_view first_lines);
-  [[nodiscard]] TrialLine parse(const Fields& fields, const LineReader& lines) const;
+  explicit TrialReader(const TrialList& list) : lines_(list.file), format_(list.format) {}
+
+  /// Whole lines, which last until the next call. Empty at the end.
+  std::string_view next_chunk();
+  /// Takes the next trial off `text`, which is part of the current chunk. `fields` is scratch space.
+  std::optional<TrialLine> take_trial(std::string_view& text, Fields& fields) const;
+
+  [[nodiscard]] const LineReader& lines() const { return lines_; }
 
  private:
-  bool label_first_ = true;
-};
+  /// Nothing if the lines are all blank.
+  [[nodiscard]] std::optional<TrialFormat> format_of(std::string_view chunk) const;
 
-/// VoxCeleb's `id/video/00001.wav` as Kaldi names it, `id-video-00001`. The result may live in `storage`.
-std::string_view kaldi_key(std::string_view key, std::string& storage);
-
-/// Scores by their pair of keys.
-class ScoreList {
- public:
-  struct Labelled {
-    std::vector<double> scores;
-    Eigen::Array<bool, Eigen::Dynamic, 1> is_target;
-    std::vector<std::string> notes;
-  };
-
-  /// `enroll test score` lines. A fourth field is passed over.
-  ScoreList(LineReader lines, bool kaldi_keys);
-  ScoreList(std::string name, const Keys& enroll, const Keys& test, std::span<const double> scores,
-            bool kaldi_keys);
-
-  /// The score of each trial, in whatever order either list is.
-  [[nodiscard]] Labelled label_by_trials(LineReader trials, bool skip_missing) const;
-  /// Equal keys are the targets.
-  [[nodiscard]] Labelled label_by_keys() const;
-
- private:
-  struct Entry {
-    std::uint64_t pair;
-    double score;
-  };
-  void add(std::string_view enroll, std::string_view test, double score);
-  void sort();
-
-  std::string name_;
-  bool kaldi_keys_;
-  KeyIndex keys_;
-  std::vector<Entry> entries_;
+  LineReader lines_;
+  std::optional<TrialFormat> format_;
 };
 
 }  // namespace lingauss

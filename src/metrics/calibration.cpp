@@ -38,16 +38,21 @@ Calibration minimize_loss(const SplitScores& scores) {
     loss.add(scores.nontargets, -1, line);
     return loss;
   };
+  // Newton's method takes about ten steps, and some dozens for scores that are almost separated.
+  constexpr int kMostSteps = 200;
+  // The loss is near 1, so a gain below this is rounding, as is one that takes a smaller share of a step.
+  constexpr double kLeastGain = 1e-14;
+  constexpr double kLeastShare = 1e-9;
   Calibration line{0, 0};
   LogisticLoss loss = loss_at(line);
-  for (int iteration = 0; iteration < 200; ++iteration) {
+  for (int iteration = 0; iteration < kMostSteps; ++iteration) {
     const auto& [value, g, h] = loss;
     const double determinant = h[0] * h[2] - h[1] * h[1];
     const double slope_step = (h[1] * g[1] - h[2] * g[0]) / determinant;
     const double offset_step = (h[1] * g[0] - h[0] * g[1]) / determinant;
-    if (!(-(slope_step * g[0] + offset_step * g[1]) > 1e-14)) break;
+    if (!(-(slope_step * g[0] + offset_step * g[1]) > kLeastGain)) break;
     for (double share = 1;; share /= 2) {
-      if (share < 1e-9) return line;
+      if (share < kLeastShare) return line;
       const Calibration next{line.slope + share * slope_step, line.offset + share * offset_step};
       if (const LogisticLoss tried = loss_at(next); tried.value < loss.value) {
         line = next;

@@ -19,25 +19,74 @@ double share_below(const std::vector<double>& sorted, double threshold) {
   return static_cast<double>(std::ranges::lower_bound(sorted, threshold) - sorted.begin()) / sorted.size();
 }
 
-}  // namespace
-
-SplitScores split_scores(std::span<const double> scores, std::span<const bool> is_target) {
+SplitScores split_by_label(std::span<const double> scores, std::span<const bool> is_target,
+                           bool allow_infinite) {
   if (scores.size() != is_target.size()) {
     fail("there are ", scores.size(), " scores but ", is_target.size(), " labels");
   }
   SplitScores split;
+  split.targets.reserve(std::ranges::count(is_target, true));
+  split.nontargets.reserve(std::ranges::count(is_target, false));
   for (std::size_t i = 0; i < scores.size(); ++i) {
-    if (!std::isfinite(scores[i])) fail("score ", i, " is ", std::isnan(scores[i]) ? "NaN" : "infinity");
+    if (std::isnan(scores[i])) fail("score ", i, " is NaN");
+    if (std::isinf(scores[i]) && !allow_infinite) fail("score ", i, " is infinity");
     (is_target[i] ? split.targets : split.nontargets).push_back(scores[i]);
   }
   require_both_classes(split.targets.size(), split.nontargets.size());
   return split;
 }
 
+/// The area under the ROC: the share of pairs of a target and a non-target in which the target scores higher,
+/// with half for a tie. Both lists are sorted.
+double area_under_roc(std::span<const double> targets, std::span<const double> nontargets) {
+  double wins = 0;
+  std::size_t lower = 0;
+  std::size_t not_higher = 0;
+  for (const double score : targets) {
+    while (lower < nontargets.size() && nontargets[lower] < score) ++lower;
+    while (not_higher < nontargets.size() && nontargets[not_higher] <= score) ++not_higher;
+    wins += static_cast<double>(lower + not_higher) / 2;
+  }
+  return wins / static_cast<double>(targets.size()) / static_cast<double>(nontargets.size());
+}
+
+std::vector<std::string> warn_if_reversed(std::span<const double> targets,
+                                          std::span<const double> nontargets) {
+  // Scores that tell nothing stay within three of Mann and Whitney's standard errors of an area of a half.
+  // That error is too small for many trials, which share their sources, and too large to reach for a few.
+  constexpr double kStandardErrors = 3;
+  constexpr double kLeastMargin = 0.05;
+  constexpr double kGreatestMargin = 0.4;
+  const auto m = static_cast<double>(targets.size());
+  const auto n = static_cast<double>(nontargets.size());
+  const double margin =
+      std::clamp(kStandardErrors * std::sqrt((m + n + 1) / (12 * m * n)), kLeastMargin, kGreatestMargin);
+  const double area = area_under_roc(targets, nontargets);
+  if (area >= 0.5 - margin) return {};
+  return {
+      text("A target scores lower than a non-target in ", std::round(100 * (1 - area)),
+           "% of their pairs, but a higher score must mean the same source. Negate the scores if they are ",
+           "distances, or check that the labels are not swapped.")};
+}
+
+}  // namespace
+
+SplitScores split_scores(std::span<const double> scores, std::span<const bool> is_target) {
+  return split_by_label(scores, is_target, /*allow_infinite=*/false);
+}
+
+std::vector<std::string> calibration_warnings(std::span<const double> scores,
+                                              std::span<const bool> is_target) {
+  SplitScores split = split_scores(scores, is_target);
+  std::ranges::sort(split.targets);
+  std::ranges::sort(split.nontargets);
+  return warn_if_reversed(split.targets, split.nontargets);
+}
+
 Evaluation::Evaluation(std::span<const double> scores, std::span<const bool> is_target,
                        const CostModel& costs)
     : costs_(costs) {
-  SplitScores split = split_scores(scores, is_target);
+  SplitScores split = split_by_label(scores, is_target, /*allow_infinite=*/true);
   targets_ = std::move(split.targets);
   nontargets_ = std::move(split.nontargets);
   prepare();
@@ -46,11 +95,21 @@ Evaluation::Evaluation(std::span<const double> scores, std::span<const bool> is_
 Evaluation::Evaluation(std::vector<double> targets, std::vector<double> nontargets, const CostModel& costs)
     : targets_(std::move(targets)), nontargets_(std::move(nontargets)), costs_(costs) {
   require_both_classes(targets_.size(), nontargets_.size());
-  if (any_not_finite(targets_.data(), this->targets()) ||
-      any_not_finite(nontargets_.data(), this->nontargets())) {
-    fail("a score is NaN or infinity");
-  }
+  const auto is_nan = [](double score) { return std::isnan(score); };
+  if (std::ranges::any_of(targets_, is_nan) || std::ranges::any_of(nontargets_, is_nan))
+    fail("a score is NaN");
   prepare();
+}
+
+std::vector<std::string> Evaluation::warnings() const {
+  std::vector<std::string> sentences = warn_if_reversed(targets_, nontargets_);
+  const Index certain_errors = std::ssize(std::ranges::equal_range(targets_, -kInfinity)) +
+                               std::ssize(std::ranges::equal_range(nontargets_, kInfinity));
+  if (certain_errors > 0) {
+    sentences.push_back(text("Cllr is infinite, because an infinite score is on the wrong side in ",
+                             certain_errors, " of the trials. The other figures hold."));
+  }
+  return sentences;
 }
 
 template <class Visit>
@@ -157,13 +216,18 @@ Evaluation::CrossEntropy Evaluation::cross_entropy(const Vector& prior_log_odds)
 
 double Evaluation::threshold_at_far(double rate) const {
   if (!(rate > 0 && rate <= 1)) fail("the false-accept rate is ", rate, "; it must be above 0 and at most 1");
-  const auto allowed = static_cast<Index>(rate * static_cast<double>(nontargets()) * (1 + 1e-12));
+  constexpr double kRoundingUp = 1 + 1e-12;  // 0.29 of 100 is 29, though the product falls just short.
+  const auto allowed = static_cast<Index>(rate * static_cast<double>(nontargets()) * kRoundingUp);
   if (allowed == 0) {
     fail("a false-accept rate of ", rate, " takes at least ", std::ceil(1 / rate),
          " non-target trials to measure, and there are ", nontargets());
   }
   if (allowed >= nontargets()) return std::min(targets_.front(), nontargets_.front());
-  return std::nextafter(nontargets_[nontargets() - 1 - allowed], kInfinity);
+  const double highest_rejected = nontargets_[nontargets() - 1 - allowed];
+  if (highest_rejected == kInfinity)
+    fail("no threshold gives a false-accept rate of ", rate,
+         ", since more non-targets than that score infinity");
+  return std::nextafter(highest_rejected, kInfinity);
 }
 
 double Evaluation::tar_at_far(double rate) const { return 1 - share_below(targets_, threshold_at_far(rate)); }

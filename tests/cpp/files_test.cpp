@@ -58,7 +58,7 @@ TEST_F(Files, ACutArchiveNamesItsKey) {
 
 TEST_F(Files, ACommandInAListDoesNotRunUnasked) {
   const std::string list = file_with("list.scp", "a touch " + path("ran") + " |\n");
-  EXPECT_TRUE(refuses([&] { first_block(list); }, "--allow-pipes"));
+  EXPECT_TRUE(refuses([&] { first_block(list); }, "`allow_pipes`"));
   EXPECT_FALSE(std::filesystem::exists(path("ran")));
 }
 

@@ -63,17 +63,23 @@ Seeds archive_seeds() {
 
 Seeds scp_seeds() {
   archive_seeds();
+  write_file("matrix", " [\n 1 2 3\n 4 5 6 ]\n");
   write_file("whole", " [ 1 2 3 ]\n");
-  return {contents("float.scp") + contents("double.scp"), "a text.ark:2\r\nb whole\r\n", "a true |\n"};
+  return {contents("float.scp") + contents("double.scp"), "a text.ark:2\r\nb whole\r\n", "a true |\n",
+          "a text.ark:2[1:2]\nb matrix[1:1,0:1]\nc matrix[0:0,1:2]\n"};
 }
 
 Seeds list_seeds() {
+  return {"a x\nb x\nc y\n", "x\r\nx\r\ny", "\xEF\xBB\xBFx a b\ny c\n", "a 1\nb 2\nc 3\n",
+          std::string("a \0B\4\2\0\0\0", 9)};
+}
+
+Seeds score_file_seeds() {
   const std::string scores = "a a 1.5\na b -2e1\nx/y.wav b +3 target\n";
-  return {"a x\nb x\nc y\n",
-          "x\r\nx\r\ny",
-          "\xEF\xBB\xBFx a b\ny c\n",
-          "a 1\nb 2\nc 3\n",
-          std::string("a \0B\4\2\0\0\0", 9),
+  return {"a a 1 inf\na b 0 -2.5\n",
+          "1.5 target\n-1 imp\n",
+          "title\n\nEnroll;Test;log10_score;label\r\n'=a;\"x \"\"y\"\"\n\";1.234,5;TRUE\r\n;;;\r\n",
+          "e,p,s,t\n1,a,b,\"0,5\",1\n2,b,b,7,0\n",
           joined(scores, "a a target\na b nontarget\n"),
           joined(scores, "1 a a\n0 x/y.wav b\n")};
 }

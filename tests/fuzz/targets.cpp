@@ -2,11 +2,11 @@
 
 #include <fstream>
 
-#include "io/labels.h"
 #include "io/tensor_file.h"
-#include "io/trials.h"
 #include "lingauss/kaldi.h"
+#include "lingauss/labels.h"
 #include "lingauss/model_file.h"
+#include "lingauss/score_files.h"
 
 namespace lingauss::fuzz {
 namespace {
@@ -65,7 +65,10 @@ void use_model(const LowRankGaussian& model) {
   require_numbers(model.impute(probe_rows(model.columns(), true), true, kOneThread).values);
 }
 
-LineReader lines_of(const char* path) { return LineReader(Input::file(path)); }
+void require_pairs(const LabelledScores& read) {
+  if (read.scores.size() != read.is_target.size()) throw std::logic_error("scores and labels do not pair up");
+  require_numbers(read.scores);
+}
 
 }  // namespace
 
@@ -89,23 +92,30 @@ void read_scp(std::string_view bytes) {
 }
 
 void read_lists(std::string_view bytes) {
-  const char* const last = write_files(bytes, {"first", "second"}) == 2 ? "second" : "first";
+  write_file("input", bytes);
   const bool option = bytes.size() % 2 == 0;
   Keys keys;
   for (const char* key : {"a", "b", "c"}) keys.push_back(key);
-  for (const auto read : {LabelList::read, LabelList::read_spk2utt}) {
+  for (const auto read : {RowGrouper::by_labels, RowGrouper::by_spk2utt}) {
     allow_refusal([&] {
-      RowGrouper grouper(read(lines_of("first")));
+      RowGrouper grouper = read({"input"});
       grouper.assign(keys, nullptr);
       static_cast<void>(grouper.finish("data", option));
     });
   }
-  allow_refusal([&] { static_cast<void>(SampleCounts(Input::file("first")).of(keys)); });
-  allow_refusal([&] {
-    const ScoreList scores(lines_of("first"), option);
-    static_cast<void>(scores.label_by_keys());
-    static_cast<void>(scores.label_by_trials(lines_of(last), option));
-  });
+  allow_refusal([&] { static_cast<void>(SampleCounts({"input"}).of(keys)); });
+}
+
+void read_score_file(std::string_view bytes) {
+  const char* const last = write_files(bytes, {"first", "second"}) == 2 ? "second" : "first";
+  const bool option = bytes.size() % 2 == 0;
+  for (const ScoreFile& file : {ScoreFile{{"first"}}, ScoreFile{{"first"}, "4", "3"},
+                                ScoreFile{{"first"}, "2"}, ScoreFile{{"first"}, "s", "t"}}) {
+    allow_refusal([&] { require_pairs(read_labelled_scores(file).value_or(LabelledScores())); });
+    allow_refusal([&] { require_pairs(read_scores_by_same_key(file, option)); });
+  }
+  allow_refusal(
+      [&] { require_pairs(read_scores_of_trials({{"first"}}, {{last}, std::nullopt, option, option})); });
 }
 
 void read_kaldi_model(std::string_view bytes) {

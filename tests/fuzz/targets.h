@@ -12,6 +12,7 @@ namespace lingauss::fuzz {
 void read_archive(std::string_view bytes);
 void read_scp(std::string_view bytes);
 void read_lists(std::string_view bytes);
+void read_score_file(std::string_view bytes);
 void read_kaldi_model(std::string_view bytes);
 void read_model_file(std::string_view bytes);
 
@@ -21,6 +22,7 @@ Seeds archive_seeds();
 /// Also leaves the archives that the lists point to.
 Seeds scp_seeds();
 Seeds list_seeds();
+Seeds score_file_seeds();
 Seeds kaldi_model_seeds();
 Seeds model_file_seeds();
 

@@ -1,11 +1,13 @@
 import json
+import pickle
+import warnings
 
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 from sklearn.isotonic import IsotonicRegression
 
-from identity_support import assert_close, real_data, run
+from identity_support import assert_close, fitted, real_data, run
 from lingauss.metrics import evaluate
 
 
@@ -31,6 +33,7 @@ def test_eer_is_where_the_convex_hull_meets_the_diagonal(trials):
     ("targets", "nontargets", "eer"),
     [([1, 3, 4, 6], [-1, 0, 2, 2.5, 5], 3 / 13), ([2, 2], [2, 2, 2], 0.5), ([1], [0], 0), ([0], [1], 0.5)],
 )
+@pytest.mark.filterwarnings("ignore:A target scores lower")
 def test_eer_of_small_cases(targets, nontargets, eer):
     assert_close(evaluate(targets + nontargets, [1] * len(targets) + [0] * len(nontargets)).eer, eer)
 
@@ -61,6 +64,65 @@ def test_huge_scores_do_not_overflow():
     assert_close(result.cllr, 1e6 / 4 / np.log(2))
 
 
+def test_infinite_scores_rank_as_the_most_extreme(trials):
+    scores, is_target = trials
+    certain = (scores > 6) & is_target | (scores < -6) & ~is_target
+    infinite = evaluate(np.where(certain, np.copysign(np.inf, scores), scores), is_target)
+    huge = evaluate(np.where(certain, np.copysign(1e9, scores), scores), is_target)
+    assert certain.sum() > 20
+    assert infinite._figures() == pytest.approx(huge._figures(), abs=1e-12)
+    assert infinite.tar_at_far(0.1) == huge.tar_at_far(0.1)
+
+
+def test_an_infinite_score_on_the_wrong_side_spoils_only_cllr():
+    with pytest.warns(UserWarning, match="wrong side in 2 of the trials"):
+        result = evaluate([-np.inf, 3, 4, 5, np.inf, 0, 1, 2], [1, 1, 1, 1, 0, 0, 0, 0])
+    assert (result.cllr, result.eer, result.tar_at_far(0.25)) == (np.inf, 0.25, 0.75)
+    with pytest.warns(UserWarning, match="wrong side"), pytest.raises(ValueError, match="no threshold"):
+        evaluate([3, np.inf, np.inf, 0, 0], [1, 0, 0, 0, 0]).threshold_at_far(0.25)
+    with pytest.raises(ValueError, match="score 1 is infinity"):
+        fitted("Verifier").recalibrate([1, np.inf, 0], [1, 1, 0])
+
+
+@pytest.mark.parametrize("use", [evaluate, lambda *trials: fitted("Verifier").recalibrate(*trials)])
+def test_distances_and_swapped_labels_get_a_warning(trials, use):
+    scores, is_target = trials
+    lower = (scores[is_target, None] > scores[~is_target]).mean()
+    share = round(100 * (lower + (scores[is_target, None] == scores[~is_target]).mean() / 2))
+    for wrong in ((20 - scores, is_target), (scores, ~is_target)):
+        with pytest.warns(UserWarning, match=f"lower than a non-target in {share}%.*Negate"):
+            use(*wrong)
+
+
+@pytest.mark.parametrize("size", [40, 400, 40_000])
+def test_scores_that_tell_nothing_get_no_warning(size):
+    random = np.random.default_rng(0)
+    with warnings.catch_warnings(action="error"):
+        for _ in range(20):
+            evaluate(random.normal(size=size), np.arange(size) % 4 == 0)
+
+
+def test_masked_trials_are_left_out(trials):
+    scores, is_target = (array.reshape(20, 30) for array in trials)
+    no_score, no_label = np.eye(20, 30, dtype=bool), np.eye(20, 30, 3, dtype=bool)
+    masked = (
+        np.ma.masked_invalid(np.where(no_score, np.nan, scores)),
+        np.ma.masked_equal(np.where(no_label, -1, is_target), -1),
+    )
+    kept = scores[~no_score & ~no_label], is_target[~no_score & ~no_label]
+    assert evaluate(*masked)._figures() == evaluate(*kept)._figures()
+    model = fitted("Verifier")
+    assert model.recalibrate(*masked).calibration_ == model.recalibrate(*kept).calibration_
+
+
+def test_an_evaluation_pickles(trials):
+    result = evaluate(*trials, 0.2, c_miss=3)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy._figures() == result._figures()
+    assert type(result)(copy._core).act_dcf == result.act_dcf
+    np.testing.assert_array_equal(copy.roc(), result.roc())
+
+
 @pytest.mark.parametrize("far", [0.01, 0.1, 0.5, 1])
 def test_true_accepts_at_a_false_accept_rate(trials, far):
     result = evaluate(*trials)
@@ -82,7 +144,7 @@ def test_a_rate_too_low_to_measure_is_refused(trials, method):
         (([1, 2], [1, 1]), "no non-targets"),
         (([], []), "no targets"),
         (([1, np.nan], [1, 0]), "score 1 is NaN"),
-        (([np.inf, 1], [1, 0]), "score 0 is infinity"),
+        ((np.ma.masked_equal([9, 1, np.nan], 9), [1, 1, 0]), "score 2 is NaN"),
         (([1, 2, 3], [1, 0]), "shape"),
         (([1, 2], ["target", "nontarget"]), "True and False"),
         (([1, 2], [1, -1]), "True and False"),

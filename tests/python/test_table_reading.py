@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from lingauss._data import ReadOptions, Source, read_score_table, utf8_path
+from lingauss._data import ReadOptions, Source, utf8_path
 
 nan = np.nan
 CLEAN = "id,Größe,µg\n007,1.5,-2\n7,,3.25\nNA,4,5\n"
@@ -305,16 +305,3 @@ def test_a_failed_pass_is_not_mistaken_for_the_end(save):
     for _ in range(2):
         with pytest.raises(ValueError, match="'x' is not a number"):
             list(source.blocks())
-
-
-def test_a_score_table_survives_a_spreadsheet(save):
-    path = save(
-        "Enroll;Test;log10_score;note\r\n'=A1;007;-1,5;x\r\nJosé B;NA;2E-03;\r\n;;;\r\n".encode("cp1252")
-    )
-    enroll, test, scores, kind = read_score_table(path, ReadOptions())
-    assert (enroll.tolist(), test.tolist()) == (["=A1", "José B"], ["007", "NA"])
-    assert (scores.tolist(), kind) == ([-1.5, 0.002], "log10_score")
-    with pytest.raises(ValueError, match="'a', 'b' has no score"):
-        read_score_table(save("enroll,test,score\na,b,\n"))
-    with pytest.raises(ValueError, match="needs a header with enroll, test"):
-        read_score_table(save("x,y,z\na,b,1\n"))

@@ -112,6 +112,38 @@ def test_a_signal_during_a_write_leaves_the_earlier_file(number, status):
     assert number == signal.SIGKILL or not list(Path().glob(".scores*"))
 
 
+SIGNALLED = """
+import signal, sys
+from lingauss import cli
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+status = cli.run(sys.argv[1:])
+signal.setitimer(signal.ITIMER_REAL, 0)
+sys.exit(status)"""
+
+
+def test_a_harmless_signal_ends_no_read_or_write():
+    os.mkfifo("trials")
+    line = f"{SCORE} --trials trials --threads 1 -o -"
+    with subprocess.Popen([sys.executable, "-c", SIGNALLED, *line.split()], **PIPES) as process:
+        with Path("trials").open("w") as trials:
+            time.sleep(0.1)
+            trials.write("2 9\n" * 50_000)
+        assert process.stdout.read(1) == b"2", process.stderr.read()
+        time.sleep(0.1)  # The pipe is full meanwhile.
+        assert process.stdout.read().count(b"\n") == 50_000
+    assert process.returncode == 0
+
+
+def test_ctrl_c_ends_the_wait_for_a_list():
+    os.mkfifo("trials")
+    with started(f"{SCORE} --trials trials -o scores") as process, Path("trials").open("w"):
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert not list(Path().glob("*scores*"))
+
+
 def test_a_closed_pipe_ends_quietly():
     with started(f"{SCORE} -o -") as process:
         assert process.stdout.readline().startswith(b"0 0 ")

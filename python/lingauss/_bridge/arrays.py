@@ -85,15 +85,6 @@ def as_integers(name: str, values: Any) -> Indices:
     return np.ascontiguousarray(array, dtype=np.int64)
 
 
-def as_trial_scores(scores: Any, is_target: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    values, labels = np.asarray(scores, dtype=np.float64), np.asarray(is_target)
-    if values.shape != labels.shape:
-        raise ValueError(f"scores has the shape {values.shape}, but is_target has {labels.shape}")
-    if labels.dtype != bool and (labels.dtype.kind in "SU" or not np.isin(labels, (0, 1)).all()):
-        raise ValueError("is_target must hold True and False, or 1 and 0")
-    return np.ascontiguousarray(values).ravel(), np.ascontiguousarray(labels, dtype=bool).ravel()
-
-
 def as_labels(labels: Any) -> NDArray[Any]:
     _require_no_mask("the array of labels", labels)
     # A list is kept as objects, since NumPy would make text of both 7 and "7".

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._data.kaldi_files import gunzipped
 from .parameters import one_of, whole_number
 
 PathLike = str | os.PathLike[str]
@@ -28,7 +29,9 @@ def import_kaldi(
     modes = _core.Rescaling
     mode = one_of("plda_norm", plda_norm, {"kaldi": modes.kaldi, "simple": modes.simple, "none": modes.none})
     columns = None if n_features is None else whole_number("n_features", n_features, 1)
-    return _core.SavedModel(_core.import_kaldi(plda, mean, transform, mode, columns))
+    with ExitStack() as stack:
+        files = [path and stack.enter_context(gunzipped(os.fspath(path))) for path in (plda, mean, transform)]
+        return _core.SavedModel(_core.import_kaldi(*files, mode, columns))
 
 
 def _open_arrays(path: Path) -> Any:
@@ -80,6 +83,7 @@ def import_pyannote(directory: PathLike) -> Any:
 
 def _export_pyannote(verifier: Any, directory: PathLike) -> list[str]:
     arrays, notes = _core.export_pyannote(verifier)
+    _core.require_plain_path(directory)
     Path(directory).mkdir(parents=True, exist_ok=True)
     with ExitStack() as outputs:
         for file_name, names in _PYANNOTE_FILES.items():

@@ -11,13 +11,12 @@ from .options import ReadOptions
 
 if TYPE_CHECKING:
     from .block import Block
-    from .score_table import read_score_table
     from .source import Source
     from .writer import TableWriter
 
-__all__ = ["Block", "ReadOptions", "Source", "TableWriter", "read_score_table", "utf8_path"]
+__all__ = ["Block", "ReadOptions", "Source", "TableWriter", "utf8_path"]
 
-_MODULES = {"Block": "block", "Source": "source", "TableWriter": "writer", "read_score_table": "score_table"}
+_MODULES = {"Block": "block", "Source": "source", "TableWriter": "writer"}
 
 
 def __getattr__(name: str) -> Any:

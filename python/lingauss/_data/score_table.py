@@ -1,48 +1,41 @@
-"""Score files in the form of a table."""
+"""Scores in a workbook or a Parquet file, as the CSV text that the C++ library reads."""
 
-from dataclasses import replace
+import csv
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .._core import Keys
-from .grid import cut_out
 from .options import ReadOptions
-from .text_table import grid_blocks, open_records
-
-_SCORE_COLUMNS = ("score", "log10_score", "normalized_score")
+from .paths import suffix_of
 
 
-def read_score_table(
-    path: str, options: ReadOptions | None = None
-) -> tuple[Keys, Keys, NDArray[np.float64], str]:
-    """Returns the enrolment keys, the test keys, the scores and the name of their column."""
-    given = options or ReadOptions()
-    options = ReadOptions(
-        key_column="enroll",
-        label_column="test",
-        sheet=given.sheet,
-        encoding=given.encoding,
-        delimiter=given.delimiter,
-        decimal=given.decimal,
-        header=True,
-    )
-    enroll: list[str] = []
-    test: list[str] = []
-    scores: list[np.ndarray] = [np.empty(0)]
-    with open_records(path, options) as (records, parser):
-        grid = cut_out(records, path, options)
-        grid.names = [name.lower() for name in grid.names]
-        kinds = [name for name in _SCORE_COLUMNS if name in grid.names]
-        if len(kinds) != 1 or not {"enroll", "test"} <= set(grid.names):
-            raise ValueError(
-                f"{path} needs a header with enroll, test and one of {', '.join(_SCORE_COLUMNS)}"
-            )
-        for block in grid_blocks(grid, path, parser, replace(options, columns=kinds)):
-            assert block.labels is not None
-            for row in np.flatnonzero(np.isnan(block.values))[:1].tolist():
-                raise ValueError(f"{path}: the trial {block.keys[row]!r}, {block.labels[row]!r} has no score")
-            enroll += block.keys.tolist()
-            test += block.labels.tolist()
-            scores.append(block.values[:, 0])
-    return Keys(enroll), Keys(test), np.concatenate(scores), kinds[0]
+def _copy_workbook(path: str, copy: Path, options: ReadOptions) -> None:
+    from .workbook import read_workbook
+
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(row for _, row in read_workbook(path, options))
+
+
+def _copy_parquet(path: str, copy: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import csv, parquet
+
+    try:
+        with parquet.ParquetFile(path) as table, csv.CSVWriter(copy, table.schema_arrow) as writer:
+            for batch in table.iter_batches():
+                writer.write(batch)
+    except pa.ArrowException as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+@contextmanager
+def as_csv(path: str, options: ReadOptions) -> Iterator[str]:
+    """The path of a temporary copy."""
+    with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
+        copy = Path(folder, "scores.csv")
+        if suffix_of(path) == ".xlsx":
+            _copy_workbook(path, copy, options)
+        else:
+            _copy_parquet(path, copy)
+        yield str(copy)

@@ -6,8 +6,9 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._bridge import fitting
-from .._bridge.arrays import Indices, LabelNumbers, Rows, as_trial_scores
+from .._bridge.arrays import Indices, LabelNumbers, Rows
 from .._bridge.parameters import seed_of, whole_number
+from .._bridge.trials import as_calibration_trials
 from .scoring import Scoring
 
 
@@ -191,4 +192,4 @@ class Verifier(Scoring):
 
     def recalibrate(self, scores: Any, is_target: Any) -> Self:
         """Return a new estimator, calibrated on scores that this one gave."""
-        return self._derived(self._model.recalibrate(*as_trial_scores(scores, is_target)))
+        return self._derived(self._model.recalibrate(*as_calibration_trials(scores, is_target)))

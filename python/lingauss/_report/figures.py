@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
+from .._bridge.trials import as_trial_scores
+
 Array = NDArray[Any]
 
 LLR_LABEL = "Log-likelihood ratio (natural log)"
@@ -30,19 +32,17 @@ def finish(ax: Axes, x_label: str, y_label: str) -> None:
 
 
 def _by_class(scores: ArrayLike, is_target: ArrayLike) -> tuple[Array, Array]:
-    values, mask = np.asarray(scores), np.asarray(is_target, dtype=bool)
-    if values.shape != mask.shape:
-        raise ValueError(f"scores has the shape {values.shape} and is_target {mask.shape}")
-    if mask.all() or not mask.any() or not np.isfinite(values).all():
-        raise ValueError("the plot needs finite scores, of both target and non-target trials")
+    values, mask = as_trial_scores(scores, is_target)
+    if mask.all() or not mask.any() or np.isnan(values).any():
+        raise ValueError("the plot needs scores that are not NaN, of both target and non-target trials")
     return values[mask], values[~mask]
 
 
 def _bulk_range(*classes: Array) -> tuple[float, float]:
     """Leaves out the far tails, which would squeeze the scores where the classes meet into a line."""
-    ends = np.array(
-        [np.quantile(scores[:: len(scores) // 100_000 + 1], [1e-3, 0.999]) for scores in classes], float
-    )
+    samples = [scores[:: len(scores) // 100_000 + 1] for scores in classes]
+    finite = [kept for sample in samples if len(kept := sample[np.isfinite(sample)])] or [np.zeros(1)]
+    ends = np.array([np.quantile(sample, [1e-3, 0.999]) for sample in (finite[0], finite[-1])], float)
     low, inner_low, inner_high, high = np.sort(ends, axis=None)
     reach = 3 * max(np.ptp(ends, axis=1).min(), inner_high - inner_low) or np.inf
     low, high = float(max(low, inner_low - reach)), float(min(high, inner_high + reach))
@@ -118,10 +118,12 @@ def tippett(ax: Axes, scores: ArrayLike, is_target: ArrayLike, *, is_llr: bool =
 def ece(ax: Axes, evaluation: Any) -> None:
     log10_odds = np.linspace(-3, 3, 25)
     actual, calibrated, neutral = evaluation.ece(log10_odds * np.log(10))
-    ax.plot(log10_odds, actual, color=ORANGE, label="These scores")
+    ax.plot(
+        log10_odds, actual, color=ORANGE, label="These scores" + " (infinite)" * bool(np.isinf(actual).any())
+    )
     ax.plot(log10_odds, calibrated, color=BLUE, linestyle="--", label="If perfectly calibrated")
     ax.plot(log10_odds, neutral, color=GREY, linestyle=":", label="No evidence (ratio 1)")
-    highest = max(np.max(actual), 1)
+    highest = np.max(actual, initial=1, where=np.isfinite(actual))
     if highest > 3:
         # Badly calibrated scores would flatten the two reference curves, which never pass 1.
         ax.set_yscale("symlog", linthresh=1)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, fit, fit_latent, foreign, info, scores, search, tables
+from . import demo, evaluation, fit, fit_latent, foreign, info, scores, search, tables
 from ._command import use_for_every_command
 
 app = typer.Typer(
@@ -29,8 +29,8 @@ fit.app.command("ppca")(fit_latent.ppca)
 fit.app.command("fa")(fit_latent.factor_analysis)
 fit.app.command("bpca")(fit_latent.bayesian_pca)
 app.command()(scores.score)
-app.command("eval")(scores.evaluate)
-app.command()(scores.calibrate)
+app.command("eval")(evaluation.evaluate)
+app.command()(evaluation.calibrate)
 app.command()(search.search)
 app.command()(search.adapt)
 app.command()(foreign.export)

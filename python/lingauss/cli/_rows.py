@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _core
 from .._bridge.reading import Reading
-from .._data import Block, ReadOptions, Source, utf8_path
+from .._data import Block, ReadOptions, Source
 from .._data.arrays import read_array_labels
 from .._data.paths import is_array
 from ._console import warn_all
+from ._lists import list_file
 
 Item = TypeVar("Item")
 
@@ -44,20 +44,6 @@ def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
         abandoned.set()
         while not ready.empty():
             ready.get_nowait()
-
-
-@contextmanager
-def list_file(path: str, options: ReadOptions | None = None) -> Iterator[Any]:
-    with utf8_path(path, options.encoding if options else None) as readable:
-        yield _core.ListFile(readable, "standard input" if path == "-" else path)
-
-
-def read_counts(source: str, options: ReadOptions) -> Any:
-    """Kaldi's num_utts, which is a list like any other unless it holds binary integers."""
-    if not Path(source).is_file() or b" \0B\4" in Path(source).read_bytes():
-        return _core.SampleCounts.read(source)
-    with utf8_path(source, options.encoding) as readable:
-        return _core.SampleCounts.read(readable)
 
 
 def row_name(block: Block, row: int) -> str:

@@ -1,12 +1,13 @@
 """The commands that take a model to other people: search and adapt."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from .._data import ReadOptions
-from ._console import Data, Model, ModelOutput, Threads, working
+from ._console import Data, Model, ModelOutput, Threads, warn_all, working
 from ._table_options import reads_data
 from .scores import delimiter_of
 
@@ -47,10 +48,11 @@ def search(
     """Find each probe's best matches in a gallery."""
     delimiter = delimiter_of(output)
     from .. import _core
-    from ._rows import LabelledBlocks, Labelling, naming_rows, read_sets, source_for
+    from ._lists import score_output
+    from ._rows import LabelledBlocks, Labelling, naming_rows, read_sets, row_name, source_for
 
     saved = _core.load_model(model)
-    with _core.OutputFile(output) as file, working(threads) as execution:
+    with score_output(output) as file, working(threads) as execution:
         if _core.is_gallery_file(gallery[0]):
             if len(gallery) > 1 or gallery_labels or label_column:
                 raise typer.BadParameter(
@@ -64,10 +66,13 @@ def search(
             labelling = Labelling(gallery_labels, None, skip_missing)
             known = _core.gallery_of(*read_sets(saved.verifier(), source, labelling, execution))
         writer = _core.ScoreWriter(file, delimiter, "score", 1)
+        doubts = _core.Warnings()
         for block, _ in LabelledBlocks(source_for(saved, probes, read_options), Labelling()):
             with naming_rows(block):
-                matches = known.search(block.values, k, threshold, execution)
+                matches = known.search(block.values, k, threshold, execution, doubts)
+            doubts.name_rows(partial(row_name, block))
             writer.write_matches(block.keys, known, matches)
+        warn_all(doubts.messages())
         if save_gallery is not None:
             _core.save_gallery(known, save_gallery, saved.columns)
 

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lingauss/files.h"
+#include "lingauss/keys.h"
+#include "lingauss/scoring.h"
+
+// Lists of trials, and the files of scores that answer them.
+
+namespace lingauss {
+
+enum class TrialFormat : std::uint8_t {
+  kaldi,     ///< `enroll test [target|nontarget]`
+  voxceleb,  ///< `1|0 enroll test`
+};
+
+struct TrialList {
+  ListFile file;
+  /// With none, the lines tell which, and a list that fits both is refused.
+  std::optional<TrialFormat> format = std::nullopt;
+  /// Reads VoxCeleb's `id/video/00001.wav` as `id-video-00001`.
+  bool kaldi_keys = false;
+  /// Trials with an unknown key are left out and counted, not refused.
+  bool skip_missing = false;
+};
+
+/// `enroll test score [label]` lines, or any delimited table.
+struct ScoreFile {
+  ListFile file;
+  /// A column's name, or its number from 1. With none, the header or the layout of the lines tells.
+  std::optional<std::string> score_column = std::nullopt;
+  std::optional<std::string> target_column = std::nullopt;
+  bool allow_infinite = true;
+};
+
+struct LabelledScores {
+  /// A column headed `log10_score` has been turned into natural logarithms.
+  Vector scores;
+  Eigen::Array<bool, Eigen::Dynamic, 1> is_target;
+  /// The header says that they were normalised against a cohort, so they are no likelihood ratios.
+  bool normalized = false;
+  std::vector<std::string> warnings;
+};
+
+/// Each line is a trial. Nothing if the file holds no labels.
+std::optional<LabelledScores> read_labelled_scores(const ScoreFile& scores, const Execution& execution = {});
+/// The score of each trial, in whatever order either file is.
+LabelledScores read_scores_of_trials(const ScoreFile& scores, const TrialList& trials,
+                                     const Execution& execution = {});
+/// Trials whose two keys are equal are the targets.
+LabelledScores read_scores_by_same_key(const ScoreFile& scores, bool kaldi_keys = false,
+                                       const Execution& execution = {});
+
+struct ScoreFormat {
+  /// ',' or '\t' for a table with a header, and ' ' for Kaldi's lines.
+  char delimiter = ' ';
+  /// The header of the scores' column.
+  std::string heading = "score";
+  /// Each score is multiplied by this.
+  double unit = 1;
+};
+
+/// Sets with their names.
+struct NamedSets {
+  const Sets& sets;
+  const KeyIndex& names;
+};
+
+/// Scores and writes a few megabytes at a time, so that memory does not grow with the trials.
+class ScoreWriter {
+ public:
+  ScoreWriter(OutputFile& output, ScoreFormat format) : output_(output), format_(std::move(format)) {}
+
+  /// Returns a sentence on the trials skipped, if any were.
+  std::vector<std::string> write_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
+                                        const Execution& execution = {});
+  void write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution = {});
+  /// The matches of a block of probes. A probe with none over the threshold gets one line that names nobody.
+  void write_matches(const Keys& probes, const std::vector<std::string>& labels, const Matches& matches,
+                     Precision precision);
+
+ private:
+  void write_header(std::initializer_list<std::string_view> keys);
+
+  OutputFile& output_;
+  ScoreFormat format_;
+  bool started_ = false;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,71 @@
+#include "io/label_list.h"
+
+namespace lingauss {
+namespace {
+
+/// `read_line(fields, add)` calls `add(key, label)` for each entry of a line. An empty key is a position.
+template <class ReadLine>
+LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
+  LabelList list{lines.name()};
+  constexpr Index kKeysAtOnce = 4096;
+  FaultyKeys repeated;
+  Keys pending;
+  const auto index_pending = [&] {
+    insert_new(list.keys, pending, repeated);
+    pending.clear();
+  };
+  const auto add = [&](std::string_view key, std::string_view label) {
+    lines.check_key(key);
+    lines.check_key(label);
+    if (!key.empty()) pending.push_back(key);
+    if (pending.size() == kKeysAtOnce) index_pending();
+    const bool as_before =
+        !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
+    list.label_numbers.push_back(as_before ? list.label_numbers.back() : list.labels.insert(label));
+  };
+  for (Fields fields; lines.next_line(fields);) read_line(fields, add);
+  index_pending();
+  if (repeated.count() > 0) fail(list.name, " repeats ", repeated.describe("key"));
+  if (list.label_numbers.empty()) fail(list.name, " has no labels");
+  return list;
+}
+
+}  // namespace
+
+void insert_new(KeyIndex& index, const Keys& keys, FaultyKeys& repeated) {
+  Index next = index.size();
+  const std::vector<Index> numbers = index.insert_all(keys);
+  for (Index i = 0; i < keys.size(); ++i) {
+    if (numbers[i] < next) repeated.add(keys[i]);
+    next = std::max(next, numbers[i] + 1);
+  }
+}
+
+LabelList LabelList::read(LineReader lines) {
+  std::size_t width = 0;
+  bool all_delimited = true;
+  LabelList list = read_label_lines(lines, [&](const Fields& fields, const auto& add) {
+    if (width == 0) width = fields.size();
+    if (fields.size() != width || width > 2) {
+      fail(lines.place(fields[0]), " has ", counted(std::ssize(fields), "field"),
+           ". Every line must be 'key label', or every line one label, with no spaces in either",
+           width > 2 || fields.size() > 2 ? ". A file of 'label key key ...' lines is Kaldi's spk2utt" : "");
+    }
+    all_delimited = all_delimited && fields[0].find_first_of(",;") != std::string_view::npos;
+    add(width == 2 ? fields[0] : std::string_view(), fields.back());
+  });
+  if (width == 1 && all_delimited && list.labels.size() == std::ssize(list.label_numbers)) {
+    fail(list.name,
+         " looks like a table with commas or semicolons. Put a space between each key and its label");
+  }
+  return list;
+}
+
+LabelList LabelList::read_spk2utt(LineReader lines) {
+  return read_label_lines(lines, [&](const Fields& fields, const auto& add) {
+    if (fields.size() < 2) fail(lines.place(fields[0]), ": ", in_quotes(fields[0]), " has no keys after it");
+    for (std::size_t i = 1; i < fields.size(); ++i) add(fields[i], fields[0]);
+  });
+}
+
+}  // namespace lingauss

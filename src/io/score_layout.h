@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/lines.h"
+#include "lingauss/score_files.h"
+
+namespace lingauss {
+
+inline constexpr std::string_view kLog10Heading = "log10_score";
+inline constexpr std::string_view kNormalizedHeading = "normalized_score";
+
+/// Where the cells of a score file are. Columns count from 0.
+struct ScoreLayout {
+  /// As `CellSplitter` takes it.
+  char delimiter = ' ';
+  /// The bytes of any title and header.
+  std::size_t body_offset = 0;
+  /// The cells of a row. Empty ones may follow.
+  Index width = 0;
+  Index score = 0;
+  std::optional<Index> target;
+  /// The enrolment's and the test's, where they were asked for.
+  std::optional<std::pair<Index, Index>> keys;
+  /// Kaldi's `enroll test score`, where any line may have a label after that.
+  bool is_plain = false;
+  /// Of the scores' column, if there is a header.
+  std::string heading;
+  std::vector<std::string> warnings;
+};
+
+/// Finds the layout from `chunk`, the first of `lines`. With `needs_keys`, the labels will come from
+/// elsewhere. Refuses a file that leaves the scores' column in doubt.
+ScoreLayout find_score_layout(std::string_view chunk, const LineReader& lines, const ScoreFile& file,
+                              bool needs_keys);
+
+}  // namespace lingauss

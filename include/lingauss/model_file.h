@@ -15,27 +15,47 @@
 
 namespace lingauss {
 
-/// A model, with what is known of how it was made.
-struct SavedModel {
-  using Model = std::variant<JointBayesian, Verifier, LowRankGaussian>;
+/// Every kind of model. Later releases add to it, so a visitor should take any type.
+using AnyModel = std::variant<JointBayesian, Verifier, LowRankGaussian>;
 
-  Model model;
+/// A model of any kind, with what is known of how it was made.
+struct ModelFile {
+  AnyModel model;
   FitSummary summary = {};
   /// Of a tuned verifier.
   std::optional<Selection> selection = std::nullopt;
   /// The columns' names, if they had any.
   std::vector<std::string> columns = {};
-  /// The Python estimator's parameters, as a JSON object.
+  /// The estimator's parameters, as a JSON object.
   std::string options = "{}";
 
-  /// The model as something that scores trials. Throws for a `LowRankGaussian`.
+  static ModelFile load(const std::filesystem::path& path);
+  void save(const std::filesystem::path& path) const;
+  /// The same bytes as the file holds.
+  static ModelFile deserialize(std::string_view bytes);
+  [[nodiscard]] std::string serialize() const;
+
+  /// The name of the estimator that fits this kind of model, such as "PPCA".
+  [[nodiscard]] std::string_view estimator() const;
+  /// The model as something that scores trials. Throws for a kind that does not.
+  [[nodiscard]] Verifier verifier() const;
+};
+
+/// A `ModelFile` of these three types, to which no release adds. A file of another kind is refused.
+struct SavedModel {
+  using Model = std::variant<JointBayesian, Verifier, LowRankGaussian>;
+
+  Model model;
+  FitSummary summary = {};
+  std::optional<Selection> selection = std::nullopt;
+  std::vector<std::string> columns = {};
+  std::string options = "{}";
+
   [[nodiscard]] Verifier verifier() const;
 };
 
 void save_model(const SavedModel& saved, const std::filesystem::path& path);
 SavedModel load_model(const std::filesystem::path& path);
-
-/// The same bytes as the file holds.
 std::string serialize_model(const SavedModel& saved);
 SavedModel deserialize_model(std::string_view bytes);
 

@@ -9,53 +9,49 @@
 namespace lingauss {
 namespace {
 
-SavedModel::Model to_model(nb::handle model) {
-  if (nb::isinstance<JointBayesian>(model)) return nb::cast<JointBayesian>(model);
-  if (nb::isinstance<Verifier>(model)) return nb::cast<Verifier>(model);
-  return nb::cast<LowRankGaussian>(model);
-}
-
-const char* kind_of(const SavedModel& saved) {
-  const auto* latent = std::get_if<LowRankGaussian>(&saved.model);
-  if (!latent) return std::holds_alternative<Verifier>(saved.model) ? "Verifier" : "JointBayesian";
-  constexpr const char* kNames[] = {"PPCA", "FactorAnalysis", "BayesianPCA"};
-  return kNames[static_cast<int>(latent->kind())];
+template <std::size_t Alternative = 0>
+AnyModel to_model(nb::handle model) {
+  using Model = std::variant_alternative_t<Alternative, AnyModel>;
+  if constexpr (Alternative + 1 < std::variant_size_v<AnyModel>) {
+    if (!nb::isinstance<Model>(model)) return to_model<Alternative + 1>(model);
+  }
+  return nb::cast<Model>(model);
 }
 
 void bind_saved_model(nb::module_& module) {
-  nb::class_<SavedModel>(module, "SavedModel")
+  nb::class_<ModelFile>(module, "SavedModel")
       .def(
           "__init__",
-          [](SavedModel* self, nb::handle model, std::optional<FitSummary> summary,
+          [](ModelFile* self, nb::handle model, std::optional<FitSummary> summary,
              std::optional<Selection> selection, std::vector<std::string> columns, std::string options) {
-            new (self) SavedModel{to_model(model), std::move(summary).value_or(FitSummary()), selection,
-                                  std::move(columns), std::move(options)};
+            new (self) ModelFile{to_model(model), std::move(summary).value_or(FitSummary()), selection,
+                                 std::move(columns), std::move(options)};
           },
           "model"_a, "summary"_a = nb::none(), "selection"_a = nb::none(), "columns"_a = nb::list(),
           "options"_a = "{}")
-      .def_prop_ro("estimator", kind_of)
+      .def_prop_ro("estimator", &ModelFile::estimator)
       .def_prop_ro("model",
                    [](nb::handle self) {
                      const auto refer = [&](const auto& model) {
                        return nb::cast(&model, nb::rv_policy::reference_internal, self);
                      };
-                     return std::visit(refer, nb::cast<const SavedModel&>(self).model);
+                     return std::visit(refer, nb::cast<const ModelFile&>(self).model);
                    })
-      .def_ro("summary", &SavedModel::summary)
-      .def_prop_ro("selection", [](const SavedModel& self) { return self.selection; })
-      .def_ro("columns", &SavedModel::columns)
-      .def_ro("options", &SavedModel::options)
-      .def("verifier", &SavedModel::verifier)
-      .def("save", save_model, ReleaseGil())
+      .def_ro("summary", &ModelFile::summary)
+      .def_prop_ro("selection", [](const ModelFile& self) { return self.selection; })
+      .def_ro("columns", &ModelFile::columns)
+      .def_ro("options", &ModelFile::options)
+      .def("verifier", &ModelFile::verifier)
+      .def("save", &ModelFile::save, ReleaseGil())
       .def("__getstate__",
-           [](const SavedModel& self) {
-             const std::string bytes = serialize_model(self);
+           [](const ModelFile& self) {
+             const std::string bytes = self.serialize();
              return nb::bytes(bytes.data(), bytes.size());
            })
-      .def("__setstate__", [](SavedModel* self, const nb::bytes& bytes) {
-        new (self) SavedModel(deserialize_model({bytes.c_str(), bytes.size()}));
+      .def("__setstate__", [](ModelFile* self, const nb::bytes& bytes) {
+        new (self) ModelFile(ModelFile::deserialize({bytes.c_str(), bytes.size()}));
       });
-  module.def("load_model", load_model, ReleaseGil());
+  module.def("load_model", &ModelFile::load, ReleaseGil());
   module.def("save_gallery", save_gallery, ReleaseGil());
   module.def("is_gallery_file", is_gallery_file);
   module.def(

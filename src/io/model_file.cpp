@@ -1,9 +1,8 @@
 #include "lingauss/model_file.h"
 
-#include "compute/parallel.h"
 #include "io/gallery_tensors.h"
 #include "io/input.h"
-#include "io/model_tensors.h"
+#include "io/model_kinds.h"
 #include "io/output.h"
 
 namespace lingauss {
@@ -29,40 +28,75 @@ auto read_tensor_file(const std::filesystem::path& path, const Read& read) {
   });
 }
 
-SavedModel get_lone_model(const TensorFile& file) {
+ModelFile get_lone_model(const TensorFile& file) {
   if (file.has("gallery")) fail("it is a gallery, not a model");
   return get_model(file);
 }
 
-}  // namespace
-
-Verifier SavedModel::verifier() const {
-  if (const auto* plain = std::get_if<JointBayesian>(&model)) return *plain;
-  if (const auto* chain = std::get_if<Verifier>(&model)) return *chain;
-  fail("this model describes a table and cannot score trials; fit a verifier or a joint-bayesian model");
+/// Between a `ModelFile` and a `SavedModel`.
+template <class To, class From>
+To convert_saved(From from) {
+  using Models = decltype(To::model);
+  const auto convert = []<class Model>(Model& model) -> Models {
+    if constexpr (std::is_constructible_v<Models, std::in_place_type_t<Model>, Model>) {
+      return Models(std::in_place_type<Model>, std::move(model));
+    } else {
+      fail("a SavedModel cannot hold this kind of model; use ModelFile");
+    }
+  };
+  return {std::visit(convert, from.model), std::move(from.summary), std::move(from.selection),
+          std::move(from.columns), std::move(from.options)};
 }
 
-void save_model(const SavedModel& saved, const std::filesystem::path& path) {
+}  // namespace
+
+ModelFile ModelFile::load(const std::filesystem::path& path) {
+  return read_tensor_file(path, get_lone_model);
+}
+
+void ModelFile::save(const std::filesystem::path& path) const {
   TensorFile file;
-  put_model(file, saved);
+  put_model(file, *this);
   write_tensor_file(file, path);
 }
 
-SavedModel load_model(const std::filesystem::path& path) { return read_tensor_file(path, get_lone_model); }
+ModelFile ModelFile::deserialize(std::string_view bytes) { return get_lone_model(TensorFile(bytes)); }
 
-std::string serialize_model(const SavedModel& saved) {
+std::string ModelFile::serialize() const {
   TensorFile file;
-  put_model(file, saved);
+  put_model(file, *this);
   std::string bytes;
   for (const std::string_view piece : file.pieces()) bytes += piece;
   return bytes;
 }
 
-SavedModel deserialize_model(std::string_view bytes) { return get_lone_model(TensorFile(bytes)); }
+std::string_view ModelFile::estimator() const { return kind_of(model).estimator; }
+
+Verifier ModelFile::verifier() const {
+  if (const auto* plain = std::get_if<JointBayesian>(&model)) return *plain;
+  if (const auto* chain = std::get_if<Verifier>(&model)) return *chain;
+  fail("this ", estimator(), " model cannot score trials; fit a verifier or a joint-bayesian model");
+}
+
+Verifier SavedModel::verifier() const { return convert_saved<ModelFile>(*this).verifier(); }
+
+void save_model(const SavedModel& saved, const std::filesystem::path& path) {
+  convert_saved<ModelFile>(saved).save(path);
+}
+
+SavedModel load_model(const std::filesystem::path& path) {
+  return convert_saved<SavedModel>(ModelFile::load(path));
+}
+
+std::string serialize_model(const SavedModel& saved) { return convert_saved<ModelFile>(saved).serialize(); }
+
+SavedModel deserialize_model(std::string_view bytes) {
+  return convert_saved<SavedModel>(ModelFile::deserialize(bytes));
+}
 
 void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
                   const std::vector<std::string>& columns) {
-  const SavedModel saved{.model = gallery.sets().verifier(), .columns = columns};
+  const ModelFile saved{.model = gallery.sets().verifier(), .columns = columns};
   TensorFile file;
   put_model(file, saved);
   put_sets(file, gallery.sets());
@@ -74,7 +108,7 @@ void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
 SavedGallery load_gallery(const std::filesystem::path& path, const std::optional<Verifier>& expected) {
   return read_tensor_file(path, [&](const TensorFile& file) {
     if (!file.has("gallery")) fail("it is a model, not a gallery");
-    const SavedModel saved = get_model(file);
+    const ModelFile saved = get_model(file);
     if (expected && *expected != saved.verifier()) {
       fail("another model made this gallery, so its scores would mean nothing. Enrol again with this model");
     }

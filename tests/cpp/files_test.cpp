@@ -1,7 +1,4 @@
-#include <filesystem>
-#include <fstream>
-
-#include "identity_support.h"
+#include "file_support.h"
 #include "io/tensor_file.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/model_file.h"
@@ -10,21 +7,11 @@
 namespace lingauss {
 namespace {
 
-/// Each test has a folder of its own.
-struct Files : testing::Test {
-  std::string folder = testing::TempDir() + "lingauss-XXXXXX";
+struct Files : TestWithFolder {
   Random random{1};
   Matrix rows = standard_normal(4, 7, random);
   Verifier verifier = staged_verifier(7, 4, random);
 
-  void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(folder); }
-
-  [[nodiscard]] std::string path(const std::string& name) const { return folder + "/" + name; }
-  [[nodiscard]] std::string file_with(const std::string& name, std::string_view bytes) const {
-    std::ofstream(path(name), std::ios::binary) << bytes;
-    return path(name);
-  }
   void write_archive(const std::string& target) const {
     Keys keys;
     for (const char* key : {"a", "b", "c", "d"}) keys.push_back(key);
@@ -69,6 +56,38 @@ TEST_F(Files, AModelComesBackTheSame) {
   EXPECT_TRUE(loaded.verifier() == verifier);
   EXPECT_EQ(loaded.columns, columns);
   EXPECT_EQ(loaded.summary.rows, 9);
+}
+
+TEST_F(Files, EachKindComesBackUnderItsOwnName) {
+  const auto low_rank = [&](LowRankGaussian::Kind kind, const Matrix& range) {
+    return LowRankGaussian({.kind = kind,
+                            .mean = Vector::Zero(7),
+                            .loadings = rows.transpose(),
+                            .noise_variance = Vector::Ones(7),
+                            .findings = {.observed_range = range}});
+  };
+  Matrix range(2, 7);
+  range << rows.colwise().minCoeff(), rows.colwise().maxCoeff();
+  const std::pair<AnyModel, std::string_view> kinds[] = {
+      {verifier.model(), "JointBayesian"},
+      {verifier, "Verifier"},
+      {low_rank(LowRankGaussian::Kind::factor_analysis, {}), "FactorAnalysis"},
+      {low_rank(LowRankGaussian::Kind::ppca, range), "PPCA"}};
+  for (const auto& [model, estimator] : kinds) {
+    ModelFile{model}.save(path("model"));
+    EXPECT_EQ(ModelFile::load(path("model")).estimator(), estimator);
+    EXPECT_EQ(serialize_model(load_model(path("model"))), contents("model"));
+  }
+  const auto loaded = std::get<LowRankGaussian>(load_model(path("model")).model);
+  EXPECT_TRUE(near(loaded.parameters().findings.observed_range, range, 0));
+}
+
+TEST_F(Files, ARangeTakesPartOfAnObject) {
+  const std::string matrix = file_with("matrix", "[\n 1 2 3\n 4 5 6 ]");
+  const std::string list = file_with("list.scp", "a " + matrix + "[1:4,1:2]\nb " + matrix + "[0:0,0:1]\n");
+  EXPECT_TRUE(near(first_block(list).rows().to_matrix(), Matrix{{5, 6}, {1, 2}}, 0));
+  EXPECT_TRUE(
+      refuses([&] { first_block(file_with("bad.scp", "a " + matrix + "[2:2]")); }, "outside its 2 rows"));
 }
 
 TEST_F(Files, ADamagedOrNewerModelIsRefused) {

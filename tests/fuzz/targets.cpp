@@ -137,7 +137,7 @@ void read_model_file(std::string_view bytes) {
       const Matrix probes = probe_rows(gallery.sets().verifier().columns(), false);
       require_numbers(gallery.search(probes, 2, std::nullopt, kOneThread).scores);
     } else {
-      std::visit([](const auto& model) { use_model(model); }, load_model("input").model);
+      std::visit([](const auto& model) { use_model(model); }, ModelFile::load("input").model);
     }
   });
 }

@@ -1,0 +1,123 @@
+#include "io/model_kinds.h"
+#include "verifier/stages.h"
+
+namespace lingauss {
+
+template <>
+inline constexpr std::array kValueNames<Pooling>{"after_stages", "before_stages"};
+template <>
+inline constexpr std::array kValueNames<Rescaling>{"none", "weighted", "kaldi", "simple"};
+template <>
+inline constexpr std::array kValueNames<Standardization>{"none", "scale", "soften"};
+template <>
+inline constexpr std::array kValueNames<BetweenTarget>{"identity", "total"};
+
+namespace {
+
+void joint_bayesian_fields(const auto& field, auto& parameters) {
+  field("model.mean", parameters.mean);
+  field("model.projection", parameters.projection);
+  field("model.basis", parameters.basis);
+  field("model.between_variances", parameters.between_variances);
+  field("model.residual_deviations", parameters.residual_deviations);
+}
+
+void chain_fields(const auto& field, auto& chain) {
+  field("pooling", chain.pooling);
+  field("rescaling", chain.rescaling);
+  field("calibration.slope", chain.calibration.slope);
+  field("calibration.offset", chain.calibration.offset);
+}
+
+/// `Step` or `const Step`.
+template <class T, class Step>
+concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Step>;
+
+void stage_fields(const auto& field, const std::string& name, MaybeConst<ColumnScaling> auto& step) {
+  field(name + ".centre", step.centre);
+  field(name + ".scale", step.scale);
+  field(name + ".soften", step.soften);
+}
+
+void stage_fields(const auto& field, const std::string& name, MaybeConst<AffineMap> auto& step) {
+  field(name + ".linear", step.linear);
+  field(name + ".offset", step.offset);
+}
+
+void stage_fields(const auto& field, const std::string& name, MaybeConst<LengthScaling> auto& step) {
+  field(name + ".length", step.length);
+  field(name + ".column_energy", step.column_energy);
+}
+
+void selection_fields(const auto& field, auto& selection) {
+  field("selection.components", selection.choices.components);
+  field("selection.standardization", selection.choices.standardization);
+  field("selection.length_norm", selection.choices.length_norm);
+  field("selection.within_shrinkage", selection.choices.within_shrinkage);
+  field("selection.between_shrinkage", selection.choices.between_shrinkage);
+  field("selection.between_target", selection.choices.between_target);
+  field("selection.rescaling", selection.choices.rescaling);
+  field("selection.held_out_identities", selection.held_out_identities);
+  field("selection.wild_rows", selection.wild_rows);
+  field("selection.eer", selection.eer);
+  field("selection.cllr", selection.cllr);
+  field("selection.min_cllr", selection.min_cllr);
+  field("selection.cosine_eer", selection.cosine_eer);
+}
+
+std::string stage_name(std::size_t number) { return "stage." + std::to_string(number); }
+
+template <class... Steps>
+std::array<Stage, sizeof...(Steps)> blank_stages(std::type_identity<std::variant<Steps...>> /*stage*/) {
+  return {Steps()...};
+}
+
+void put_joint_bayesian(const FieldWriter& field, const JointBayesian& model) {
+  joint_bayesian_fields(field, model.parameters());
+}
+
+JointBayesian get_joint_bayesian(const FieldReader& field) {
+  JointBayesian::Parameters parameters;
+  joint_bayesian_fields(field, parameters);
+  return JointBayesian(std::move(parameters));
+}
+
+void put_verifier(const FieldWriter& field, const Verifier& verifier) {
+  const Verifier::Chain& chain = verifier.chain();
+  put_joint_bayesian(field, chain.model);
+  chain_fields(field, chain);
+  for (std::size_t i = 0; i < chain.stages.size(); ++i) {
+    field.file.put_text(stage_name(i), std::string(kStageNames[chain.stages[i].index()]));
+    std::visit([&](const auto& step) { stage_fields(field, stage_name(i), step); }, chain.stages[i]);
+  }
+}
+
+Verifier get_verifier(const FieldReader& field) {
+  Verifier::Chain chain{{}, get_joint_bayesian(field)};
+  chain_fields(field, chain);
+  const auto blanks = blank_stages(std::type_identity<Stage>());
+  for (std::size_t i = 0; field.file.has(stage_name(i)); ++i) {
+    Stage& stage = chain.stages.emplace_back(blanks[field.position(stage_name(i), kStageNames)]);
+    std::visit([&](auto& step) { stage_fields(field, stage_name(i), step); }, stage);
+  }
+  return Verifier(std::move(chain));
+}
+
+}  // namespace
+
+std::vector<ModelKind> verification_kinds() {
+  return {ModelKind::of("joint_bayesian", "JointBayesian", put_joint_bayesian, get_joint_bayesian),
+          ModelKind::of("verifier", "Verifier", put_verifier, get_verifier)};
+}
+
+void put_selection(const FieldWriter& field, const std::optional<Selection>& selection) {
+  if (selection) selection_fields(field, *selection);
+}
+
+std::optional<Selection> get_selection(const FieldReader& field) {
+  std::optional<Selection> selection;
+  if (field.file.has("selection.components")) selection_fields(field, selection.emplace());
+  return selection;
+}
+
+}  // namespace lingauss

@@ -206,9 +206,10 @@ def test_passing_over_damage_says_that_the_rest_is_lost():
 
 
 def test_search_names_probes_of_zeros_and_of_gaps():
-    write_archive(
-        "probes.ark", ["a", "padding", "blank"], np.r_[X[:1], np.zeros((1, 6)), np.full((1, 6), np.nan)]
-    )
+    fitted(columns=8).save("model")
+    rows = new_rows(3, 1, columns=8)[0]
+    write_archive("data.ark", "xyz", rows)
+    write_archive("probes.ark", ["a", "padding", "blank"], rows * [[1], [0], [np.nan]])
     said = succeed("search model --gallery data.ark --probes probes.ark -o found").err
     assert "probes.ark: the key 'padding'" in said
     assert "probes.ark: the key 'blank'" in said

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from .._core import ArchiveReader
 from .block import Block
 from .layout import check_width, first_few
 from .limits import BLOCK_BYTES
@@ -25,7 +24,7 @@ from .options import ReadOptions
 from .paths import split_member
 
 
-def archive_blocks(reader: ArchiveReader, path: str) -> Iterator[Block]:
+def archive_blocks(reader: Iterator[tuple[Any, Any]], path: str) -> Iterator[Block]:
     return (Block(values, path, given_keys=keys) for keys, values in reader)
 
 

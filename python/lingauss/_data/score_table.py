@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .options import ReadOptions
-from .paths import suffix_of
+from .paths import WORKBOOK_SUFFIXES, suffix_of
 
 
 def _copy_workbook(path: str, copy: Path, options: ReadOptions) -> None:
@@ -34,7 +34,7 @@ def as_csv(path: str, options: ReadOptions) -> Iterator[str]:
     """The path of a temporary copy."""
     with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
         copy = Path(folder, "scores.csv")
-        if suffix_of(path) == ".xlsx":
+        if suffix_of(path) in WORKBOOK_SUFFIXES:
             _copy_workbook(path, copy, options)
         else:
             _copy_parquet(path, copy)

@@ -1,6 +1,5 @@
 """The file formats that results are written in. Each takes rows as they come and appears only when whole."""
 
-import re
 import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from .._core import OutputFile
+from .._core import OutputFile, csv_cell
 from .block import Values
-from .formulas import guard
 from .layout import Annotations, ParquetSchema
 from .turning import Transposer
 
 _GZIP_FORMAT = 16 + zlib.MAX_WBITS
-_NEEDS_QUOTES = re.compile('[",;|\t\r\n]')
 
 
 @dataclass(frozen=True)
@@ -40,12 +37,6 @@ class Heading:
         return sorted(columns.items())
 
 
-def _as_cell(text: str) -> str:
-    """Any mark that could be taken for the delimiter is put in quotes."""
-    text = guard(text)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
 class DelimitedSink:
     def __init__(self, output: OutputFile, delimiter: str, is_gzipped: bool) -> None:
         self._output, self._delimiter = output, delimiter
@@ -55,12 +46,12 @@ class DelimitedSink:
     def start(self, heading: Heading) -> None:
         self._heading = heading
         if heading.is_shown and not heading.transposed:
-            self._put([[_as_cell(name) for name in heading.names]])
+            self._put([[csv_cell(name) for name in heading.names]])
 
     def write(self, rows: list[list[str]]) -> None:
         for position in self._heading.text_positions:
             for row in rows:
-                row[position] = _as_cell(row[position])
+                row[position] = csv_cell(row[position])
         self._put(rows)
 
     def _put(self, rows: list[list[str]]) -> None:
@@ -79,7 +70,7 @@ class DelimitedSink:
         while batch := list(islice(rows, 64)):
             for number, row in batch:
                 for position, cells in beside:
-                    row.insert(position, _as_cell(cells[number]))
+                    row.insert(position, csv_cell(cells[number]))
             self._write_lines([row for _, row in batch])
         if self._packer:
             self._output.write(self._packer.flush())

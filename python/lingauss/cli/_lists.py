@@ -11,7 +11,7 @@ from typing import Any
 from .. import _core
 from .._data import ReadOptions, utf8_path
 from .._data.kaldi_files import gunzipped
-from .._data.paths import PARQUET_SUFFIXES, files_of, is_gzipped, suffix_of
+from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, is_gzipped, suffix_of
 
 #: What follows each key in Kaldi's binary archive of integers.
 _BINARY_INTEGER = b" \0B\4"
@@ -38,7 +38,7 @@ def read_counts(source: str, options: ReadOptions) -> Any:
 @contextmanager
 def score_file(source: str, options: ReadOptions) -> Iterator[Any]:
     """As `list_file`, where a workbook or a Parquet file will do too."""
-    if suffix_of(source) in (".xlsx", *PARQUET_SUFFIXES):
+    if suffix_of(source) in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
         from .._data.score_table import as_csv
 
         with as_csv(source, options) as copy:

@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from .._data import ReadOptions
-from .._data.paths import PARQUET_SUFFIXES, suffix_of
+from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from ._console import Model, Threads, note, warn_all, working
 from ._table_options import reads_data
 from ._trial_options import KeyStyle, ListFormat, TrialKeys, Trials, trial_list
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_NOT_TEXT = (*PARQUET_SUFFIXES, ".xlsx", ".xls", ".npy", ".npz")
+_NOT_TEXT = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".npy", ".npz")
 
 
 def delimiter_of(path: str) -> str:

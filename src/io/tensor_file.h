@@ -14,7 +14,7 @@
 namespace lingauss {
 
 /// The newest that this release reads. A file has the oldest version that can express it.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 class TensorFile {
  public:

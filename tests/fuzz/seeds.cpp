@@ -46,7 +46,9 @@ Verifier chained_model() {
 
 std::string gallery_file(const Verifier& verifier, const Matrix& rows) {
   Gallery gallery(verifier);
-  gallery.add(std::vector<std::string>{"a", "b", "a"}, rows);
+  std::vector<std::string> labels(rows.rows(), "a");
+  for (Index i = 1; i < rows.rows(); i += 2) labels[i] = "b";
+  gallery.add(labels, rows);
   save_gallery(gallery, "gallery");
   return contents("gallery");
 }
@@ -99,9 +101,14 @@ Seeds model_file_seeds() {
                                 .uncertainty = Matrix::Constant(1, 3, 0.1)});
   Matrix gaps = draws(3, 2);
   gaps(0, 1) = std::numeric_limits<double>::quiet_NaN();
-  return {serialize_model({.model = plain_model(), .columns = {"x", "y"}}),
-          serialize_model({.model = chained_model(), .selection = Selection()}), serialize_model({latent}),
-          gallery_file(plain_model(), gaps), gallery_file(chained_model(), draws(3, 3))};
+  Matrix shared_gaps = draws(10, 2);
+  shared_gaps.col(1).setConstant(gaps(0, 1));
+  return {gallery_file(plain_model(), shared_gaps),
+          serialize_model({.model = plain_model(), .columns = {"x", "y"}}),
+          serialize_model({.model = chained_model(), .selection = Selection()}),
+          serialize_model({latent}),
+          gallery_file(plain_model(), gaps),
+          gallery_file(chained_model(), draws(3, 3))};
 }
 
 }  // namespace lingauss::fuzz

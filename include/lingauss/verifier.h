@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct LengthScaling {
 };
 
 using Stage = std::variant<ColumnScaling, AffineMap, LengthScaling>;
+
+/// The name that a model file has for this kind of stage, such as "column_scaling".
+std::string_view name_of(const Stage& stage);
 
 /// How u, the average of n samples in the model's coordinates, is scaled before it is scored.
 enum class Rescaling : std::uint8_t {

@@ -31,6 +31,7 @@ void load_scipy_blas() {
   look_up(routines, "dsyevr", scipy_table.dsyevr);
   look_up(routines, "dgeqrf", scipy_table.dgeqrf);
   look_up(routines, "dorgqr", scipy_table.dorgqr);
+  look_up(routines, "dpotri", scipy_table.dpotri);
 }
 
 }  // namespace lingauss

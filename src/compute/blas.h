@@ -26,6 +26,7 @@ struct Blas {
   Syevr* dsyevr;
   Geqrf* dgeqrf;
   Orgqr* dorgqr;
+  Potrf* dpotri;
 };
 
 /// The system's routines in the C++ library (blas_system.cpp), and SciPy's in the Python module.

@@ -13,10 +13,12 @@ Blas::Syevd dsyevd_;
 Blas::Syevr dsyevr_;
 Blas::Geqrf dgeqrf_;
 Blas::Orgqr dorgqr_;
+Blas::Potrf dpotri_;
 }
 // NOLINTEND(readability-identifier-naming)
 
 const Blas& lingauss::blas() {
-  static const Blas table{sgemm_, dgemm_, dsyrk_, dtrsm_, dpotrf_, dsyevd_, dsyevr_, dgeqrf_, dorgqr_};
+  static const Blas table{sgemm_,  dgemm_,  dsyrk_,  dtrsm_,  dpotrf_,
+                          dsyevd_, dsyevr_, dgeqrf_, dorgqr_, dpotri_};
   return table;
 }

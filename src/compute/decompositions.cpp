@@ -2,10 +2,13 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "compute/blas.h"
 #include "compute/checks.h"
+#include "compute/products.h"
+#include "compute/simd.h"
 
 namespace lingauss {
 namespace {
@@ -18,6 +21,33 @@ void solve_triangular(const Matrix& lower, View<double>& b, const char* transpos
   const int ldb = static_cast<int>(std::max(b.outerStride(), b.cols()));
   const double one = 1;
   SerialBlas()->dtrsm("R", "U", transposed, "N", &m, &n, &one, lower.data(), &n, b.data(), &ldb);
+}
+
+[[noreturn]] void refuse_singular() {
+  throw SingularCovariance("a covariance matrix is singular, or its values overflow");
+}
+
+/// Gauss-Jordan elimination, which on a small matrix takes less time than LAPACK needs to start.
+double invert_by_sweeping(View<double>& symmetric) {
+  mirror_lower(symmetric);
+  return with_simd([&]<int Bytes>() {
+    const Index size = symmetric.rows();
+    double log_volume = 0;
+    for (Index k = 0; k < size; ++k) {
+      double* __restrict pivot_row = &symmetric(k, 0);
+      log_volume += std::log(pivot_row[k]);
+      const double inverse = 1 / pivot_row[k];
+      pivot_row[k] = 1;
+      for (Index j = 0; j < size; ++j) pivot_row[j] *= inverse;
+      for (Index i = 0; i < size; ++i) {
+        if (i == k) continue;
+        double* __restrict row = &symmetric(i, 0);
+        const double factor = std::exchange(row[k], 0);
+        for (Index j = 0; j < size; ++j) row[j] -= factor * pivot_row[j];
+      }
+    }
+    return log_volume;
+  });
 }
 
 }  // namespace
@@ -97,7 +127,7 @@ bool try_cholesky(View<double> symmetric) {
 }
 
 Matrix cholesky(Matrix symmetric) {
-  if (!try_cholesky(symmetric)) fail("a covariance matrix is singular, or its values overflow");
+  if (!try_cholesky(symmetric)) refuse_singular();
   return symmetric;
 }
 
@@ -105,6 +135,23 @@ double log_determinant(const Matrix& lower) {
   double sum = 0;
   for (Index i = 0; i < lower.rows(); ++i) sum += std::log(lower(i, i));
   return 2 * sum;
+}
+
+double invert_positive_definite(View<double> symmetric) {
+  constexpr Index kLargestSwept = 24;
+  if (symmetric.rows() <= kLargestSwept) {
+    const double log_volume = invert_by_sweeping(symmetric);
+    if (!std::isfinite(log_volume)) refuse_singular();
+    return log_volume;
+  }
+  if (!try_cholesky(symmetric)) refuse_singular();
+  const double log_volume = 2 * symmetric.diagonal().array().log().sum();
+  const int n = static_cast<int>(symmetric.rows());
+  const int lda = static_cast<int>(std::max(symmetric.outerStride(), symmetric.cols()));
+  int info = 0;
+  SerialBlas()->dpotri("U", &n, symmetric.data(), &lda, &info);
+  mirror_lower(symmetric);
+  return log_volume;
 }
 
 void solve_lower(const Matrix& lower, View<double> b) { solve_triangular(lower, b, "N"); }

@@ -1,10 +1,18 @@
 #pragma once
 
+#include "lingauss/error.h"
 #include "lingauss/matrix.h"
 
 // Factorisations through LAPACK. Of a symmetric matrix, only the lower triangle is read.
 
 namespace lingauss {
+
+/// The rows give a covariance that cannot be inverted. Unlike other bad input, this may hold for one
+/// candidate model and not for the next.
+class SingularCovariance : public InvalidInput {
+ public:
+  using InvalidInput::InvalidInput;
+};
 
 /// Eigenvalues in descending order, and the eigenvector of each as a column.
 struct Spectrum {
@@ -24,11 +32,15 @@ Vector symmetric_eigenvalues(Matrix symmetric);
 /// positive definite.
 [[nodiscard]] bool try_cholesky(View<double> symmetric);
 
-/// The same for a matrix that is positive definite by construction. Throws `InvalidInput` otherwise.
+/// The same for a matrix that is positive definite by construction. Throws `SingularCovariance` otherwise.
 Matrix cholesky(Matrix symmetric);
 
 /// log |L L'|
 double log_determinant(const Matrix& lower);
+
+/// Replaces a positive definite matrix by its inverse, both triangles, and returns the log-determinant that
+/// it had. Throws `SingularCovariance`.
+double invert_positive_definite(View<double> symmetric);
 
 // Each solves in place.
 void solve_lower(const Matrix& lower, View<double> b);             // b = L^-1 b

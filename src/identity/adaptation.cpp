@@ -3,7 +3,7 @@
 #include "compute/checks.h"
 #include "compute/decompositions.h"
 #include "compute/products.h"
-#include "identity/frame.h"
+#include "identity/diagonal_form.h"
 #include "identity/gaps.h"
 
 namespace lingauss {
@@ -20,7 +20,11 @@ void DomainMoments::add(const Block& block, const Execution& execution) {
     const Index count = std::min(kTile, block.rows.rows() - first);
     const Matrix rows = prepare_({block.rows.slice(first, count), {}, block.first_row + first});
     Matrix extended = Matrix::Ones(count, size + 1);
-    extended.leftCols(size) = model_.transform(rows, execution);
+    try {
+      extended.leftCols(size) = model_.transform(rows, execution);
+    } catch (const InvalidRow& error) {
+      throw error.at(block.first_row + first + error.row());
+    }
     for (Index i = 0; i < count; ++i) {
       if (count_gaps(rows, i, 0) == 0) continue;
       const PartialRow partial = project_partial(model_, &rows(i, 0));
@@ -55,10 +59,10 @@ JointBayesian DomainMoments::adapted(double within_share, double between_share) 
   const Matrix factor =
       deviations.asDiagonal() * vectors * (values.array() - 1).max(0.0).sqrt().matrix().asDiagonal();
   const Matrix excess = gram(factor.transpose());
-  const Frame inner =
+  const DiagonalForm inner =
       diagonalize(sums_.row(size).head(size) / rows, Matrix(psi.asDiagonal()) + between_share * excess,
                   Matrix::Identity(size, size) + within_share * excess);
-  return to_model(frame_of(model_).then(inner, kSerial), model_.parameters().residual_deviations);
+  return to_model(diagonal_form_of(model_).then(inner, kSerial), model_.parameters().residual_deviations);
 }
 
 }  // namespace lingauss

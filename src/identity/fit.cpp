@@ -2,21 +2,30 @@
 
 #include <cmath>
 
-#include "identity/expectation.h"
+#include "compute/screening.h"
+#include "identity/diagnostics.h"
+#include "identity/expected_moments.h"
+#include "identity/rare_column_prior.h"
 
 namespace lingauss {
 namespace {
 
 // Each is relative to the columns' own within-identity spread.
+/// A variance below this is the rounding of a sum of squares, and not variation.
 constexpr double kLeastEigenvalue = 1e-10;
+/// The deviation given to a combination of columns that never varies: tight, but within what doubles invert.
 constexpr double kExactConstraint = 1e-4;
 
 /// The directions in which samples of one identity vary.
 struct Subspace {
-  Frame frame;  // Its origin is the average identity, and S / N is I in it.
+  DiagonalForm form;  // Its origin is the average identity, and S / N is I in it.
   Vector deviations;
   /// There were too few rows to show every direction, so those left out are not known to be still.
   bool limited_by_rows = false;
+
+  [[nodiscard]] Vector residual_deviations() const {
+    return deviations * (limited_by_rows ? 1 : kExactConstraint);
+  }
 };
 
 Subspace find_subspace(const IdentityStatistics& statistics, const std::vector<bool>& usable,
@@ -40,26 +49,30 @@ Subspace find_subspace(const IdentityStatistics& statistics, const std::vector<b
           values.size() >= statistics.complete_rows() - identities};
 }
 
-/// EM over the missing cells, from `frame`. Each E-step is followed by one step of the complete-data method.
-Estimate refine_with_gaps(const IdentityStatistics& statistics, Frame frame, const Vector& deviations,
-                          const Vector& residual_deviations, const JointBayesianOptions& options,
+/// EM over the missing cells, from `start`.
+Estimate refine_with_gaps(const IdentityStatistics& statistics, DiagonalForm start, const Subspace& subspace,
+                          const RareColumnPrior& prior, const JointBayesianOptions& options,
                           const Execution& execution) {
-  Estimate result{std::move(frame), {}, 0, false};
-  while (true) {
-    const Frame& now = result.frame;
-    const JointBayesian model({now.origin, now.projection, now.basis, now.psi, residual_deviations});
-    auto [moments, likelihood] = expect_gaps(statistics, model, now.log_within, execution);
-    const double samples = moments.between.samples();
-    result.converged = !result.history.empty() &&
-                       likelihood - result.history.back() < options.tolerance * samples * model.directions();
-    result.history.push_back(likelihood);
-    if (result.converged || result.iterations == iteration_limit(options)) return result;
+  const GapEStep expect(statistics, execution);
+  const auto e_step_at = [&](DiagonalForm form) {
+    const JointBayesian model(
+        {form.origin, form.projection, form.basis, form.psi, subspace.residual_deviations()});
+    auto [moments, likelihood] = expect(model, form.log_within, execution);
     // Filling in hides a dependence between columns, which EM then finds. This keeps W invertible.
-    const Matrix scaled = deviations.asDiagonal() * now.projection;
-    moments.within += samples * kExactConstraint * kExactConstraint * gram(scaled, execution);
-    result.frame = now.then(em_step(moments, now.psi, execution), execution);
-    poll(execution, {"EM steps with gaps", ++result.iterations});
-  }
+    const Matrix scaled = subspace.deviations.asDiagonal() * form.projection;
+    moments.within +=
+        moments.between.samples() * kExactConstraint * kExactConstraint * gram(scaled, execution);
+    prior.add_to(moments, form, execution);
+    return Iterate{std::move(form), std::move(moments), likelihood};
+  };
+  Iterate first = e_step_at(prior.applied_to(std::move(start), execution));
+  const auto rows = static_cast<double>(statistics.complete_rows() + statistics.rows_with_gaps().rows());
+  const StoppingRule rule{options.tolerance, rows * static_cast<double>(first.form.psi.size()),
+                          iteration_limit(options), !prior.empty()};
+  const EStep e_step = [&](const Iterate& before, const DiagonalForm& step) {
+    return e_step_at(before.form.then(step, execution));
+  };
+  return maximize_likelihood(std::move(first), e_step, rule, execution);
 }
 
 void check_options(const JointBayesianOptions& options) {
@@ -98,25 +111,6 @@ std::vector<bool> usable_columns(const IdentityStatistics& statistics) {
   return usable;
 }
 
-bool identities_differ(const Moments& moments, const Execution& execution) {
-  // Pillai's trace, against its exact mean and variance where all identities are one.
-  const double n = moments.between.samples();
-  const double k = moments.between.identities();
-  const Index size = moments.within.rows();
-  const auto r = static_cast<double>(size);
-  const Matrix sums = moments.between.weighted_gram(1, execution);
-  const Vector total = sums.row(size).head(size);
-  Matrix between = sums.topLeftCorner(size, size) - total.lazyProduct(total.transpose()) / n;
-  Matrix lower = between + moments.within;
-  if (!try_cholesky(lower)) return true;  // The means dwarf the variation.
-  solve_cholesky(lower, between);
-  const double mean = r * (k - 1) / (n - 1);
-  const double variance = 2 * mean * (n - k) * (n - 1 - r) / ((n - 1) * (n + 1) * (n - 2));
-  // The trace cannot pass min(r, k - 1), so with very few rows it can show nothing either way.
-  const double convincing = mean + 3 * std::sqrt(variance);
-  return between.trace() > convincing || convincing >= std::min(r, k - 1);
-}
-
 JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Dataset& data,
                                 const JointBayesianOptions& options, const Execution& execution) {
   const bool gaps = statistics.has_gaps();
@@ -128,20 +122,20 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
   require_learnable(complete.counts());
   const std::vector<bool> usable = usable_columns(complete);
   const Subspace subspace = find_subspace(complete, usable, execution);
-  const Frame& outer = subspace.frame;
+  const DiagonalForm& outer = subspace.form;
   const Moments moments{complete.scatter().project(outer.projection, execution),
                         group_means(complete, outer.origin, execution)
                             .transformed(Vector::Zero(complete.columns()), outer.projection, execution)};
-  const Vector residual_deviations = subspace.deviations * (subspace.limited_by_rows ? 1 : kExactConstraint);
+  const ColumnCoverage coverage(statistics);
 
   Estimate result =
       gaps ? Estimate{moment_estimate(moments, execution)} : estimate(moments, options, execution);
-  result.frame = outer.then(result.frame, execution);
+  result.form = outer.then(result.form, execution);
   if (gaps) {
-    result = refine_with_gaps(statistics, result.frame, subspace.deviations, residual_deviations, options,
-                              execution);
+    const RareColumnPrior prior(statistics, filled, coverage, usable);
+    result = refine_with_gaps(statistics, result.form, subspace, prior, options, execution);
   }
-  JointBayesian model = to_model(result.frame, residual_deviations);
+  JointBayesian model = to_model(result.form, subspace.residual_deviations());
 
   FitSummary summary{.rows = complete.complete_rows(),
                      .identities = static_cast<Index>(moments.between.identities()),
@@ -149,24 +143,18 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
                      .converged = result.converged};
   // The history is in the subspace's coordinates. This is the change of volume to the data's own.
   const double volume =
-      static_cast<double>(summary.rows) * (frame_of(model).log_within - result.frame.log_within);
+      static_cast<double>(summary.rows) * (diagonal_form_of(model).log_within - result.form.log_within);
   for (const double value : result.history) summary.log_likelihood_history.push_back(value - volume / 2);
   summary.log_likelihood = summary.log_likelihood_history.back();
 
-  if (!subspace.limited_by_rows && !identities_differ(moments, execution)) {
-    summary.warnings.emplace_back(kChanceWarning);
-  }
-  // A constant column is no loss. One that tells identities apart, yet cannot be modelled, is worth a word.
-  for (Index j = 0; j < complete.columns(); ++j) {
-    if (usable[j] || complete.varying().identities(j) > 0) continue;
-    for (Index k = 0; k < complete.identities(); ++k) {
-      if (complete.counts()[k] == 0 || complete.means()(k, j) == outer.origin[j]) continue;
-      summary.warnings.push_back(
-          text("The fit leaves out ", data.describe_column(j),
-               ", and any like it: it differs between identities but never within one."));
-      return {std::move(model), std::move(summary)};
-    }
-  }
+  std::vector<std::string>& warnings = summary.warnings;
+  warn_of_coverage(coverage, data, warnings);
+  warn_of_label_columns(complete, usable, coverage, data, warnings);
+  warn_of_dominant_identities(complete.counts(), warnings);
+  warn_of_rounding(model, data, warnings);
+  if (result.step_failed) warnings.emplace_back(kFailedStepWarning);
+  if (!subspace.limited_by_rows && !identities_differ(moments, execution))
+    warnings.emplace_back(kChanceWarning);
   return {std::move(model), std::move(summary)};
 }
 
@@ -174,8 +162,10 @@ JointBayesianFit fit_joint_bayesian(const Dataset& data, const JointBayesianOpti
                                     const Execution& execution) {
   check_options(options);
   IdentityStatistics statistics;
-  data.run(statistics, execution);
-  return fit_statistics(statistics, data, options, execution);
+  const std::vector<std::string> mistakes = run_screened(data, statistics, execution);
+  JointBayesianFit fit = fit_statistics(statistics, data, options, execution);
+  fit.summary.warnings.insert(fit.summary.warnings.begin(), mistakes.begin(), mistakes.end());
+  return fit;
 }
 
 }  // namespace lingauss

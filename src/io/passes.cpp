@@ -32,8 +32,8 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   std::string kind;
   wire(kind);
   std::unique_ptr<Pass> pass =
-      make_pass<IdentityStatistics, CensusPass, SamplePass, ColumnPass, FoldPass, ScreenedPass,
-                ColumnMomentsPass, CovariancePass, WideRowsPass, ExpectationPass>(kind);
+      make_pass<IdentityStatistics, LabelCountPass, SamplePass, FoldPass, ScreenedPass, ColumnMomentsPass,
+                CovariancePass, WideRowsPass, ExpectationPass>(kind);
   wire(*pass);
   return pass;
 }

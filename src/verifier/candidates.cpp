@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "identity/fit.h"
+#include "identity/diagnostics.h"
 
 namespace lingauss {
 namespace {
@@ -29,8 +29,9 @@ Candidates::Candidates(const Moments& moments, bool is_every_column, const Joint
                        const Execution& execution)
     : options_(options) {
   if (!(moments.within.trace() > 0)) {
-    fail("no column varies within an identity, so within-identity variation cannot be learned. ",
-         "Are the samples of each identity copies of one another?");
+    throw SingularCovariance(
+        "no column varies within an identity, so within-identity variation cannot be learned. "
+        "Are the samples of each identity copies of one another?");
   }
   const double samples = moments.between.samples();
   const Matrix sums = moments.between.weighted_gram(1, execution);
@@ -42,7 +43,7 @@ Candidates::Candidates(const Moments& moments, bool is_every_column, const Joint
   if (is_every_column && static_cast<double>(kept) >= samples - 1) kept = values.size();
   axes_ = vectors.leftCols(kept);
   variances_ = values.cwiseMax(0.0);
-  moments_ = in_frame(moments, {.origin = origin_, .projection = axes_}, execution);
+  moments_ = in_coordinates(moments, {.origin = origin_, .projection = axes_}, execution);
 }
 
 Candidates::Fit Candidates::fit(Index size, const Execution& execution) const {
@@ -52,9 +53,9 @@ Candidates::Fit Candidates::fit(Index size, const Execution& execution) const {
   const double freedom = all.samples() - all.identities();
   if (freedom >= static_cast<double>(size) && is_well_conditioned(moments.within)) {
     Estimate result = estimate(moments, options_, execution);
-    const Frame frame = std::exchange(result.frame, {});
-    const Matrix loadings = frame.basis * frame.psi.cwiseSqrt().asDiagonal();
-    return {frame.origin, gram(loadings.transpose(), execution), gram(frame.basis.transpose(), execution),
+    const DiagonalForm form = std::exchange(result.form, {});
+    const Matrix loadings = form.basis * form.psi.cwiseSqrt().asDiagonal();
+    return {form.origin, gram(loadings.transpose(), execution), gram(form.basis.transpose(), execution),
             std::move(result)};
   }
   // With a singular scatter the likelihood has no maximum. The unbiased estimates are defined all the same.
@@ -65,15 +66,15 @@ Candidates::Fit Candidates::fit(Index size, const Execution& execution) const {
   return {moments.between.average(), std::move(between), std::move(within), {.iterations = 1}};
 }
 
-Frame Candidates::frame(const Choices& choices, const Execution& execution) {
+DiagonalForm Candidates::form(const Choices& choices, const Execution& execution) {
   const Index size = std::min(choices.components, axes());
   if (!fits_.contains(size)) fits_.emplace(size, fit(size, execution));
   const auto& [mean, between, within, em] = fits_.at(size);
   const Matrix unit = Matrix::Identity(size, size);
   const Matrix target = choices.between_target == BetweenTarget::total ? between + within : unit;
-  const Frame inner = diagonalize(mean, shrunk(between, target, choices.between_shrinkage),
-                                  shrunk(within, unit, choices.within_shrinkage), execution);
-  return Frame{origin_, axes_.leftCols(size), axes_.leftCols(size)}.then(inner, execution);
+  const DiagonalForm inner = diagonalize(mean, shrunk(between, target, choices.between_shrinkage),
+                                         shrunk(within, unit, choices.within_shrinkage), execution);
+  return DiagonalForm{origin_, axes_.leftCols(size), axes_.leftCols(size)}.then(inner, execution);
 }
 
 bool Candidates::identities_seem_alike(const Execution& execution) const {

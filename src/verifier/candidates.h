@@ -17,7 +17,7 @@ class Candidates {
 
   [[nodiscard]] Index axes() const { return axes_.cols(); }
   /// In the coordinates of the moments.
-  Frame frame(const Choices& choices, const Execution& execution);
+  DiagonalForm form(const Choices& choices, const Execution& execution);
   /// The spread that a model leaves in each direction outside its axes. `beyond` directions of the variance
   /// `beyond_variance` lie outside the moments too.
   [[nodiscard]] double residual_deviation(Index components, Index beyond = 0,
@@ -26,7 +26,7 @@ class Candidates {
   /// Whether there are rows enough to tell, and the identities differ no more than by chance.
   [[nodiscard]] bool identities_seem_alike(const Execution& execution) const;
 
-  /// The EM behind `frame`, before shrinkage. Its history is empty where the moments' estimates had to serve.
+  /// The EM behind `form`, before shrinkage. Its history is empty where the moments' estimates had to serve.
   [[nodiscard]] const Estimate& estimate_for(Index components) const {
     return fits_.at(std::min(components, axes())).estimate;
   }

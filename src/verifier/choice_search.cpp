@@ -132,7 +132,7 @@ Choices search_choices(Choices start, const VerifierOptions& options, Index widt
   for (int round = 0; round < kMostRounds; ++round) {
     const Choices before = search.best();
     for (const Standardization standardization : standardizations) {
-      // Softening is a further step after scaling, and not worth a wide front where scaling has lost.
+      // Softening is a further step after scaling, and not worth a wide preprocessing where scaling has lost.
       const bool is_unpromising = is_wide && standardization == Standardization::soften &&
                                   search.best().standardization == Standardization::none;
       if (!options.standardization && !is_unpromising)

@@ -25,10 +25,19 @@ Index folds_to_score(const Folds& folds, Index width) {
 }  // namespace
 
 CrossValidation::CrossValidation(const Dataset& data, const TuningSample& sample, const Folds& folds,
-                                 Front front, const JointBayesianOptions& gaps_em, const Execution& execution)
-    : sample_(sample), folds_(folds), front_(std::move(front)), fits_(folds_to_score(folds, front_.width())) {
-  FoldPass pass(sample.screen, front_, folds);
+                                 Preprocessing preprocessing, const JointBayesianOptions& gaps_em,
+                                 const Execution& execution)
+    : sample_(sample),
+      folds_(folds),
+      preprocessing_(std::move(preprocessing)),
+      fits_(folds_to_score(folds, preprocessing_.width())) {
+  FoldPass pass(sample,
+                data.in_memory() && data.in_memory()->labels.data() == sample.labels.data() ? RowShares()
+                                                                                            : sample.thinning,
+                preprocessing_, folds);
   data.run(pass, execution);
+  outliers = pass.outliers();
+  coverage = preprocessing_.axes.size() > 0 ? sample.coverage : pass.coverage();
   parts_ = pass.moments(gaps_em, execution);
 }
 
@@ -40,16 +49,20 @@ std::vector<SplitScores> CrossValidation::scores(const Choices& choices,
     auto& [candidates, rows] = fits_[fold];
     const HeldOutTrials& held_out = folds_.held_out[fold];
     if (!candidates) {
-      rows = front_.apply(Matrix(sample_.rows(held_out.rows, Eigen::all)));
-      candidates.emplace(pooled_moments(parts_, fold), front_.axes.size() == 0, kFoldEm, kSerial);
+      rows = preprocessing_.apply(Matrix(sample_.rows(held_out.rows, Eigen::all)));
+      candidates.emplace(pooled_moments(parts_, fold), preprocessing_.axes.size() == 0, kFoldEm, kSerial);
     }
-    Frame frame = candidates->frame(choices, kSerial);
+    DiagonalForm form = candidates->form(choices, kSerial);
     const JointBayesian model(
-        {std::move(frame.origin), std::move(frame.projection), std::move(frame.basis), frame.psi,
-         Vector::Constant(front_.width(), candidates->residual_deviation(choices.components))});
+        {std::move(form.origin), std::move(form.projection), std::move(form.basis), form.psi,
+         Vector::Constant(preprocessing_.width(), candidates->residual_deviation(choices.components))});
     for (const Rescaling rescaling : rescalings) {
-      const Sets sets(Verifier({.model = model, .rescaling = rescaling}), rows, {}, kSerial);
-      by_fold[fold].push_back(score_trials(sets, sets, held_out.trials, kSerial));
+      try {
+        const Sets sets(Verifier({.model = model, .rescaling = rescaling}), rows, {}, kSerial);
+        by_fold[fold].push_back(score_trials(sets, sets, held_out.trials, kSerial));
+      } catch (const InvalidRow& error) {
+        throw SingularCovariance("a held-out row " + error.problem());
+      }
     }
   });
   std::vector<SplitScores> result(rescalings.size());

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "compute/random.h"
-#include "identity/expectation.h"
+#include "identity/expected_moments.h"
 #include "identity/fit.h"
 
 namespace lingauss {
@@ -70,8 +70,9 @@ Moments complete_moments(const IdentityStatistics& statistics, Index width, cons
 Moments expected_moments(const IdentityStatistics& statistics, const JointBayesian& model,
                          const Execution& execution) {
   const Matrix back = model.parameters().basis.transpose();
-  const Frame outward{.origin = Vector::Zero(model.directions()), .projection = back};
-  Moments moments = in_frame(expect_gaps(statistics, model, 0, execution).moments, outward, execution);
+  const DiagonalForm outward{.origin = Vector::Zero(model.directions()), .projection = back};
+  Moments moments =
+      in_coordinates(GapEStep(statistics, execution)(model, 0, execution).moments, outward, execution);
   moments.between.means += moments.between.units.lazyProduct(model.parameters().mean.transpose());
   return moments;
 }
@@ -81,7 +82,7 @@ Moments expected_moments(const IdentityStatistics& statistics, const JointBayesi
 Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   std::vector<Members> identities;
   for (Index i = 0; i < sample.rows.rows(); ++i) {
-    if (sample.screen.is_wild(sample.rows, i)) continue;
+    if (sample.outliers.is_outlier(sample.rows, i)) continue;
     if (identities.empty() || sample.labels[identities.back()[0]] != sample.labels[i])
       identities.emplace_back();
     identities.back().push_back(i);
@@ -110,28 +111,35 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   return folds;
 }
 
-FoldPass::FoldPass(WildScreen screen, Front front, const Folds& folds)
-    : screen_(std::move(screen)),
-      front_(std::move(front)),
+FoldPass::FoldPass(const TuningSample& sample, RowShares shares, Preprocessing preprocessing,
+                   const Folds& folds)
+    : outlier_rule_(sample.outliers),
+      shares_(std::move(shares)),
+      preprocessing_(std::move(preprocessing)),
       labels_(folds.labels),
       fold_of_label_(folds.fold_of_label),
       parts_(folds.size() + 1) {}
 
 void FoldPass::add(const Block& block, const Execution& execution) {
   constexpr Index kTile = 256;
-  const Index chunk = std::max<Index>(4096, (Index{2} << 20) / front_.width());
+  require_same_shape(block, preprocessing_.scaling.centre.size());
+  const Index chunk = std::max<Index>(4096, (Index{2} << 20) / preprocessing_.width());
   const Index unfolded = std::ssize(parts_) - 1;
   for (Index begin = 0; begin < block.rows.rows(); begin += chunk) {
     std::vector<std::vector<Index>> members(parts_.size());
     for (Index i = begin; i < std::min(begin + chunk, block.rows.rows()); ++i) {
-      if (screen_.is_wild(block.rows, i)) continue;
+      if (!shares_.takes(block, i)) continue;
+      if (outlier_rule_.is_outlier(block.rows, i)) {
+        ++outliers_;
+        continue;
+      }
       const auto found = std::ranges::lower_bound(labels_, block.labels[i]);
       const bool is_dealt = found != labels_.end() && *found == block.labels[i];
       members[is_dealt ? fold_of_label_[found - labels_.begin()] : unfolded].push_back(i);
     }
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       const std::vector<Index>& rows = members[part];
-      Matrix working(rows.size(), front_.width());
+      Matrix working(rows.size(), preprocessing_.width());
       std::vector<Index> labels(rows.size());
       for_each_tile(execution, working.rows(), kTile, [&](Index first, Index count, int) {
         Matrix raw(count, block.rows.cols());
@@ -139,7 +147,11 @@ void FoldPass::add(const Block& block, const Execution& execution) {
           block.rows.copy_row(rows[first + i], &raw(i, 0));
           labels[first + i] = block.labels[rows[first + i]];
         }
-        working.middleRows(first, count) = front_.apply(raw);
+        try {
+          working.middleRows(first, count) = preprocessing_.apply(raw);
+        } catch (const InvalidRow& error) {
+          throw error.at(block.first_row + rows[first + error.row()]);
+        }
       });
       parts_[part].add({working, labels}, execution);
     }
@@ -147,8 +159,15 @@ void FoldPass::add(const Block& block, const Execution& execution) {
 }
 
 void FoldPass::merge(const Pass& other) {
-  const auto& theirs = dynamic_cast<const FoldPass&>(other).parts_;
-  for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].merge(theirs[part]);
+  const auto& theirs = dynamic_cast<const FoldPass&>(other);
+  for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part].merge(theirs.parts_[part]);
+  outliers_ += theirs.outliers_;
+}
+
+ColumnCoverage FoldPass::coverage() const {
+  ColumnCoverage coverage(preprocessing_.width());
+  for (const IdentityStatistics& part : parts_) coverage.add(part);
+  return coverage;
 }
 
 std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options,
@@ -168,8 +187,8 @@ std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options,
       result.push_back(expected_moments(part, *model, execution));
     } else {
       result.push_back(part.has_gaps()
-                           ? complete_moments(part.filled_in(execution), front_.width(), execution)
-                           : complete_moments(part, front_.width(), execution));
+                           ? complete_moments(part.filled_in(execution), preprocessing_.width(), execution)
+                           : complete_moments(part, preprocessing_.width(), execution));
     }
   }
   return result;

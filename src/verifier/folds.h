@@ -2,7 +2,7 @@
 
 #include "identity/moments.h"
 #include "lingauss/scoring.h"
-#include "verifier/front.h"
+#include "verifier/preprocessing.h"
 
 namespace lingauss {
 
@@ -27,29 +27,37 @@ struct Folds {
 
 Folds deal_folds(const TuningSample& sample, std::uint64_t seed);
 
-/// Identity statistics after a front: for each fold, and last for the identities in none.
+/// Identity statistics after a preprocessing: for each fold, and last for the identities in none.
 class FoldPass : public Pass {
  public:
   static constexpr std::string_view kKind = "folds";
 
   FoldPass() = default;
-  FoldPass(WildScreen screen, Front front, const Folds& folds);
+  FoldPass(const TuningSample& sample, RowShares shares, Preprocessing preprocessing, const Folds& folds);
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(screen_, front_, labels_, fold_of_label_, parts_); }
+  void exchange(Wire& wire) override {
+    wire(outlier_rule_, shares_, preprocessing_, labels_, fold_of_label_, parts_, outliers_);
+  }
+
+  /// How many rows were left out as such.
+  [[nodiscard]] Index outliers() const { return outliers_; }
+  [[nodiscard]] ColumnCoverage coverage() const;
 
   /// Each part's moments. With gaps they are the expected ones, under a model of all the parts.
   [[nodiscard]] std::vector<Moments> moments(const JointBayesianOptions& options,
                                              const Execution& execution) const;
 
  private:
-  WildScreen screen_;
-  Front front_;
+  OutlierRule outlier_rule_;
+  RowShares shares_;
+  Preprocessing preprocessing_;
   std::vector<Index> labels_;
   std::vector<Index> fold_of_label_;
   std::vector<IdentityStatistics> parts_;
+  Index outliers_ = 0;
 };
 
 /// The parts' moments together, less those of the part `left_out`, if there is one.

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "compute/parallel.h"
+#include "compute/screening.h"
+#include "identity/diagnostics.h"
 #include "identity/fit.h"
 
 namespace lingauss {
@@ -17,39 +19,82 @@ std::uint64_t scramble(std::uint64_t bits) {
   return bits ^ (bits >> 31);
 }
 
-/// A number from 0 to 1 that depends on the values alone.
-double lot_of(const std::vector<double>& row) {
+/// A number from 0 to 1 that depends on the row's values alone.
+double lot_of(const Rows& rows, Index i) {
   std::uint64_t bits = 1;
-  for (const double value : row)
-    bits = scramble(bits + (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value)));
-  return std::ldexp(static_cast<double>(bits), -64);
+  rows.visit_row(i, [&](const auto* row) {
+    for (Index j = 0; j < rows.cols(); ++j) {
+      const double value = row[j];
+      bits = std::rotl(bits, 5) + (std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value));
+    }
+  });
+  return std::ldexp(static_cast<double>(scramble(bits) >> 11), -53);
 }
 
-/// Returns whether the plan takes every row.
-bool plan_sample(const CensusPass& census, std::uint64_t seed, SamplePass& plan) {
-  const Index budget = std::clamp<Index>(100'000'000 / census.columns, 2000, 30'000);
-  std::vector<std::pair<Index, Index>> identities(census.counts.begin(), census.counts.end());
-  std::vector<Index> counts;
-  counts.reserve(identities.size());
-  for (const auto& [label, count] : identities) counts.push_back(count);
-  require_learnable(counts);
-  const bool whole = std::reduce(counts.begin(), counts.end()) <= budget;
-  // Identities with repeats come first, since only they give target trials.
-  std::ranges::sort(identities, {}, [&](const auto& identity) {
-    return std::pair(identity.second < 2, scramble(scramble(seed) + identity.first));
-  });
-  const Index most_each = whole ? budget : std::max<Index>(20, budget / std::ssize(identities));
-  Index taken = 0;
-  std::size_t kept = 0;
-  for (; kept < identities.size() && taken < budget; ++kept)
-    taken += std::min(identities[kept].second, most_each);
-  identities.resize(kept);
-  std::ranges::sort(identities);
-  for (const auto& [label, count] : identities) {
-    plan.wanted.push_back(label);
-    plan.shares.push_back(static_cast<double>(most_each) / static_cast<double>(count));
+struct IdentitySize {
+  Index label;
+  Index rows;
+  /// How many of them are to be taken.
+  Index taken;
+};
+
+RowShares shares_of(std::vector<IdentitySize> identities, double of_others) {
+  std::ranges::sort(identities, {}, &IdentitySize::label);
+  RowShares result{.of_others = of_others};
+  for (const auto& [label, rows, taken] : identities) {
+    result.labels.push_back(label);
+    result.shares.push_back(static_cast<double>(taken) / static_cast<double>(rows));
   }
-  return whole;
+  return result;
+}
+
+/// Takes fewer rows of identities that would decide the scales and the within-identity covariance alone.
+void thin_dominant_identities(std::vector<IdentitySize>& identities, const std::vector<Index>& sizes,
+                              Index columns, TuningSample& sample) {
+  constexpr Index kLeastRowsKept = 20;
+  constexpr Index kRepeatsForAColumn = 5;  // With fewer in all, W needs even their rows.
+  const DominantIdentities dominant = find_dominant_identities(sizes);
+  if (dominant.count == 0) return;
+  const Index other_repeats = dominant.all_rows - dominant.rows - (std::ssize(sizes) - dominant.count);
+  const Index kept = std::max({kLeastRowsKept, dominant.largest_other,
+                               (kRepeatsForAColumn * columns - other_repeats) / dominant.count});
+  std::vector<IdentitySize> thinned;
+  for (IdentitySize& identity : identities) {
+    if (identity.rows <= kept) continue;
+    identity.taken = kept;
+    thinned.push_back(identity);
+  }
+  if (thinned.empty()) return;
+  sample.thinning = shares_of(std::move(thinned), 1);
+  sample.warnings.push_back(text(dominant.describe(),
+                                 ". So that they do not decide the model alone, the fit takes about ", kept,
+                                 dominant.count == 1 ? " of them." : " rows of each."));
+}
+
+/// Leaves the identities of the sample, each with the rows to take. Returns whether that is all of them.
+bool plan_sample(std::vector<IdentitySize>& identities, Index columns, std::uint64_t seed) {
+  // More rows would not change the choices, and more cells would pass a gigabyte.
+  constexpr Index kMostRows = 30'000;
+  constexpr Index kMostCells = 100'000'000;
+  constexpr Index kLeastRows = 2000;
+  constexpr Index kLeastRowsOfEach = 20;  // Enough to place an identity's mean.
+  const Index budget = std::clamp(kMostCells / columns, kLeastRows, kMostRows);
+  Index taken = 0;
+  for (const IdentitySize& identity : identities) taken += identity.taken;
+  if (taken <= budget) return true;
+  // Identities with repeats come first, since only they give target trials.
+  const Index most_each = std::max(kLeastRowsOfEach, budget / std::ssize(identities));
+  const auto last = identities.begin() + std::min(budget, std::ssize(identities));
+  std::ranges::partial_sort(identities, last, {}, [&](const IdentitySize& identity) {
+    return std::pair(identity.rows < 2, scramble(scramble(seed) + identity.label));
+  });
+  std::size_t kept = 0;
+  for (taken = 0; kept < identities.size() && taken < budget; ++kept) {
+    identities[kept].taken = std::min(identities[kept].taken, most_each);
+    taken += identities[kept].taken;
+  }
+  identities.resize(kept);
+  return false;
 }
 
 /// Identities in the order of their least rows, and each one's rows in their own order.
@@ -75,39 +120,77 @@ double quantile_of(std::vector<double>& values, double share) {
   return *at;
 }
 
-/// A row is wild at five times the distance that nine rows in ten stay within.
-WildScreen fit_screen(const Matrix& rows, const Execution& execution) {
-  constexpr double kTypical = 0.9;
-  constexpr double kWildSquare = 25;
-  constexpr Index kLeastRows = 20;
-  const Index step = 1 + rows.rows() / 2000;
-  WildScreen screen{Vector(rows.cols()), Vector(rows.cols())};
+/// A row is an outlier at five times the distance that nine rows in ten, and most identities, stay within.
+OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& labels,
+                             const Execution& execution) {
+  constexpr double kTypicalRows = 0.9;
+  constexpr double kTypicalIdentities = 0.75;
+  constexpr double kOutlierSquare = 25;
+  constexpr Index kLeastRows = 20;     // Fewer do not show what is typical.
+  constexpr Index kEnoughRows = 2000;  // They give a quantile to a few percent.
+  const Index step = 1 + rows.rows() / kEnoughRows;
+  OutlierRule rule{Vector(rows.cols()), Vector(rows.cols())};
   for_each_tile(execution, rows.cols(), 64, [&](Index first, Index count, int) {
     std::vector<double> values;
     for (Index j = first; j < first + count; ++j) {
       values.clear();
-      for (Index i = 0; i < rows.rows(); i += values.empty() ? 1 : step) {
+      for (Index i = 0; i < rows.rows();
+           i += std::ssize(values) < kLeastRows && i >= kLeastRows * step ? 1 : step) {
         if (!std::isnan(rows(i, j))) values.push_back(rows(i, j));
       }
-      screen.centre[j] = quantile_of(values, 0.5);
-      for (double& value : values) value = std::abs(value - screen.centre[j]);
-      const double spread = quantile_of(values, kTypical);
-      screen.scale[j] = spread > std::numeric_limits<double>::min() ? 1 / spread : 0;
+      rule.centre[j] = quantile_of(values, 0.5);
+      for (double& value : values) value = std::abs(value - rule.centre[j]);
+      const double spread = quantile_of(values, kTypicalRows);
+      rule.scale[j] = spread > std::numeric_limits<double>::min() ? 1 / spread : 0;
     }
   });
-  std::vector<double> distances;
-  for (Index i = 0; i < rows.rows(); i += step) {
-    if (const double distance = screen.distance(rows, i); !std::isnan(distance))
-      distances.push_back(distance);
+  std::vector<double> of_rows;
+  std::vector<double> of_identities;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const bool starts_identity = i == 0 || labels[i] != labels[i - 1];
+    if (i % step != 0 && !starts_identity) continue;
+    const double distance = rule.distance(rows, i);
+    if (std::isnan(distance)) continue;
+    if (i % step == 0) of_rows.push_back(distance);
+    if (starts_identity) of_identities.push_back(distance);
   }
-  const double typical = quantile_of(distances, kTypical);
-  if (std::ssize(distances) >= kLeastRows && typical > 0) screen.limit = kWildSquare * typical;
-  return screen;
+  const double typical =
+      std::max(quantile_of(of_rows, kTypicalRows), quantile_of(of_identities, kTypicalIdentities));
+  if (std::ssize(of_rows) >= kLeastRows && typical > 0) rule.limit = kOutlierSquare * typical;
+  return rule;
+}
+
+void describe_sample(TuningSample& sample, const Execution& execution) {
+  sample.outliers = fit_outlier_rule(sample.rows, sample.labels, execution);
+  ColumnMomentsPass columns(0, sample.outliers);
+  Dataset(sample.rows).run(columns, execution);
+  sample.columns = columns.take();
+  sample.coverage = ColumnCoverage(sample.rows.cols());
+  for (Index first = 0, end = 0; first < sample.rows.rows(); first = end) {
+    while (end < sample.rows.rows() && sample.labels[end] == sample.labels[first]) ++end;
+    sample.coverage.add(sample.rows.middleRows(first, end - first));
+  }
 }
 
 }  // namespace
 
-void CensusPass::add(const Block& block, const Execution& /*execution*/) {
+void require_same_shape(const Block& block, Index columns) {
+  constexpr const char* kRule = ". A source of blocks must give the same rows each time it is read";
+  if (block.rows.cols() != columns) {
+    fail("the data had ", columns, " columns, and has ", block.rows.cols(), " when it is read again", kRule);
+  }
+  if (std::ssize(block.labels) != block.rows.rows())
+    fail("the data lacks labels when it is read again", kRule);
+}
+
+bool RowShares::takes(const Block& block, Index i) const {
+  const auto found = std::ranges::lower_bound(labels, block.labels[i]);
+  const bool is_listed = found != labels.end() && *found == block.labels[i];
+  const double share = is_listed ? shares[found - labels.begin()] : of_others;
+  return share >= 1 || (share > 0 && lot_of(block.rows, i) < share);
+}
+
+void LabelCountPass::add(const Block& block, const Execution& /*execution*/) {
   if (std::ssize(block.labels) != block.rows.rows()) fail("this model needs a label for each row");
   columns = block.rows.cols();
   for (Index i = 0; i < block.rows.rows(); ++i) {
@@ -115,8 +198,8 @@ void CensusPass::add(const Block& block, const Execution& /*execution*/) {
   }
 }
 
-void CensusPass::merge(const Pass& other) {
-  const auto& part = dynamic_cast<const CensusPass&>(other);
+void LabelCountPass::merge(const Pass& other) {
+  const auto& part = dynamic_cast<const LabelCountPass&>(other);
   if (columns > 0 && part.columns > 0 && part.columns != columns) {
     fail("some rows have ", columns, " columns, and others ", part.columns);
   }
@@ -124,7 +207,7 @@ void CensusPass::merge(const Pass& other) {
   for (const auto& [label, count] : part.counts) counts[label] += count;
 }
 
-void CensusPass::exchange(Wire& wire) {
+void LabelCountPass::exchange(Wire& wire) {
   std::vector<Index> pairs;
   for (const auto& [label, count] : counts) pairs.insert(pairs.end(), {label, count});
   wire(columns, pairs);
@@ -132,16 +215,10 @@ void CensusPass::exchange(Wire& wire) {
 }
 
 void SamplePass::add(const Block& block, const Execution& /*execution*/) {
-  std::vector<double> row(block.rows.cols());
+  require_same_shape(block, columns);
   for (Index i = 0; i < block.rows.rows(); ++i) {
-    const auto found = std::ranges::lower_bound(wanted, block.labels[i]);
-    if (found == wanted.end() || *found != block.labels[i]) continue;
-    block.rows.copy_row(i, row.data());
-    const double share = shares[found - wanted.begin()];
-    if (count_gaps(block.rows, i, block.first_row) == block.rows.cols() ||
-        (share < 1 && lot_of(row) >= share))
-      continue;
-    values.insert(values.end(), row.begin(), row.end());
+    if (!wanted.takes(block, i) || count_gaps(block.rows, i, block.first_row) == columns) continue;
+    block.rows.visit_row(i, [&](const auto* row) { values.insert(values.end(), row, row + columns); });
     labels.push_back(block.labels[i]);
   }
 }
@@ -152,37 +229,38 @@ void SamplePass::merge(const Pass& other) {
   labels.insert(labels.end(), part.labels.begin(), part.labels.end());
 }
 
-double WildScreen::distance(const Rows& rows, Index i) const {
-  return rows.visit_row(i, [&]<class T>(const T* row) {
-    const Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>> values(row, rows.cols());
-    const auto squares = ((values.template cast<double>() - centre.array()) * scale.array()).square();
-    if (!any_not_finite(row, rows.cols())) return squares.mean();
-    return values.isNaN().select(0.0, squares).sum() /
-           static_cast<double>(rows.cols() - values.isNaN().count());
-  });
-}
-
 TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Execution& execution) {
-  CensusPass census;
-  data.run(census, execution);
-  SamplePass pass;
-  TuningSample sample{.is_whole = plan_sample(census, seed, pass)};
-  double rows_wanted = 0;
-  for (std::size_t k = 0; k < pass.wanted.size(); ++k)
-    rows_wanted += std::min(1.0, pass.shares[k]) * census.counts[pass.wanted[k]];
-  require_memory(24.0 * census.columns * rows_wanted, "tuning on this many columns",
+  LabelCountPass counted;
+  TuningSample sample{.warnings = run_screened(data, counted, execution)};
+  std::vector<IdentitySize> identities;
+  std::vector<Index> sizes;
+  for (const auto& [label, count] : counted.counts) {
+    identities.push_back({label, count, count});
+    sizes.push_back(count);
+  }
+  require_learnable(sizes);
+  thin_dominant_identities(identities, sizes, counted.columns, sample);
+  sample.is_whole = plan_sample(identities, counted.columns, seed);
+
+  Index cells = 0;
+  for (const IdentitySize& identity : identities) cells += identity.taken * counted.columns;
+  constexpr double kBytesForACell = 24;  // The sample, its sorted copy and its preprocessed one.
+  require_memory(kBytesForACell * static_cast<double>(cells), "tuning on this many columns",
                  "Reduce the columns first, with PPCA");
-  pass.values.reserve(static_cast<std::size_t>(rows_wanted * census.columns));
+  SamplePass pass;
+  pass.columns = counted.columns;
+  pass.wanted = shares_of(std::move(identities), 0);
+  pass.values.reserve(cells + cells / 16);  // Rows are taken by lot, so there may be a few more.
   data.run(pass, execution);
-  if (pass.labels.empty()) fail("the data gave no rows when it was read again");
-  const Eigen::Map<const Matrix> rows(pass.values.data(), std::ssize(pass.labels), census.columns);
+  if (pass.labels.empty()) fail("the data gave none of the same identities when it was read again");
+  const Eigen::Map<const Matrix> rows(pass.values.data(), std::ssize(pass.labels), counted.columns);
   const std::vector<Index> order = canonical_order(rows, pass.labels);
   sample.rows.resize(rows.rows(), rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) {
     sample.rows.row(i) = rows.row(order[i]);
     sample.labels.push_back(pass.labels[order[i]]);
   }
-  sample.screen = fit_screen(sample.rows, execution);
+  describe_sample(sample, execution);
   return sample;
 }
 

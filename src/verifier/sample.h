@@ -1,10 +1,11 @@
 #pragma once
 
-#include <limits>
 #include <unordered_map>
 #include <vector>
 
+#include "compute/column_moments.h"
 #include "compute/wire.h"
+#include "identity/coverage.h"
 #include "lingauss/dataset.h"
 
 // The rows that the verifier is tuned on: all of a small data set, and some identities of a large one.
@@ -12,9 +13,9 @@
 namespace lingauss {
 
 /// Counts each identity's rows.
-class CensusPass : public Pass {
+class LabelCountPass : public Pass {
  public:
-  static constexpr std::string_view kKind = "census";
+  static constexpr std::string_view kKind = "label counts";
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
@@ -25,7 +26,19 @@ class CensusPass : public Pass {
   std::unordered_map<Index, Index> counts;
 };
 
-/// Gathers a share of the rows of some identities. A row's own values decide, so their order does not.
+/// Takes a share of each identity's rows. A row's own values decide, so their order does not.
+struct RowShares {
+  /// Sorted.
+  std::vector<Index> labels;
+  std::vector<double> shares;
+  /// The share of an identity that is not listed.
+  double of_others = 1;
+
+  [[nodiscard]] bool takes(const Block& block, Index i) const;
+  void exchange(Wire& wire) { wire(labels, shares, of_others); }
+};
+
+/// Gathers the rows that `wanted` takes.
 class SamplePass : public Pass {
  public:
   static constexpr std::string_view kKind = "sample";
@@ -33,35 +46,31 @@ class SamplePass : public Pass {
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(wanted, shares, values, labels); }
+  void exchange(Wire& wire) override { wire(columns, wanted, values, labels); }
 
-  /// Sorted.
-  std::vector<Index> wanted;
-  std::vector<double> shares;
+  Index columns = 0;
+  RowShares wanted;
   std::vector<double> values;
   std::vector<Index> labels;
-};
-
-/// Tells the rows that lie so far from the rest that they would decide the covariances alone.
-struct WildScreen {
-  Vector centre;
-  Vector scale;
-  double limit = std::numeric_limits<double>::infinity();
-
-  /// The mean square of a row's observed, scaled cells. NaN where nothing is observed.
-  [[nodiscard]] double distance(const Rows& rows, Index i) const;
-  [[nodiscard]] bool is_wild(const Rows& rows, Index i) const { return distance(rows, i) > limit; }
-  void exchange(Wire& wire) { wire(centre, scale, limit); }
 };
 
 struct TuningSample {
   /// In an order that depends neither on the input's order, nor on its labels, nor on its units.
   Matrix rows;
   std::vector<Index> labels;
-  /// Whether these are all the rows.
+  /// Whether these are all the rows that `thinning` takes.
   bool is_whole = false;
-  WildScreen screen;
+  /// Cuts identities that hold most of the rows down to the size of the others.
+  RowShares thinning;
+  OutlierRule outliers;
+  /// Of the rows that are no outliers.
+  ColumnMoments columns;
+  ColumnCoverage coverage;
+  std::vector<std::string> warnings;
 };
+
+/// Refuses a block of a later pass that lacks labels, or the width that the first pass saw.
+void require_same_shape(const Block& block, Index columns);
 
 TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Execution& execution);
 

@@ -102,6 +102,8 @@ Matrix staged_rows(std::span<const Stage> stages, Rows rows, Index first_row) {
   return staged;
 }
 
+std::string_view name_of(const Stage& stage) { return kStageNames[stage.index()]; }
+
 Index input_columns(std::span<const Stage> stages, Index columns) {
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
     columns = std::visit([&](const auto& step) { return columns_before(step, columns); }, *stage);

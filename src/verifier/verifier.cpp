@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "compute/checks.h"
+#include "compute/column_moments.h"
 #include "identity/adaptation.h"
-#include "verifier/front.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -26,9 +26,11 @@ ColumnScaling* own_centring(Verifier::Chain& chain) {
 
 /// A column with nothing observed keeps its `centre`.
 Vector column_means(const Dataset& data, const Vector& centre, const Execution& execution) {
-  ColumnPass columns({centre, Vector::Zero(centre.size())});
-  data.run(columns, execution);
-  return columns.scaling(Standardization::none).centre;
+  ColumnMomentsPass pass(0);
+  data.run(pass, execution);
+  const ColumnMoments columns = pass.take();
+  require_columns(columns.means.transpose(), centre.size());
+  return (columns.counts.array() > 0).select(columns.origins + columns.means, centre);
 }
 
 struct SameStage {
@@ -62,7 +64,11 @@ Matrix Verifier::transform(Rows rows, const Execution& execution) const {
   require_columns(rows, columns());
   for_each_tile(execution, rows.rows(), 256, [&](Index first, Index count, int) {
     const Matrix staged = staged_rows(chain().stages, rows.slice(first, count), first);
-    result.middleRows(first, count) = model().transform(staged, kSerial);
+    try {
+      result.middleRows(first, count) = model().transform(staged, kSerial);
+    } catch (const InvalidRow& error) {
+      throw error.at(first + error.row());
+    }
   });
   return result;
 }
@@ -106,7 +112,9 @@ bool Verifier::operator==(const Verifier& other) const {
          std::ranges::equal(a.stages, b.stages, same_stage) &&
          (&ours == &theirs ||
           (same_values(ours.mean, theirs.mean) && same_values(ours.projection, theirs.projection) &&
-           same_values(ours.between_variances, theirs.between_variances)));
+           same_values(ours.basis, theirs.basis) &&
+           same_values(ours.between_variances, theirs.between_variances) &&
+           same_values(ours.residual_deviations, theirs.residual_deviations)));
 }
 
 }  // namespace lingauss

@@ -1,3 +1,4 @@
+#include "identity/estimator.h"
 #include "identity_support.h"
 
 namespace lingauss {
@@ -39,6 +40,26 @@ TEST_F(IdentityFit, EmClimbsAboveTheOtherMethodsAndTheTruth) {
     EXPECT_TRUE(summary.converged);
     EXPECT_TRUE(std::ranges::is_sorted(summary.log_likelihood_history));
     EXPECT_GT(summary.log_likelihood, dense.model().log_likelihood({rows, data.labels}));
+  }
+}
+
+TEST_F(IdentityFit, AStepThatFailsIsNotConvergence) {
+  IdentityStatistics statistics;
+  Dataset(data.rows, data.labels).run(statistics, kSerial);
+  const DiagonalForm start = diagonalize(dense.mean, dense.between, dense.within);
+  const Moments moments{statistics.scatter().dense(kSerial),
+                        group_means(statistics, Vector::Zero(5), kSerial)};
+  const Iterate first{start, in_coordinates(moments, start, kSerial), -100};
+  const std::vector<EStep> failures{
+      [](const Iterate& before, const DiagonalForm& step) { return Iterate{step, before.moments, kGap}; },
+      [](const Iterate& before, const DiagonalForm& step) { return Iterate{step, before.moments, -101}; },
+      [](const Iterate&, const DiagonalForm&) -> Iterate { throw SingularCovariance("singular"); }};
+  for (const EStep& e_step : failures) {
+    const Estimate result = maximize_likelihood(first, e_step, {1e-9, 1200, 10}, kSerial);
+    EXPECT_FALSE(result.converged);
+    EXPECT_TRUE(result.step_failed);
+    EXPECT_EQ(result.history, std::vector<double>{-100});
+    EXPECT_EQ(result.form.psi, start.psi);
   }
 }
 

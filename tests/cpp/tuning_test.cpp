@@ -52,5 +52,33 @@ TEST_F(Tuning, WarnsWhenNoIdentityCanBeHeldOut) {
   EXPECT_TRUE(all_scores(fit.model, unseen.rows).allFinite());
 }
 
+TEST_F(Tuning, RefusesAStreamThatChangesBetweenPasses) {
+  // So many rows that a sample is drawn, and there is a third pass.
+  const auto many = dense.model().sample(310, 100, 4);
+  for (const int changed : {2, 3}) {
+    for (const bool loses_labels : {false, true}) {
+      int passes = 0;
+      const Dataset stream = Dataset::stream([&](const Dataset::BlockVisitor& visit) {
+        if (++passes != changed) return visit({many.rows, many.labels});
+        visit(loses_labels ? Block{many.rows} : Block{many.rows.leftCols(2), many.labels});
+      });
+      const VerifierOptions fixed{4, Standardization::scale, false,          0,
+                                  0, BetweenTarget::total,   Rescaling::none};
+      EXPECT_TRUE(
+          refuses([&] { fit_verifier(stream, fixed); }, loses_labels ? "lacks labels" : "had 4 columns"));
+    }
+  }
+}
+
+TEST_F(Tuning, PassesOnARefusalThatComesWhileCandidatesAreTried) {
+  bool searching = false;
+  const Execution refusing{1, [&](const Progress& progress) {
+                             if (searching && progress.stage.empty()) throw InvalidInput("no memory");
+                             searching = searching || progress.stage == "Trying candidates";
+                             return true;
+                           }};
+  EXPECT_TRUE(refuses([&] { fit_verifier({data.rows, data.labels}, {}, refusing); }, "no memory"));
+}
+
 }  // namespace
 }  // namespace lingauss

@@ -1,4 +1,4 @@
-#include "identity/frame.h"
+#include "identity/diagonal_form.h"
 
 #include <cmath>
 #include <numeric>
@@ -8,12 +8,12 @@
 
 namespace lingauss {
 
-Frame Frame::then(const Frame& inner, const Execution& execution) const {
+DiagonalForm DiagonalForm::then(const DiagonalForm& inner, const Execution& execution) const {
   return {origin + multiply_vector(basis, inner.origin), multiply(projection, inner.projection, execution),
           multiply(basis, inner.basis, execution), inner.psi, log_within + inner.log_within};
 }
 
-Frame diagonalize(Vector origin, Matrix between, Matrix within, const Execution& execution) {
+DiagonalForm diagonalize(Vector origin, Matrix between, Matrix within, const Execution& execution) {
   // With W = L L', the eigenvectors U of L^-1 B L'^-1 give V = L'^-1 U and W V = L U.
   const Matrix lower = cholesky(std::move(within));
   solve_lower(lower, between);
@@ -26,7 +26,7 @@ Frame diagonalize(Vector origin, Matrix between, Matrix within, const Execution&
           log_determinant(lower)};
 }
 
-Frame frame_of(const JointBayesian& model) {
+DiagonalForm diagonal_form_of(const JointBayesian& model) {
   const JointBayesian::Parameters& parameters = model.parameters();
   // |W|, on the directions kept, is the squared volume of the basis. Householder's QR finds it accurately
   // whatever the columns' units are, provided that the largest rows come first.
@@ -39,21 +39,21 @@ Frame frame_of(const JointBayesian& model) {
           log_determinant(upper)};
 }
 
-JointBayesian to_model(Frame frame, Vector residual_deviations) {
+JointBayesian to_model(DiagonalForm form, Vector residual_deviations) {
   // A direction this weak moves no score by more than 1e-9, or is rounding beside the strongest.
-  const double negligible = std::max(1e-10, 1e-15 * frame.psi[0]);
-  const Index idle = (frame.psi.array() <= negligible).count();
-  frame.psi.tail(idle).setZero();
+  const double negligible = std::max(1e-10, 1e-15 * form.psi[0]);
+  const Index idle = (form.psi.array() <= negligible).count();
+  form.psi.tail(idle).setZero();
   if (idle > 1) {
     // Any rotation of these directions would do, so take the principal axes of their variation.
-    const Matrix axes = residual_deviations.cwiseInverse().asDiagonal() * frame.basis.rightCols(idle);
+    const Matrix axes = residual_deviations.cwiseInverse().asDiagonal() * form.basis.rightCols(idle);
     const Matrix rotation = symmetric_eigen(gram(axes)).vectors;
-    frame.projection.rightCols(idle) = multiply(frame.projection.rightCols(idle), rotation);
-    frame.basis.rightCols(idle) = multiply(frame.basis.rightCols(idle), rotation);
+    form.projection.rightCols(idle) = multiply(form.projection.rightCols(idle), rotation);
+    form.basis.rightCols(idle) = multiply(form.basis.rightCols(idle), rotation);
   }
-  const Vector signs = canonical_signs(residual_deviations.cwiseInverse().asDiagonal() * frame.basis);
-  return JointBayesian({std::move(frame.origin), frame.projection * signs.asDiagonal(),
-                        frame.basis * signs.asDiagonal(), std::move(frame.psi),
+  const Vector signs = canonical_signs(residual_deviations.cwiseInverse().asDiagonal() * form.basis);
+  return JointBayesian({std::move(form.origin), form.projection * signs.asDiagonal(),
+                        form.basis * signs.asDiagonal(), std::move(form.psi),
                         std::move(residual_deviations)});
 }
 

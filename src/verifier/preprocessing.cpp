@@ -1,4 +1,4 @@
-#include "verifier/front.h"
+#include "verifier/preprocessing.h"
 
 #include <cmath>
 
@@ -13,23 +13,23 @@ namespace {
 constexpr Index kMostDenseColumns = 1024;
 constexpr Index kWideAxes = 768;
 constexpr Index kMostWideAxes = 8192;
-constexpr Index kFrontTile = 256;
+constexpr Index kStagingTile = 256;
 
 void fill_gaps_with_zero(Matrix& rows) {
   if (any_not_finite(rows.data(), rows.size())) rows = rows.array().isNaN().select(0.0, rows);
 }
 
-/// The sample after `scaling`, with zeros for gaps and wild rows.
+/// The sample after `scaling`, with zeros for gaps and outliers.
 template <class T>
 MatrixOf<T> scaled_sample(const TuningSample& sample, const ColumnScaling& scaling,
                           const Execution& execution) {
   const std::vector<Stage> stages{scaling};
   MatrixOf<T> scaled(sample.rows.rows(), sample.rows.cols());
-  for_each_tile(execution, scaled.rows(), kFrontTile, [&](Index first, Index count, int) {
+  for_each_tile(execution, scaled.rows(), kStagingTile, [&](Index first, Index count, int) {
     Matrix tile = staged_rows(stages, sample.rows.middleRows(first, count), first);
     fill_gaps_with_zero(tile);
     for (Index i = 0; i < count; ++i) {
-      if (sample.screen.is_wild(sample.rows, first + i)) tile.row(i).setZero();
+      if (sample.outliers.is_outlier(sample.rows, first + i)) tile.row(i).setZero();
     }
     scaled.middleRows(first, count) = tile.cast<T>();
   });
@@ -46,60 +46,26 @@ Matrix orthonormal_columns(const Matrix& columns, double threshold, const Execut
 
 }  // namespace
 
-ColumnPass::ColumnPass(WildScreen screen)
-    : screen_(std::move(screen)), sums_(Matrix::Zero(3, screen_.centre.size())) {}
-
-void ColumnPass::add(const Block& block, const Execution& execution) {
-  require_columns(block.rows, sums_.cols());
-  const Index rows = block.rows.rows();
-  const Index tasks = tile_count(rows, kFrontTile);
-  std::vector parts(worker_count(execution, tasks), ColumnPass(screen_));
-  parallel_for_fixed(execution, tasks, [&](Index task, int worker) {
-    ColumnPass& part = parts[worker];
-    Eigen::RowVectorXd row(block.rows.cols());
-    for (Index i = task * kFrontTile; i < std::min(rows, (task + 1) * kFrontTile); ++i) {
-      if (screen_.is_wild(block.rows, i)) {
-        ++part.wild_rows_;
-        continue;
-      }
-      block.rows.copy_row(i, row.data());
-      row -= screen_.centre.transpose();
-      part.sums_.row(0).array() += 1;
-      if (any_not_finite(row.data(), row.size())) {
-        part.sums_.row(0).array() -= row.array().isNaN().cast<double>();
-        row = row.array().isNaN().select(0.0, row);
-      }
-      part.sums_.row(1) += row;
-      part.sums_.row(2) += row.cwiseAbs2();
-    }
-  });
-  for (const ColumnPass& part : parts) merge(part);
-}
-
-void ColumnPass::merge(const Pass& other) {
-  const auto& part = dynamic_cast<const ColumnPass&>(other);
-  sums_ += part.sums_;
-  wild_rows_ += part.wild_rows_;
-}
-
-ColumnScaling ColumnPass::scaling(Standardization standardization) const {
-  const Eigen::ArrayXd counts = sums_.row(0).cwiseMax(1.0);
-  const Eigen::ArrayXd shift = sums_.row(1).transpose().array() / counts;
-  Eigen::ArrayXd variances = (sums_.row(2).transpose().array() / counts - shift.square()).max(0.0);
+ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization) {
+  constexpr double kLeastVariance = 1e-290;  // Below it, a square underflows.
+  const ColumnMoments& columns = sample.columns;
+  Eigen::ArrayXd variances = columns.squares.array() / columns.counts.array().max(1.0);
   if (!std::isfinite(variances.sum())) fail("the values are too large: their squares overflow");
   if (standardization == Standardization::none) variances.setConstant(variances.mean());
-  return {screen_.centre.array() + shift, (variances > 1e-290).select(variances.rsqrt(), 0.0),
+  for (const Index j : sample.coverage.unlearnable()) variances[j] = 0;
+  return {(columns.counts.array() > 0).select(columns.origins + columns.means, 0.0),
+          (variances > kLeastVariance).select(variances.rsqrt(), 0.0),
           standardization == Standardization::soften};
 }
 
-std::vector<Stage> Front::stages() const {
+std::vector<Stage> Preprocessing::stages() const {
   std::vector<Stage> stages{scaling};
   if (length_norm)
     stages.emplace_back(LengthScaling{std::sqrt(static_cast<double>(scaling.centre.size())), column_energy});
   return stages;
 }
 
-Matrix Front::apply(Rows rows) const {
+Matrix Preprocessing::apply(Rows rows) const {
   Matrix staged = staged_rows(stages(), rows, 0);
   if (axes.size() == 0) return staged;
   fill_gaps_with_zero(staged);
@@ -129,28 +95,30 @@ Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index
   }
 }
 
-Front make_front(const TuningSample& sample, ColumnScaling scaling, bool length_norm, Matrix axes) {
-  Front front{std::move(scaling), false, {}, std::move(axes)};
+Preprocessing make_preprocessing(const TuningSample& sample, ColumnScaling scaling, bool length_norm,
+                                 Matrix axes) {
+  Preprocessing preprocessing{std::move(scaling), false, {}, std::move(axes)};
   std::vector<Index> chosen;
   for (Index i = 0; i < sample.rows.rows(); i += 1 + sample.rows.size() / 4'000'000) {
-    if (!sample.screen.is_wild(sample.rows, i)) chosen.push_back(i);
+    if (!sample.outliers.is_outlier(sample.rows, i)) chosen.push_back(i);
   }
   const Matrix rows = sample.rows(chosen, Eigen::all);
   if (length_norm) {
-    const Matrix scaled = staged_rows(front.stages(), rows, 0);
+    const Matrix scaled = staged_rows(preprocessing.stages(), rows, 0);
     const Matrix observed = (!scaled.array().isNaN()).cast<double>();
     const Matrix squares = scaled.array().isNaN().select(0.0, scaled.array().square());
-    front.column_energy = squares.colwise().sum().cwiseQuotient(observed.colwise().sum().cwiseMax(1.0));
-    front.length_norm = true;
+    preprocessing.column_energy =
+        squares.colwise().sum().cwiseQuotient(observed.colwise().sum().cwiseMax(1.0));
+    preprocessing.length_norm = true;
   }
-  if (front.axes.size() > 0 && front.width() < rows.cols()) {
-    Matrix staged = staged_rows(front.stages(), rows, 0);
+  if (preprocessing.axes.size() > 0 && preprocessing.width() < rows.cols()) {
+    Matrix staged = staged_rows(preprocessing.stages(), rows, 0);
     fill_gaps_with_zero(staged);
-    const double outside = staged.squaredNorm() - multiply(staged, front.axes).squaredNorm();
-    front.outside_variance =
-        std::max(0.0, outside) / static_cast<double>(rows.rows() * (rows.cols() - front.width()));
+    const double outside = staged.squaredNorm() - multiply(staged, preprocessing.axes).squaredNorm();
+    preprocessing.outside_variance =
+        std::max(0.0, outside) / static_cast<double>(rows.rows() * (rows.cols() - preprocessing.width()));
   }
-  return front;
+  return preprocessing;
 }
 
 }  // namespace lingauss

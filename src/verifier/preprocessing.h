@@ -5,31 +5,8 @@
 
 namespace lingauss {
 
-/// Each column's mean and variance over the rows that are not wild.
-class ColumnPass : public Pass {
- public:
-  static constexpr std::string_view kKind = "columns";
-
-  ColumnPass() = default;
-  explicit ColumnPass(WildScreen screen);
-
-  [[nodiscard]] std::string_view kind() const override { return kKind; }
-  void add(const Block& block, const Execution& execution) override;
-  void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(screen_, sums_, wild_rows_); }
-
-  [[nodiscard]] ColumnScaling scaling(Standardization standardization) const;
-  [[nodiscard]] Index wild_rows() const { return wild_rows_; }
-
- private:
-  WildScreen screen_;
-  /// The count, sum and sum of squares about the screen's centre, which is near enough the mean.
-  Matrix sums_;
-  Index wild_rows_ = 0;
-};
-
 /// What comes before the model: the stages, and for wide data the axes within which it is fitted.
-struct Front {
+struct Preprocessing {
   ColumnScaling scaling;
   bool length_norm = false;
   Vector column_energy;
@@ -48,11 +25,15 @@ struct Front {
   }
 };
 
+/// Centres the sample's columns and scales them. One that was observed too seldom to be scaled becomes 0.
+ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization);
+
 /// The leading principal axes of the sample after `scaling`, or an empty matrix if it has few columns.
 /// `components` is how many the user asked for, or 0.
 Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index components,
                  const Execution& execution);
 
-Front make_front(const TuningSample& sample, ColumnScaling scaling, bool length_norm, Matrix axes);
+Preprocessing make_preprocessing(const TuningSample& sample, ColumnScaling scaling, bool length_norm,
+                                 Matrix axes);
 
 }  // namespace lingauss

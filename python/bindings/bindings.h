@@ -18,17 +18,18 @@ using namespace nb::literals;
 
 namespace lingauss {
 
+using Texts = nb::typed<nb::list, nb::str>;
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_cells(nb::module_& module);
 /// Keys, and messages that quote them, are users' bytes and need not be UTF-8.
-inline nb::object to_text(std::string_view bytes) {
-  return nb::steal(
+inline nb::str to_text(std::string_view bytes) {
+  return nb::steal<nb::str>(
       PyUnicode_DecodeUTF8(std::to_address(bytes.begin()), std::ssize(bytes), "backslashreplace"));
 }
 
-inline nb::list to_texts(const std::vector<std::string>& messages) {
-  nb::list texts;
+inline Texts to_texts(const std::vector<std::string>& messages) {
+  Texts texts;
   for (const std::string& message : messages) texts.append(to_text(message));
   return texts;
 }
@@ -41,6 +42,7 @@ Eigen::Vector<T, Eigen::Dynamic> to_array(const std::vector<T>& values) {
 
 void load_scipy_blas();
 void bind_core(nb::module_& module);
+void bind_estimators(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_identity(nb::module_& module);
 void bind_metrics(nb::module_& module);
@@ -77,7 +79,7 @@ struct type_caster<lingauss::Rows> {
 /// A span from a contiguous vector of exactly that type, without a copy.
 template <class T>
 struct type_caster<std::span<const T>> {
-  NB_TYPE_CASTER(std::span<const T>, const_name("numpy.ndarray"))
+  NB_TYPE_CASTER(std::span<const T>, (make_caster<ndarray<numpy, T>>::Name))
 
   make_caster<ndarray<const T, ndim<1>, c_contig, device::cpu>> array;
 

@@ -52,8 +52,8 @@ bool parse_plain_cells(const nb::list& rows, std::span<const Index> positions, s
 
 /// The shortest text that reads back as each value, with an exponent only where Python would use one.
 template <class Scalar>
-nb::list format_cells(std::span<const Scalar> values) {
-  nb::list cells;
+Texts format_cells(std::span<const Scalar> values) {
+  Texts cells;
   for (const Scalar value : values) {
     const bool is_moderate = value == 0 || (std::abs(value) >= 1e-4 && std::abs(value) < 1e16);
     const auto format = is_moderate ? std::chars_format::fixed : std::chars_format::scientific;

@@ -19,8 +19,8 @@ Keys keys_from(const nb::iterable& texts) {
   return keys;
 }
 
-nb::list texts_of(const Keys& keys) {
-  nb::list texts;
+Texts texts_of(const Keys& keys) {
+  Texts texts;
   for (Index i = 0; i < keys.size(); ++i) texts.append(to_text(keys[i]));
   return texts;
 }
@@ -46,7 +46,7 @@ void bind_keys(nb::module_& module) {
 /// A context manager that commits on a clean exit.
 template <class Output>
 void commit_on_exit(nb::class_<Output>& type) {
-  type.def("__enter__", [](nb::handle self) { return nb::borrow(self); })
+  type.def("__enter__", [](nb::handle_t<Output> self) { return self; })
       .def("commit", &Output::commit)
       .def("discard", &Output::discard)
       .def("__exit__", [](Output& self, const nb::args& error) {
@@ -77,8 +77,7 @@ void bind_streams(nb::module_& module) {
       .def("write",
            [](OutputFile& self, const nb::bytes& bytes) { self.write({bytes.c_str(), bytes.size()}); })
       .def_prop_ro("temporary_path", [](const OutputFile& self) {
-        return self.temporary_path().empty() ? nb::none()
-                                             : nb::object(nb::str(nb::cast(self.temporary_path())));
+        return self.temporary_path().empty() ? std::nullopt : std::optional(self.temporary_path());
       });
   commit_on_exit(output);
 
@@ -88,7 +87,7 @@ void bind_streams(nb::module_& module) {
 
   nb::class_<ArchiveReader>(module, "ArchiveReader")
       .def(nb::init<const std::string&, bool>())
-      .def("__iter__", [](nb::handle self) { return nb::borrow(self); })
+      .def("__iter__", [](nb::handle_t<ArchiveReader> self) { return self; })
       .def("__next__", [](ArchiveReader& self) {
         std::optional<KeyedRows> block;
         {

@@ -43,19 +43,6 @@ void bind_joint_bayesian(nb::module_& module) {
           },
           ReleaseGil())
       .def("log_likelihood", &Model::log_likelihood, ReleaseGil());
-
-  nb::enum_<JointBayesianMethod>(module, "JointBayesianMethod")
-      .value("em", JointBayesianMethod::em)
-      .value("paper", JointBayesianMethod::paper)
-      .value("scatter", JointBayesianMethod::scatter);
-  module.def(
-      "fit_joint_bayesian",
-      [](const Dataset& data, JointBayesianMethod method, double tolerance, std::optional<int> max_iterations,
-         const Execution& execution) {
-        auto [model, summary] = fit_joint_bayesian(data, {method, tolerance, max_iterations}, execution);
-        return std::pair(std::move(model), std::move(summary));
-      },
-      "data"_a, "method"_a, "tolerance"_a, "max_iterations"_a.none(), "execution"_a, ReleaseGil());
 }
 
 void bind_verifier(nb::module_& module) {

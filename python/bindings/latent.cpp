@@ -1,9 +1,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
-#include "lingauss/bayesian_pca.h"
-#include "lingauss/factor_analysis.h"
-#include "lingauss/ppca.h"
+#include "lingauss/low_rank_gaussian.h"
 
 namespace lingauss {
 namespace {
@@ -67,47 +65,8 @@ void bind_low_rank_gaussian(nb::module_& module) {
            "execution"_a, ReleaseGil());
 }
 
-template <class Options, LatentFit (*Fit)(const Dataset&, const Options&, const Execution&)>
-nb::class_<Options> bind_latent_fit(nb::module_& module, const char* fit_name, const char* options_name) {
-  nb::class_<Options> options(module, options_name);
-  options.def(nb::init<>())
-      .def_rw("tolerance", &Options::tolerance)
-      .def_rw("max_iterations", &Options::max_iterations)
-      .def_rw("seed", &Options::seed);
-  module.def(
-      fit_name,
-      [](const Dataset& data, const Options& chosen, const Execution& execution) {
-        auto [model, summary] = Fit(data, chosen, execution);
-        return std::pair(std::move(model), std::move(summary));
-      },
-      "data"_a, "options"_a, "execution"_a, ReleaseGil());
-  return options;
-}
-
 }  // namespace
 
-void bind_latent(nb::module_& module) {
-  bind_low_rank_gaussian(module);
-  nb::enum_<PpcaMethod>(module, "PpcaMethod")
-      .value("auto", PpcaMethod::automatic)
-      .value("closed_form", PpcaMethod::closed_form)
-      .value("em", PpcaMethod::em);
-  nb::enum_<FactorRotation>(module, "FactorRotation")
-      .value("none", FactorRotation::none)
-      .value("varimax", FactorRotation::varimax)
-      .value("quartimax", FactorRotation::quartimax);
-
-  bind_latent_fit<PpcaOptions, fit_ppca>(module, "fit_ppca", "PpcaOptions")
-      .def_rw("components", &PpcaOptions::components, nb::arg().none())
-      .def_rw("method", &PpcaOptions::method)
-      .def_rw("standardize", &PpcaOptions::standardize);
-  bind_latent_fit<FactorAnalysisOptions, fit_factor_analysis>(module, "fit_factor_analysis",
-                                                              "FactorAnalysisOptions")
-      .def_rw("components", &FactorAnalysisOptions::components, nb::arg().none())
-      .def_rw("rotation", &FactorAnalysisOptions::rotation);
-  bind_latent_fit<BayesianPcaOptions, fit_bayesian_pca>(module, "fit_bayesian_pca", "BayesianPcaOptions")
-      .def_rw("max_components", &BayesianPcaOptions::max_components, nb::arg().none())
-      .def_rw("standardize", &BayesianPcaOptions::standardize);
-}
+void bind_latent(nb::module_& module) { bind_low_rank_gaussian(module); }
 
 }  // namespace lingauss

@@ -1,5 +1,6 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 
 #include "bindings.h"
 #include "lingauss/kaldi.h"
@@ -9,34 +10,19 @@
 namespace lingauss {
 namespace {
 
-template <std::size_t Alternative = 0>
-AnyModel to_model(nb::handle model) {
-  using Model = std::variant_alternative_t<Alternative, AnyModel>;
-  if constexpr (Alternative + 1 < std::variant_size_v<AnyModel>) {
-    if (!nb::isinstance<Model>(model)) return to_model<Alternative + 1>(model);
-  }
-  return nb::cast<Model>(model);
-}
-
 void bind_saved_model(nb::module_& module) {
   nb::class_<ModelFile>(module, "SavedModel")
       .def(
           "__init__",
-          [](ModelFile* self, nb::handle model, std::optional<FitSummary> summary,
+          [](ModelFile* self, AnyModel model, std::optional<FitSummary> summary,
              std::optional<Selection> selection, std::vector<std::string> columns, std::string options) {
-            new (self) ModelFile{to_model(model), std::move(summary).value_or(FitSummary()), selection,
+            new (self) ModelFile{std::move(model), std::move(summary).value_or(FitSummary()), selection,
                                  std::move(columns), std::move(options)};
           },
           "model"_a, "summary"_a = nb::none(), "selection"_a = nb::none(), "columns"_a = nb::list(),
           "options"_a = "{}")
       .def_prop_ro("estimator", &ModelFile::estimator)
-      .def_prop_ro("model",
-                   [](nb::handle self) {
-                     const auto refer = [&](const auto& model) {
-                       return nb::cast(&model, nb::rv_policy::reference_internal, self);
-                     };
-                     return std::visit(refer, nb::cast<const ModelFile&>(self).model);
-                   })
+      .def_ro("model", &ModelFile::model)
       .def_ro("summary", &ModelFile::summary)
       .def_prop_ro("selection", [](const ModelFile& self) { return self.selection; })
       .def_ro("columns", &ModelFile::columns)

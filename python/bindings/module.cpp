@@ -12,5 +12,6 @@ NB_MODULE(_core, module) {
   bind_identity(module);
   bind_tuning(module);
   bind_models(module);
+  bind_estimators(module);
   bind_files(module);
 }

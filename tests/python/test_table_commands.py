@@ -204,3 +204,21 @@ def test_an_interrupted_write_leaves_the_earlier_file(folder, how):
     assert process.returncode in (-how, 128 + how)
     assert (folder / "out.csv").read_text() == "earlier"
     assert how == signal.SIGKILL or contents(folder) == before
+
+
+@pytest.mark.parametrize("source", ["file", "stalled pipe"])
+def test_a_failure_leaves_no_thread_behind_to_abort_the_exit(folder, frame, source):
+    """The model refuses the first block while later ones are being read, or awaited."""
+    lines = "".join(f"k{i} [ 1 2 3 ]\n" for i in range(400_000)).encode()
+    (folder / "x.ark").write_bytes(lines)
+    code = (
+        "import sys, threading, lingauss.cli as cli; print(cli.run(sys.argv[1:]), threading.active_count())"
+    )
+    data = ["x.ark"] * 3 if source == "file" else ["x.ark", "ark:-"]
+    lingauss.PPCA(1).fit(frame.to_numpy()).save("model")
+    command = [sys.executable, "-c", code, "density", "model", *data, "-o", "p.npy"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.wait(60) == 0
+        assert process.stdout.read() == b"1 1\n"

@@ -4,7 +4,6 @@ import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
@@ -82,7 +81,7 @@ class NpySink:
     def __init__(self, output: OutputFile, path: str, stack: ExitStack) -> None:
         if output.temporary_path is None:
             raise ValueError(f"{path}: an .npy file cannot be written to a pipe or device")
-        self._file = stack.enter_context(Path(output.temporary_path).open("r+b"))  # noqa: SIM115
+        self._file = stack.enter_context(output.temporary_path.open("r+b"))  # noqa: SIM115
         self._height = 0
 
     def write(self, values: Values, transposed: bool) -> None:

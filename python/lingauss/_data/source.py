@@ -118,17 +118,21 @@ class Source:
         return first.outline()
 
     @cached_property
+    def may_stall(self) -> bool:
+        """Whether any rows come from another program, through a pipe."""
+        files = (Path(files_of(path)[0]) for path in self.paths)
+        runs_commands = self.options.allow_pipes and any(map(is_scp, self.paths))
+        return runs_commands or not all(file.is_file() or file.is_dir() for file in files)
+
+    @cached_property
     def _is_kept(self) -> bool:
         if self._single_pass:
             return False
-        # Only the first archive is open yet, so anything but a plain file may turn out to be a pipe.
-        files = [Path(files_of(path)[0]) for path in self.paths]
-        is_raw = (is_archive(path) or path.lower().endswith(".npy") for path in self.paths)
-        if not all(is_raw) or any(map(is_gzipped, self.paths)) or not all(file.is_file() for file in files):
+        is_raw = all(is_archive(path) or path.lower().endswith(".npy") for path in self.paths)
+        if not is_raw or self.may_stall or any(map(is_gzipped, self.paths)):
             return True
-        if any(map(is_scp, self.paths)):
-            return self.options.allow_pipes
-        return sum(file.stat().st_size for file in files) <= KEPT_BYTES
+        sizes = (Path(files_of(path)[0]).stat().st_size for path in self.paths)
+        return not any(map(is_scp, self.paths)) and sum(sizes) <= KEPT_BYTES
 
     def blocks(self) -> Iterator[Block]:
         """Yields at least one block, and none that is empty."""

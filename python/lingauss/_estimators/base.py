@@ -1,5 +1,6 @@
 """What the five estimators share: scikit-learn's conventions around one fitted C++ model."""
 
+import inspect
 import json
 import os
 import warnings
@@ -27,11 +28,17 @@ Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     #: The estimator's name in `fitting` and in a model file, which a user's subclass keeps.
     _kind: ClassVar[str]
-    _needs_labels: ClassVar[bool] = False
 
     n_threads: int | None
     #: The numbers that meant a gap when the command line fitted the model.
     _gap_codes: Sequence[float] = ()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """The parameters are described once, with the constructor, and `help` looks for them in the class."""
+        super().__init_subclass__(**keywords)
+        if cls.__doc__ and cls.__name__ in fitting.ESTIMATORS and cls.__module__.startswith("lingauss."):
+            text, heading, examples = inspect.cleandoc(cls.__doc__).partition("\n\nExamples\n")
+            cls.__doc__ = f"{text}\n\n{inspect.getdoc(cls.__init__)}{heading}{examples}"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the rows of `X`, in which NaN is a missing value. `y` is each row's identity, where needed."""
@@ -94,6 +101,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags.input_tags.allow_nan = True
         tags.target_tags.required = self._needs_labels
         return tags
+
+    @property
+    def _needs_labels(self) -> bool:
+        return fitting.ESTIMATORS[self._kind].needs_labels
 
     @property
     def _saved(self) -> Any:

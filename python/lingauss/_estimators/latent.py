@@ -6,6 +6,7 @@ import numpy as np
 
 from .._bridge.arrays import Indices, Rows, as_rows
 from .._bridge.parameters import seed_of, whole_number
+from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
 from .base import Estimator
 
 
@@ -105,27 +106,8 @@ class _ComparesRanks(LatentEstimator):
         return dict(zip(self._model.ranks, self._model.rank_evidence, strict=True))
 
 
-class PPCA(_ComparesRanks):
+class PPCA(PPCAOptions, _ComparesRanks):
     """Probabilistic PCA, by maximum likelihood of the observed cells. NaN is a missing value.
-
-    Parameters
-    ----------
-    n_components : int or "auto"
-        "auto" uses Minka's evidence for complete rows and BIC for rows with gaps. It can answer 0.
-    method : {"auto", "closed_form", "em"}
-        The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of columns.
-        "auto" takes the cheaper.
-    standardize : bool
-        Fit columns scaled to unit variance. Results are in the data's own units either way.
-    random_state : int, generator or None
-        Seeds the start.
-    tol : float
-        With gaps, EM stops when a step promises less than this, in nats for each observed cell. Without
-        them, it stops when the eigenvectors' relative residuals are below this.
-    max_iter : int
-        The most steps.
-    n_threads : int or None
-        None uses every core.
 
     Examples
     --------
@@ -141,47 +123,11 @@ class PPCA(_ComparesRanks):
     [[1.0, 2.0, 3.0, 4.0]]
     """
 
-    _kind = "PPCA"
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        method: str = "auto",
-        standardize: bool = False,
-        *,
-        random_state: Any = 0,
-        tol: float = 1e-9,
-        max_iter: int = 1000,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.method = method
-        self.standardize = standardize
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
-
-
-class FactorAnalysis(_ComparesRanks):
+class FactorAnalysis(FactorAnalysisOptions, _ComparesRanks):
     """Factor analysis, by maximum likelihood of the observed cells. NaN is a missing value.
 
     Each column has its own noise variance, which is at least 0.005 of the column's variance.
-
-    Parameters
-    ----------
-    n_components : int or "auto"
-        "auto" uses BIC. It can answer 0.
-    rotation : {None, "varimax", "quartimax"}
-        Applied to the loadings of the standardised columns. It changes no density or imputation.
-    random_state : int, generator or None
-        Seeds the restarts, which guard against local optima.
-    tol : float
-        The fit stops when a step promises less than this, in nats for each observed cell.
-    max_iter : int
-        The most steps from each start.
-    n_threads : int or None
-        None uses every core.
 
     Examples
     --------
@@ -195,51 +141,17 @@ class FactorAnalysis(_ComparesRanks):
     [1.0, 1.0, 2.0, 3.0]
     """
 
-    _kind = "FactorAnalysis"
-
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        rotation: str | None = None,
-        *,
-        random_state: Any = 0,
-        tol: float = 1e-9,
-        max_iter: int = 1000,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.rotation = rotation
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
-
     @property
     def heywood_columns_(self) -> Indices:
         """The numbers of the columns whose noise variance is at its floor."""
         return np.array(self._model.heywood_columns, dtype=np.int64)
 
 
-class BayesianPCA(LatentEstimator):
+class BayesianPCA(BayesianPCAOptions, LatentEstimator):
     """PCA with a prior on the loadings, which drops the components that the data do not support.
 
     NaN is a missing value. The deviations from `impute` and the draws of `sample_missing` include the
     uncertainty of the loadings and the mean. `log_likelihood_history_` holds the variational bound.
-
-    Parameters
-    ----------
-    max_components : int or None
-        With None, the table's shape and its share of gaps set the limit.
-    standardize : bool
-        Fit columns scaled to unit variance. Results are in the data's own units either way.
-    random_state : int, generator or None
-        Seeds the start.
-    tol : float
-        The fit stops when a step raises the bound by less than this, in nats for each observed cell.
-    max_iter : int
-        The most steps.
-    n_threads : int or None
-        None uses every core.
 
     Examples
     --------
@@ -253,22 +165,3 @@ class BayesianPCA(LatentEstimator):
     3
     >>> filled, std = model.impute(X, return_std=True)
     """
-
-    _kind = "BayesianPCA"
-
-    def __init__(
-        self,
-        max_components: int | None = None,
-        standardize: bool = False,
-        *,
-        random_state: Any = 0,
-        tol: float = 1e-7,
-        max_iter: int = 1000,
-        n_threads: int | None = None,
-    ) -> None:
-        self.max_components = max_components
-        self.standardize = standardize
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads

@@ -25,8 +25,6 @@ class Scoring(Estimator):
     Where every input is float32, so are the arithmetic and the scores.
     """
 
-    _needs_labels = True
-
     def score_pairs(self, X1: Any, X2: Any) -> Rows:
         """Score row i of `X1` against row i of `X2`."""
         first, second = self._rows(X1), self._rows(X2)

@@ -9,25 +9,15 @@ from .._bridge import fitting
 from .._bridge.arrays import Indices, LabelNumbers, Rows
 from .._bridge.parameters import seed_of, whole_number
 from .._bridge.trials import as_calibration_trials
+from .._options import JointBayesianOptions, VerifierOptions
 from .scoring import Scoring
 
 
-class JointBayesian(Scoring):
+class JointBayesian(JointBayesianOptions, Scoring):
     """Joint Bayesian, or two-covariance PLDA, with no preprocessing.
 
     A sample is the mean, plus an identity drawn from N(0, B), plus a variation drawn from N(0, W). Missing
     cells are integrated out. On real data, `Verifier` is usually more accurate and far better calibrated.
-
-    Parameters
-    ----------
-    method : {"em", "paper", "scatter"}
-        Exact maximum likelihood; the update of Chen et al. (2012); or LDA's scatter matrices.
-    tol : float
-        EM stops when a step gains less than this, in nats for each training cell.
-    max_iter : int or None
-        None means 1000 for "em" and 5 for "paper".
-    n_threads : int or None
-        None uses every core.
 
     Examples
     --------
@@ -40,21 +30,6 @@ class JointBayesian(Scoring):
     >>> (model.score_pairs(X[[0, 0]], X[[1, 8]]) > 0).tolist()
     [True, False]
     """
-
-    _kind = "JointBayesian"
-
-    def __init__(
-        self,
-        method: str = "em",
-        *,
-        tol: float = 1e-9,
-        max_iter: int | None = None,
-        n_threads: int | None = None,
-    ) -> None:
-        self.method = method
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
 
     @property
     def mean_(self) -> Rows:
@@ -99,34 +74,8 @@ class JointBayesian(Scoring):
         return self._model.log_likelihood(data, self._execution()) / len(rows)
 
 
-class Verifier(Scoring):
+class Verifier(VerifierOptions, Scoring):
     """Joint Bayesian with its preprocessing, shrinkage and calibration, each tuned on held-out identities.
-
-    Parameters
-    ----------
-    n_components : int, None or "auto"
-        How many principal axes to keep. None keeps them all.
-    standardize : bool, "soft" or "auto"
-        Scale each column to unit variance. "soft" then also draws in long tails.
-    length_norm : bool or "auto"
-        Scale each centred vector to one length.
-    within_shrinkage, between_shrinkage : float from 0 to 1, or "auto"
-        How far each covariance is moved toward its target. The within covariance's is a multiple of I.
-    between_target : {"identity", "total", "auto"}
-        A multiple of I, or of the total covariance.
-    rescale : bool, "kaldi" or "auto"
-        Scale each vector, in the model's coordinates, to the length that the model expects. "kaldi" measures
-        that length as Kaldi's scorer does.
-    calibrate : bool
-        Map the scores through a line fitted to held-out trials.
-    compatible_with : {None, "kaldi", "pyannote"}
-        Choose only among what that format can express, so that `export` succeeds.
-    random_state : int, generator or None
-        Deals the identities into folds.
-    tol, max_iter : float, int
-        Of the final fit's EM.
-    n_threads : int or None
-        None uses every core.
 
     Examples
     --------
@@ -141,39 +90,6 @@ class Verifier(Scoring):
     >>> verifier.score_matrix(X[:8], X[8:11], enroll_labels=y[:8]).shape
     (2, 3)
     """
-
-    _kind = "Verifier"
-
-    def __init__(
-        self,
-        n_components: int | str | None = "auto",
-        standardize: bool | str = "auto",
-        length_norm: bool | str = "auto",
-        within_shrinkage: float | str = "auto",
-        between_shrinkage: float | str = "auto",
-        between_target: str = "auto",
-        rescale: bool | str = "auto",
-        calibrate: bool = True,
-        compatible_with: str | None = None,
-        *,
-        random_state: Any = 0,
-        tol: float = 1e-6,
-        max_iter: int = 200,
-        n_threads: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.standardize = standardize
-        self.length_norm = length_norm
-        self.within_shrinkage = within_shrinkage
-        self.between_shrinkage = between_shrinkage
-        self.between_target = between_target
-        self.rescale = rescale
-        self.calibrate = calibrate
-        self.compatible_with = compatible_with
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.n_threads = n_threads
 
     @property
     def selection_(self) -> Bunch | None:

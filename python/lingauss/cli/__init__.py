@@ -1,6 +1,5 @@
 """The command line. Its modules import NumPy and the C++ module only inside commands, so help is instant."""
 
-import atexit
 import gc
 import os
 import signal
@@ -11,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, evaluation, fit, fit_latent, foreign, info, scores, search, tables
+from . import demo, evaluation, fit, foreign, info, scores, search, tables
 from ._command import use_for_every_command
 
 app = typer.Typer(
@@ -25,9 +24,6 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(info.info)
 app.add_typer(fit.app, name="fit")
-fit.app.command("ppca")(fit_latent.ppca)
-fit.app.command("fa")(fit_latent.factor_analysis)
-fit.app.command("bpca")(fit_latent.bayesian_pca)
 app.command()(scores.score)
 app.command("eval")(evaluation.evaluate)
 app.command()(evaluation.calibrate)
@@ -92,14 +88,6 @@ def main() -> NoReturn:
     _unwind_on_signals()
     # Most objects are those of imported modules, and searching them for cycles is a fifth of a short command.
     gc.set_threshold(100_000)
-    status = 1
-
-    @atexit.register  # Registered first, so it runs after the other libraries' clean-ups.
-    def leave() -> None:
-        # Tearing the interpreter down takes time, and aborts if a thread is still reading ahead in C++.
-        for stream in filter(None, (sys.stdout, sys.stderr)):  # A closed one is None.
-            stream.flush()
-        os._exit(status)
-
     status = run()
+    gc.freeze()  # The same search would be most of the interpreter's ending.
     sys.exit(status)

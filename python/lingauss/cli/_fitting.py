@@ -24,7 +24,8 @@ def fit_and_save(
 ) -> None:
     """`parameters` are all those of the Python estimator named `estimator`."""
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
-    source = Source(data, read_options, single_pass=estimator == "JointBayesian" and scheduler is None)
+    reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
+    source = Source(data, read_options, single_pass=reads_once)
     blocks = TrainingBlocks(source, labelling)
     if source.empty_columns:
         note(f"left out {source.describe_empty_columns()}")
@@ -41,9 +42,7 @@ def fit_and_save(
             except ImportError as error:
                 raise ValueError(str(error)) from None
         with naming_files(data), blocks.naming_rows(read_again=scheduler is not None):
-            saved = fitting.fit(
-                estimator, dataset, {**parameters, **reading.as_options()}, source.columns, execution
-            )
+            saved = fitting.fit(estimator, dataset, parameters, source.columns, execution, reading)
     summary = saved.summary
     warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(summary)])])
     saved.save(output)

@@ -1,8 +1,8 @@
 """Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
 
-import queue
-import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,32 +18,27 @@ from ._lists import list_file
 
 Item = TypeVar("Item")
 
+#: One block hides the reading, and a second evens out a slow one.
+_BLOCKS_AHEAD = 2
 
-def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next items on another thread while the caller works on this one."""
-    ready: queue.Queue[Any] = queue.Queue(maxsize=2)
-    abandoned = threading.Event()
 
-    def produce() -> None:
-        try:
-            for item in items:
-                ready.put(item)
-                if abandoned.is_set():
-                    return
-            ready.put(StopIteration())
-        except BaseException as error:
-            ready.put(error)
+def read_ahead(items: Iterator[Item], source: Source) -> Iterator[Item]:
+    """Makes the next items of `source` on another thread while the caller works on this one.
 
-    threading.Thread(target=produce, daemon=True).start()
+    The thread is always waited for: one that is still in C++ when the interpreter ends would abort it. So a
+    source that may never answer is read on the caller's own thread, where Ctrl-C reaches it.
+    """
+    if source.may_stall:
+        yield from items
+        return
+    reader = ThreadPoolExecutor(1)
     try:
-        while not isinstance(item := ready.get(), BaseException):
+        ahead = deque(reader.submit(next, items, None) for _ in range(_BLOCKS_AHEAD))
+        while (item := ahead.popleft().result()) is not None:
+            ahead.append(reader.submit(next, items, None))
             yield item
-        if not isinstance(item, StopIteration):
-            raise item
     finally:
-        abandoned.set()
-        while not ready.empty():
-            ready.get_nowait()
+        reader.shutdown(cancel_futures=True)
 
 
 def row_name(block: Block, row: int) -> str:
@@ -120,9 +115,8 @@ class LabelledBlocks:
 
     def __iter__(self) -> Iterator[tuple[Block, Any]]:
         self.grouper.restart()
-        yield from read_ahead(
-            (block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks()
-        )
+        assigned = ((block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks())
+        yield from read_ahead(assigned, self._source)
         notes = self.grouper.finish(", ".join(self._source.paths), self._labelling.skip_missing)
         if not self._has_been_read:
             warn_all(notes)
@@ -156,7 +150,7 @@ class TrainingBlocks:
 
     def __call__(self) -> Iterator[tuple[Any, Any]]:
         first_row = 0
-        for block, sets in self._labelled or ((block, None) for block in read_ahead(self._source.blocks())):
+        for block, sets in self._labelled or self._unlabelled():
             rows = block.values
             given: Any = range(len(rows))
             if sets is not None and sets.min() < 0:
@@ -166,6 +160,9 @@ class TrainingBlocks:
             yield rows, sets
             first_row += len(rows)
         self._current = None
+
+    def _unlabelled(self) -> Iterator[tuple[Block, None]]:
+        return ((block, None) for block in read_ahead(self._source.blocks(), self._source))
 
     @contextmanager
     def naming_rows(self, *, read_again: bool) -> Iterator[None]:

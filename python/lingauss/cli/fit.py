@@ -1,13 +1,17 @@
-"""`lingauss fit`, and its commands for labelled data."""
+"""`lingauss fit`: a command for each estimator, with a flag for each of its options."""
 
+import inspect
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
 from .._data import ReadOptions
-from ._console import Data, ModelOutput, Seed, Threads
+from .._options import KINDS, Option
+from ._console import Data, ModelOutput, Threads
 from ._table_options import reads_data
 
 app = typer.Typer(help="Fit a model.", no_args_is_help=True)
@@ -17,9 +21,6 @@ Scheduler = Annotated[
     typer.Option(
         metavar="ADDRESS", help="Fit on a running Dask cluster, or with 'local' on one started here."
     ),
-]
-Tolerance = Annotated[
-    float, typer.Option("--tol", min=0, help="Stop when a step gains less, in nats a cell.")
 ]
 Labels = Annotated[
     str | None,
@@ -34,154 +35,118 @@ SkipMissing = Annotated[
     typer.Option("--skip-missing", help="Leave out vectors without a label, and labels without a vector."),
 ]
 
-_YES_OR_NO = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
+#: An option's flag is its name with dashes, and these have a shorter one too.
+_SHORT_FLAGS = {"n_components": "--components", "max_components": "--components", "random_state": "--seed"}
+#: What None is called where it means more than "none".
+_NONE_WORDS = {"n_components": "all", "max_components": "auto"}
+_SWITCH_WORDS = {"true": "yes", "on": "yes", "false": "no", "off": "no"}
+#: Flags that change nothing, taken so that one script can serve several models.
+_IDLE_FLAGS: dict[str, dict[str, Any]] = {
+    "JointBayesian": {"seed": Annotated[int, typer.Option(hidden=True)]},
+    "FactorAnalysis": {
+        "standardize": Annotated[
+            bool,
+            typer.Option("--standardize", help="Changes nothing: factor analysis does not depend on units."),
+        ]
+    },
+}
 
 
-class Method(StrEnum):
-    em = "em"
-    paper = "paper"
-    scatter = "scatter"
+def _flags_of(option: Option) -> list[str]:
+    return [*filter(None, [_SHORT_FLAGS.get(option.name)]), "--" + option.name.replace("_", "-")]
 
 
-class Target(StrEnum):
-    auto = "auto"
-    identity = "identity"
-    total = "total"
+def _word_for(option: Option, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return _NONE_WORDS.get(option.name, "none") if value is None else str(value)
 
 
-class Format(StrEnum):
-    kaldi = "kaldi"
-    pyannote = "pyannote"
+def _accepted(option: Option) -> str:
+    return "|".join([*filter(None, [option.numbers]), *(_word_for(option, word) for word in option.words)])
 
 
-def _switch(flag: str, value: str, *others: str) -> bool | str:
-    if value.lower() not in (*_YES_OR_NO, "auto", *others):
-        raise typer.BadParameter(f"give {', '.join(('yes', 'no', *others))} or auto", param_hint=flag)
-    return _YES_OR_NO.get(value.lower(), value.lower())
+def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _weight(flag: str, value: str) -> float | str:
-    try:
-        if value == "auto" or 0 <= float(value) <= 1:
-            return value if value == "auto" else float(value)
-    except ValueError:
-        pass
-    raise typer.BadParameter("give a number from 0 to 1, or auto", param_hint=flag)
+def _as_parameter(option: Option) -> inspect.Parameter:
+    words = {repr(word): _word_for(option, word) for word in option.words}
+    text = re.sub("`(.*?)`", lambda value: repr(words.get(value[1], value[1])), option.help)
+    flags = _flags_of(option)
+    if option.words == [True, False]:
+        switch = f"{flags[0]}/--no-{flags[0][2:]}" if option.default else flags[0]
+        return _parameter(option.name, Annotated[bool, typer.Option(switch, help=text)], option.default)
+    flag = typer.Option(*flags, metavar=_accepted(option), help=text)
+    return _parameter(option.name, Annotated[str, flag], _word_for(option, option.default))
 
 
-def _components(value: str) -> int | str | None:
-    if value not in ("auto", "all") and not (value.isdecimal() and int(value) > 0):
-        raise typer.BadParameter("give a positive whole number, all or auto", param_hint="--components")
-    return int(value) if value.isdecimal() else None if value == "all" else value
+def _value_of(option: Option, typed: str | bool) -> Any:
+    """What Python would be given. Text that is neither a word of the option nor a number stays text."""
+    if isinstance(typed, bool):
+        return typed
+    words = {_word_for(option, word): word for word in option.words}
+    if (word := _SWITCH_WORDS.get(typed.lower(), typed.lower())) in words:
+        return words[word]
+    with suppress(ValueError):
+        return int(typed) if option.numbers == "N" else float(typed)
+    return typed
 
 
-def _labelled(
-    read_options: ReadOptions,
-    labels: str | None,
-    spk2utt: str | None,
-    label_column: str | None,
-    skip_missing: bool,
-) -> dict[str, Any]:
-    if sum(given is not None for given in (labels, spk2utt, label_column)) != 1:
-        raise typer.BadParameter("give exactly one of --labels, --spk2utt and --label-column")
-    from ._rows import Labelling
+def _parameters_of(estimator: str, typed: dict[str, Any]) -> dict[str, Any]:
+    from .._bridge.fitting import ESTIMATORS
 
-    return {
-        "read_options": replace(read_options, label_column=label_column, allow_unlabelled=True),
-        "labelling": Labelling(labels, spk2utt, skip_missing),
-    }
+    parameters = {}
+    for option, checked in zip(KINDS[estimator].options, ESTIMATORS[estimator].options, strict=True):
+        parameters[option.name] = _value_of(option, typed[option.name])
+        if not checked.accepts(parameters[option.name]):
+            values = [checked.numbers.describe()] if checked.numbers else []
+            values += [_word_for(option, word) for word in option.words]
+            raise typer.BadParameter(f"give {' or '.join(values)}", param_hint=_flags_of(option)[0])
+    return parameters
 
 
-@app.command("verifier")
-@reads_data
-def verifier(
-    data: Data,
-    output: ModelOutput,
-    read_options: ReadOptions,
-    labels: Labels = None,
-    spk2utt: Spk2utt = None,
-    label_column: LabelColumn = None,
-    skip_missing: SkipMissing = False,
-    components: Annotated[
-        str,
-        typer.Option("--components", "--n-components", metavar="N|all|auto", help="Principal axes to keep."),
-    ] = "auto",
-    standardize: Annotated[
-        str,
-        typer.Option(metavar="yes|no|soft|auto", help="Scale the columns; soft also draws in long tails."),
-    ] = "auto",
-    length_norm: Annotated[
-        str, typer.Option(metavar="yes|no|auto", help="Scale vectors to one length.")
-    ] = "auto",
-    within_shrinkage: Annotated[
-        str, typer.Option(metavar="0..1|auto", help="Of the within covariance.")
-    ] = "auto",
-    between_shrinkage: Annotated[
-        str, typer.Option(metavar="0..1|auto", help="Of the between covariance.")
-    ] = "auto",
-    between_target: Annotated[
-        Target, typer.Option(help="What the between covariance shrinks toward.")
-    ] = Target.auto,
-    rescale: Annotated[
-        str,
-        typer.Option(metavar="yes|no|kaldi|auto", help="Scale vectors to the length that the model expects."),
-    ] = "auto",
-    calibrate: Annotated[bool, typer.Option(help="Calibrate the scores on held-out trials.")] = True,
-    compatible_with: Annotated[
-        Format | None, typer.Option(help="Choose only what this format can hold.")
-    ] = None,
-    tol: Tolerance = 1e-6,
-    max_iter: Annotated[int, typer.Option(min=1, help="The most EM steps.")] = 200,
-    seed: Seed = 0,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Fit a verifier that tunes and calibrates itself. Start here."""
-    parameters = {
-        "n_components": _components(components),
-        "standardize": _switch("--standardize", standardize, "soft"),
-        "length_norm": _switch("--length-norm", length_norm),
-        "within_shrinkage": _weight("--within-shrinkage", within_shrinkage),
-        "between_shrinkage": _weight("--between-shrinkage", between_shrinkage),
-        "between_target": between_target.value,
-        "rescale": _switch("--rescale", rescale, "kaldi"),
-        "calibrate": calibrate,
-        "compatible_with": compatible_with and compatible_with.value,
-        "random_state": seed,
-        "tol": tol,
-        "max_iter": max_iter,
-        "n_threads": threads,
-    }
-    labelled = _labelled(read_options, labels, spk2utt, label_column, skip_missing)
-    from ._fitting import fit_and_save
+def _command_for(estimator: str) -> Callable[..., None]:
+    kind = KINDS[estimator]
 
-    fit_and_save("Verifier", parameters, data, output, scheduler=scheduler, **labelled)
+    def command(
+        data: Data,
+        output: ModelOutput,
+        read_options: ReadOptions,
+        labels: Labels = None,
+        spk2utt: Spk2utt = None,
+        label_column: LabelColumn = None,
+        skip_missing: SkipMissing = False,
+        threads: Threads = None,
+        scheduler: Scheduler = None,
+        **typed: Any,
+    ) -> None:
+        if kind.needs_labels and sum(given is not None for given in (labels, spk2utt, label_column)) != 1:
+            raise typer.BadParameter("give exactly one of --labels, --spk2utt and --label-column")
+        from ._fitting import fit_and_save
+        from ._rows import Labelling
+
+        fit_and_save(
+            estimator,
+            _parameters_of(estimator, typed) | {"n_threads": threads},
+            data,
+            output,
+            replace(read_options, label_column=label_column, allow_unlabelled=True),
+            labelling=Labelling(labels, spk2utt, skip_missing) if kind.needs_labels else None,
+            scheduler=scheduler,
+        )
+
+    own = inspect.signature(command).parameters
+    of_labels = ("labels", "spk2utt", "label_column", "skip_missing") if kind.needs_labels else ()
+    parameters = [
+        *(own[name] for name in ("data", "output", "read_options", *of_labels)),
+        *map(_as_parameter, kind.options),
+        *(_parameter(name, flag, False) for name, flag in _IDLE_FLAGS.get(estimator, {}).items()),
+        *(own[name].replace(kind=inspect.Parameter.KEYWORD_ONLY) for name in ("threads", "scheduler")),
+    ]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return reads_data(command)
 
 
-@app.command("joint-bayesian")
-@reads_data
-def joint_bayesian(
-    data: Data,
-    output: ModelOutput,
-    read_options: ReadOptions,
-    labels: Labels = None,
-    spk2utt: Spk2utt = None,
-    label_column: LabelColumn = None,
-    skip_missing: SkipMissing = False,
-    method: Annotated[
-        Method, typer.Option(help="Exact EM, the paper's update, or LDA's matrices.")
-    ] = Method.em,
-    tol: Tolerance = 1e-9,
-    max_iter: Annotated[
-        int | None, typer.Option(min=1, show_default="1000 for em, 5 for paper", help="The most steps.")
-    ] = None,
-    seed: Annotated[int, typer.Option(hidden=True)] = 0,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Fit plain Joint Bayesian (two-covariance PLDA). It does no preprocessing."""
-    parameters = {"method": method.value, "tol": tol, "max_iter": max_iter, "n_threads": threads}
-    labelled = _labelled(read_options, labels, spk2utt, label_column, skip_missing)
-    from ._fitting import fit_and_save
-
-    fit_and_save("JointBayesian", parameters, data, output, scheduler=scheduler, **labelled)
+for _name, _kind in KINDS.items():
+    app.command(_kind.command, help=_kind.summary)(_command_for(_name))

@@ -6,9 +6,13 @@ from typing import Annotated
 import typer
 
 from ._console import Model, ModelOutput, note
-from .fit import Format
 
 import_app = typer.Typer(help="Convert Kaldi's or pyannote's model into a verifier.", no_args_is_help=True)
+
+
+class Format(StrEnum):
+    kaldi = "kaldi"
+    pyannote = "pyannote"
 
 
 class PldaNorm(StrEnum):

@@ -73,7 +73,8 @@ def write_loadings(output: str, saved: Any, path: str) -> None:
 def _blocks(saved: Any, data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
     from ._rows import read_ahead, source_for
 
-    for block in read_ahead(source_for(saved, data, replace(options, keep_other_columns=True)).blocks()):
+    source = source_for(saved, data, replace(options, keep_other_columns=True))
+    for block in read_ahead(source.blocks(), source):
         if (width := block.values.shape[1]) != saved.model.columns:
             raise ValueError(
                 f"{block.path} has {width} columns of measurements, and the model {saved.model.columns}"

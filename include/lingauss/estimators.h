@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lingauss/model_file.h"
+
+// Every estimator with its options by name, for a host such as Python or a command line. A C++ program is
+// better served by `fit_ppca` and its like, whose option structures hold the defaults that are shown here.
+
+namespace lingauss {
+
+/// `std::monostate` is the host's None. Later releases add to the list, so a visitor should take any type.
+using OptionValue = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+using OptionValues = std::map<std::string, OptionValue>;
+
+struct Option {
+  struct Numbers {
+    double least = 0;
+    double most = 0;
+    bool whole = false;
+
+    /// As in "a number from 0 to 1".
+    [[nodiscard]] std::string describe() const;
+  };
+
+  std::string name;
+  /// Values are in backticks and spelled as in Python, so that a host can respell them.
+  std::string help;
+  OptionValue default_value;
+  /// The values that it takes besides numbers, such as "auto" and true.
+  std::vector<OptionValue> words;
+  std::optional<Numbers> numbers;
+  /// Whether a host may take it by its position. The order of those that may never changes.
+  bool is_positional = true;
+
+  [[nodiscard]] bool accepts(const OptionValue& value) const;
+};
+
+struct EstimatorKind {
+  /// As `ModelFile::estimator` gives it.
+  std::string name;
+  /// A short name in lower case, for a command or a function.
+  std::string short_name;
+  std::string summary;
+  bool needs_labels = false;
+  /// Whether one pass over the data is always enough.
+  bool reads_once = false;
+  std::vector<Option> options = {};
+  /// Options that are not given keep their defaults. An unknown name or a bad value is refused.
+  std::function<ModelFile(const Dataset&, const OptionValues&, const Execution&)> fit = {};
+};
+
+const std::vector<EstimatorKind>& estimator_kinds();
+
+/// What tuning chose, as the options of "Verifier" that would fix it.
+OptionValues chosen_options(const Choices& choices);
+
+}  // namespace lingauss

@@ -1,0 +1,440 @@
+"""Written by scripts/generate from src/estimators. Do not edit.
+
+scikit-learn and editors need real signatures, and `lingauss --help` must not wait for the compiled module.
+"""
+
+from typing import Any, ClassVar, NamedTuple
+
+
+class Option(NamedTuple):
+    name: str
+    default: Any
+    #: How a command's help shows the numbers that it takes, if any.
+    numbers: str | None
+    words: list[Any]
+    help: str
+
+
+class Kind(NamedTuple):
+    command: str
+    summary: str
+    needs_labels: bool
+    options: list[Option]
+
+
+KINDS = {
+    "Verifier": Kind(
+        "verifier",
+        "Fit a verifier that tunes and calibrates itself. Start here.",
+        True,
+        [
+            Option(
+                "n_components",
+                "auto",
+                "N",
+                ["auto", None],
+                "How many principal axes to keep. `None` keeps every one.",
+            ),
+            Option(
+                "standardize",
+                "auto",
+                None,
+                [True, False, "soft", "auto"],
+                "Scale each column to unit variance. `'soft'` then also draws in long tails.",
+            ),
+            Option(
+                "length_norm", "auto", None, [True, False, "auto"], "Scale each centred vector to one length."
+            ),
+            Option(
+                "within_shrinkage",
+                "auto",
+                "0..1",
+                ["auto"],
+                "How far the within covariance is moved toward a multiple of I.",
+            ),
+            Option(
+                "between_shrinkage",
+                "auto",
+                "0..1",
+                ["auto"],
+                "How far the between covariance is moved toward its target.",
+            ),
+            Option(
+                "between_target",
+                "auto",
+                None,
+                ["identity", "total", "auto"],
+                "That target: a multiple of I, or of the total covariance.",
+            ),
+            Option(
+                "rescale",
+                "auto",
+                None,
+                [True, False, "kaldi", "auto"],
+                "Scale each vector, in the model's coordinates, to the length that the model expects. `'kaldi'` measures that length as Kaldi's scorer does.",
+            ),
+            Option(
+                "calibrate",
+                True,
+                None,
+                [True, False],
+                "Map the scores through a line fitted to held-out trials.",
+            ),
+            Option(
+                "compatible_with",
+                None,
+                None,
+                [None, "kaldi", "pyannote"],
+                "Choose only among what that format can express, so that an export succeeds.",
+            ),
+            Option("random_state", 0, "N", [], "Deals the identities into folds."),
+            Option(
+                "tol",
+                1e-06,
+                "X",
+                [],
+                "The final fit's EM stops when a step gains less than this, in nats for each training cell.",
+            ),
+            Option("max_iter", 200, "N", [], "The most steps of that EM."),
+        ],
+    ),
+    "JointBayesian": Kind(
+        "joint-bayesian",
+        "Fit plain Joint Bayesian (two-covariance PLDA). It does no preprocessing.",
+        True,
+        [
+            Option(
+                "method",
+                "em",
+                None,
+                ["em", "paper", "scatter"],
+                "Exact maximum likelihood; the update of Chen et al. (2012); or LDA's scatter matrices.",
+            ),
+            Option(
+                "tol",
+                1e-09,
+                "X",
+                [],
+                "EM stops when a step gains less than this, in nats for each training cell.",
+            ),
+            Option(
+                "max_iter",
+                None,
+                "N",
+                [None],
+                "The most steps. By default it is 1000 for `'em'` and 5 for `'paper'`.",
+            ),
+        ],
+    ),
+    "PPCA": Kind(
+        "ppca",
+        "Fit probabilistic PCA to a table, which may have gaps.",
+        False,
+        [
+            Option(
+                "n_components",
+                "auto",
+                "N",
+                ["auto"],
+                "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, and can answer 0.",
+            ),
+            Option(
+                "method",
+                "auto",
+                None,
+                ["auto", "closed_form", "em"],
+                "The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of columns. `'auto'` takes the cheaper.",
+            ),
+            Option(
+                "standardize",
+                False,
+                None,
+                [True, False],
+                "Fit columns scaled to unit variance. Results are in the data's own units either way.",
+            ),
+            Option("random_state", 0, "N", [], "Seeds the start."),
+            Option(
+                "tol",
+                1e-09,
+                "X",
+                [],
+                "With gaps, EM stops when a step promises less than this, in nats for each observed cell. Without them, it stops when the eigenvectors' relative residuals are below this.",
+            ),
+            Option("max_iter", 1000, "N", [], "The most steps."),
+        ],
+    ),
+    "FactorAnalysis": Kind(
+        "fa",
+        "Fit factor analysis, where each column has its own noise. The table may have gaps.",
+        False,
+        [
+            Option(
+                "n_components",
+                "auto",
+                "N",
+                ["auto"],
+                "The number of factors. `'auto'` uses BIC, and can answer 0.",
+            ),
+            Option(
+                "rotation",
+                None,
+                None,
+                [None, "varimax", "quartimax"],
+                "Turns the loadings of the standardised columns so that they are easier to read. It changes no density or imputation.",
+            ),
+            Option("random_state", 0, "N", [], "Seeds the restarts, which guard against local optima."),
+            Option(
+                "tol",
+                1e-09,
+                "X",
+                [],
+                "The fit stops when a step promises less than this, in nats for each observed cell.",
+            ),
+            Option("max_iter", 1000, "N", [], "The most steps from each start."),
+        ],
+    ),
+    "BayesianPCA": Kind(
+        "bpca",
+        "Fit Bayesian PCA, which finds its own rank. Its intervals allow for having few rows.",
+        False,
+        [
+            Option(
+                "max_components",
+                None,
+                "N",
+                [None],
+                "The most components to keep. With `None`, the table's shape and its share of gaps set the limit.",
+            ),
+            Option(
+                "standardize",
+                False,
+                None,
+                [True, False],
+                "Fit columns scaled to unit variance. Results are in the data's own units either way.",
+            ),
+            Option("random_state", 0, "N", [], "Seeds the start."),
+            Option(
+                "tol",
+                1e-07,
+                "X",
+                [],
+                "The fit stops when a step raises the bound by less than this, in nats for each observed cell.",
+            ),
+            Option("max_iter", 1000, "N", [], "The most steps."),
+        ],
+    ),
+}
+
+
+class VerifierOptions:
+    _kind: ClassVar[str] = "Verifier"
+
+    def __init__(
+        self,
+        n_components: int | str | None = "auto",
+        standardize: bool | str = "auto",
+        length_norm: bool | str = "auto",
+        within_shrinkage: float | str = "auto",
+        between_shrinkage: float | str = "auto",
+        between_target: str = "auto",
+        rescale: bool | str = "auto",
+        calibrate: bool = True,
+        compatible_with: str | None = None,
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-06,
+        max_iter: int = 200,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        n_components : int, 'auto' or None
+            How many principal axes to keep. None keeps every one.
+        standardize : bool, 'soft' or 'auto'
+            Scale each column to unit variance. 'soft' then also draws in long tails.
+        length_norm : bool or 'auto'
+            Scale each centred vector to one length.
+        within_shrinkage : float from 0 to 1 or 'auto'
+            How far the within covariance is moved toward a multiple of I.
+        between_shrinkage : float from 0 to 1 or 'auto'
+            How far the between covariance is moved toward its target.
+        between_target : 'identity', 'total' or 'auto'
+            That target: a multiple of I, or of the total covariance.
+        rescale : bool, 'kaldi' or 'auto'
+            Scale each vector, in the model's coordinates, to the length that the model expects. 'kaldi'
+            measures that length as Kaldi's scorer does.
+        calibrate : bool
+            Map the scores through a line fitted to held-out trials.
+        compatible_with : None, 'kaldi' or 'pyannote'
+            Choose only among what that format can express, so that an export succeeds.
+        random_state : int, generator or None
+            Deals the identities into folds.
+        tol : float
+            The final fit's EM stops when a step gains less than this, in nats for each training cell.
+        max_iter : int
+            The most steps of that EM.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.n_components = n_components
+        self.standardize = standardize
+        self.length_norm = length_norm
+        self.within_shrinkage = within_shrinkage
+        self.between_shrinkage = between_shrinkage
+        self.between_target = between_target
+        self.rescale = rescale
+        self.calibrate = calibrate
+        self.compatible_with = compatible_with
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class JointBayesianOptions:
+    _kind: ClassVar[str] = "JointBayesian"
+
+    def __init__(
+        self,
+        method: str = "em",
+        *,
+        tol: float = 1e-09,
+        max_iter: int | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        method : 'em', 'paper' or 'scatter'
+            Exact maximum likelihood; the update of Chen et al. (2012); or LDA's scatter matrices.
+        tol : float
+            EM stops when a step gains less than this, in nats for each training cell.
+        max_iter : int or None
+            The most steps. By default it is 1000 for 'em' and 5 for 'paper'.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.method = method
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class PPCAOptions:
+    _kind: ClassVar[str] = "PPCA"
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        method: str = "auto",
+        standardize: bool = False,
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-09,
+        max_iter: int = 1000,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        n_components : int or 'auto'
+            The rank. 'auto' uses Minka's evidence for complete rows and BIC for rows with gaps, and can
+            answer 0.
+        method : 'auto', 'closed_form' or 'em'
+            The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of
+            columns. 'auto' takes the cheaper.
+        standardize : bool
+            Fit columns scaled to unit variance. Results are in the data's own units either way.
+        random_state : int, generator or None
+            Seeds the start.
+        tol : float
+            With gaps, EM stops when a step promises less than this, in nats for each observed cell. Without
+            them, it stops when the eigenvectors' relative residuals are below this.
+        max_iter : int
+            The most steps.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.n_components = n_components
+        self.method = method
+        self.standardize = standardize
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class FactorAnalysisOptions:
+    _kind: ClassVar[str] = "FactorAnalysis"
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        rotation: str | None = None,
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-09,
+        max_iter: int = 1000,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        n_components : int or 'auto'
+            The number of factors. 'auto' uses BIC, and can answer 0.
+        rotation : None, 'varimax' or 'quartimax'
+            Turns the loadings of the standardised columns so that they are easier to read. It changes no
+            density or imputation.
+        random_state : int, generator or None
+            Seeds the restarts, which guard against local optima.
+        tol : float
+            The fit stops when a step promises less than this, in nats for each observed cell.
+        max_iter : int
+            The most steps from each start.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.n_components = n_components
+        self.rotation = rotation
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class BayesianPCAOptions:
+    _kind: ClassVar[str] = "BayesianPCA"
+
+    def __init__(
+        self,
+        max_components: int | None = None,
+        standardize: bool = False,
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-07,
+        max_iter: int = 1000,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        max_components : int or None
+            The most components to keep. With None, the table's shape and its share of gaps set the limit.
+        standardize : bool
+            Fit columns scaled to unit variance. Results are in the data's own units either way.
+        random_state : int, generator or None
+            Seeds the start.
+        tol : float
+            The fit stops when a step raises the bound by less than this, in nats for each observed cell.
+        max_iter : int
+            The most steps.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.max_components = max_components
+        self.standardize = standardize
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads

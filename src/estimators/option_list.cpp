@@ -1,0 +1,68 @@
+#include "estimators/option_list.h"
+
+#include <cmath>
+#include <iomanip>
+
+#include "compute/checks.h"
+
+namespace lingauss {
+namespace {
+
+std::string spelled(const OptionValue& value) {
+  if (const auto* word = std::get_if<std::string>(&value)) return text("'", *word, "'");
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
+  if (const auto* whole = std::get_if<std::uint64_t>(&value)) return text(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return text(std::setprecision(15), *real);
+  return "None";
+}
+
+std::string accepted_values(const Option& option) {
+  std::string listed;
+  for (const OptionValue& word : option.words) listed += (listed.empty() ? "" : ", ") + spelled(word);
+  if (!option.numbers) return "one of " + listed;
+  return option.numbers->describe() + (listed.empty() ? "" : ", or " + listed);
+}
+
+}  // namespace
+
+std::string Option::Numbers::describe() const {
+  return text(whole ? "a whole number" : "a number", " from ", spelled(least),
+              std::isfinite(most) ? " to " + spelled(most) : "");
+}
+
+bool Option::accepts(const OptionValue& value) const {
+  if (std::ranges::find(words, value) != words.end()) return true;
+  const auto* whole = std::get_if<std::uint64_t>(&value);
+  const auto* real = std::get_if<double>(&value);
+  if (!numbers || !(whole || real)) return false;
+  // Some hosts have no type for whole numbers. A double holds each of them up to this one.
+  constexpr double kLargestExact = 0x1p53;
+  if (real && numbers->whole && !(std::trunc(*real) == *real && *real <= kLargestExact)) return false;
+  const double number = real ? *real : static_cast<double>(*whole);
+  return numbers->least <= number && number <= numbers->most;
+}
+
+std::optional<OptionValue> OptionList::take_given(const Option& option) {
+  const auto given = given_.extract(option.name);
+  if (!given) return std::nullopt;
+  if (!option.accepts(given.mapped())) {
+    fail(option.name, " is ", spelled(given.mapped()), "; it must be ", accepted_values(option));
+  }
+  return given.mapped();
+}
+
+std::vector<Option> OptionList::finish(std::string_view estimator) && {
+  if (!given_.empty()) fail(estimator, " has no option ", spelled(given_.begin()->first));
+  return std::move(options_);
+}
+
+const std::vector<EstimatorKind>& estimator_kinds() {
+  static const std::vector<EstimatorKind> kinds = [] {
+    std::vector<EstimatorKind> joined = verification_estimators();
+    std::ranges::move(table_estimators(), std::back_inserter(joined));
+    return joined;
+  }();
+  return kinds;
+}
+
+}  // namespace lingauss

@@ -1,0 +1,78 @@
+// The estimators of tables, as hosts know them. After a change here, run scripts/generate.
+
+#include "estimators/option_list.h"
+#include "lingauss/bayesian_pca.h"
+#include "lingauss/factor_analysis.h"
+#include "lingauss/ppca.h"
+
+namespace lingauss {
+namespace {
+
+void list_standardize(OptionList& option, bool& field) {
+  option.flag("standardize", field,
+              "Fit columns scaled to unit variance. Results are in the data's own units either way.");
+}
+
+void list_ppca(OptionList& option, PpcaOptions& options) {
+  option.number("n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
+                "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, and "
+                "can answer 0.");
+  option.choice(
+      "method", options.method,
+      {{"auto", PpcaMethod::automatic}, {"closed_form", PpcaMethod::closed_form}, {"em", PpcaMethod::em}},
+      "The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of "
+      "columns. `'auto'` takes the cheaper.");
+  list_standardize(option, options.standardize);
+  option.end_positional();
+  option.seed(options.seed, "Seeds the start.");
+  option.number("tol", options.tolerance, real_from(0), {},
+                "With gaps, EM stops when a step promises less than this, in nats for each observed cell. "
+                "Without them, it stops when the eigenvectors' relative residuals are below this.");
+  option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+}
+
+void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
+  option.number("n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
+                "The number of factors. `'auto'` uses BIC, and can answer 0.");
+  option.choice("rotation", options.rotation,
+                {{kNone, FactorRotation::none},
+                 {"varimax", FactorRotation::varimax},
+                 {"quartimax", FactorRotation::quartimax}},
+                "Turns the loadings of the standardised columns so that they are easier to read. It changes "
+                "no density or imputation.");
+  option.end_positional();
+  option.seed(options.seed, "Seeds the restarts, which guard against local optima.");
+  option.number("tol", options.tolerance, real_from(0), {},
+                "The fit stops when a step promises less than this, in nats for each observed cell.");
+  option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps from each start.");
+}
+
+void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
+  option.number("max_components", options.max_components, whole_from(0), {{kNone, std::nullopt}},
+                "The most components to keep. With `None`, the table's shape and its share of gaps set the "
+                "limit.");
+  list_standardize(option, options.standardize);
+  option.end_positional();
+  option.seed(options.seed, "Seeds the start.");
+  option.number(
+      "tol", options.tolerance, real_from(0), {},
+      "The fit stops when a step raises the bound by less than this, in nats for each observed cell.");
+  option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+}
+
+}  // namespace
+
+std::vector<EstimatorKind> table_estimators() {
+  return {
+      with_options({"PPCA", "ppca", "Fit probabilistic PCA to a table, which may have gaps."}, list_ppca,
+                   fit_ppca),
+      with_options({"FactorAnalysis", "fa",
+                    "Fit factor analysis, where each column has its own noise. The table may have gaps."},
+                   list_factor_analysis, fit_factor_analysis),
+      with_options({"BayesianPCA", "bpca",
+                    "Fit Bayesian PCA, which finds its own rank. Its intervals allow for having few rows."},
+                   list_bayesian_pca, fit_bayesian_pca),
+  };
+}
+
+}  // namespace lingauss

@@ -25,7 +25,7 @@ class Evaluation:
     n_targets, n_nontargets : int
     """
 
-    def __init__(self, core: Any) -> None:
+    def __init__(self, core: _core.Evaluation) -> None:
         self._core = core
         self.eer: float = core.eer
         self.min_dcf: float = core.min_dcf

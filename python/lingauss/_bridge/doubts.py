@@ -2,7 +2,6 @@
 
 import warnings
 from types import TracebackType
-from typing import Any
 
 from .. import _core
 
@@ -10,7 +9,7 @@ from .. import _core
 class Doubts:
     """Gives a `_core.Warnings` for the calls in a `with` block, and then warns the caller's caller of each kind."""
 
-    def __enter__(self) -> Any:
+    def __enter__(self) -> _core.Warnings:
         self._found = _core.Warnings()
         return self._found
 

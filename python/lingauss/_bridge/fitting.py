@@ -11,6 +11,8 @@ from .. import _core
 from .parameters import seed_of
 from .reading import Reading
 
+Model = _core.JointBayesian | _core.Verifier | _core.LowRankGaussian
+
 ESTIMATORS = {kind.name: kind for kind in _core.estimator_kinds()}
 
 
@@ -47,18 +49,18 @@ def fit(
     )
 
 
-def with_model(saved: Any, model: Any) -> Any:
+def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
     """The record of a fit, kept with a model that was derived from it."""
     return _core.SavedModel(model, saved.summary, saved.selection, saved.columns, saved.options)
 
 
-def unconverged_message(summary: Any) -> str:
+def unconverged_message(summary: _core.FitSummary) -> str:
     return (
         f"The fit stopped after {summary.iterations} iterations, before it converged. Allow more (max_iter)."
     )
 
 
-def selection_of(saved: Any) -> dict[str, Any] | None:
+def selection_of(saved: _core.SavedModel) -> dict[str, Any] | None:
     """A tuned verifier's choices, as the parameters that would fix them, and its held-out figures."""
     selection = saved.selection
     if selection is None:

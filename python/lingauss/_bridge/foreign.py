@@ -25,12 +25,16 @@ _PYANNOTE_FILES = {"xvec_transform.npz": _TRANSFORM, "plda.npz": _PLDA}
 
 def import_kaldi(
     plda: PathLike, mean: PathLike | None, transform: PathLike | None, plda_norm: str, n_features: int | None
-) -> Any:
+) -> _core.SavedModel:
     modes = _core.Rescaling
     mode = one_of("plda_norm", plda_norm, {"kaldi": modes.kaldi, "simple": modes.simple, "none": modes.none})
     columns = None if n_features is None else whole_number("n_features", n_features, 1)
     with ExitStack() as stack:
-        files = [path and stack.enter_context(gunzipped(os.fspath(path))) for path in (plda, mean, transform)]
+
+        def plain(path: PathLike) -> str:
+            return stack.enter_context(gunzipped(os.fspath(path)))
+
+        files = plain(plda), mean and plain(mean), transform and plain(transform)
         return _core.SavedModel(_core.import_kaldi(*files, mode, columns))
 
 
@@ -44,7 +48,7 @@ def _open_arrays(path: Path) -> Any:
     return h5py.File(path, "r")
 
 
-def _read_arrays(path: Path, wanted: Mapping[str, int], arrays: Any) -> None:
+def _read_arrays(path: Path, wanted: Mapping[str, int], arrays: _core.PyannoteArrays) -> None:
     try:
         with _open_arrays(path) as file:
             for name, dimensions in wanted.items():
@@ -58,7 +62,7 @@ def _read_arrays(path: Path, wanted: Mapping[str, int], arrays: Any) -> None:
         raise ValueError(f"{path}: {error}") from error
 
 
-def import_pyannote(directory: PathLike) -> Any:
+def import_pyannote(directory: PathLike) -> _core.SavedModel:
     folder = Path(directory)
 
     def first_of(*names: str) -> Path:
@@ -81,7 +85,7 @@ def import_pyannote(directory: PathLike) -> Any:
         raise ValueError(f"{transform} and {plda}: {error}") from error
 
 
-def _export_pyannote(verifier: Any, directory: PathLike) -> list[str]:
+def _export_pyannote(verifier: _core.Verifier, directory: PathLike) -> list[str]:
     arrays, notes = _core.export_pyannote(verifier)
     _core.require_plain_path(directory)
     Path(directory).mkdir(parents=True, exist_ok=True)
@@ -93,7 +97,7 @@ def _export_pyannote(verifier: Any, directory: PathLike) -> list[str]:
     return notes
 
 
-def export(verifier: Any, format: str, directory: PathLike) -> list[str]:
+def export(verifier: _core.Verifier, format: str, directory: PathLike) -> list[str]:
     """Returns what the user must know to get the same scores from the other program."""
     return one_of("format", format, {"kaldi": _core.export_kaldi, "pyannote": _export_pyannote})(
         verifier, directory

@@ -2,20 +2,16 @@
 
 import numbers
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import _core
 
-AUTO = "auto"
+Meaning = TypeVar("Meaning")
 
 
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == AUTO
-
-
-def one_of(name: str, value: Any, meanings: Mapping[Any, Any]) -> Any:
+def one_of(name: str, value: Any, meanings: Mapping[Any, Meaning]) -> Meaning:
     if isinstance(value, str | bool | np.bool_ | None) and value in meanings:
         return meanings[value]
     raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, meanings))}")
@@ -46,6 +42,6 @@ def seed_of(random_state: Any) -> int:
     return whole_number("random_state", random_state, 0, 2**64 - 1)
 
 
-def execution_of(n_threads: Any, progress: Any = None) -> Any:
+def execution_of(n_threads: Any, progress: Any = None) -> _core.Execution:
     every_core = n_threads is None or n_threads in (0, -1)
     return _core.Execution(0 if every_core else whole_number("n_threads", n_threads, 1, 4096), progress)

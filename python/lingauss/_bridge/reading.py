@@ -5,7 +5,10 @@ It lies in the model's options under a key that is no estimator's parameter, whi
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .. import _core
 
 KEY = "reading"
 
@@ -22,7 +25,7 @@ class Reading:
         return {KEY: facts} if facts else {}
 
     @classmethod
-    def of(cls, saved: Any) -> "Reading":
+    def of(cls, saved: "_core.SavedModel") -> "Reading":
         try:
             facts = json.loads(saved.options).get(KEY, {})
             return cls(

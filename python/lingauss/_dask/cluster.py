@@ -96,7 +96,7 @@ def _local_cluster(distributed: Any, workers: int | None) -> Any:
 
 
 @contextmanager
-def dataset_on_cluster(address: str, blocks: Blocks, threads: int | None) -> Iterator[Any]:
+def dataset_on_cluster(address: str, blocks: Blocks, threads: int | None) -> Iterator[_core.Dataset]:
     """`blocks` must be able to read again. The address "local" starts a worker for each of `threads`."""
     distributed = require_dask("distributed")
     with ExitStack() as stack:

@@ -39,7 +39,7 @@ def _gather(packed: bytes, block: tuple[Any, Any], first_row: int) -> bytes | Va
 
 def _merge(*results: bytes | ValueError) -> bytes | ValueError:
     errors = [result for result in results if isinstance(result, ValueError)]
-    return errors[0] if errors else _core.merge_passes(list(results))
+    return errors[0] if errors else _core.merge_passes([part for part in results if isinstance(part, bytes)])
 
 
 def run_pass(packed: bytes, parts: Sequence[Part], scheduler: Any = None) -> bytes:

@@ -16,7 +16,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from .block import Block
+from .._core import Keys
+from .block import Block, Values
 from .layout import check_width, first_few
 from .limits import BLOCK_BYTES
 from .numbers import refuse_infinity
@@ -24,7 +25,7 @@ from .options import ReadOptions
 from .paths import split_member
 
 
-def archive_blocks(reader: Iterator[tuple[Any, Any]], path: str) -> Iterator[Block]:
+def archive_blocks(reader: Iterator[tuple[Keys, Values]], path: str) -> Iterator[Block]:
     return (Block(values, path, given_keys=keys) for keys, values in reader)
 
 

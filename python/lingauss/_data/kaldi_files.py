@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from .._core import ArchiveReader
+from .._core import ArchiveReader, Keys
+from .block import Values
 from .paths import files_of, is_gzipped
 
 
@@ -34,7 +34,7 @@ def gunzipped(source: str) -> Iterator[str]:
             raise
 
 
-def read_archive(source: str, allow_pipes: bool) -> Iterator[tuple[Any, Any]]:
+def read_archive(source: str, allow_pipes: bool) -> Iterator[tuple[Keys, Values]]:
     """The keys and the values of each block."""
     with gunzipped(source) as plain:
         yield from ArchiveReader(plain, allow_pipes)

@@ -1,6 +1,5 @@
 """Results as a Parquet file, with the types and the index of a Parquet input."""
 
-import io
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -14,24 +13,11 @@ import pyarrow.parquet as pq
 from .._core import OutputFile
 from .layout import check_width
 from .limits import BLOCK_BYTES, MAX_PARQUET_COLUMNS
-from .parquet import ROW_NAMES
-from .sinks import Heading
+from .parquet_file import ROW_NAMES
+from .sinks import Heading, OutputStream
 
 #: Readers slow down on many small row groups, and a group is held in memory until it is written.
 _ROW_GROUP_BYTES = 4 * BLOCK_BYTES
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, output: OutputFile) -> None:
-        self.output: OutputFile | None = output
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        if self.output is not None:
-            self.output.write(bytes(data))
-        return len(data)
 
 
 def _as_array(column: Any) -> Any:
@@ -53,7 +39,7 @@ def _described_for_pandas(field: Any) -> dict[str, Any]:
 
 class ParquetSink:
     def __init__(self, output: OutputFile, path: str, stack: ExitStack) -> None:
-        self._path, self._stream = path, _Stream(output)
+        self._path, self._stream = path, OutputStream(output)
         self._writer: Any = None
         self._pending: list[Any] = []
         #: Of a transposed table, whose rows are the file's columns.

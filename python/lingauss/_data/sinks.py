@@ -1,9 +1,11 @@
 """The file formats that results are written in. Each takes rows as they come and appears only when whole."""
 
+import io
 import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -34,6 +36,21 @@ class Heading:
         if self.is_shown:
             columns[annotations.names_at or 0] = self.names
         return sorted(columns.items())
+
+
+class OutputStream(io.RawIOBase):
+    """An output as the file object that other libraries write to. Without `output` it drops what it is given."""
+
+    def __init__(self, output: OutputFile) -> None:
+        self.output: OutputFile | None = output
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        if self.output is not None:
+            self.output.write(bytes(data))
+        return len(data)
 
 
 class DelimitedSink:

@@ -17,7 +17,7 @@ import lingauss
 
 from .. import _core
 from .._bridge import fitting
-from .._bridge.arrays import LabelNumbers, Rows, as_rows, is_ready
+from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
 from .._bridge.parameters import execution_of
 from .._bridge.reading import Reading
 
@@ -62,7 +62,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         del first
         numbers = LabelNumbers()
 
-        def numbered_blocks() -> Iterator[tuple[Rows, Any]]:
+        def numbered_blocks() -> Iterator[tuple[Rows, Indices | None]]:
             for X, y in map(self._split, started.pop() if started else read()):
                 if len(X) == 0:
                     continue
@@ -107,16 +107,17 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return fitting.ESTIMATORS[self._kind].needs_labels
 
     @property
-    def _saved(self) -> Any:
+    def _saved(self) -> _core.SavedModel:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         return self._saved_model
 
     @property
     def _model(self) -> Any:
+        """Each subclass declares its own type for this."""
         return self._saved.model
 
-    def _execution(self) -> Any:
+    def _execution(self) -> _core.Execution:
         return execution_of(self.n_threads)
 
     def _rows(self, X: Any) -> Rows:
@@ -145,14 +146,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             return block[0], block[1]
         return block, None
 
-    def _labels(self, y: Any, numbers: LabelNumbers) -> Any:
+    def _labels(self, y: Any, numbers: LabelNumbers) -> Indices | None:
         if not self._needs_labels:
             return None
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         return numbers(y)
 
-    def _fit(self, data: Any, names: list[str] | None) -> Self:
+    def _fit(self, data: _core.Dataset, names: list[str] | None) -> Self:
         saved = fitting.fit(self._kind, data, self.get_params(), names, self._execution())
         self._adopt(saved)
         for message in saved.summary.warnings:
@@ -161,7 +162,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             warnings.warn(fitting.unconverged_message(saved.summary), ConvergenceWarning, stacklevel=3)
         return self
 
-    def _adopt(self, saved: Any) -> Self:
+    def _adopt(self, saved: _core.SavedModel) -> Self:
         self._saved_model = saved
         self.n_features_in_ = saved.model.columns
         self.__dict__.pop("_gap_codes", None)
@@ -174,11 +175,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             self.feature_names_in_ = np.array(saved.columns, dtype=object)
         return self
 
-    def _derived(self, model: Any) -> Self:
+    def _derived(self, model: fitting.Model) -> Self:
         return clone(self)._adopt(fitting.with_model(self._saved, model))
 
 
-def estimator_of(saved: Any) -> Any:
+def estimator_of(saved: _core.SavedModel) -> Any:
     """The fitted estimator that holds a saved model."""
     kind = getattr(lingauss, saved.estimator)
     known = kind._get_param_names()

@@ -83,7 +83,7 @@ class Gallery:
             labels = np.array(
                 [None if i < 0 else _decode(self._core.label(i)) for i in found.tolist()], dtype=object
             )
-            scores = matches.scores.astype(np.float32 if self._core.float32 else np.float64)
+            scores: Rows = matches.scores.astype(np.float32 if self._core.float32 else np.float64)
         return scores, labels[places].reshape(scores.shape)
 
     def save(self, path: Path) -> None:
@@ -128,10 +128,10 @@ class Gallery:
             rows = rows.to_frame().T if hasattr(rows, "to_frame") else np.reshape(rows, (1, -1))
         return self._model._rows(rows)
 
-    def _add_many(self, labels: Iterable[Label], rows: Any, doubts: Any) -> None:
+    def _add_many(self, labels: Iterable[Label], rows: Any, doubts: _core.Warnings) -> None:
         self._add([_encode(label) for label in labels], self._rows(rows), doubts)
 
-    def _add(self, labels: list[str], rows: Rows, doubts: Any) -> None:
+    def _add(self, labels: list[str], rows: Rows, doubts: _core.Warnings) -> None:
         with self._lock:
             self._core.add(labels, rows, self._model._execution(), doubts)
 

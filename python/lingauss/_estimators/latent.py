@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._bridge.arrays import Indices, Rows, as_rows
 from .._bridge.parameters import seed_of, whole_number
 from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
@@ -12,6 +13,8 @@ from .base import Estimator
 
 class LatentEstimator(Estimator):
     """A row is `mean_ + loadings_ @ z + noise`, with z ~ N(0, I). Every method takes rows with any gaps."""
+
+    _model: _core.LowRankGaussian
 
     @property
     def mean_(self) -> Rows:

@@ -161,8 +161,14 @@ class Scoring(Estimator):
         return self._saved.verifier().model.directions
 
     def _sets(
-        self, name: str, rows: Rows, precision: type, doubts: Any, labels: Any = None, counts: Any = None
-    ) -> Any:
+        self,
+        name: str,
+        rows: Rows,
+        precision: type,
+        doubts: _core.Warnings,
+        labels: Any = None,
+        counts: Any = None,
+    ) -> _core.Sets:
         sets = _core.Sets(self._saved.verifier(), precision is np.float32)
         try:
             numbers = None if labels is None else LabelNumbers()(labels)
@@ -188,8 +194,8 @@ class Scoring(Estimator):
         counts: Any,
         cohort: Any,
         nearest: int,
-        doubts: Any,
-    ) -> tuple[Any, Any]:
+        doubts: _core.Warnings,
+    ) -> tuple[_core.Sets, _core.Sets]:
         precision = _precision(enroll, test)
         first = self._sets("enroll", enroll, precision, doubts, enroll_labels, counts)
         is_same = test is enroll and test_labels is enroll_labels and counts is None

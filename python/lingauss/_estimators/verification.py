@@ -31,6 +31,8 @@ class JointBayesian(JointBayesianOptions, Scoring):
     [True, False]
     """
 
+    _model: _core.JointBayesian
+
     @property
     def mean_(self) -> Rows:
         return self._model.mean
@@ -90,6 +92,8 @@ class Verifier(VerifierOptions, Scoring):
     >>> verifier.score_matrix(X[:8], X[8:11], enroll_labels=y[:8]).shape
     (2, 3)
     """
+
+    _model: _core.Verifier
 
     @property
     def selection_(self) -> Bunch | None:

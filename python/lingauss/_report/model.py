@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from .. import _core
 from . import model_figures
 from .page import Page
 
@@ -14,9 +15,25 @@ _TITLES = {
     "FactorAnalysis": "Factor analysis",
     "BayesianPCA": "Bayesian PCA",
 }
+_CHOICES = {
+    "standardize": ("Standardise", "Each column to unit variance."),
+    "length_norm": ("Length scaling", "Each row to the same length."),
+    "n_components": ("Components", "Kept before the model is fitted."),
+    "within_shrinkage": ("Within shrinkage", "From 0, as fitted, to 1, alike in all directions."),
+    "between_shrinkage": ("Between shrinkage", "Toward {target}."),
+    "rescale": ("Rescaling", "Of each vector in the model's basis."),
+}
 
 
-def _fit_rows(saved: Any) -> list[tuple[str, ...]]:
+def _in_words(choice: bool | float | str | None) -> str:
+    if choice is None or isinstance(choice, bool):
+        return "yes" if choice else "no"
+    if isinstance(choice, str):
+        return "yes, with long tails drawn in" if choice == "soft" else choice
+    return f"{choice:g}"
+
+
+def _fit_rows(saved: _core.SavedModel) -> list[tuple[str, ...]]:
     summary = saved.summary
     rows: list[tuple[str, ...]] = [("Columns", f"{saved.model.columns:,}")]
     counts = {"Training rows": summary.rows, "Training identities": summary.identities}
@@ -30,23 +47,17 @@ def _fit_rows(saved: Any) -> list[tuple[str, ...]]:
     return rows
 
 
-def _describe_selection(page: Page, selection: Any) -> None:
+def _describe_selection(page: Page, selection: _core.Selection) -> None:
     choices = selection.choices
-    standardization = {"none": "no", "scale": "yes", "soften": "yes, with long tails drawn in"}
-    target = "the identity matrix" if choices.between_target.name == "identity" else "the total covariance"
+    target = "the identity matrix" if choices["between_target"] == "identity" else "the total covariance"
+    # An option that has no entry of its own is still shown.
+    others = {name: (name.replace("_", " ").capitalize(), "") for name in choices if name not in _CHOICES}
+    del others["between_target"]
     page.table(
         "What was chosen",
         [
-            ("Standardise", standardization[choices.standardization.name], "Each column to unit variance."),
-            ("Length scaling", "yes" if choices.length_norm else "no", "Each row to the same length."),
-            ("Components", f"{choices.components or 'all'}", "Kept before the model is fitted."),
-            (
-                "Within shrinkage",
-                f"{choices.within_shrinkage:g}",
-                "From 0, as fitted, to 1, alike in all directions.",
-            ),
-            ("Between shrinkage", f"{choices.between_shrinkage:g}", f"Toward {target}."),
-            ("Rescaling", choices.rescaling.name, "Of each vector in the model's basis."),
+            (heading, _in_words(choices[name]), meaning.format(target=target))
+            for name, (heading, meaning) in (_CHOICES | others).items()
         ],
     )
     if selection.held_out_identities:
@@ -60,7 +71,7 @@ def _describe_selection(page: Page, selection: Any) -> None:
         )
 
 
-def _describe_verifier(page: Page, saved: Any) -> None:
+def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
     verifier = saved.verifier()
     slope, offset = verifier.calibration
     calibration = f"{slope:.4g} × raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
@@ -87,8 +98,8 @@ def _describe_verifier(page: Page, saved: Any) -> None:
     )
 
 
-def _describe_latent(page: Page, saved: Any) -> None:
-    model = saved.model
+def _describe_latent(page: Page, saved: _core.SavedModel) -> None:
+    model = model_figures.latent_in(saved)
     rows = [
         *_fit_rows(saved),
         ("Components", str(model.rank), "Chosen by the evidence." if model.ranks else ""),
@@ -106,7 +117,9 @@ def _describe_latent(page: Page, saved: Any) -> None:
         )
     page.table("Model", rows)
 
-    def plot(heading: str, caption: str, figure: Callable[[Any, Any], None], height: float = 3.9) -> None:
+    def plot(
+        heading: str, caption: str, figure: Callable[[Any, _core.SavedModel], None], height: float = 3.9
+    ) -> None:
         page.plot(heading, caption, lambda ax: figure(ax, saved), height)
 
     height = max(3.9, 1 + 0.16 * min(model.columns, model_figures.MOST_NAMES))
@@ -124,14 +137,14 @@ def _describe_latent(page: Page, saved: Any) -> None:
         plot("Evidence for each rank", caption, model_figures.evidence)
 
 
-def model_report(path: str, saved: Any, source: str = "") -> None:
-    """`saved` is a `_core.SavedModel`, and `source` the name of its file."""
-    page = Page(_TITLES[saved.estimator], source)
+def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
+    """`source` is the name of the model's file."""
+    page = Page(_TITLES.get(saved.estimator, saved.estimator), source)
     if not saved.summary.converged:
         page.note("The fit ran out of steps before it converged; --max-iter allows more.")
     for warning in saved.summary.warnings:
         page.note(warning)
-    (_describe_verifier if saved.estimator in model_figures.VERIFIERS else _describe_latent)(page, saved)
+    (_describe_latent if isinstance(saved.model, _core.LowRankGaussian) else _describe_verifier)(page, saved)
     if len(saved.summary.log_likelihood_history) > 2:
         caption = "The curve is level at its end if the fit has converged."
         page.plot("Convergence", caption, lambda ax: model_figures.convergence(ax, saved))

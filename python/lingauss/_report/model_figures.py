@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from .. import _core
 from .figures import BLUE, GREY, ORANGE, Array, finish
 
-VERIFIERS = ("JointBayesian", "Verifier")
 MOST_NAMES = 40
 _MOST_COMPONENTS = 20
 _MOST_ROWS_DRAWN = 400
@@ -33,14 +33,14 @@ def _say(ax: Axes, text: str) -> None:
     ax.set_axis_off()
 
 
-def _latent(saved: Any) -> Any:
-    if saved.estimator in VERIFIERS:
+def latent_in(saved: _core.SavedModel) -> _core.LowRankGaussian:
+    if not isinstance(saved.model, _core.LowRankGaussian):
         raise ValueError(f"this plot is of a PPCA, FactorAnalysis or BayesianPCA, not a {saved.estimator}")
     return saved.model
 
 
-def spectrum(ax: Axes, saved: Any) -> None:
-    if saved.estimator not in VERIFIERS:
+def spectrum(ax: Axes, saved: _core.SavedModel) -> None:
+    if not isinstance(saved.model, _core.Verifier | _core.JointBayesian):
         raise ValueError(f"this plot is of a Verifier or JointBayesian, not a {saved.estimator}")
     ratios = saved.verifier().model.between_variances
     ratios = np.sort(ratios[ratios > 1e-6 * ratios.max(initial=0)])[::-1]
@@ -54,8 +54,8 @@ def spectrum(ax: Axes, saved: Any) -> None:
     finish(ax, "Direction", "Variance between ÷ within identities")
 
 
-def scree(ax: Axes, saved: Any) -> None:
-    variance_ratios = _latent(saved).components()[2]
+def scree(ax: Axes, saved: _core.SavedModel) -> None:
+    variance_ratios = latent_in(saved).components()[2]
     if not len(variance_ratios):
         _say(ax, "The model has no components.")
         return
@@ -65,8 +65,8 @@ def scree(ax: Axes, saved: Any) -> None:
     finish(ax, "Component", "Share of the total variance (%)")
 
 
-def evidence(ax: Axes, saved: Any) -> None:
-    model = _latent(saved)
+def evidence(ax: Axes, saved: _core.SavedModel) -> None:
+    model = latent_in(saved)
     ranks, criterion, chosen = model.ranks, model.rank_evidence, model.rank
     if not ranks:
         raise ValueError('this fit compared no ranks; the plot needs n_components="auto"')
@@ -86,9 +86,9 @@ def _column_variances(weights: Array, noise: Array) -> Array:
     return np.where(variances > 0, variances, 1.0)
 
 
-def loadings(ax: Axes, saved: Any) -> None:
+def loadings(ax: Axes, saved: _core.SavedModel) -> None:
     """Shown as correlations, so that the columns' units do not matter."""
-    weights, noise, names = _latent(saved).loadings, saved.model.noise_variance, saved.columns or None
+    weights, noise, names = latent_in(saved).loadings, latent_in(saved).noise_variance, saved.columns or None
     if not weights.shape[1]:
         _say(ax, "The model has no components.")
         return
@@ -127,8 +127,8 @@ def loadings(ax: Axes, saved: Any) -> None:
     ax.figure.colorbar(image, ax=ax, label="Correlation of column and component")
 
 
-def noise_by_column(ax: Axes, saved: Any) -> None:
-    weights, noise, names = _latent(saved).loadings, saved.model.noise_variance, saved.columns or None
+def noise_by_column(ax: Axes, saved: _core.SavedModel) -> None:
+    weights, noise, names = latent_in(saved).loadings, latent_in(saved).noise_variance, saved.columns or None
     shares = 100 * noise / _column_variances(weights, noise)
     share_label = "Variance that the components leave unexplained (%)"
     if len(shares) > MOST_NAMES:
@@ -142,7 +142,7 @@ def noise_by_column(ax: Axes, saved: Any) -> None:
     finish(ax, share_label, "Column" if names is None else "")
 
 
-def convergence(ax: Axes, saved: Any) -> None:
+def convergence(ax: Axes, saved: _core.SavedModel) -> None:
     history = np.array(saved.summary.log_likelihood_history)
     objective = "Variational bound" if saved.estimator == "BayesianPCA" else "Log-likelihood"
     if len(history) < 2:

@@ -4,9 +4,12 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from .. import _core
 
 Threads = Annotated[
     int | None,
@@ -78,8 +81,8 @@ class _ProgressBar:
 
 
 @contextmanager
-def working(threads: int | None) -> Iterator[Any]:
-    """Gives the `_core.Execution` of a command, which shows a progress bar at a terminal."""
+def working(threads: int | None) -> Iterator["_core.Execution"]:
+    """The command's execution, which shows a progress bar at a terminal."""
     from .. import _core
 
     _core.keep_freed_memory()

@@ -6,20 +6,20 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from .. import _core
 from .._data import ReadOptions, utf8_path
 from .._data.kaldi_files import gunzipped
 from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, is_gzipped, suffix_of
+from .._data.sinks import OutputStream
 
 #: What follows each key in Kaldi's binary archive of integers.
 _BINARY_INTEGER = b" \0B\4"
 
 
 @contextmanager
-def list_file(source: str, options: ReadOptions, *, may_be_binary: bool = False) -> Iterator[Any]:
-    """A `_core.ListFile`, from a path or a specifier such as ark:utt2spk."""
+def list_file(source: str, options: ReadOptions, *, may_be_binary: bool = False) -> Iterator[_core.ListFile]:
+    """From a path or a specifier such as ark:utt2spk."""
     with gunzipped(source) as plain:
         file = files_of(plain)[0]
         if not Path(file).is_file() or (may_be_binary and _BINARY_INTEGER in Path(file).read_bytes()):
@@ -29,14 +29,14 @@ def list_file(source: str, options: ReadOptions, *, may_be_binary: bool = False)
             yield _core.ListFile(plain[: plain.rindex(file)] + readable, files_of(source)[0])
 
 
-def read_counts(source: str, options: ReadOptions) -> Any:
+def read_counts(source: str, options: ReadOptions) -> _core.SampleCounts:
     """Kaldi's num_utts."""
     with list_file(source, options, may_be_binary=True) as file:
         return _core.SampleCounts(file)
 
 
 @contextmanager
-def score_file(source: str, options: ReadOptions) -> Iterator[Any]:
+def score_file(source: str, options: ReadOptions) -> Iterator[_core.ListFile]:
     """As `list_file`, where a workbook or a Parquet file will do too."""
     if suffix_of(source) in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
         from .._data.score_table import as_csv
@@ -49,8 +49,8 @@ def score_file(source: str, options: ReadOptions) -> Iterator[Any]:
 
 
 @contextmanager
-def score_output(path: str) -> Iterator[Any]:
-    """A `_core.OutputFile`, whose contents are gzipped at the end if `path` ends in .gz."""
+def score_output(path: str) -> Iterator[_core.OutputFile]:
+    """The file's contents are gzipped at the end if `path` ends in .gz."""
     with _core.OutputFile(path) as output:
         if not is_gzipped(path):
             yield output
@@ -58,5 +58,8 @@ def score_output(path: str) -> Iterator[Any]:
         with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
             with _core.OutputFile(copy := Path(folder, "scores")) as plain:
                 yield plain
-            with copy.open("rb") as text, gzip.GzipFile("", "wb", fileobj=output, mtime=0) as packed:
+            with (
+                copy.open("rb") as text,
+                gzip.GzipFile("", "wb", fileobj=OutputStream(output), mtime=0) as packed,
+            ):
                 shutil.copyfileobj(text, packed)

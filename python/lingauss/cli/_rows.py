@@ -1,44 +1,20 @@
 """Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import _core
+from .._bridge.arrays import Indices, Rows
 from .._bridge.reading import Reading
 from .._data import Block, ReadOptions, Source
 from .._data.arrays import read_array_labels
 from .._data.paths import is_array
+from .._data.read_ahead import read_ahead
 from ._console import warn_all
 from ._lists import list_file
-
-Item = TypeVar("Item")
-
-#: One block hides the reading, and a second evens out a slow one.
-_BLOCKS_AHEAD = 2
-
-
-def read_ahead(items: Iterator[Item], source: Source) -> Iterator[Item]:
-    """Makes the next items of `source` on another thread while the caller works on this one.
-
-    The thread is always waited for: one that is still in C++ when the interpreter ends would abort it. So a
-    source that may never answer is read on the caller's own thread, where Ctrl-C reaches it.
-    """
-    if source.may_stall:
-        yield from items
-        return
-    reader = ThreadPoolExecutor(1)
-    try:
-        ahead = deque(reader.submit(next, items, None) for _ in range(_BLOCKS_AHEAD))
-        while (item := ahead.popleft().result()) is not None:
-            ahead.append(reader.submit(next, items, None))
-            yield item
-    finally:
-        reader.shutdown(cancel_futures=True)
 
 
 def row_name(block: Block, row: int) -> str:
@@ -70,7 +46,9 @@ def naming_files(paths: Sequence[str]) -> Iterator[None]:
         raise ValueError(f"{', '.join(paths)}: {error}") from None
 
 
-def source_for(saved: Any, paths: Sequence[str], options: ReadOptions, *, single_pass: bool = True) -> Source:
+def source_for(
+    saved: _core.SavedModel, paths: Sequence[str], options: ReadOptions, *, single_pass: bool = True
+) -> Source:
     """Rows for a fitted model, with its columns found by name and its own codes for a gap."""
     reading = Reading.of(saved)
     options = replace(
@@ -95,7 +73,7 @@ class Labelling:
     def is_an_array(self) -> bool:
         return self.labels is not None and is_array(self.labels)
 
-    def grouper(self, options: ReadOptions) -> Any:
+    def grouper(self, options: ReadOptions) -> _core.RowGrouper:
         path = self.labels or self.spk2utt
         if path is None or self.is_an_array:
             return _core.RowGrouper()
@@ -113,7 +91,7 @@ class LabelledBlocks:
         self._array = read_array_labels(str(labelling.labels)) if labelling.is_an_array else None
         self._has_been_read = False
 
-    def __iter__(self) -> Iterator[tuple[Block, Any]]:
+    def __iter__(self) -> Iterator[tuple[Block, Indices]]:
         self.grouper.restart()
         assigned = ((block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks())
         yield from read_ahead(assigned, self._source)
@@ -148,7 +126,7 @@ class TrainingBlocks:
         #: The block last given out, the number of its first row, and which of its rows were given.
         self._current: tuple[Block, int, Any] | None = None
 
-    def __call__(self) -> Iterator[tuple[Any, Any]]:
+    def __call__(self) -> Iterator[tuple[Rows, Indices | None]]:
         first_row = 0
         for block, sets in self._labelled or self._unlabelled():
             rows = block.values
@@ -180,15 +158,15 @@ class TrainingBlocks:
 
 
 def read_sets(
-    verifier: Any,
+    verifier: _core.Verifier,
     source: Source,
     labelling: Labelling,
-    execution: Any,
+    execution: _core.Execution,
     *,
-    counts: Any = None,
+    counts: _core.SampleCounts | None = None,
     float32: bool | None = None,
-) -> tuple[Any, Any]:
-    """Returns a `_core.Sets` and the grouper that names them. By default the first block sets the precision."""
+) -> tuple[_core.Sets, _core.RowGrouper]:
+    """Returns the sets and the grouper that names them. By default the first block sets the precision."""
     blocks = LabelledBlocks(source, labelling)
     sets, found = None, _core.Warnings()
     for block, numbers in blocks:
@@ -199,4 +177,5 @@ def read_sets(
             sets.add(block.values, numbers, sizes, execution, found)
         found.name_rows(partial(row_name, block))
     warn_all(found.messages())
+    assert sets is not None  # A source has at least one block.
     return sets, blocks.grouper

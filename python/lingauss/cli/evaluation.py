@@ -2,13 +2,16 @@
 
 import json
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from .._data import ReadOptions
 from ._console import Model, ModelOutput, note, warn_all, working
 from ._trial_options import KeyStyle, ListFormat, TrialFormat, TrialKeys, Trials, trial_list
+
+if TYPE_CHECKING:
+    from .. import _core
 
 Scores = Annotated[
     str, typer.Argument(metavar="SCORES", help="'enroll test score [label]' lines, or any table.")
@@ -43,12 +46,12 @@ class _Labels:
 
 def _read_scores(
     path: str, score_column: str | None, labels: _Labels, encoding: str | None, *, allow_infinite: bool
-) -> Any:
-    """Returns a `_core.LabelledScores`."""
+) -> "_core.LabelledScores":
     from .. import _core
     from ._lists import score_file
 
     options = ReadOptions(encoding=encoding)
+    labelled: _core.LabelledScores | None
     with score_file(path, options) as file, working(None) as execution:
         scores = _core.ScoreFile(file, score_column, labels.target_column, allow_infinite)
         if labels.trials is not None:

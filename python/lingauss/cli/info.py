@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,14 +10,17 @@ from .._bridge import reading
 from ._console import Model
 from .tables import check_output, write_loadings
 
+if TYPE_CHECKING:
+    from .. import _core
+
 _SHOWN_VALUES = 8
 
 
-def _verification_facts(saved: Any) -> dict[str, Any]:
+def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
     from .._bridge.fitting import selection_of
 
     verifier = saved.verifier()
-    facts = {"n_identities": saved.summary.identities or None}
+    facts: dict[str, Any] = {"n_identities": saved.summary.identities or None}
     if saved.estimator == "Verifier":
         facts |= {
             "stages": verifier.stages,
@@ -28,8 +31,7 @@ def _verification_facts(saved: Any) -> dict[str, Any]:
     return facts | {"between_variances_": verifier.model.between_variances.tolist()}
 
 
-def _table_facts(saved: Any) -> dict[str, Any]:
-    model = saved.model
+def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> dict[str, Any]:
     _, variances, shares = model.components()
     noise = model.noise_variance.tolist()
     return {
@@ -43,12 +45,14 @@ def _table_facts(saved: Any) -> dict[str, Any]:
     }
 
 
-def _facts(saved: Any) -> dict[str, Any]:
+def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     """Keys that end in an underscore are the Python estimator's attributes."""
+    from .._core import LowRankGaussian
+
     summary = saved.summary
     parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0
-    is_verification = saved.estimator in ("JointBayesian", "Verifier")
+    model = saved.model
     return {
         "estimator": saved.estimator,
         "parameters": parameters,
@@ -59,7 +63,7 @@ def _facts(saved: Any) -> dict[str, Any]:
         "n_iter_": summary.iterations if was_fitted_here else None,
         "converged_": summary.converged if was_fitted_here else None,
         "log_likelihood_": summary.log_likelihood if math.isfinite(summary.log_likelihood) else None,
-        **(_verification_facts(saved) if is_verification else _table_facts(saved)),
+        **(_table_facts(saved, model) if isinstance(model, LowRankGaussian) else _verification_facts(saved)),
         "warnings": summary.warnings,
     }
 

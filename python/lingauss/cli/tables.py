@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,9 +13,8 @@ from ._console import Data, Model, Seed, Threads, working
 from ._table_options import reads_data
 
 if TYPE_CHECKING:
+    from .. import _core
     from .._data import Block, TableWriter
-
-_VERIFIERS = ("JointBayesian", "Verifier")
 
 
 def check_output(path: str | None) -> str | None:
@@ -41,16 +40,19 @@ Output = Annotated[
 ]
 
 
-def _require_latent(saved: Any, path: str, what: str) -> Any:
-    if saved.estimator in _VERIFIERS:
+def _latent_in(saved: "_core.SavedModel", path: str, what: str) -> "_core.LowRankGaussian":
+    from .._core import LowRankGaussian
+
+    if not isinstance(saved.model, LowRankGaussian):
         raise ValueError(f"{path} is a {saved.estimator}; {what} needs a model from fit ppca, fa or bpca")
-    return saved
+    return saved.model
 
 
-def _load_latent(path: str, command: str) -> Any:
+def _load_latent(path: str, command: str) -> tuple["_core.SavedModel", "_core.LowRankGaussian"]:
     from .. import _core
 
-    return _require_latent(_core.load_model(path), path, command)
+    saved = _core.load_model(path)
+    return saved, _latent_in(saved, path, command)
 
 
 def _component_names(count: int, path: str) -> list[str]:
@@ -59,19 +61,20 @@ def _component_names(count: int, path: str) -> list[str]:
     return [f"z{i + 1}" for i in range(count)]
 
 
-def write_loadings(output: str, saved: Any, path: str) -> None:
+def write_loadings(output: str, saved: "_core.SavedModel", path: str) -> None:
     """One row for each column of the model that was loaded from `path`."""
     from .. import _core
     from .._data import Block, TableWriter
 
-    loadings = _require_latent(saved, path, "--loadings").model.loadings
+    loadings = _latent_in(saved, path, "--loadings").loadings
     names = _core.Keys(saved.columns) if saved.columns else None
     with TableWriter(output, _component_names(loadings.shape[1], path)) as writer:
         writer.write(Block(loadings, given_keys=names), loadings)
 
 
-def _blocks(saved: Any, data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
-    from ._rows import read_ahead, source_for
+def _blocks(saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
+    from .._data.read_ahead import read_ahead
+    from ._rows import source_for
 
     source = source_for(saved, data, replace(options, keep_other_columns=True))
     for block in read_ahead(source.blocks(), source):
@@ -96,9 +99,9 @@ def transform(
     from ._rows import naming_rows
 
     saved = _core.load_model(model)
-    is_verifier = saved.estimator in _VERIFIERS
-    fitted = saved.verifier() if is_verifier else saved.model
-    names = _component_names(fitted.model.directions if is_verifier else fitted.rank, model)
+    fitted = saved.model if isinstance(saved.model, _core.LowRankGaussian) else saved.verifier()
+    count = fitted.model.directions if isinstance(fitted, _core.Verifier) else fitted.rank
+    names = _component_names(count, model)
     with TableWriter(output, names) as writer, working(threads) as execution:
         for block in _blocks(saved, data, read_options):
             with naming_rows(block):
@@ -114,16 +117,21 @@ def density(
     from .._data import TableWriter
     from ._rows import naming_rows
 
-    saved = _load_latent(model, "density")
+    saved, latent = _load_latent(model, "density")
     with TableWriter(output, ["log_density"]) as writer, working(threads) as execution:
         for block in _blocks(saved, data, read_options):
             with naming_rows(block):
-                densities = saved.model.log_density(block.values, execution)
+                densities = latent.log_density(block.values, execution)
             writer.write(block, densities.reshape(-1, 1))
 
 
 def _write_draws(
-    writer: "TableWriter", model: Any, block: "Block", draws: int, seed: int, execution: Any
+    writer: "TableWriter",
+    model: "_core.LowRankGaussian",
+    block: "Block",
+    draws: int,
+    seed: int,
+    execution: "_core.Execution",
 ) -> None:
     """A row's draws lie together, so the file does not depend on where blocks end."""
     import numpy as np
@@ -163,7 +171,7 @@ def impute(
     from .._data import TableWriter
     from ._rows import naming_rows
 
-    saved = _load_latent(model, "impute")
+    saved, latent = _load_latent(model, "impute")
     with ExitStack() as stack:
         execution = stack.enter_context(working(threads))
         writers = [
@@ -174,18 +182,20 @@ def impute(
         for block in _blocks(saved, data, read_options):
             if std is not None or draws is None:
                 with naming_rows(block):
-                    filled, deviations = saved.model.impute(block.values, std is not None, execution)
+                    filled, deviations = latent.impute(block.values, std is not None, execution)
             if draws is None:
                 writers[0].write(block, filled, keep_observed=True)
             else:
-                _write_draws(writers[0], saved.model, block, draws, seed, execution)
+                _write_draws(writers[0], latent, block, draws, seed, execution)
             if std is not None:
                 writers[1].write(block, deviations)
         for writer in writers:
             writer.finish()
 
 
-def _write_identities(writer: "TableWriter", model: Any, count: int, per_identity: int, seed: int) -> None:
+def _write_identities(
+    writer: "TableWriter", model: "_core.JointBayesian", count: int, per_identity: int, seed: int
+) -> None:
     import numpy as np
 
     from .._data import Block
@@ -220,12 +230,12 @@ def sample(
     from .._data import Block, TableWriter
 
     saved = _core.load_model(model)
-    if saved.estimator == "Verifier" and saved.model.stages:
+    if isinstance(saved.model, _core.Verifier) and saved.model.stages:
         raise ValueError(
             f"{model} cannot draw raw rows, because its stages cannot be undone; use fit joint-bayesian"
         )
     with TableWriter(output, feature_names=saved.columns) as writer, working(threads) as execution:
-        if saved.estimator in _VERIFIERS:
+        if not isinstance(saved.model, _core.LowRankGaussian):
             _write_identities(writer, saved.verifier().model, count, per_identity, seed)
             return
         step = _rows_in_block(saved.model.columns)

@@ -50,6 +50,28 @@ double invert_by_sweeping(View<double>& symmetric) {
   });
 }
 
+/// With `width` columns in the basis, at least as many as `a` has.
+Qr householder_qr(const Matrix& a, Index width) {
+  const int m = static_cast<int>(a.rows());
+  const int n = static_cast<int>(a.cols());
+  const int wanted = static_cast<int>(width);
+  if (m < n) throw std::logic_error("a QR factorisation needs at least as many rows as columns");
+  Qr result{Matrix(m, wanted), Matrix::Zero(n, n)};
+  if (wanted == 0) return result;
+  Matrix by_columns(wanted, m);
+  by_columns.topRows(n) = a.transpose();
+  const int lwork = 64 * wanted;
+  Vector reflectors(wanted);
+  Vector work(lwork);
+  int info = 0;
+  const SerialBlas routines;
+  routines->dgeqrf(&m, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
+  for (Index j = 0; j < n; ++j) result.upper.col(j).head(j + 1) = by_columns.row(j).head(j + 1);
+  routines->dorgqr(&m, &wanted, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
+  result.basis = by_columns.transpose();
+  return result;
+}
+
 }  // namespace
 
 Spectrum symmetric_eigen(Matrix symmetric) {
@@ -163,23 +185,10 @@ void solve_cholesky(const Matrix& lower, View<double> b) {
   solve_triangular(lower, b, "T");
 }
 
-Qr thin_qr(const Matrix& a) {
-  const int m = static_cast<int>(a.rows());
-  const int n = static_cast<int>(a.cols());
-  if (m < n) throw std::logic_error("thin_qr needs at least as many rows as columns");
-  Qr result{Matrix(m, n), Matrix::Zero(n, n)};
-  if (n == 0) return result;
-  Matrix by_columns = a.transpose();
-  const int lwork = 64 * n;
-  Vector reflectors(n);
-  Vector work(lwork);
-  int info = 0;
-  const SerialBlas routines;
-  routines->dgeqrf(&m, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
-  for (Index j = 0; j < n; ++j) result.upper.col(j).head(j + 1) = by_columns.row(j).head(j + 1);
-  routines->dorgqr(&m, &n, &n, by_columns.data(), &m, reflectors.data(), work.data(), &lwork, &info);
-  result.basis = by_columns.transpose();
-  return result;
+Qr thin_qr(const Matrix& a) { return householder_qr(a, a.cols()); }
+
+Matrix orthogonal_complement(const Matrix& columns) {
+  return householder_qr(columns, columns.rows()).basis.rightCols(columns.rows() - columns.cols());
 }
 
 Vector canonical_signs(const Matrix& columns) {

@@ -55,6 +55,9 @@ struct Qr {
 
 Qr thin_qr(const Matrix& a);
 
+/// Orthonormal columns that span all that is orthogonal to these independent ones.
+Matrix orthogonal_complement(const Matrix& columns);
+
 /// For each column, the sign (1 or -1) that makes its largest entry positive. Entries that differ only by
 /// rounding tie, and the first of them wins, so the choice is the same on every thread count.
 Vector canonical_signs(const Matrix& columns);

@@ -16,6 +16,15 @@ void append_rows(Matrix& matrix, const Matrix& rows) {
   matrix.bottomRows(rows.rows()) = rows;
 }
 
+/// An orthonormal basis of the rows, less the directions in which their squares add up to `least` or less.
+Matrix orthonormal_rows(const Matrix& rows, double least, const Execution& execution) {
+  const Spectrum spectrum = symmetric_eigen(gram(rows.transpose(), execution));
+  const Index kept = (spectrum.values.array() > least).count();
+  Matrix basis = multiply(spectrum.vectors.leftCols(kept).transpose(), rows, execution);
+  basis.array().colwise() /= spectrum.values.head(kept).array().sqrt();
+  return basis;
+}
+
 }  // namespace
 
 EigenSearch::EigenSearch(Product product, Matrix start, Index wanted, const Execution& execution)
@@ -32,10 +41,7 @@ Matrix EigenSearch::orthonormalise(Matrix rows) const {
   for (Index i = 0; i < rows.rows(); ++i) rows.row(i).normalize();
   for (const double least : {1e-12, 0.25}) {
     gemm(-1.0, multiply(rows, basis_.transpose(), *execution_), basis_, 1.0, rows, *execution_);
-    const Spectrum spectrum = symmetric_eigen(gram(rows.transpose(), *execution_));
-    const Index kept = (spectrum.values.array() > least).count();
-    rows = multiply(spectrum.vectors.leftCols(kept).transpose(), rows, *execution_);
-    rows.array().colwise() /= spectrum.values.head(kept).array().sqrt();
+    rows = orthonormal_rows(rows, least, *execution_);
   }
   return rows;
 }
@@ -91,6 +97,19 @@ Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, 
   }
   const Spectrum spectrum = symmetric_eigen(symmetric, block);
   return {spectrum.values.cwiseMax(0.0), spectrum.vectors};
+}
+
+Matrix dominant_subspace(const MatrixOf<float>& rows, Index wanted, const Execution& execution) {
+  constexpr int kPowerSteps = 2;  // Halko, Martinsson and Tropp (2011) find that one or two suffice.
+  constexpr double kFloatRounding = 1e-11;  // Of squares, relative to their sum.
+  Random random(0);
+  MatrixOf<float> weights = standard_normal(wanted, rows.rows(), random).cast<float>();
+  for (int step = 0;; ++step) {
+    const Matrix spanned = multiply(weights, rows, execution).cast<double>();
+    const Matrix basis = orthonormal_rows(spanned, kFloatRounding * spanned.squaredNorm(), execution);
+    if (step == kPowerSteps) return basis.transpose();
+    weights = multiply(MatrixOf<float>(basis.cast<float>()), rows.transpose(), execution);
+  }
 }
 
 }  // namespace lingauss

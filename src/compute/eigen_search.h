@@ -51,4 +51,8 @@ class EigenSearch {
 Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
                        const Spectrum& nearby = {});
 
+/// Orthonormal columns that nearly span the `wanted` leading right singular vectors of `rows`, in no order.
+/// For hundreds of directions this takes a third of the time of a search, which must also tell them apart.
+Matrix dominant_subspace(const MatrixOf<float>& rows, Index wanted, const Execution& execution);
+
 }  // namespace lingauss

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace lingauss {
 namespace {
@@ -37,11 +38,10 @@ Estimate repeat_paper_step(Iterate current, int steps, const Execution& executio
 
 /// Fisher scoring where that gains, and otherwise EM, which cannot lose. Empty if neither gives a model.
 std::optional<Iterate> best_step(const Iterate& current, const EStep& e_step, const StoppingRule& rule,
-                                 const Execution& execution) {
+                                 bool tries_fisher, const Execution& execution) {
   const Vector& psi = current.form.psi;
   try {
-    // Under a prior, the likelihood cannot tell whether a step overshot.
-    if (const auto step = rule.is_penalized ? std::nullopt : fisher_step(current.moments, psi, execution)) {
+    if (const auto step = tries_fisher ? fisher_step(current.moments, psi, execution) : std::nullopt) {
       // A tiny gain may be a jump across the maximum, so EM must confirm that little is left.
       Iterate next = e_step(current, *step);
       if (next.log_likelihood - current.log_likelihood >= rule.tolerance * rule.cells) return next;
@@ -213,9 +213,12 @@ Estimate maximize_likelihood(Iterate current, const EStep& e_step, const Stoppin
                              const Execution& execution) {
   // In nats for each cell. Columns that all but depend on one another leave 1e-8 of rounding.
   constexpr double kRoundingLoss = 1e-6;
+  constexpr int kFirstEmSteps = 2;  // Far from the maximum they gain as much, and cost less.
   Estimate result{.history = {current.log_likelihood}, .converged = false};
   while (!result.converged && result.iterations < rule.max_iterations) {
-    std::optional<Iterate> next = best_step(current, e_step, rule, execution);
+    // Under a prior, the likelihood cannot tell whether a step overshot.
+    const bool tries_fisher = result.iterations >= kFirstEmSteps && !rule.is_penalized;
+    std::optional<Iterate> next = best_step(current, e_step, rule, tries_fisher, execution);
     double gain = next ? (next->log_likelihood - current.log_likelihood) / rule.cells : std::nan("");
     if (rule.is_penalized) gain = std::abs(gain);
     result.step_failed = !std::isfinite(gain) || gain < -kRoundingLoss;
@@ -277,6 +280,47 @@ Estimate estimate(const Moments& moments, const JointBayesianOptions& options, c
   form.log_within += inner.log_within;
   result.form = std::move(form);
   return result;
+}
+
+Covariances estimate_covariances(const Moments& moments, const Matrix& lower, JointBayesianOptions options,
+                                 const Execution& execution) {
+  const auto loadings_of = [](const Matrix& basis, const Vector& psi) {
+    const Index rank = (psi.array() > 0).count();
+    return Matrix(psi.head(rank).cwiseSqrt().asDiagonal() * basis.leftCols(rank).transpose());
+  };
+  const GroupedMeans& between = moments.between;
+  const Index size = moments.within.rows();
+  const Index span = between.means.rows();
+  if (span >= size) {
+    Estimate result = estimate(moments, options, execution);
+    const DiagonalForm form = std::exchange(result.form, {});
+    return {form.origin, gram(form.basis.transpose(), execution), loadings_of(form.basis, form.psi),
+            std::move(result)};
+  }
+  // Where S = I, the means lie in the span of Q. Outside it B is 0 and W is S / N, so only Q's part is
+  // fitted.
+  const double samples = between.samples();
+  const Vector average = between.average();
+  Matrix whitened = between.means.transpose() - average.lazyProduct(between.units.transpose());
+  solve_lower(lower, whitened);
+  const auto [axes, coordinates] = thin_qr(whitened);
+  options.tolerance *= static_cast<double>(size) / static_cast<double>(span);
+  Estimate result =
+      estimate({Matrix::Identity(span, span), {coordinates.transpose(), between.units, between.groups}},
+               options, execution);
+  const DiagonalForm form = std::exchange(result.form, {});
+  const double outside = log_determinant(lower) +
+                         static_cast<double>(size - span) * (1 + std::log(2 * std::numbers::pi / samples));
+  for (double& value : result.history) value -= samples * outside / 2;
+
+  const Matrix outward = multiply(lower, axes, execution);
+  const Matrix basis = multiply(outward, form.basis, execution);
+  Matrix within = moments.within / samples;
+  add_gram(outward.transpose(), within, -1 / samples, execution);
+  add_gram(basis.transpose(), within, 1, execution);
+  mirror_lower(within);
+  return {average + multiply_vector(outward, form.origin), std::move(within), loadings_of(basis, form.psi),
+          std::move(result)};
 }
 
 }  // namespace lingauss

@@ -69,6 +69,20 @@ Estimate maximize_likelihood(Iterate current, const EStep& e_step, const Stoppin
 /// Runs a method to its end, on moments in any coordinates in which `within` is positive definite.
 Estimate estimate(const Moments& moments, const JointBayesianOptions& options, const Execution& execution);
 
+/// An estimate as W and B = L'L, for the `loadings` L.
+struct Covariances {
+  Vector mean;
+  Matrix within;
+  Matrix loadings;
+  /// Without its `form`.
+  Estimate estimate;
+};
+
+/// `estimate`, with no eigenproblem larger than the identities are many. `lower` is the Cholesky factor of
+/// the moments' `within`.
+Covariances estimate_covariances(const Moments& moments, const Matrix& lower, JointBayesianOptions options,
+                                 const Execution& execution);
+
 int iteration_limit(const JointBayesianOptions& options);
 
 }  // namespace lingauss

@@ -26,6 +26,14 @@ PrecisionForm::PrecisionForm(const JointBayesian& model) : psi(model.parameters(
   }
   mean = model.parameters().mean(columns);
   projection = model.parameters().projection(columns, Eigen::all);
+  if (!suits(model)) {
+    const Vector scale = model.parameters().residual_deviations(columns).cwiseInverse();
+    const Matrix rest =
+        orthogonal_complement(scale.asDiagonal() * model.parameters().basis(columns, Eigen::all));
+    projection.conservativeResize(Eigen::NoChange, projection.rows());
+    projection.rightCols(rest.cols()) = scale.asDiagonal() * rest;
+    psi.conservativeResizeLike(Vector::Zero(projection.rows()));
+  }
   precision = gram(Matrix(projection.transpose()));
 }
 

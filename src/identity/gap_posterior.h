@@ -10,10 +10,11 @@
 
 namespace lingauss {
 
-/// A model that keeps every direction, on the columns that it uses.
+/// A model on the columns that it uses. Directions that it leaves out are added, with their residual spread.
 struct PrecisionForm {
   explicit PrecisionForm(const JointBayesian& model);
 
+  /// Whether there are none to add, so that the coordinates are the model's own.
   [[nodiscard]] static bool suits(const JointBayesian& model) {
     return model.directions() == model.used_columns();
   }
@@ -30,7 +31,7 @@ struct PrecisionForm {
 
 class GapPosterior {
  public:
-  /// The identity has `complete` rows with the mean `complete_mean`, and `rows`, none of which is all gaps.
+  /// The identity has `complete` rows with the mean `complete_mean`, and `rows`, which have gaps.
   /// All are on the model's `columns`.
   GapPosterior(const PrecisionForm& model, Index complete, const Vector& complete_mean, Matrix rows);
 

@@ -1,51 +1,82 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "identity/estimator.h"
 #include "lingauss/tuning.h"
+#include "verifier/preprocessing.h"
+
+// Shrinking W toward I keeps its eigenvectors. Along those, every candidate's W is diagonal, and its B is a
+// diagonal plus a term of rank below the number of identities. So one decomposition serves them all.
 
 namespace lingauss {
 
-/// The models that one training set gives, for any number of axes and any shrinkage. The principal axes are
-/// found once, and EM is run once for each number of them.
+/// A fit on some number of principal axes, before shrinkage.
+struct UnshrunkFit {
+  Vector mean;
+  /// W's eigenvectors as columns, and its eigenvalues.
+  Matrix axes;
+  Vector within;
+  /// Along those axes, B = L'L - `noise_share` W, for the `loadings` L. The share is 0 after EM.
+  Matrix loadings;
+  double noise_share = 0;
+  /// L'L, where L has so many rows that the dense form is the cheaper one. Otherwise empty.
+  Matrix dense_loadings;
+  /// Further directions, in which no row has anything, and W's variance in them.
+  Index unseen = 0;
+  double unseen_within = 0;
+  /// Its history is empty where the moments' estimates had to serve.
+  Estimate estimate;
+};
+
+/// W = diag(`within`) and B = diag(`between`) + `loading_weight` L'L, along a fit's axes.
+struct ShrunkModel {
+  ShrunkModel(const UnshrunkFit& unshrunk, const Choices& choices);
+
+  const UnshrunkFit& fit;
+  Vector within;
+  Vector between;
+  double loading_weight;
+  double unseen_within;
+  double unseen_between;
+};
+
+/// The models that one training set gives, for any number of axes and any shrinkage.
 class Candidates {
  public:
-  /// `is_every_column`: the moments are of all columns, and not of axes fitted to these same rows.
-  Candidates(const Moments& moments, bool is_every_column, const JointBayesianOptions& options,
+  /// `moments` are of rows after `preprocessing`, which must outlive this.
+  Candidates(Moments moments, const Preprocessing& preprocessing, const JointBayesianOptions& options,
              const Execution& execution);
 
-  [[nodiscard]] Index axes() const { return axes_.cols(); }
-  /// In the coordinates of the moments.
-  DiagonalForm form(const Choices& choices, const Execution& execution);
-  /// The spread that a model leaves in each direction outside its axes. `beyond` directions of the variance
-  /// `beyond_variance` lie outside the moments too.
-  [[nodiscard]] double residual_deviation(Index components, Index beyond = 0,
-                                          double beyond_variance = 0) const;
+  /// Made once for each number of components.
+  const UnshrunkFit& fit(Index components, const Execution& execution);
+  /// The model of rows after the stages.
+  JointBayesian model(const Choices& choices, const Execution& execution);
 
   /// Whether there are rows enough to tell, and the identities differ no more than by chance.
   [[nodiscard]] bool identities_seem_alike(const Execution& execution) const;
 
-  /// The EM behind `form`, before shrinkage. Its history is empty where the moments' estimates had to serve.
-  [[nodiscard]] const Estimate& estimate_for(Index components) const {
-    return fits_.at(std::min(components, axes())).estimate;
-  }
-
  private:
-  struct Fit {
-    Vector mean;
-    Matrix between;
-    Matrix within;
-    Estimate estimate;
+  /// The principal axes, and the moments along them.
+  struct Principal {
+    Spectrum spectrum;
+    Moments moments;
   };
-  [[nodiscard]] Fit fit(Index size, const Execution& execution) const;
+  const Principal& principal(const Execution& execution);
+  [[nodiscard]] Index width() const { return moments_.within.rows(); }
+  [[nodiscard]] double repeats() const { return moments_.between.samples() - moments_.between.identities(); }
+  [[nodiscard]] double residual_deviation(const UnshrunkFit& fit) const;
 
-  JointBayesianOptions options_;
-  Vector origin_;
-  Matrix axes_;
-  Vector variances_;
   Moments moments_;
-  std::map<Index, Fit> fits_;
+  const Preprocessing& preprocessing_;
+  JointBayesianOptions options_;
+  /// The rows' variance in each column.
+  Vector variances_;
+  /// How many of the moments' directions a model may use.
+  Index usable_;
+  std::optional<Principal> principal_;
+  std::map<Index, UnshrunkFit> fits_;
 };
 
 }  // namespace lingauss

@@ -9,13 +9,20 @@ namespace {
 
 /// A smaller gain is as likely to be the noise of the held-out trials.
 constexpr double kLeastGain = 0.003;
+/// A candidate that is this much worse on two folds seldom wins on five.
+constexpr double kClearLoss = 0.02;
+/// A round tries each choice once. The third seldom moves one.
 constexpr int kMostRounds = 3;
+/// Of data that is cut to more axes than this, the stages are compared on half of them.
 constexpr Index kCheapWidth = 512;
+/// Each number of components tried is this many tenths of the one before.
+constexpr Index kComponentTenths = 7;
+constexpr double kUnmeasured = std::numeric_limits<double>::infinity();
 
 class CoordinateSearch {
  public:
   CoordinateSearch(const Choices& start, std::vector<Rescaling> rescalings, const HeldOutLoss& loss)
-      : rescalings_(std::move(rescalings)), loss_(loss), best_(measure(start)) {}
+      : rescalings_(std::move(rescalings)), loss_(loss), best_(measure(start, kUnmeasured)) {}
 
   [[nodiscard]] const Choices& best() const { return best_.choices; }
 
@@ -23,7 +30,7 @@ class CoordinateSearch {
   bool try_value(T Choices::* choice, T value) {
     Choices changed = best();
     changed.*choice = value;
-    const Measured& tried = measure(changed);
+    const Measured& tried = measure(changed, best_.early * (1 + kClearLoss));
     if (!(tried.loss < best_.loss * (1 - kLeastGain))) return false;
     best_ = tried;
     return true;
@@ -46,14 +53,15 @@ class CoordinateSearch {
   struct Measured {
     Choices choices;
     double loss;
+    double early;
   };
 
   /// The rescalings share a fit, so all are tried at once.
-  const Measured& measure(Choices choices) {
+  const Measured& measure(Choices choices, double bar) {
     choices.rescaling = rescalings_[0];
     if (const auto known = measured_.find(choices); known != measured_.end()) return known->second;
-    const std::vector<double> losses = loss_(choices, rescalings_);
-    Measured result{choices, losses[0]};
+    const auto [early, losses] = loss_(choices, rescalings_, bar);
+    Measured result{choices, losses.empty() ? kUnmeasured : losses[0], early};
     for (std::size_t r = 1; r < losses.size(); ++r) {
       if (!(losses[r] < result.loss * (1 - kLeastGain))) continue;
       result.choices.rescaling = rescalings_[r];
@@ -70,7 +78,8 @@ class CoordinateSearch {
 
 std::vector<Index> component_grid(Index width) {
   std::vector<Index> grid{kAllComponents};
-  for (Index size = width * 7 / 10; size >= 1; size = size * 7 / 10) grid.insert(grid.begin(), size);
+  for (Index size = width * kComponentTenths / 10; size >= 1; size = size * kComponentTenths / 10)
+    grid.insert(grid.begin(), size);
   return grid;
 }
 
@@ -110,11 +119,16 @@ VerifierOptions checked_options(VerifierOptions options) {
 }
 
 Choices cautious_choices(const VerifierOptions& options) {
-  return {
-      options.components.value_or(kAllComponents), options.standardization.value_or(Standardization::scale),
-      options.length_norm.value_or(false),         options.within_shrinkage.value_or(0.3),
-      options.between_shrinkage.value_or(0.5),     options.between_target.value_or(BetweenTarget::identity),
-      options.rescaling.value_or(Rescaling::none)};
+  // Near the middle of what the search picks for data with few identities.
+  constexpr double kWithinShrinkage = 0.3;
+  constexpr double kBetweenShrinkage = 0.5;
+  return {options.components.value_or(kAllComponents),
+          options.standardization.value_or(Standardization::scale),
+          options.length_norm.value_or(false),
+          options.within_shrinkage.value_or(kWithinShrinkage),
+          options.between_shrinkage.value_or(kBetweenShrinkage),
+          options.between_target.value_or(BetweenTarget::identity),
+          options.rescaling.value_or(Rescaling::none)};
 }
 
 Choices search_choices(Choices start, const VerifierOptions& options, Index width, bool is_wide,
@@ -126,13 +140,13 @@ Choices search_choices(Choices start, const VerifierOptions& options, Index widt
                         : std::vector{Rescaling::none, Rescaling::weighted, Rescaling::kaldi};
 
   const std::vector<Index> components = component_grid(width);
-  // Fronts are compared first. On wide data each is costly, so that is done at half the width.
   if (is_wide && !options.components && width > kCheapWidth) start.components = components.end()[-3];
   CoordinateSearch search(start, rescalings, loss);
   for (int round = 0; round < kMostRounds; ++round) {
     const Choices before = search.best();
     for (const Standardization standardization : standardizations) {
-      // Softening is a further step after scaling, and not worth a wide preprocessing where scaling has lost.
+      // Softening is a further step after scaling, and not worth new axes of wide data where scaling has
+      // lost.
       const bool is_unpromising = is_wide && standardization == Standardization::soften &&
                                   search.best().standardization == Standardization::none;
       if (!options.standardization && !is_unpromising)

@@ -9,8 +9,15 @@ namespace lingauss {
 
 inline constexpr Index kAllComponents = std::numeric_limits<Index>::max();
 
-/// The held-out loss of some choices under each of the rescalings. Infinity where they cannot be fitted.
-using HeldOutLoss = std::function<std::vector<double>(const Choices&, std::span<const Rescaling>)>;
+struct HeldOutLosses {
+  /// The least loss on the first few folds alone.
+  double early = std::numeric_limits<double>::infinity();
+  /// On all folds, under each rescaling. Empty where the choices cannot be fitted, or were dropped early.
+  std::vector<double> losses;
+};
+
+/// Measures some choices under each of the rescalings, unless their early loss is above the bar.
+using HeldOutLoss = std::function<HeldOutLosses(const Choices&, std::span<const Rescaling>, double bar)>;
 
 /// The options with what `compatible_with` rules out made fixed. Throws where they clash or are out of range.
 VerifierOptions checked_options(VerifierOptions options);

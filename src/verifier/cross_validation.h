@@ -1,47 +1,55 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
-#include "verifier/candidates.h"
+#include "verifier/choice_search.h"
 #include "verifier/folds.h"
+#include "verifier/pair_scores.h"
 
 namespace lingauss {
 
-/// Scores choices on held-out identities, behind one preprocessing. The data is read once, when this is made.
+/// Scores choices on held-out identities, after one preprocessing.
 class CrossValidation {
  public:
-  CrossValidation(const Dataset& data, const TuningSample& sample, const Folds& folds,
-                  Preprocessing preprocessing, const JointBayesianOptions& gaps_em,
-                  const Execution& execution);
+  /// `parts` are from a `FoldPass` with this preprocessing. `rows` are the sample's, with their gaps filled
+  /// unless the preprocessing does that. They and `folds` must outlive this.
+  CrossValidation(Preprocessing preprocessing, std::vector<Moments> parts, const Folds& folds,
+                  const Matrix& rows);
+  CrossValidation(const CrossValidation&) = delete;
+  CrossValidation& operator=(const CrossValidation&) = delete;
 
-  /// The raw held-out scores of all folds, under each rescaling in turn.
-  std::vector<SplitScores> scores(const Choices& choices, std::span<const Rescaling> rescalings,
-                                  const Execution& execution);
+  /// minCllr under each rescaling. A candidate whose early loss is above `bar` goes no further.
+  HeldOutLosses losses(const Choices& choices, std::span<const Rescaling> rescalings, double bar,
+                       const Execution& execution);
+
+  /// The raw held-out scores, as the verifier that each fold would give scores them. `observed` are the
+  /// sample's rows with their gaps.
+  SplitScores scores(const Choices& choices, const Matrix& observed, const Execution& execution);
 
   [[nodiscard]] const Preprocessing& preprocessing() const { return preprocessing_; }
   /// Of every identity.
   [[nodiscard]] Moments moments() const { return pooled_moments(parts_); }
-  /// How many of the folds are scored.
-  [[nodiscard]] Index folds_in_use() const { return std::ssize(fits_); }
-
-  Index outliers = 0;
-  ColumnCoverage coverage;
 
  private:
   struct FoldFit {
     std::optional<Candidates> candidates;
     Matrix held_out;
+    std::map<const UnshrunkFit*, PairScorer> scorers;
   };
+  Candidates& candidates(Index fold);
+  std::vector<Vector> pair_scores(Index fold, const Choices& choices, std::span<const Rescaling> rescalings,
+                                  Precision precision);
 
-  const TuningSample& sample_;
-  const Folds& folds_;
   Preprocessing preprocessing_;
   std::vector<Moments> parts_;
+  const Folds& folds_;
+  const Matrix& rows_;
   std::vector<FoldFit> fits_;
 };
 
-/// The cosines of centred rows, on the trials of the first `count` folds.
-SplitScores cosine_scores(const TuningSample& sample, const Folds& folds, Index count,
-                          const ColumnScaling& centring);
+/// The cosines of centred rows, on the folds' trials.
+SplitScores cosine_scores(const Matrix& rows, const Folds& folds, const ColumnScaling& centring,
+                          const Execution& execution);
 
 }  // namespace lingauss

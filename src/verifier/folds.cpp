@@ -5,15 +5,22 @@
 #include "compute/random.h"
 #include "identity/expected_moments.h"
 #include "identity/fit.h"
+#include "verifier/completion.h"
 
 namespace lingauss {
 namespace {
 
 constexpr Index kMostFolds = 5;
-constexpr Index kLeastFolds = 3;
+constexpr Index kLeastFolds = 3;  // With fewer, a fold's model would see half of the identities.
+// These bound a candidate's cost. Past them, a loss's noise comes from the identities and not from the
+// trials.
 constexpr Index kMostHeldOutRows = 2500;
-constexpr Index kMostRowsOfOne = 100;
 constexpr Index kMostTargets = 4000;
+constexpr Index kNontargetsForATarget = 4;
+
+constexpr Index kThinnedOut = -1;
+constexpr Index kOutlier = -2;
+constexpr Index kRowsInTile = 256;
 
 /// Of the sample, for one identity.
 using Members = std::vector<Index>;
@@ -24,40 +31,60 @@ void keep_at_random(std::vector<T>& items, Index most, Random& random) {
   items.resize(std::min(most, std::ssize(items)));
 }
 
-/// A trial with gaps costs their square, so fewer such trials are drawn.
-Index target_budget(const Matrix& rows) {
-  const double gaps =
-      2.0 * static_cast<double>(rows.array().isNaN().count()) / static_cast<double>(rows.rows());
-  const double cost = 1 + gaps * gaps * static_cast<double>(rows.cols());
-  return static_cast<Index>(std::clamp<double>(1e8 / cost, 300, kMostTargets));
+/// The most rows to hold out of one identity, so that a fold's rows come from as many as they can.
+Index most_rows_of_one(const std::vector<Members>& identities) {
+  constexpr Index kLeast = 6;  // They give 15 targets.
+  constexpr Index kMost = 100;
+  const auto rows_with = [&](Index most) {
+    Index rows = 0;
+    for (const Members& members : identities)
+      rows += members.size() > 1 ? std::min(most, std::ssize(members)) : 0;
+    return rows;
+  };
+  Index most = kMost;
+  while (most > kLeast && rows_with(most) > kMostHeldOutRows) --most;
+  return most;
 }
 
-HeldOutTrials draw_trials(const std::vector<Members>& identities, Index targets, Random& random) {
-  HeldOutTrials result;
-  std::vector<Index> owners;
+/// Pairs of a row and one before its identity's `firsts`, evenly spread over all such pairs.
+void add_nontargets(const std::vector<Index>& firsts, Random& random, std::vector<Trial>& trials) {
+  const Index pairs = std::reduce(firsts.begin(), firsts.end());
+  const Index wanted = std::min(pairs, kNontargetsForATarget * kMostTargets);
+  Index row = 0;
+  Index passed = 0;
+  for (Index k = 0; k < wanted; ++k) {
+    const Index pair =
+        std::uniform_int_distribution<Index>(k * pairs / wanted, (k + 1) * pairs / wanted - 1)(random);
+    while (pair - passed >= firsts[row]) passed += firsts[row++];
+    trials.push_back({row, pair - passed});
+  }
+}
+
+HeldOutTrials draw_trials(const std::vector<Members>& identities, Random& random) {
   // No identity may supply most of the targets, however many rows it has.
-  const Index most_pairs = std::max<Index>(45, targets / std::ssize(identities));
+  constexpr Index kPairsOfTenRows = 45;
+  const Index most_pairs = std::max(kPairsOfTenRows, kMostTargets / std::ssize(identities));
+  const Index most_rows = most_rows_of_one(identities);
+  HeldOutTrials result;
+  std::vector<Index> firsts;
   for (Members members : identities) {
     const Index first = std::ssize(result.rows);
     if (first >= kMostHeldOutRows) break;
-    keep_at_random(members, kMostRowsOfOne, random);
+    keep_at_random(members, most_rows, random);
     result.rows.insert(result.rows.end(), members.begin(), members.end());
-    owners.resize(result.rows.size(), result.identities++);
+    firsts.resize(result.rows.size(), first);
+    ++result.identities;
     std::vector<Trial> pairs;
-    for (Index a = first; a < std::ssize(owners); ++a) {
+    for (Index a = first; a < std::ssize(firsts); ++a) {
       for (Index b = first; b < a; ++b) pairs.push_back({a, b});
     }
     keep_at_random(pairs, most_pairs, random);
     result.trials.insert(result.trials.end(), pairs.begin(), pairs.end());
   }
-  keep_at_random(result.trials, targets, random);
+  keep_at_random(result.trials, kMostTargets, random);
+  std::ranges::stable_sort(result.trials, {}, &Trial::enroll);  // So that their rows stay in the cache.
   result.targets = std::ssize(result.trials);
-
-  std::vector<Trial> others;
-  for (Index a = 0; a < std::ssize(owners); ++a) {
-    for (Index b = 0; owners[b] < owners[a]; ++b) others.push_back({a, b});
-  }
-  std::ranges::sample(others, std::back_inserter(result.trials), 4 * targets, random);
+  add_nontargets(firsts, random, result.trials);
   return result;
 }
 
@@ -81,11 +108,9 @@ Moments expected_moments(const IdentityStatistics& statistics, const JointBayesi
 
 Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   std::vector<Members> identities;
-  for (Index i = 0; i < sample.rows.rows(); ++i) {
-    if (sample.outliers.is_outlier(sample.rows, i)) continue;
-    if (identities.empty() || sample.labels[identities.back()[0]] != sample.labels[i])
-      identities.emplace_back();
-    identities.back().push_back(i);
+  for (const auto [first, count] : identity_ranges(sample.labels)) {
+    Members& members = identities.emplace_back(count);
+    std::iota(members.begin(), members.end(), first);
   }
   Random random(seed);
   std::ranges::shuffle(identities, random);
@@ -96,65 +121,88 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   if (size < kLeastFolds) return {};
 
   std::vector<std::vector<Members>> dealt(size);
-  std::map<Index, Index> fold_of_label;
-  for (Index k = 0; k < std::ssize(identities); ++k) {
-    fold_of_label[sample.labels[identities[k][0]]] = k % size;
-    dealt[k % size].push_back(identities[k]);
-  }
+  for (Index k = 0; k < std::ssize(identities); ++k) dealt[k % size].push_back(identities[k]);
+
+  // Where a fold is costly and alone holds hundreds of identities, two of them tell enough.
+  constexpr Index kCheapColumns = 200;
+  constexpr Index kManyIdentities = 250;
   Folds folds;
+  std::map<Index, Index> fold_of_label;
+  for (const std::vector<Members>& fold : dealt) {
+    if (folds.size() == 2 && sample.rows.cols() > kCheapColumns &&
+        folds.held_out[0].identities >= kManyIdentities)
+      break;
+    for (const Members& members : fold) fold_of_label[sample.labels[members[0]]] = folds.size();
+    folds.held_out.push_back(draw_trials(fold, random));
+  }
   for (const auto& [label, fold] : fold_of_label) {
     folds.labels.push_back(label);
     folds.fold_of_label.push_back(fold);
   }
-  const Index targets = target_budget(sample.rows);
-  for (const auto& members : dealt) folds.held_out.push_back(draw_trials(members, targets, random));
   return folds;
 }
 
-FoldPass::FoldPass(const TuningSample& sample, RowShares shares, Preprocessing preprocessing,
-                   const Folds& folds)
-    : outlier_rule_(sample.outliers),
-      shares_(std::move(shares)),
+FoldPass::FoldPass(RowFilter filter, Preprocessing preprocessing, const Folds& folds)
+    : filter_(std::move(filter)),
       preprocessing_(std::move(preprocessing)),
       labels_(folds.labels),
       fold_of_label_(folds.fold_of_label),
       parts_(folds.size() + 1) {}
 
 void FoldPass::add(const Block& block, const Execution& execution) {
-  constexpr Index kTile = 256;
-  require_same_shape(block, preprocessing_.scaling.centre.size());
-  const Index chunk = std::max<Index>(4096, (Index{2} << 20) / preprocessing_.width());
-  const Index unfolded = std::ssize(parts_) - 1;
-  for (Index begin = 0; begin < block.rows.rows(); begin += chunk) {
-    std::vector<std::vector<Index>> members(parts_.size());
-    for (Index i = begin; i < std::min(begin + chunk, block.rows.rows()); ++i) {
-      if (!shares_.takes(block, i)) continue;
-      if (outlier_rule_.is_outlier(block.rows, i)) {
-        ++outliers_;
-        continue;
-      }
+  // A chunk's preprocessed rows stay in the last-level cache, and are enough to repay their sums' upkeep.
+  constexpr Index kCellsInChunk = Index{2} << 20;
+  constexpr Index kLeastRowsInChunk = 4096;
+  require_same_shape(block, preprocessing_.columns());
+  const Index chunk = std::max(kLeastRowsInChunk, kCellsInChunk / preprocessing_.width());
+  for (Index first = 0; first < block.rows.rows(); first += chunk) {
+    const Index count = std::min(chunk, block.rows.rows() - first);
+    add_chunk({block.rows.slice(first, count), block.labels.subspan(first, count), block.first_row + first},
+              execution);
+  }
+}
+
+std::vector<Index> FoldPass::parts_of(const Block& block, const Execution& execution) const {
+  std::vector<Index> parts(block.rows.rows());
+  for_each_tile(execution, block.rows.rows(), kRowsInTile, [&](Index first, Index count, int) {
+    for (Index i = first; i < first + count; ++i) {
       const auto found = std::ranges::lower_bound(labels_, block.labels[i]);
       const bool is_dealt = found != labels_.end() && *found == block.labels[i];
-      members[is_dealt ? fold_of_label_[found - labels_.begin()] : unfolded].push_back(i);
+      parts[i] = !filter_.thinning.takes(block, i)            ? kThinnedOut
+                 : filter_.outliers.is_outlier(block.rows, i) ? kOutlier
+                 : is_dealt                                   ? fold_of_label_[found - labels_.begin()]
+                                                              : std::ssize(parts_) - 1;
     }
-    for (std::size_t part = 0; part < parts_.size(); ++part) {
-      const std::vector<Index>& rows = members[part];
-      Matrix working(rows.size(), preprocessing_.width());
-      std::vector<Index> labels(rows.size());
-      for_each_tile(execution, working.rows(), kTile, [&](Index first, Index count, int) {
-        Matrix raw(count, block.rows.cols());
-        for (Index i = 0; i < count; ++i) {
-          block.rows.copy_row(rows[first + i], &raw(i, 0));
-          labels[first + i] = block.labels[rows[first + i]];
-        }
-        try {
-          working.middleRows(first, count) = preprocessing_.apply(raw);
-        } catch (const InvalidRow& error) {
-          throw error.at(block.first_row + rows[first + error.row()]);
-        }
-      });
-      parts_[part].add({working, labels}, execution);
+  });
+  return parts;
+}
+
+void FoldPass::add_chunk(const Block& block, const Execution& execution) {
+  const std::vector<Index> parts = parts_of(block, execution);
+  outliers_ += std::ranges::count(parts, kOutlier);
+  // The rows are laid out part by part.
+  std::vector<Index> places(parts.size());
+  std::vector<Index> labels;
+  std::vector<Index> ends;
+  for (Index part = 0; part < std::ssize(parts_); ++part) {
+    for (Index i = 0; i < std::ssize(parts); ++i) {
+      if (parts[i] != part) continue;
+      places[i] = std::ssize(labels);
+      labels.push_back(block.labels[i]);
     }
+    ends.push_back(std::ssize(labels));
+  }
+  Matrix working(labels.size(), preprocessing_.width());
+  for_each_tile(execution, block.rows.rows(), kRowsInTile, [&](Index tile, Index count, int) {
+    for (Index first = tile, end = tile; first < tile + count; first = ++end) {
+      while (end < tile + count && parts[end] >= 0) ++end;
+      const Matrix run = preprocessing_.apply(block.rows.slice(first, end - first), block.first_row + first);
+      for (Index i = first; i < end; ++i) working.row(places[i]) = run.row(i - first);
+    }
+  });
+  for (Index part = 0, first = 0; part < std::ssize(parts_); first = ends[part++]) {
+    const Index count = ends[part] - first;
+    parts_[part].add({working.middleRows(first, count), std::span(labels).subspan(first, count)}, execution);
   }
 }
 
@@ -176,8 +224,8 @@ std::vector<Moments> FoldPass::moments(const JointBayesianOptions& options,
   if (std::ranges::any_of(parts_, &IdentityStatistics::has_gaps)) {
     IdentityStatistics all;
     for (const IdentityStatistics& part : parts_) all.merge(part);
-    // With fewer repeats than columns the likelihood has no maximum, and gaps get their identity's mean.
-    if (all.complete_rows() + all.rows_with_gaps().rows() - all.identities() > all.columns()) {
+    // Without a model, a gap gets its identity's mean.
+    if (has_repeats_for_every_column(all)) {
       model = fit_statistics(all, Dataset::stream({}), options, execution).model;
     }
   }

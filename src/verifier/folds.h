@@ -33,13 +33,13 @@ class FoldPass : public Pass {
   static constexpr std::string_view kKind = "folds";
 
   FoldPass() = default;
-  FoldPass(const TuningSample& sample, RowShares shares, Preprocessing preprocessing, const Folds& folds);
+  FoldPass(RowFilter filter, Preprocessing preprocessing, const Folds& folds);
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
   void exchange(Wire& wire) override {
-    wire(outlier_rule_, shares_, preprocessing_, labels_, fold_of_label_, parts_, outliers_);
+    wire(filter_, preprocessing_, labels_, fold_of_label_, parts_, outliers_);
   }
 
   /// How many rows were left out as such.
@@ -51,8 +51,11 @@ class FoldPass : public Pass {
                                              const Execution& execution) const;
 
  private:
-  OutlierRule outlier_rule_;
-  RowShares shares_;
+  void add_chunk(const Block& block, const Execution& execution);
+  /// Each row's part, or one of the negative codes for a row that is left out.
+  [[nodiscard]] std::vector<Index> parts_of(const Block& block, const Execution& execution) const;
+
+  RowFilter filter_;
   Preprocessing preprocessing_;
   std::vector<Index> labels_;
   std::vector<Index> fold_of_label_;

@@ -2,49 +2,32 @@
 
 #include <cmath>
 
-#include "compute/random.h"
+#include "compute/eigen_search.h"
 #include "identity/scatter.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
 namespace {
 
-// Each candidate costs the cube of the width, so wider data is first cut to its leading axes.
-constexpr Index kMostDenseColumns = 1024;
-constexpr Index kWideAxes = 768;
-constexpr Index kMostWideAxes = 8192;
-constexpr Index kStagingTile = 256;
-
-void fill_gaps_with_zero(Matrix& rows) {
-  if (any_not_finite(rows.data(), rows.size())) rows = rows.array().isNaN().select(0.0, rows);
-}
-
-/// The sample after `scaling`, with zeros for gaps and outliers.
+/// The rows after `scaling`, with zeros for gaps.
 template <class T>
-MatrixOf<T> scaled_sample(const TuningSample& sample, const ColumnScaling& scaling,
-                          const Execution& execution) {
+MatrixOf<T> scaled_rows(const Matrix& rows, const ColumnScaling& scaling, const Execution& execution) {
+  constexpr Index kTile = 256;
   const std::vector<Stage> stages{scaling};
-  MatrixOf<T> scaled(sample.rows.rows(), sample.rows.cols());
-  for_each_tile(execution, scaled.rows(), kStagingTile, [&](Index first, Index count, int) {
-    Matrix tile = staged_rows(stages, sample.rows.middleRows(first, count), first);
+  MatrixOf<T> scaled(rows.rows(), rows.cols());
+  for_each_tile(execution, scaled.rows(), kTile, [&](Index first, Index count, int) {
+    Matrix tile = staged_rows(stages, rows.middleRows(first, count), first);
     fill_gaps_with_zero(tile);
-    for (Index i = 0; i < count; ++i) {
-      if (sample.outliers.is_outlier(sample.rows, first + i)) tile.row(i).setZero();
-    }
     scaled.middleRows(first, count) = tile.cast<T>();
   });
   return scaled;
 }
 
-/// An orthonormal basis of the columns, less directions under `threshold` of the strongest in energy.
-Matrix orthonormal_columns(const Matrix& columns, double threshold, const Execution& execution) {
-  auto [values, vectors] = symmetric_eigen(gram(columns, execution));
-  const Index kept = (values.array() > threshold * values[0]).count();
-  const Matrix whitening = vectors.leftCols(kept) * values.head(kept).cwiseSqrt().cwiseInverse().asDiagonal();
-  return multiply(columns, whitening, execution);
-}
-
 }  // namespace
+
+void fill_gaps_with_zero(Matrix& rows) {
+  if (any_not_finite(rows.data(), rows.size())) rows = rows.array().isNaN().select(0.0, rows);
+}
 
 ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization) {
   constexpr double kLeastVariance = 1e-290;  // Below it, a square underflows.
@@ -61,64 +44,64 @@ ColumnScaling column_scaling(const TuningSample& sample, Standardization standar
 std::vector<Stage> Preprocessing::stages() const {
   std::vector<Stage> stages{scaling};
   if (length_norm)
-    stages.emplace_back(LengthScaling{std::sqrt(static_cast<double>(scaling.centre.size())), column_energy});
+    stages.emplace_back(LengthScaling{std::sqrt(static_cast<double>(columns())), column_energy});
   return stages;
 }
 
-Matrix Preprocessing::apply(Rows rows) const {
-  Matrix staged = staged_rows(stages(), rows, 0);
+Matrix Preprocessing::apply(Rows rows, Index first_row) const {
+  Matrix staged = staged_rows(stages(), rows, first_row);
   if (axes.size() == 0) return staged;
   fill_gaps_with_zero(staged);
   return multiply(staged, axes);
 }
 
-Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index components,
-                 const Execution& execution) {
-  const Index columns = sample.rows.cols();
-  if (columns <= kMostDenseColumns) return {};
-  const Index wanted = std::min({columns, std::max(kWideAxes, components), kMostWideAxes});
-  if (std::min(sample.rows.rows(), columns) <= 2 * wanted) {
-    Scatter scatter(columns);
-    scatter.add(scaled_sample<double>(sample, scaling, execution), execution);
-    const Matrix axes = scatter.spectrum(Vector::Ones(columns), 1e-10, execution).vectors;
-    return axes.leftCols(std::min(wanted, axes.cols()));
+Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index components,
+                    const Execution& execution) {
+  constexpr Index kWideAxes = 768;  // On faces of 5,900 columns, the search keeps no more than these.
+  constexpr Index kMostWideAxes = 8192;
+  constexpr double kLargestUsefulSpan = 0.8;  // It halves a fit's cost, which repays finding it.
+  constexpr double kLeastEigenvalue = 1e-10;  // A smaller one's axis is not orthogonal to six digits.
+  const Index columns = rows.cols();
+  if (columns <= kMostDenseColumns &&
+      static_cast<double>(rows.rows()) > kLargestUsefulSpan * static_cast<double>(columns)) {
+    return {};
   }
-  // Subspace iteration. float32 finds the subspace well enough, and the model within it is in float64.
-  const MatrixOf<float> rows = scaled_sample<float>(sample, scaling, execution);
-  Random random(0);
-  MatrixOf<float> weights = standard_normal(rows.rows(), wanted, random).cast<float>();
-  for (int round = 0;; ++round) {
-    const Matrix spanned = multiply(rows.transpose(), weights, execution).cast<double>();
-    Matrix axes = orthonormal_columns(spanned, 1e-11, execution);
-    if (round == 2) return axes;
-    weights = multiply(rows, MatrixOf<float>(axes.cast<float>()), execution);
+  const Index wanted = columns <= kMostDenseColumns
+                           ? rows.rows()
+                           : std::min({columns, std::max(kWideAxes, components), kMostWideAxes});
+  if (std::min(rows.rows(), columns) > 2 * wanted) {
+    // float32 finds the subspace well enough, and the model within it is in float64.
+    return dominant_subspace(scaled_rows<float>(rows, scaling, execution), wanted, execution);
   }
+  Scatter scatter(columns);
+  scatter.add(scaled_rows<double>(rows, scaling, execution), execution);
+  const Matrix axes = scatter.spectrum(Vector::Ones(columns), kLeastEigenvalue, execution).vectors;
+  return axes.leftCols(std::min(wanted, axes.cols()));
 }
 
-Preprocessing make_preprocessing(const TuningSample& sample, ColumnScaling scaling, bool length_norm,
-                                 Matrix axes) {
-  Preprocessing preprocessing{std::move(scaling), false, {}, std::move(axes)};
-  std::vector<Index> chosen;
-  for (Index i = 0; i < sample.rows.rows(); i += 1 + sample.rows.size() / 4'000'000) {
-    if (!sample.outliers.is_outlier(sample.rows, i)) chosen.push_back(i);
-  }
-  const Matrix rows = sample.rows(chosen, Eigen::all);
+Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool length_norm, Matrix axes) {
+  constexpr Index kEnoughCells = 1'000'000;  // For two averages that only rows with gaps use.
+  Preprocessing result{std::move(scaling), false, {}, std::move(axes)};
+  const Index step = 1 + rows.size() / kEnoughCells;
+  const Matrix some = rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all);
   if (length_norm) {
-    const Matrix scaled = staged_rows(preprocessing.stages(), rows, 0);
-    const Matrix observed = (!scaled.array().isNaN()).cast<double>();
-    const Matrix squares = scaled.array().isNaN().select(0.0, scaled.array().square());
-    preprocessing.column_energy =
-        squares.colwise().sum().cwiseQuotient(observed.colwise().sum().cwiseMax(1.0));
-    preprocessing.length_norm = true;
+    Matrix scaled = staged_rows(result.stages(), some, 0);
+    const Vector counts = (!scaled.array().isNaN()).cast<double>().colwise().sum();
+    fill_gaps_with_zero(scaled);
+    result.column_energy = scaled.colwise().squaredNorm().transpose().cwiseQuotient(counts.cwiseMax(1.0));
+    result.length_norm = true;
   }
-  if (preprocessing.axes.size() > 0 && preprocessing.width() < rows.cols()) {
-    Matrix staged = staged_rows(preprocessing.stages(), rows, 0);
+  const Index outside = result.columns() - result.width();
+  if (result.keeps_every_direction()) {
+    // Rows that span fewer directions than they could show that the others are empty.
+    if (result.width() >= rows.rows() - 1) result.unseen_directions = outside;
+  } else if (outside > 0) {
+    Matrix staged = staged_rows(result.stages(), some, 0);
     fill_gaps_with_zero(staged);
-    const double outside = staged.squaredNorm() - multiply(staged, preprocessing.axes).squaredNorm();
-    preprocessing.outside_variance =
-        std::max(0.0, outside) / static_cast<double>(rows.rows() * (rows.cols() - preprocessing.width()));
+    const double energy = staged.squaredNorm() - multiply(staged, result.axes).squaredNorm();
+    result.outside_variance = std::max(0.0, energy) / static_cast<double>(some.rows() * outside);
   }
-  return preprocessing;
+  return result;
 }
 
 }  // namespace lingauss

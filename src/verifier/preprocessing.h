@@ -5,35 +5,44 @@
 
 namespace lingauss {
 
-/// What comes before the model: the stages, and for wide data the axes within which it is fitted.
+/// Wider data is first cut to its leading axes, since a fit costs the cube of the width.
+inline constexpr Index kMostDenseColumns = 1024;
+
+/// What comes before the model: the stages, and the axes within which it is fitted.
 struct Preprocessing {
   ColumnScaling scaling;
   bool length_norm = false;
   Vector column_energy;
-  /// Orthonormal columns, or empty where every column is kept.
+  /// Orthonormal columns: wide data's leading axes, or the span of rows that are fewer than the columns.
+  /// Empty where the model is fitted to the columns themselves.
   Matrix axes;
   /// What a staged row has outside the axes, for each direction there.
   double outside_variance = 0;
+  /// The directions outside the rows' span that the model keeps all the same.
+  Index unseen_directions = 0;
 
   [[nodiscard]] std::vector<Stage> stages() const;
   /// Raw rows after the stages and the axes. Gaps stay gaps, except that the axes take them as the mean.
-  [[nodiscard]] Matrix apply(Rows rows) const;
-  [[nodiscard]] Index width() const { return axes.size() > 0 ? axes.cols() : scaling.centre.size(); }
+  [[nodiscard]] Matrix apply(Rows rows, Index first_row = 0) const;
+  [[nodiscard]] Index columns() const { return scaling.centre.size(); }
+  [[nodiscard]] Index width() const { return axes.size() > 0 ? axes.cols() : columns(); }
+  [[nodiscard]] bool keeps_every_direction() const { return columns() <= kMostDenseColumns; }
 
   void exchange(Wire& wire) {
-    wire(scaling.centre, scaling.scale, scaling.soften, length_norm, column_energy, axes, outside_variance);
+    wire(scaling.centre, scaling.scale, scaling.soften, length_norm, column_energy, axes, outside_variance,
+         unseen_directions);
   }
 };
 
 /// Centres the sample's columns and scales them. One that was observed too seldom to be scaled becomes 0.
 ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization);
 
-/// The leading principal axes of the sample after `scaling`, or an empty matrix if it has few columns.
-/// `components` is how many the user asked for, or 0.
-Matrix wide_axes(const TuningSample& sample, const ColumnScaling& scaling, Index components,
-                 const Execution& execution);
+/// `Preprocessing::axes` for the sample's rows. `components` is how many the user asked for, or 0.
+Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index components,
+                    const Execution& execution);
 
-Preprocessing make_preprocessing(const TuningSample& sample, ColumnScaling scaling, bool length_norm,
-                                 Matrix axes);
+Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool length_norm, Matrix axes);
+
+void fill_gaps_with_zero(Matrix& rows);
 
 }  // namespace lingauss

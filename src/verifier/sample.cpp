@@ -65,7 +65,7 @@ void thin_dominant_identities(std::vector<IdentitySize>& identities, const std::
     thinned.push_back(identity);
   }
   if (thinned.empty()) return;
-  sample.thinning = shares_of(std::move(thinned), 1);
+  sample.filter.thinning = shares_of(std::move(thinned), 1);
   sample.warnings.push_back(text(dominant.describe(),
                                  ". So that they do not decide the model alone, the fit takes about ", kept,
                                  dominant.count == 1 ? " of them." : " rows of each."));
@@ -160,19 +160,37 @@ OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& label
   return rule;
 }
 
-void describe_sample(TuningSample& sample, const Execution& execution) {
-  sample.outliers = fit_outlier_rule(sample.rows, sample.labels, execution);
-  ColumnMomentsPass columns(0, sample.outliers);
+/// Takes the outliers out of the sample, and finds the statistics of its columns.
+void screen_sample(TuningSample& sample, const Execution& execution) {
+  const OutlierRule& rule = sample.filter.outliers = fit_outlier_rule(sample.rows, sample.labels, execution);
+  ColumnMomentsPass columns(0, rule);
   Dataset(sample.rows).run(columns, execution);
   sample.columns = columns.take();
-  sample.coverage = ColumnCoverage(sample.rows.cols());
-  for (Index first = 0, end = 0; first < sample.rows.rows(); first = end) {
-    while (end < sample.rows.rows() && sample.labels[end] == sample.labels[first]) ++end;
-    sample.coverage.add(sample.rows.middleRows(first, end - first));
+  if (sample.columns.outliers > 0) {
+    Index kept = 0;
+    for (Index i = 0; i < sample.rows.rows(); ++i) {
+      if (rule.is_outlier(sample.rows, i)) continue;
+      sample.rows.row(kept) = sample.rows.row(i);
+      sample.labels[kept++] = sample.labels[i];
+    }
+    sample.rows.conservativeResize(kept, Eigen::NoChange);
+    sample.labels.resize(kept);
   }
+  sample.coverage = ColumnCoverage(sample.rows.cols());
+  for (const auto [first, count] : identity_ranges(sample.labels))
+    sample.coverage.add(sample.rows.middleRows(first, count));
 }
 
 }  // namespace
+
+std::vector<RowRange> identity_ranges(const std::vector<Index>& labels) {
+  std::vector<RowRange> ranges;
+  for (Index i = 0; i < std::ssize(labels); ++i) {
+    if (i == 0 || labels[i] != labels[i - 1]) ranges.push_back({i, 0});
+    ++ranges.back().count;
+  }
+  return ranges;
+}
 
 void require_same_shape(const Block& block, Index columns) {
   constexpr const char* kRule = ". A source of blocks must give the same rows each time it is read";
@@ -260,7 +278,7 @@ TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Executio
     sample.rows.row(i) = rows.row(order[i]);
     sample.labels.push_back(pass.labels[order[i]]);
   }
-  describe_sample(sample, execution);
+  screen_sample(sample, execution);
   return sample;
 }
 

@@ -54,20 +54,35 @@ class SamplePass : public Pass {
   std::vector<Index> labels;
 };
 
-struct TuningSample {
-  /// In an order that depends neither on the input's order, nor on its labels, nor on its units.
-  Matrix rows;
-  std::vector<Index> labels;
-  /// Whether these are all the rows that `thinning` takes.
-  bool is_whole = false;
+/// Which of the data's rows a fit takes.
+struct RowFilter {
   /// Cuts identities that hold most of the rows down to the size of the others.
   RowShares thinning;
   OutlierRule outliers;
-  /// Of the rows that are no outliers.
+
+  void exchange(Wire& wire) { wire(thinning, outliers); }
+};
+
+struct TuningSample {
+  /// They have passed `filter`. Their order depends neither on the input's, nor on its labels or units, and
+  /// keeps each identity's rows together.
+  Matrix rows;
+  std::vector<Index> labels;
+  /// Whether these are all the rows that pass it.
+  bool is_whole = false;
+  RowFilter filter;
   ColumnMoments columns;
   ColumnCoverage coverage;
   std::vector<std::string> warnings;
 };
+
+struct RowRange {
+  Index first;
+  Index count;
+};
+
+/// Where each identity lies among a sample's rows.
+std::vector<RowRange> identity_ranges(const std::vector<Index>& labels);
 
 /// Refuses a block of a later pass that lacks labels, or the width that the first pass saw.
 void require_same_shape(const Block& block, Index columns);

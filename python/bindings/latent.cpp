@@ -1,6 +1,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
+#include "lingauss/fill_check.h"
 #include "lingauss/low_rank_gaussian.h"
 
 namespace lingauss {
@@ -67,6 +68,12 @@ void bind_low_rank_gaussian(nb::module_& module) {
 
 }  // namespace
 
-void bind_latent(nb::module_& module) { bind_low_rank_gaussian(module); }
+void bind_latent(nb::module_& module) {
+  bind_low_rank_gaussian(module);
+  nb::class_<FillCheck>(module, "FillCheck")
+      .def(nb::init<const Latent&>(), "model"_a)
+      .def("add", &FillCheck::add, "rows"_a, "filled"_a, ReleaseGil())
+      .def("warnings", &FillCheck::warnings, "names"_a);
+}
 
 }  // namespace lingauss

@@ -1,6 +1,7 @@
 #include "compute/column_moments.h"
 
 #include <cmath>
+#include <limits>
 
 #include "compute/products.h"
 #include "compute/simd.h"
@@ -47,8 +48,18 @@ void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, Vie
     double* count = counts.data();
     double* mean = means.data();
     double* square = squares.data();
+    double* lowest = sum.lowest.data();
+    double* highest = sum.highest.data();
     for (Index i = 0; i < rows.rows(); ++i) {
       rows.visit_row(i, [&](const auto* row) {
+        Index gaps = 0;
+        for (Index j = 0; j < width; ++j) {
+          const double cell = row[j];
+          gaps += std::isnan(cell) ? 1 : 0;
+          lowest[j] = cell < lowest[j] ? cell : lowest[j];
+          highest[j] = cell > highest[j] ? cell : highest[j];
+        }
+        ++sum.rows_by_cells[width - gaps];
         for (Index j = 0; j < width; ++j) {
           const double value = row[j] - origin[j];
           count[j] += std::isnan(value) ? 0.0 : 1.0;
@@ -95,6 +106,9 @@ void ColumnMoments::merge(const ColumnMoments& other) {
   const Vector between =
       absorb_columns(*this, other.counts, other.origins - origins + other.means, other.squares);
   rows += other.rows;
+  lowest = lowest.cwiseMin(other.lowest);
+  highest = highest.cwiseMax(other.highest);
+  rows_by_cells += other.rows_by_cells;
   if (other.scatter.size() == 0) scatter.resize(0, 0);
   if (scatter.size() == 0) return;
   scatter += other.scatter;
@@ -119,6 +133,9 @@ void ColumnMomentsPass::add(const Block& block, const Execution& execution) {
                      [&](ColumnMoments& sum, Index first, Index count, int worker) {
                        if (sum.rows == 0) {
                          sum.counts = sum.origins = sum.means = sum.squares = Vector::Zero(width);
+                         sum.lowest = Vector::Constant(width, std::numeric_limits<double>::infinity());
+                         sum.highest = -sum.lowest;
+                         sum.rows_by_cells = Vector::Zero(width + 1);
                          if (scatter) sum.scatter = Matrix::Zero(width, width);
                        }
                        buffers[worker].resize(scatter ? tile + 1 : 1, width);

@@ -17,11 +17,17 @@ struct ColumnMoments {
   Vector origins;
   Vector means;
   Vector squares;
+  Vector lowest;
+  Vector highest;
+  /// How many rows have 0, 1, 2 and so on observed cells.
+  Vector rows_by_cells;
   /// The lower triangle of the scatter matrix. Empty once a gap has been seen, or if it was not wanted.
   Matrix scatter;
 
   void merge(const ColumnMoments& other);
-  void exchange(Wire& wire) { wire(rows, outliers, counts, origins, means, squares, scatter); }
+  void exchange(Wire& wire) {
+    wire(rows, outliers, counts, origins, means, squares, lowest, highest, rows_by_cells, scatter);
+  }
 };
 
 class ColumnMomentsPass final : public Pass {

@@ -1,14 +1,37 @@
 #include "compute/outliers.h"
 
+#include <cmath>
+
+#include "compute/simd.h"
+
 namespace lingauss {
 
 double OutlierRule::distance(const Rows& rows, Index i) const {
-  return rows.visit_row(i, [&]<class T>(const T* row) {
-    const Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>> values(row, rows.cols());
-    const auto squares = ((values.template cast<double>() - centre.array()) * scale.array()).square();
-    if (!any_not_finite(row, rows.cols())) return squares.mean();
-    return values.isNaN().select(0.0, squares).sum() /
-           static_cast<double>(rows.cols() - values.isNaN().count());
+  constexpr Index kSums = 8;  // Independent of each other, so that they fill the SIMD lanes.
+  const Index columns = rows.cols();
+  return rows.visit_row(i, [&](const auto* row) {
+    return with_simd([=, centres = centre.data(), scales = scale.data()]<int Bytes>() {
+      double squares[kSums] = {};
+      double cells[kSums] = {};
+      const auto add = [&](Index j, Index lane) {
+        const double cell = row[j];
+        const double value = (cell - centres[j]) * scales[j];
+        const double square = value * value;
+        squares[lane] += std::isnan(cell) ? 0 : square;
+        cells[lane] += std::isnan(cell) ? 0 : 1;
+      };
+      Index first = 0;
+      for (; first + kSums <= columns; first += kSums) {
+#pragma GCC unroll 1
+        for (Index lane = 0; lane < kSums; ++lane) add(first + lane, lane);
+      }
+      for (; first < columns; ++first) add(first, 0);
+      for (Index lane = 1; lane < kSums; ++lane) {
+        squares[0] += squares[lane];
+        cells[0] += cells[lane];
+      }
+      return squares[0] / cells[0];
+    });
   });
 }
 

@@ -54,7 +54,7 @@ struct FarValue {
   std::vector<Index> columns;
 };
 
-std::map<double, FarValue> far_values(const std::vector<ColumnSigns>& columns) {
+std::map<double, FarValue> far_values(const std::vector<ColumnSigns>& columns, Index rows) {
   std::map<double, FarValue> found;
   for (const double sign : {1, -1}) {
     for (Index j = 0; j < std::ssize(columns); ++j) {
@@ -67,7 +67,10 @@ std::map<double, FarValue> far_values(const std::vector<ColumnSigns>& columns) {
         if (known[k].first == 0 && std::ssize(known) < Index{2} * LowestValues::kKept) continue;
         FarValue& value = found[sign * known[k].first + 0.0];
         value.cells += known[k].second;
-        value.most_in_a_column = std::max(value.most_in_a_column, known[k].second);
+        // A column that mostly holds its other extreme, as a pixel at an image's edge does, has no bulk to be
+        // far from.
+        if (2 * known.back().second <= rows)
+          value.most_in_a_column = std::max(value.most_in_a_column, known[k].second);
         value.columns.push_back(j);
       }
     }
@@ -79,9 +82,11 @@ bool looks_like_code(double value, const FarValue& far, const std::vector<Column
   constexpr Index kLeastRepeats = 3;
   if (far.most_in_a_column >= kLeastRepeats) return true;
   // Outliers of a table of counts coincide by chance, but at values that are ordinary in other columns.
-  return far.cells > 1 && is_whole(value) && std::ranges::none_of(columns, [&](const ColumnSigns& column) {
-           return column.low.values[0] < value && value < -column.high.values[0];
-         });
+  const auto reaches_it = [&](const ColumnSigns& column) {
+    return column.low.values[0] <= value && value <= -column.high.values[0];
+  };
+  return far.cells > 1 && is_whole(value) &&
+         std::ranges::count_if(columns, reaches_it) == std::ssize(far.columns);
 }
 
 }  // namespace
@@ -136,6 +141,7 @@ void InputScreen::add_step(const Rows& rows, Index i) {
 }
 
 void InputScreen::add_cells(const Rows& rows, Index i) {
+  ++read_rows_;
   Index nonzero = 0;
   rows.visit_row(i, [&](const auto* row) {
     for (Index j = 0; j < rows.cols(); ++j) {
@@ -162,6 +168,7 @@ void InputScreen::merge(const InputScreen& other) {
     columns_[j].even_steps += part.even_steps;
   }
   rows_ += other.rows_;
+  read_rows_ += other.read_rows_;
   steps_ += other.steps_;
   zero_rows_ += other.zero_rows_;
   first_zero_row_ = std::min(first_zero_row_, other.first_zero_row_);
@@ -169,7 +176,7 @@ void InputScreen::merge(const InputScreen& other) {
 }
 
 void InputScreen::exchange(Wire& wire) {
-  wire(columns_, rows_, steps_, zero_rows_, first_zero_row_, fewest_nonzero_cells_);
+  wire(columns_, rows_, read_rows_, steps_, zero_rows_, first_zero_row_, fewest_nonzero_cells_);
 }
 
 bool InputScreen::counts_rows(const ColumnSigns& column) const {
@@ -205,7 +212,7 @@ std::vector<std::string> InputScreen::warnings(const Dataset& data) const {
                          data.describe_column(counters[0]), counters.size() > 1 ? " and the others." : "."));
   }
   Index codes = 0;
-  for (const auto& [value, far] : far_values(columns_)) {
+  for (const auto& [value, far] : far_values(columns_, read_rows_)) {
     if (!looks_like_code(value, far, columns_) || ++codes > kMostCodesNamed) continue;
     found.push_back(text("The value ", std::setprecision(15), value, " repeats far from the other values of ",
                          describe_columns(data, far.columns),

@@ -52,6 +52,7 @@ class InputScreen {
 
   std::vector<ColumnSigns> columns_;
   Index rows_ = 0;
+  Index read_rows_ = 0;
   Index steps_ = 0;
   Index zero_rows_ = 0;
   Index first_zero_row_ = std::numeric_limits<Index>::max();

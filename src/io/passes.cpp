@@ -1,9 +1,9 @@
+#include "latent/passes.h"
+
 #include "compute/column_moments.h"
 #include "compute/screening.h"
 #include "compute/wire.h"
 #include "identity/statistics.h"
-#include "latent/covariance_pass.h"
-#include "latent/expectation.h"
 #include "lingauss/dataset.h"
 #include "verifier/folds.h"
 
@@ -11,12 +11,21 @@ namespace lingauss {
 namespace {
 
 template <class... Passes>
-std::unique_ptr<Pass> make_pass(std::string_view kind) {
-  std::unique_ptr<Pass> pass;
+void make_pass(std::string_view kind, const std::tuple<Passes...>* /*list*/, std::unique_ptr<Pass>& pass) {
   ((kind == Passes::kKind ? void(pass = std::make_unique<Passes>()) : void()), ...);
+}
+
+/// Each list is a tuple of passes.
+template <class... Lists>
+std::unique_ptr<Pass> make_listed_pass(std::string_view kind) {
+  std::unique_ptr<Pass> pass;
+  (make_pass(kind, static_cast<const Lists*>(nullptr), pass), ...);
   if (!pass) fail("unknown pass '", kind, "'. Every worker must run the same version of lingauss");
   return pass;
 }
+
+using SharedPasses = std::tuple<ScreenedPass, ColumnMomentsPass>;
+using VerifierPasses = std::tuple<IdentityStatistics, LabelCountPass, SamplePass, FoldPass>;
 
 }  // namespace
 
@@ -31,9 +40,7 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass =
-      make_pass<IdentityStatistics, LabelCountPass, SamplePass, FoldPass, ScreenedPass, ColumnMomentsPass,
-                CovariancePass, WideRowsPass, ExpectationPass>(kind);
+  std::unique_ptr<Pass> pass = make_listed_pass<SharedPasses, LatentPasses, VerifierPasses>(kind);
   wire(*pass);
   return pass;
 }

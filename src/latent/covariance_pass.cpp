@@ -5,8 +5,8 @@
 namespace lingauss {
 
 void CovariancePass::add(const Block& block, const Execution& execution) {
-  require_columns(block.rows, frame_.width);
-  const Index size = frame_.size();
+  require_columns(block.rows, transform_.width);
+  const Index size = transform_.size();
   const bool whole = basis_.size() == 0;
   const Index height = whole ? size : basis_.rows();
   const Index tile = whole ? 256 : std::clamp<Index>((Index{1} << 21) / size, 4, 64);
@@ -20,7 +20,7 @@ void CovariancePass::add(const Block& block, const Execution& execution) {
                  [&](MatrixSum& own, Index first, Index count, int worker) {
                    if (own.sum.size() == 0) own.sum = Matrix::Zero(height, size);
                    buffers[worker].resize(std::min(tile, block.rows.rows()), size);
-                   frame_.load(block.rows.slice(first, count), buffers[worker]);
+                   transform_.load(block.rows.slice(first, count), buffers[worker]);
                    const auto values = buffers[worker].topRows(count);
                    if (whole) {
                      add_gram(values, own.sum, 1, shared ? execution : kSerial);

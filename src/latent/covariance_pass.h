@@ -1,10 +1,10 @@
 #pragma once
 
+#include "compute/column_transform.h"
 #include "compute/reduction.h"
-#include "latent/frame.h"
 #include "lingauss/dataset.h"
 
-// Y below is the table in a frame's coordinates, with 0 for each gap.
+// Y below is the table in a transform's coordinates, with 0 for each gap.
 
 namespace lingauss {
 
@@ -14,17 +14,18 @@ class CovariancePass final : public Pass {
   static constexpr std::string_view kKind = "latent covariance";
 
   CovariancePass() = default;
-  CovariancePass(ColumnFrame frame, Matrix basis) : frame_(std::move(frame)), basis_(std::move(basis)) {}
+  CovariancePass(ColumnTransform transform, Matrix basis)
+      : transform_(std::move(transform)), basis_(std::move(basis)) {}
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override { sum_.merge(dynamic_cast<const CovariancePass&>(other).sum_); }
-  void exchange(Wire& wire) override { wire(frame_, basis_, sum_); }
+  void exchange(Wire& wire) override { wire(transform_, basis_, sum_); }
 
   Matrix take();
 
  private:
-  ColumnFrame frame_;
+  ColumnTransform transform_;
   Matrix basis_;
   WorkerSums<MatrixSum> sum_;
 };

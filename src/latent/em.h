@@ -1,31 +1,28 @@
 #pragma once
 
-#include "latent/climb.h"
-#include "latent/expectation.h"
+#include "latent/e_step.h"
 #include "latent/table.h"
 
 namespace lingauss {
 
-enum class NoiseModel : std::uint8_t { shared, by_column };
-
-/// One pass of the E-step.
-Expectations expect(const LatentTable& table, const Factors& factors);
-
-double log_likelihood_of(const LatentTable& table, const Factors& factors, const Expectations& sums);
+/// The E-step. It takes one pass, or none for complete rows whose covariance is known.
+LatentStatistics e_step(const LatentTable& table, const Factors& factors);
 
 /// A start from the leading axes of the table with its gaps filled by the means. With `scales`, those of the
 /// table whose column j is multiplied by scales[j].
 Factors spectral_start(LatentTable& table, Index rank, NoiseModel noise, std::uint64_t seed,
                        const Vector& scales = {});
 
-/// Maximises the likelihood of the observed cells by parameter-expanded EM.
-LatentEstimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise, Stopping stopping);
+/// A start from a fit of the same table at another rank, or the spectral one if that fit is of no help.
+Factors start_near(const LatentEstimate* nearby, LatentTable& table, Index rank, NoiseModel noise,
+                   std::uint64_t seed);
 
-/// The estimate at the end of a climb. Its history begins after the first step, unless none was needed.
-LatentEstimate estimate_of(Factors factors, const Ascent& ascent);
+/// Maximises the likelihood of the observed cells, by the cheaper of the two forms of EM.
+LatentEstimate fit_by_em(const LatentTable& table, const Factors& start, NoiseModel noise,
+                         StoppingRule stopping);
 
-/// The noise after an EM step from `noise` to `after`, lengthened. EM covers only 1 - leverage of the way,
-/// where leverage is the share of a cell's residual that its row's z absorbs.
-double bold_noise(double noise, double after, double leverage);
+/// The form that integrates z out for each row: parameter-expanded EM.
+LatentEstimate fit_by_latent_em(const LatentTable& table, const Factors& start, NoiseModel noise,
+                                StoppingRule stopping);
 
 }  // namespace lingauss

@@ -90,8 +90,8 @@ Imputation<T> LowRankGaussian::impute(const Rows& rows, bool with_deviations,
   Imputation<T> result{result_matrix<T>(1, rows.rows(), columns(), "the imputed table"), {}};
   if (with_deviations)
     result.deviations = result_matrix<T>(1, rows.rows(), columns(), "the table of deviations");
-  const auto want = with_deviations ? RecordSolver::Want::inverse : RecordSolver::Want::solution;
-  for_each_conditioned_tile(*this, rows, want, execution, [&](ConditionedTile& tile, Index first) {
+  const auto want = with_deviations ? PackedSolver::Want::inverse : PackedSolver::Want::solution;
+  for_each_conditioned_tile(*this, rows, want, execution, [&](LatentPosteriors& tile, Index first) {
     std::vector<Index> gaps;
     for (Index i = 0; i < tile.rows(); ++i) {
       const Index row = first + i;
@@ -141,7 +141,7 @@ Matrix LowRankGaussian::sample_missing(const Rows& rows, Index draws, std::uint6
   if (draws < 1) fail("the number of draws is ", draws, "; it must be at least 1");
   Matrix result = result_matrix(draws, rows.rows(), columns(), text("a set of ", draws, " imputed tables"));
   for_each_conditioned_tile(
-      *this, rows, RecordSolver::Want::inverse, execution, [&](ConditionedTile& tile, Index first) {
+      *this, rows, PackedSolver::Want::inverse, execution, [&](LatentPosteriors& tile, Index first) {
         std::vector<Index> gaps;
         Vector standard(rank());
         for (Index i = 0; i < tile.rows(); ++i) {

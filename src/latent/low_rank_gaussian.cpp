@@ -10,38 +10,32 @@
 #include "latent/model_rows.h"
 
 namespace lingauss {
-namespace {
 
-Conditioner conditioner_of(const LowRankGaussian& model, const Rows& rows) {
-  const Index size = (model.noise_variance().array() > 0).count();
-  ColumnFrame frame{model.columns(), {}, Vector(size), Vector(size)};
-  Matrix loadings(size, model.rank());
+WhitenedModel::WhitenedModel(const LowRankGaussian& model) : whitening{model.columns()} {
   for (Index j = 0; j < model.columns(); ++j) {
-    if (model.noise_variance()[j] == 0) continue;
-    const Index k = std::ssize(frame.columns);
-    frame.columns.push_back(j);
-    frame.centre[k] = model.mean()[j];
-    frame.weight[k] = 1 / std::sqrt(model.noise_variance()[j]);
-    loadings.row(k) = frame.weight[k] * model.loadings().row(j);
+    if (model.noise_variance()[j] > 0) whitening.columns.push_back(j);
   }
-  return {std::move(frame), std::move(loadings), Matrix(), rows.rows()};
+  const Vector noise = model.noise_variance()(whitening.columns);
+  whitening.centre = model.mean()(whitening.columns);
+  whitening.weight = noise.cwiseSqrt().cwiseInverse();
+  loadings = whitening.weight.asDiagonal() * model.loadings()(whitening.columns, Eigen::all);
+  log_noise = (2 * std::numbers::pi * noise).array().log();
 }
 
-}  // namespace
-
-void for_each_conditioned_tile(const LowRankGaussian& model, const Rows& rows, RecordSolver::Want want,
+void for_each_conditioned_tile(const LowRankGaussian& model, const Rows& rows, PackedSolver::Want want,
                                const Execution& execution,
-                               const std::function<void(ConditionedTile&, Index)>& use) {
+                               const std::function<void(LatentPosteriors&, Index)>& use) {
   require_columns(rows, model.columns());
-  const Conditioner conditioner = conditioner_of(model, rows);
+  WhitenedModel whitened(model);
+  const Conditioner conditioner(std::move(whitened.loadings), Matrix(), rows.rows());
   const int workers = useful_workers(rows, conditioner.row_work(), conditioner.tile_bytes(), execution);
-  std::vector<std::unique_ptr<ConditionedTile>> tiles(workers);
-  for_each_tile(with_threads(execution, workers), rows.rows(), conditioner.tile_rows(),
-                [&](Index first, Index count, int worker) {
-                  if (!tiles[worker]) tiles[worker] = std::make_unique<ConditionedTile>(conditioner);
-                  tiles[worker]->condition(rows.slice(first, count), first, want);
-                  use(*tiles[worker], first);
-                });
+  std::vector<std::unique_ptr<LatentWorkspace>> workspaces(workers);
+  for_each_tile(
+      with_threads(execution, workers), rows.rows(), conditioner.tile_rows(),
+      [&](Index first, Index count, int worker) {
+        if (!workspaces[worker]) workspaces[worker] = std::make_unique<LatentWorkspace>(conditioner);
+        use(workspaces[worker]->condition(rows.slice(first, count), first, whitened.whitening, want), first);
+      });
 }
 
 LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(parameters)) {
@@ -60,14 +54,18 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
   }
   if (!(noise_variance().array() > 0).any()) fail("the model has no column with noise");
   for (Index j = 0; j < columns(); ++j) {
-    // Beyond this ratio, no digit of the noise survives beside the signal.
-    if (noise_variance()[j] < 1e-30 * loadings().row(j).squaredNorm() || noise_variance()[j] < 0) {
+    constexpr double kLeastNoise =
+        1e-30;  // Of the signal. Below it, no digit of the noise's deviation survives.
+    if (noise_variance()[j] < kLeastNoise * loadings().row(j).squaredNorm() || noise_variance()[j] < 0) {
       fail("the noise variance of column ", j, " is ", noise_variance()[j],
            ", which is too small for its loadings");
     }
   }
   if (findings().ranks.size() != findings().rank_evidence.size())
     fail("the model's ranks and their evidence differ in number");
+  const Matrix& range = findings().observed_range;
+  if (range.size() > 0 && (range.rows() != 2 || range.cols() != columns()))
+    fail("the model's observed range has the wrong shape");
   for (const Index column : findings().heywood_columns) {
     if (column < 0 || column >= columns())
       fail("the model lists a Heywood case in column ", column, ", which it lacks");
@@ -101,30 +99,19 @@ Matrix LowRankGaussian::covariance(const Execution& execution) const {
 }
 
 Vector LowRankGaussian::log_density(const Rows& rows, const Execution& execution) const {
-  std::vector<double> log_noise;
-  double complete = 0;
-  for (const double noise : noise_variance()) {
-    if (noise > 0) complete += log_noise.emplace_back(std::log(2 * std::numbers::pi * noise));
-  }
+  const Vector log_noise = WhitenedModel(*this).log_noise;
   Vector result(rows.rows());
-  for_each_conditioned_tile(*this, rows, RecordSolver::Want::solution, execution,
-                            [&](ConditionedTile& tile, Index first) {
-                              Vector misfits = tile.distances() + tile.log_determinants();
-                              if (tile.complete()) misfits.array() += complete;
-                              for (Index k = 0; !tile.complete() && k < std::ssize(log_noise); ++k) {
-                                for (Index i = 0; i < tile.rows(); ++i)
-                                  misfits[i] += tile.is_gap(i, k) ? 0 : log_noise[k];
-                              }
-                              // Adding 0 turns the -0 of an empty row into 0.
-                              result.segment(first, tile.rows()) = misfits.array() / -2 + 0.0;
+  for_each_conditioned_tile(*this, rows, PackedSolver::Want::solution, execution,
+                            [&](LatentPosteriors& tile, Index first) {
+                              result.segment(first, tile.rows()) = tile.log_densities(log_noise);
                             });
   return result;
 }
 
 Matrix LowRankGaussian::transform(const Rows& rows, const Execution& execution) const {
   Matrix means = result_matrix(1, rows.rows(), rank(), "the transformed table");
-  for_each_conditioned_tile(*this, rows, RecordSolver::Want::solution, execution,
-                            [&](ConditionedTile& tile, Index first) {
+  for_each_conditioned_tile(*this, rows, PackedSolver::Want::solution, execution,
+                            [&](LatentPosteriors& tile, Index first) {
                               means.middleRows(first, tile.rows()) = tile.means().leftCols(rank());
                             });
   return means;
@@ -134,8 +121,8 @@ LatentPosterior LowRankGaussian::posterior(const Rows& rows, const Execution& ex
   LatentPosterior result{
       {}, result_matrix(1, rows.rows(), rank() * rank(), "a posterior covariance for each row")};
   result.means.resize(rows.rows(), rank());
-  for_each_conditioned_tile(*this, rows, RecordSolver::Want::inverse, execution,
-                            [&](ConditionedTile& tile, Index first) {
+  for_each_conditioned_tile(*this, rows, PackedSolver::Want::inverse, execution,
+                            [&](LatentPosteriors& tile, Index first) {
                               result.means.middleRows(first, tile.rows()) = tile.means().leftCols(rank());
                               for (Index i = 0; i < tile.rows(); ++i) {
                                 const Matrix covariance = unpack_triangle(tile.covariance(i), rank());

@@ -8,11 +8,20 @@
 
 namespace lingauss {
 
-/// Conditions a fitted model on each tile of rows, on any thread, and calls `use(tile, first_row)`. The
-/// tile's columns are those of the model that have noise.
-void for_each_conditioned_tile(const LowRankGaussian& model, const Rows& rows, RecordSolver::Want want,
+/// A fitted model's columns that have noise, in coordinates where its mean is 0 and its noise is 1.
+struct WhitenedModel {
+  explicit WhitenedModel(const LowRankGaussian& model);
+
+  ColumnTransform whitening;
+  Matrix loadings;
+  /// log (2 pi Psi_j)
+  Vector log_noise;
+};
+
+/// Conditions a fitted model on each tile of rows, on any thread, and calls `use(posteriors, first_row)`.
+void for_each_conditioned_tile(const LowRankGaussian& model, const Rows& rows, PackedSolver::Want want,
                                const Execution& execution,
-                               const std::function<void(ConditionedTile&, Index)>& use);
+                               const std::function<void(LatentPosteriors&, Index)>& use);
 
 /// An unset matrix for a result. It is refused at once if it cannot fit in memory.
 template <class T = double>

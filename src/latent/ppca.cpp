@@ -1,47 +1,29 @@
 #include "lingauss/ppca.h"
 
-#include <cmath>
-#include <numbers>
-
 #include "compute/decompositions.h"
 #include "compute/products.h"
+#include "latent/closed_form.h"
 #include "latent/covariance_pass.h"
 #include "latent/em.h"
 #include "latent/rank.h"
+#include "latent/undetermined.h"
 
 namespace lingauss {
 namespace {
 
+/// Of an eigenvector's relative residual: about what LAPACK leaves.
 constexpr double kClosedFormTolerance = 1e-12;
+/// A search takes about this many passes even where the spectrum has a wide gap.
 constexpr Index kFewestSearchSteps = 6;
 
 /// How many passes of an eigenvector search cost as much as the closed form.
 Index affordable_steps(Index rows, Index columns, Index rank) {
-  return std::min(rows, columns) / (4 * search_block(rank) + 60);
+  constexpr Index kPassOverhead = 60;  // Reading and centring a cell, in halves of a multiply-add.
+  return std::min(rows, columns) / (4 * search_block(rank) + kPassOverhead);
 }
 
-/// The best model within the span of the first `rank` axes: the noise is the mean of the other eigenvalues,
-/// and W = U (Lambda - noise)^1/2.
 LatentEstimate model_of_axes(const LatentTable& table, const Spectrum& axes, Index rank) {
-  const auto size = static_cast<double>(table.size());
-  const auto noise_beyond = [&](Index kept) {
-    return (table.variances().sum() - axes.values.head(kept).sum()) / (size - static_cast<double>(kept));
-  };
-  Index kept = rank;
-  while (kept > 0 && axes.values[kept - 1] <= std::max(noise_beyond(kept), kNoiseFloor)) --kept;
-  // Far below the floor, what is left of the trace is rounding.
-  const double rest = noise_beyond(kept) > kNoiseFloor / 50 ? noise_beyond(kept) : 0;
-  const double noise = std::max(rest, kNoiseFloor);
-  const auto values = axes.values.head(kept).array();
-  Matrix loadings = Matrix::Zero(table.size(), rank);
-  loadings.leftCols(kept) =
-      axes.vectors.leftCols(kept).array().rowwise() * (values - noise).sqrt().transpose();
-  const double log_likelihood = -static_cast<double>(table.rows()) / 2 *
-                                (size * std::log(2 * std::numbers::pi) + (values.log() + 1).sum() +
-                                 (size - static_cast<double>(kept)) * (std::log(noise) + rest / noise));
-  return {{std::move(loadings), Vector::Zero(table.size()), Vector::Constant(table.size(), noise)},
-          log_likelihood,
-          {log_likelihood}};
+  return ppca_of_axes(axes, table.variances().sum(), table.rows(), rank);
 }
 
 /// The spectrum of complete rows, from the smaller of Y'Y and Y Y'.
@@ -51,11 +33,11 @@ class ExactSpectrum {
     wide_ = table.rows() < table.size() && (table.data().in_memory() != nullptr || !table.has_covariance());
     if (!wide_) return;
     const auto count = static_cast<double>(table.rows());
-    const Index width = table.frame().width;
+    const Index width = table.transform().width;
     const Block* block = table.data().in_memory();
     require_memory(8 * count * (2 * count + (block ? 0 : static_cast<double>(width))),
                    text("the closed form for ", table.rows(), " rows of ", width, " columns"),
-                   "Give the number of components, and use the method 'em'");
+                   "Give the number of components, and use `method=\"em\"`");
     if (!block) {
       collected_ = WideRowsPass(table.rows() * width);
       table.data().run(collected_, table.execution());
@@ -89,10 +71,11 @@ class ExactSpectrum {
     constexpr Index kBand = 512;
     Matrix band;
     for (Index first = 0; first < table_->size(); first += kBand) {
-      const ColumnFrame frame = table_->frame().band(first, std::min(kBand, table_->size() - first));
-      band.resize(rows_.rows(), frame.size());
+      const ColumnTransform columns =
+          table_->transform().band(first, std::min(kBand, table_->size() - first));
+      band.resize(rows_.rows(), columns.size());
       for_each_tile(table_->execution(), rows_.rows(), 512, [&](Index row, Index count, int) {
-        frame.load(rows_.slice(row, count), band.middleRows(row, count));
+        columns.load(rows_.slice(row, count), band.middleRows(row, count));
       });
       use(band, first);
     }
@@ -123,9 +106,10 @@ LatentEstimate fit_complete_by_em(const LatentTable& table, Index rank, const Pp
     poll(table.execution(), {"EM steps", std::ssize(history), 0});
     search.step();
     estimate = model_of_axes(table, search.spectrum(), rank);
-    estimate.converged = search.error() <= options.tolerance;
+    estimate.termination =
+        search.error() <= options.tolerance ? Termination::converged : Termination::out_of_steps;
     history.push_back(estimate.log_likelihood);
-  } while (!estimate.converged && std::ssize(history) < options.max_iterations);
+  } while (estimate.termination != Termination::converged && std::ssize(history) < options.max_iterations);
   estimate.history = std::move(history);
   return estimate;
 }
@@ -158,24 +142,31 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Late
 }
 
 LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+  constexpr NoiseModel kNoise = NoiseModel::shared;
   if (options.method == PpcaMethod::closed_form) {
     Index column = 0;
     table.counts().minCoeff(&column);
-    fail("the closed form needs complete rows, and ", table.describe({table.frame().columns[column]}),
-         " has gaps. Use the method 'auto' or 'em'");
+    fail("the closed form needs complete rows, and ", table.describe({column}),
+         " has gaps. Use `method=\"auto\"`");
   }
-  const auto fit = [&](LatentTable& part, Index rank, Stopping stopping) {
-    return fit_by_em(part, spectral_start(part, rank, NoiseModel::shared, options.seed), NoiseModel::shared,
-                     stopping);
+  const auto fit = [&](LatentTable& part, Index rank, StoppingRule stopping, const LatentEstimate* nearby) {
+    return fit_by_em(part, start_near(nearby, part, rank, kNoise, options.seed), kNoise, stopping);
   };
+  RankSearch search;
   if (!options.components) {
     LatentTable varying = table.varying_part();
-    findings = search_by_bic(varying, varying.most_chosen_components(), options.seed,
-                             [&](Index rank, Stopping rough) { return fit(varying, rank, rough); });
+    const RankGuess guess = guess_rank(varying, options.seed);
+    search = search_by_bic(varying, guess, highest_automatic_rank(varying, guess), kNoise, fit);
+    findings = search.findings;
   }
-  LatentEstimate estimate = fit(table, options.components ? *options.components : best_rank(findings),
-                                {options.tolerance * table.cells(), options.max_iterations});
+  LatentEstimate estimate =
+      fit_regularizing(table, options.components.value_or(search.best.factors.rank()), kNoise,
+                       {options.tolerance * table.cells(), options.max_iterations},
+                       [&](LatentTable& part, Index rank, StoppingRule stopping) {
+                         return fit(part, rank, stopping, search.best_for(part));
+                       });
   turn_to_principal_axes(estimate.factors);
+  if (!options.components) warn_of_limited_rank(table.varying_part(), "n_components", estimate);
   return estimate;
 }
 
@@ -199,10 +190,7 @@ LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execut
   LatentFindings findings;
   LatentEstimate estimate =
       table.complete() ? fit_complete(table, options, findings) : fit_with_gaps(table, options, findings);
-  LatentFit fit = table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
-  if (!options.components && !table.complete())
-    table.varying_part().warn_of_limited_rank(fit.model.rank(), fit.summary.warnings);
-  return fit;
+  return table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
 }
 
 }  // namespace lingauss

@@ -6,7 +6,9 @@
 #include <map>
 #include <numbers>
 
+#include "compute/checks.h"
 #include "compute/parallel.h"
+#include "latent/undetermined.h"
 
 namespace lingauss {
 namespace {
@@ -96,6 +98,15 @@ class InformationCriterion {
   double price_;
 };
 
+/// Below the number of observed cells in nearly every row, if gaps fall independently.
+Index highest_rank_for_rows(const LatentTable& table) {
+  constexpr Index kAlwaysSafe = 10;  // So few components have not been seen to make the noise collapse.
+  constexpr double kDeviations = 3;
+  const Eigen::ArrayXd shares = table.counts() / static_cast<double>(table.rows());
+  const double few_cells = shares.sum() - kDeviations * std::sqrt((shares * (1 - shares)).sum());
+  return std::max(static_cast<Index>(few_cells), kAlwaysSafe);
+}
+
 }  // namespace
 
 LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index columns) {
@@ -103,7 +114,8 @@ LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index colum
   // table is judged as its transpose, which has the same eigenvalues.
   const bool wide = rows <= columns;
   const Index dimensions = wide ? rows - 1 : columns;
-  const double least = std::max(kNoiseFloor, 1e-14 * eigenvalues[0]);
+  constexpr double kRounding = 1e-14;  // Of the largest eigenvalue.
+  const double least = std::max(kNoiseFloor, kRounding * eigenvalues[0]);
   const Index rank = (eigenvalues.head(dimensions).array() > least).count();
   // Real wide tables have no flat tail, and the evidence then climbs until almost no eigenvalue is left for
   // the noise, which ruins the density of new rows. So half are kept for it; repeated rows then do no harm
@@ -115,13 +127,17 @@ LatentFindings minka_evidence(const Vector& eigenvalues, Index rows, Index colum
       laplace_evidence(eigenvalues.head(rank), static_cast<double>(wide ? columns : rows), most));
 }
 
-Index guess_rank(LatentTable& table, std::uint64_t seed) {
-  const Vector values = table.rough_axes(std::min<Index>(table.most_components(), 32), seed).values;
+namespace {
+
+/// From some leading eigenvalues.
+RankGuess guess_from(const LatentTable& table, const Vector& values) {
+  constexpr double kEdgeMargin = 1.25;  // Gaps make the noise uneven.
+  constexpr double kSteepDrop = 3;      // Neighbouring eigenvalues of noise, however uneven, are closer.
   const auto rows = static_cast<double>(table.rows());
   const auto size = static_cast<double>(table.size());
-  // Marchenko and Pastur's edge, with a margin since gaps make the noise uneven.
+  // Marchenko and Pastur's edge
   const double fewer = std::min(rows - 1, size);
-  const double edge = 1.25 * std::pow(1 + std::sqrt(fewer / std::max(rows - 1, size)), 2);
+  const double edge = kEdgeMargin * std::pow(1 + std::sqrt(fewer / std::max(rows - 1, size)), 2);
   double rest = table.counts().dot(table.variances()) / rows;
   Index rank = 0;
   while (rank < values.size() &&
@@ -130,31 +146,106 @@ Index guess_rank(LatentTable& table, std::uint64_t seed) {
   }
   // Uneven noise can also stand above the edge, but it falls off gently. A steep drop is the better sign.
   for (Index elbow = std::min(rank, values.size() - 1); elbow > 0; --elbow) {
-    if (values[elbow - 1] > 3 * values[elbow]) return elbow;
+    if (values[elbow - 1] > kSteepDrop * values[elbow]) return {elbow, true};
   }
-  return rank;
+  return {rank, false};
 }
 
-LatentFindings search_by_bic(LatentTable& table, Index most, std::uint64_t seed,
-                             const std::function<LatentEstimate(Index, Stopping)>& fit) {
-  const InformationCriterion criterion(table);
-  most = std::min({most, table.most_components(), criterion.most_components()});
+}  // namespace
+
+RankGuess guess_rank(LatentTable& table, std::uint64_t seed) {
+  constexpr Index kMostAxes = 32;  // A search that starts there soon gets higher.
+  const RankGuess guess =
+      guess_from(table, table.rough_axes(std::min(table.most_components(), kMostAxes), seed).values);
+  if (guess.rank < kMostAxes || !table.has_covariance() || table.size() > kWidestCheapCovariance)
+    return guess;
+  // Fits below a steep drop converge slowly, so one further out is worth finding.
+  const RankGuess further =
+      guess_from(table, symmetric_eigenvalues(table.covariance()).head(table.most_components()));
+  return further.is_clear ? further : guess;
+}
+
+double cells_per_parameter(const LatentTable& table, Index rank) {
+  const auto q = static_cast<double>(rank);
+  // A column has q + 1 coefficients, or as many as its cells can set, and an affine change of z alters
+  // nothing.
+  const double parameters = table.counts().cwiseMin(q + 1).sum() - q * (q + 1);
+  const double cells = table.sum_over_rows([&](double observed) { return std::max(observed - q, 0.0); });
+  return parameters > 0 ? cells / parameters : 0;
+}
+
+Index highest_supported_rank(const LatentTable& table, RankGuess guess) {
+  constexpr double kHalfForNoise = 2;  // As in `minka_evidence`, to which it comes for complete rows.
+  constexpr double kSomeForNoise = 1.15;
+  Index supported = 0;
+  for (Index beyond = table.most_components() + 1; beyond - supported > 1;) {
+    const Index middle = (supported + beyond) / 2;
+    (cells_per_parameter(table, middle) >= kHalfForNoise ? supported : beyond) = middle;
+  }
+  const bool trusted = guess.is_clear && cells_per_parameter(table, guess.rank) >= kSomeForNoise;
+  return trusted ? std::max(supported, guess.rank) : supported;
+}
+
+Index highest_automatic_rank(const LatentTable& table, RankGuess guess) {
+  // In mixed units each large column earns a component of its own, whatever the correlations. Its gaps are
+  // then free parameters, which fit the other columns' noise, so a component must have this many rows.
+  constexpr double kRowsInMixedUnits = 20;
+  constexpr Index kLeastInMixedUnits = 10;
+  const Index most = std::min(highest_supported_rank(table, guess), highest_rank_for_rows(table));
+  if (!table.has_mixed_units() || table.complete()) return most;
+  return std::min(
+      most, std::max(static_cast<Index>(table.counts().mean() / kRowsInMixedUnits), kLeastInMixedUnits));
+}
+
+void warn_of_limited_rank(const LatentTable& table, const char* option, LatentEstimate& estimate) {
+  // A rank of a third of the columns already has over half the parameters of a full covariance.
+  constexpr Index kFarBelow = 3;
+  const Index rank = estimate.factors.rank();
+  if (rank != highest_rank_for_rows(table) || kFarBelow * rank >= table.size()) return;
+  estimate.warnings.push_back(
+      text("The search for the rank stopped at ", rank, " in ", table.size(),
+           " columns, since some rows have hardly more observed cells. The data may hold "
+           "more components: give `",
+           option, "` to go higher."));
+}
+
+RankSearch search_by_bic(const LatentTable& table, RankGuess guess, Index most, NoiseModel noise,
+                         const TrialFit& fit) {
+  // A trial fit may fall short by a small share of what one component costs.
+  constexpr double kTrialTolerance = 0.002;
+  constexpr int kMostTrialSteps = 50;
+  std::vector<Index> columns = well_observed_columns(table, most, noise);
+  const auto keeps_most_cells = [&] {
+    return std::ssize(columns) > most && 2 * table.counts()(columns).sum() >= table.cells();
+  };
+  while (!keeps_most_cells()) columns = well_observed_columns(table, --most, noise);
+  LatentTable part = table.part(columns);
+  const InformationCriterion criterion(part);
+  most = std::min({most, highest_supported_rank(part, guess), criterion.most_components()});
+
+  RankSearch search{.columns = part.transform().columns};
   std::map<Index, double> scores;
-  Index hint = 0;
+  double best_score = -std::numeric_limits<double>::infinity();
   const auto score = [&](Index rank) {
     if (rank < 0) return -std::numeric_limits<double>::infinity();
-    if (!scores.contains(rank)) {
-      poll(table.execution(), {"Ranks tried", std::ssize(scores), 0});
-      const LatentEstimate estimate = fit(rank, {0.002 * criterion.penalty(1), 50});
-      scores[rank] = estimate.log_likelihood - criterion.penalty(rank);
-      hint = criterion.worthwhile_components(estimate.factors);
+    if (scores.contains(rank)) return scores[rank];
+    poll(table.execution(), {"Ranks tried", std::ssize(scores), 0});
+    LatentEstimate estimate = fit(part, rank, {kTrialTolerance * criterion.penalty(1), kMostTrialSteps},
+                                  scores.empty() ? nullptr : &search.best);
+    if (!std::isfinite(estimate.log_likelihood))
+      fail("the fit of rank ", rank, " broke down: its log-likelihood is not a number. Give `n_components`");
+    scores[rank] = estimate.log_likelihood - criterion.penalty(rank);
+    if (scores[rank] > best_score) {
+      best_score = scores[rank];
+      search.best = std::move(estimate);
     }
     return scores[rank];
   };
 
-  Index best = std::min(guess_rank(table, seed), most);
+  Index best = std::min(guess.rank, most);
   score(best);
-  if (const Index fewer = hint; score(fewer) > score(best)) best = fewer;
+  if (const Index fewer = criterion.worthwhile_components(search.best.factors); score(fewer) > score(best))
+    best = fewer;
   // Strides double while they gain and halve when neither side does.
   for (Index stride = 1; stride > 0;) {
     const Index before = best;
@@ -166,7 +257,8 @@ LatentFindings search_by_bic(LatentTable& table, Index most, std::uint64_t seed,
     stride = best == before ? stride / 2 : std::min(2 * stride, 1 + best / 2);
   }
   score(0);
-  return relative_to_best(scores);
+  search.findings = relative_to_best(scores);
+  return search;
 }
 
 Index best_rank(const LatentFindings& findings) {

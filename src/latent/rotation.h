@@ -4,7 +4,8 @@
 
 namespace lingauss {
 
-/// The d x q loadings after an orthogonal rotation, in descending order of their sums of squares.
-Matrix rotate_loadings(const Matrix& loadings, FactorRotation rotation, const Execution& execution);
+/// The orthogonal R for which the d x q loadings W R best meet the criterion, in descending order of their
+/// sums of squares.
+Matrix best_rotation(const Matrix& loadings, FactorRotation rotation, const Execution& execution);
 
 }  // namespace lingauss

@@ -1,54 +1,61 @@
 #include "latent/table.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "compute/column_moments.h"
-#include "compute/decompositions.h"
+#include "compute/packed.h"
 #include "compute/products.h"
 #include "compute/screening.h"
 #include "latent/covariance_pass.h"
-#include "latent/records.h"
+#include "latent/fit_warnings.h"
 
 namespace lingauss {
 
 LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_scatter,
                          const Execution& execution)
     : data_(&data), execution_(&execution) {
+  constexpr double kLargestVariance = 1e280;  // Leaves room for sums over any table.
   ColumnMomentsPass pass(widest_scatter);
-  warnings_ = run_screened(data, pass, execution);
+  input_warnings_ = run_screened(data, pass, execution);
   ColumnMoments moments = pass.take();
   rows_ = moments.rows;
   if (rows_ < 2)
     fail("the data has ", rows_ == 1 ? "1 sample" : "no rows", ", and a fit needs at least 2 rows");
   means_ = moments.origins + moments.means;
-  frame_.width = means_.size();
+  observed_range_.resize(2, means_.size());
+  observed_range_ << moments.lowest.transpose(), moments.highest.transpose();
+  rows_by_cells_ = std::move(moments.rows_by_cells);
+  transform_.width = means_.size();
   const Vector variances = moments.squares.cwiseQuotient(moments.counts);
   std::vector<Index> empty;
-  for (Index j = 0; j < frame_.width; ++j) {
+  for (Index j = 0; j < transform_.width; ++j) {
     if (moments.counts[j] == 0) {
       empty.push_back(j);
-    } else if (!(variances[j] < 1e280) || !std::isfinite(means_[j])) {
+    } else if (!(variances[j] < kLargestVariance) || !std::isfinite(means_[j])) {
       fail("the values of ", data.describe_column(j),
            " are too large: their squares overflow. Change its unit");
     }
-    (standardize && variances[j] == 0 ? left_out_ : frame_.columns).push_back(j);
+    (standardize && variances[j] == 0 ? left_out_ : transform_.columns).push_back(j);
   }
   if (!empty.empty())
-    fail("nothing is observed in ", describe(empty), ". A fit needs a value in every column");
+    fail("nothing is observed in ", describe_columns(data, empty), ". A fit needs a value in every column");
   if (variances.maxCoeff() == 0) fail("every column is constant, so there is nothing to fit");
 
-  const Index size = std::ssize(frame_.columns);
+  if (!standardize) mixed_units_ = mixed_units_warning(data, moments);
+
+  const Index size = std::ssize(transform_.columns);
   const double mean_variance = variances.mean();
-  frame_.centre = frame_.weight = counts_ = variances_ = Vector(size);
+  transform_.centre = transform_.weight = counts_ = variances_ = Vector(size);
   for (Index k = 0; k < size; ++k) {
-    const Index j = frame_.columns[k];
+    const Index j = transform_.columns[k];
     const double unit = standardize ? variances[j] : mean_variance;
-    if (unit < 1e-280) {
+    if (unit < 1 / kLargestVariance) {
       fail("the values of ", data.describe_column(j),
            " are too small: their squares underflow. Change its unit");
     }
-    frame_.centre[k] = means_[j];
-    frame_.weight[k] = 1 / std::sqrt(unit);
+    transform_.centre[k] = means_[j];
+    transform_.weight[k] = 1 / std::sqrt(unit);
     counts_[k] = moments.counts[j];
     variances_[k] = variances[j] / unit;
   }
@@ -56,27 +63,27 @@ LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_sca
   // In place: no entry moves to a later position.
   covariance_ = std::move(moments.scatter);
   for (Index k = 0; k < size; ++k) {
-    const double weight = frame_.weight[k] / static_cast<double>(rows_);
+    const double weight = transform_.weight[k] / static_cast<double>(rows_);
     for (Index l = 0; l <= k; ++l) {
-      covariance_(k, l) = covariance_(frame_.columns[k], frame_.columns[l]) * weight * frame_.weight[l];
+      covariance_(k, l) =
+          covariance_(transform_.columns[k], transform_.columns[l]) * weight * transform_.weight[l];
     }
   }
   covariance_.conservativeResize(size, size);
   mirror_lower(covariance_);
 }
 
-Index LatentTable::most_chosen_components() const {
-  constexpr Index kAlwaysSafe = 10;
-  const Eigen::ArrayXd shares = counts_ / static_cast<double>(rows_);
-  const double few_cells = shares.sum() - 3 * std::sqrt((shares * (1 - shares)).sum());
-  return std::min(most_components(), std::max(static_cast<Index>(few_cells), kAlwaysSafe));
-}
-
-void LatentTable::warn_of_limited_rank(Index rank, std::vector<std::string>& warnings) const {
-  if (rank != most_chosen_components() || rank == most_components()) return;
-  warnings.push_back(text("The search for the rank stopped at ", rank,
-                          ", since some rows have hardly more observed cells. "
-                          "The data may hold more components; give their number to go higher."));
+double LatentTable::sum_over_rows(const std::function<double(double)>& function) const {
+  if (complete()) return static_cast<double>(rows_) * function(static_cast<double>(size()));
+  const auto width = static_cast<double>(transform_.width);
+  const double share = cells() / rows_by_cells_.dot(Vector::LinSpaced(transform_.width + 1, 0, width));
+  double sum = 0;
+  for (Index k = 0; k < rows_by_cells_.size(); ++k) {
+    if (rows_by_cells_[k] > 0)
+      sum +=
+          rows_by_cells_[k] * function(std::min(share * static_cast<double>(k), static_cast<double>(size())));
+  }
+  return sum;
 }
 
 void LatentTable::require_rank(Index components) const {
@@ -86,36 +93,38 @@ void LatentTable::require_rank(Index components) const {
        most_components());
 }
 
-LatentTable LatentTable::varying_part() const {
+LatentTable LatentTable::part(const std::vector<Index>& kept) const {
   LatentTable part = *this;
-  Index kept = 0;
-  for (Index k = 0; k < size(); ++k) {
-    if (variances_[k] == 0) continue;
-    part.frame_.columns[kept] = frame_.columns[k];
-    part.frame_.centre[kept] = frame_.centre[k];
-    part.frame_.weight[kept] = frame_.weight[k];
-    part.counts_[kept] = counts_[k];
-    part.variances_[kept++] = variances_[k];
-  }
-  if (kept == size()) return part;
-  part.frame_ = part.frame_.band(0, kept);
-  part.counts_.conservativeResize(kept);
-  part.variances_.conservativeResize(kept);
-  part.covariance_.resize(0, 0);
+  if (std::ssize(kept) == size()) return part;
+  part.transform_ = {transform_.width, {}, transform_.centre(kept), transform_.weight(kept)};
+  for (const Index k : kept) part.transform_.columns.push_back(transform_.columns[k]);
+  part.counts_ = counts_(kept);
+  part.variances_ = variances_(kept);
+  if (has_covariance()) part.covariance_ = covariance_(kept, kept);
   return part;
 }
 
-Factors LatentTable::with_constants(Factors varying) const {
-  if (varying.mean.size() == size()) return varying;
-  const bool by_column = varying.uncertainty.rows() > 1;
-  Factors whole{Matrix::Zero(size(), varying.loadings.cols()), Vector::Zero(size()),
-                Vector::Constant(size(), varying.noise[0]),
-                by_column ? Matrix::Zero(size(), varying.uncertainty.cols()) : varying.uncertainty};
-  for (Index k = 0, from = 0; k < size(); ++k) {
-    if (variances_[k] == 0) continue;
-    if (by_column) whole.uncertainty.row(k) = varying.uncertainty.row(from);
-    whole.loadings.row(k) = varying.loadings.row(from);
-    whole.mean[k] = varying.mean[from++];
+LatentTable LatentTable::varying_part() const {
+  std::vector<Index> varying;
+  for (Index k = 0; k < size(); ++k) {
+    if (variances_[k] > 0) varying.push_back(k);
+  }
+  return part(varying);
+}
+
+Factors LatentTable::extend(const LatentTable& part, Factors factors) const {
+  if (part.size() == size()) return factors;
+  const bool by_column = factors.uncertainty.rows() > 1;
+  const bool shared = (factors.noise.array() == factors.noise[0]).all();
+  Factors whole{Matrix::Zero(size(), factors.rank()), Vector::Zero(size()),
+                Vector::Constant(size(), shared ? factors.noise[0] : factors.noise.mean()),
+                by_column ? Matrix::Zero(size(), factors.uncertainty.cols()) : factors.uncertainty};
+  for (Index k = 0, from = 0; from < part.size(); ++k) {
+    if (transform_.columns[k] != part.transform_.columns[from]) continue;
+    if (by_column) whole.uncertainty.row(k) = factors.uncertainty.row(from);
+    whole.loadings.row(k) = factors.loadings.row(from);
+    whole.noise[k] = factors.noise[from];
+    whole.mean[k] = factors.mean[from++];
   }
   return whole;
 }
@@ -123,8 +132,8 @@ Factors LatentTable::with_constants(Factors varying) const {
 const Matrix& LatentTable::covariance() {
   if (has_covariance()) return covariance_;
   require_memory(8 * std::pow(static_cast<double>(size()), 2), text("the covariance of ", size(), " columns"),
-                 "Give the number of components, and use the method 'em'");
-  CovariancePass pass(frame_, Matrix());
+                 "Give the number of components, and use `method=\"em\"`");
+  CovariancePass pass(transform_, Matrix());
   data_->run(pass, *execution_);
   covariance_ = pass.take();
   return covariance_ /= static_cast<double>(rows_);
@@ -132,13 +141,13 @@ const Matrix& LatentTable::covariance() {
 
 Matrix LatentTable::times_covariance(const Matrix& rows) const {
   if (has_covariance()) return multiply(rows, covariance_, *execution_);
-  CovariancePass pass(frame_, rows);
+  CovariancePass pass(transform_, rows);
   data_->run(pass, *execution_);
   return pass.take() / static_cast<double>(rows_);
 }
 
 Spectrum LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& scales) {
-  constexpr int kSteps = 3;
+  constexpr int kSteps = 3;  // EM refines what they leave.
   if (count == 0) return {Vector(), Matrix(size(), 0)};
   if (size() <= kWidestCheapCovariance) covariance();
   const auto scaled = [&](Matrix rows) {
@@ -158,48 +167,78 @@ Spectrum LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& 
   return {search.spectrum().values.head(count), search.spectrum().vectors.leftCols(count)};
 }
 
-std::string LatentTable::describe(const std::vector<Index>& columns) const {
-  return describe_columns(*data_, columns);
+ColumnTransform LatentTable::whitening(const Factors& factors) const {
+  ColumnTransform whitening = transform_;
+  whitening.centre += factors.mean.cwiseQuotient(transform_.weight);
+  whitening.weight.array() /= factors.noise.array().sqrt();
+  return whitening;
+}
+
+double LatentTable::log_likelihood(const Factors& factors, double misfit) const {
+  return -(misfit + counts_.dot((2 * std::numbers::pi * factors.noise).array().log().matrix())) / 2;
+}
+
+void LatentTable::require_rows(double seen) const {
+  if (seen != static_cast<double>(rows_))
+    fail("the data changed while it was being read: it had ", rows_, " rows at first");
+}
+
+std::string LatentTable::describe(std::vector<Index> coordinates) const {
+  for (Index& k : coordinates) k = transform_.columns[k];
+  return describe_columns(*data_, coordinates);
 }
 
 LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
                               LatentFindings findings) const {
   Factors& factors = estimate.factors;
-  const Index rank = factors.loadings.cols();
-  Matrix signs = Matrix::Identity(rank + 1, rank + 1);
-  signs.diagonal().head(rank) = canonical_signs(factors.loadings);
-  transform_factors(factors, signs);
+  const Index rank = factors.rank();
+  if (!std::isfinite(estimate.log_likelihood))
+    fail("the fit broke down: its log-likelihood is not a number. Use fewer components");
+  turn_factors(factors, canonical_signs(factors.loadings).asDiagonal());
+  findings.observed_range = observed_range_;
 
   const bool by_column = factors.uncertainty.rows() > 1;
   LowRankGaussian::Parameters model{
       kind,
       means_,
-      Matrix::Zero(frame_.width, rank),
-      Vector::Zero(frame_.width),
-      by_column ? Matrix::Zero(frame_.width, triangle(rank + 1)) : factors.uncertainty,
+      Matrix::Zero(transform_.width, rank),
+      Vector::Zero(transform_.width),
+      by_column ? Matrix::Zero(transform_.width, triangle(rank + 1)) : factors.uncertainty,
       std::move(findings)};
   for (Index k = 0; k < size(); ++k) {
-    const Index j = frame_.columns[k];
-    const double scale = 1 / frame_.weight[k];
+    const Index j = transform_.columns[k];
+    const double scale = 1 / transform_.weight[k];
     model.mean[j] += scale * factors.mean[k];
     model.loadings.row(j) = scale * factors.loadings.row(k);
     model.noise_variance[j] = scale * scale * factors.noise[k];
     if (by_column) model.uncertainty.row(j) = factors.uncertainty.row(k);
   }
 
-  const double log_jacobian = counts_.dot(frame_.weight.array().log().matrix());
   FitSummary summary;
-  summary.warnings = warnings_;
   summary.rows = rows_;
   summary.iterations = static_cast<int>(estimate.history.size());
-  summary.converged = estimate.converged;
-  summary.log_likelihood = estimate.log_likelihood + log_jacobian;
-  for (const double value : estimate.history) summary.log_likelihood_history.push_back(value + log_jacobian);
+  summary.converged = estimate.termination == Termination::converged;
+  const double change_of_units = log_jacobian();
+  summary.log_likelihood = estimate.log_likelihood + change_of_units;
+  for (const double value : estimate.history)
+    summary.log_likelihood_history.push_back(value + change_of_units);
+  std::vector<std::string>& warnings = summary.warnings = input_warnings_;
   if (!left_out_.empty()) {
-    summary.warnings.push_back(text("The model leaves out what is constant: ", describe(left_out_),
-                                    ". A gap there is filled with the constant."));
+    warnings.push_back(
+        text("The model leaves out what is observed only once or is constant: ",
+             describe_columns(*data_, left_out_),
+             ". A gap there is filled with that one value, and its deviation of 0 means nothing."));
   }
-  if (kind != LowRankGaussian::Kind::factor_analysis) warn_of_floored_noise(factors, summary.warnings);
+  // Beside a huge column the others' noise lies under the floor, whatever the data's rank.
+  if (kind != LowRankGaussian::Kind::factor_analysis)
+    warnings.push_back(has_mixed_units() ? mixed_units_ : floored_noise_warning(factors));
+  warnings.insert(warnings.end(), estimate.warnings.begin(), estimate.warnings.end());
+  if (estimate.termination == Termination::failed) {
+    warnings.emplace_back(
+        "A step of the fit failed numerically, so more steps would not help. The model is the best one "
+        "reached. Use fewer components.");
+  }
+  std::erase(warnings, "");
   return {LowRankGaussian(std::move(model)), std::move(summary)};
 }
 
@@ -208,39 +247,6 @@ void require_valid_options(std::optional<Index> components, double tolerance, in
     fail("the number of components is ", *components, "; it cannot be negative");
   if (!(tolerance >= 0)) fail("the tolerance is ", tolerance, "; it must be 0 or more");
   if (max_iterations < 1) fail("the limit on iterations is ", max_iterations, "; it must be at least 1");
-}
-
-void turn_to_principal_axes(Factors& factors) {
-  const Matrix whitened = factors.loadings.array().colwise() / factors.noise.array().sqrt();
-  const Index rank = whitened.cols();
-  Matrix turn = Matrix::Identity(rank + 1, rank + 1);
-  turn.topLeftCorner(rank, rank) = symmetric_eigen(gram(whitened)).vectors;
-  transform_factors(factors, turn);
-}
-
-void transform_factors(Factors& factors, const Matrix& transform) {
-  const Index rank = transform.cols() - 1;
-  const Matrix moved = multiply(factors.loadings, transform.topRows(transform.rows() - 1));
-  factors.loadings = moved.leftCols(rank);
-  factors.mean += moved.col(rank);
-  if (factors.uncertainty.size() == 0) return;
-  Matrix uncertainty(factors.uncertainty.rows(), triangle(rank + 1));
-  for (Index j = 0; j < uncertainty.rows(); ++j) {
-    const Matrix before = unpack_triangle(&factors.uncertainty(j, 0), transform.rows());
-    pack_triangle(multiply(transform.transpose(), multiply(before, transform)), &uncertainty(j, 0));
-  }
-  factors.uncertainty = std::move(uncertainty);
-}
-
-void warn_of_floored_noise(const Factors& factors, std::vector<std::string>& warnings) {
-  if (factors.noise[0] > 2 * kNoiseFloor) return;
-  const double least = 100 * kNoiseFloor * static_cast<double>(factors.noise.size());
-  const Index rank = (factors.loadings.colwise().squaredNorm().array() > least).count();
-  warnings.push_back(
-      text("The data has rank ", rank, ", so a model of rank ", factors.loadings.cols(),
-           " leaves no noise. The noise variance is held at ", kNoiseFloor,
-           " of the mean variance, and densities depend on that floor. Use fewer components, or "
-           "standardize if the columns' scales differ widely."));
 }
 
 }  // namespace lingauss

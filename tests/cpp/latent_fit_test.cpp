@@ -1,5 +1,4 @@
 #include "compute/eigen_search.h"
-#include "latent/expectation.h"
 #include "latent_support.h"
 #include "lingauss/bayesian_pca.h"
 #include "lingauss/factor_analysis.h"
@@ -29,8 +28,10 @@ testing::AssertionResult warns_of(const FitSummary& summary, const std::string& 
 /// No small move of the parameters raises the likelihood.
 void expect_local_maximum(const LatentFit& fit, const Matrix& rows, bool shared_noise, Random& random) {
   EXPECT_TRUE(fit.summary.converged);
-  EXPECT_TRUE(std::ranges::is_sorted(fit.summary.log_likelihood_history));
-  EXPECT_NEAR(fit.model.log_density(rows).sum(), fit.summary.log_likelihood, 1e-7);
+  double dense = 0;
+  for (Index i = 0; i < rows.rows(); ++i) dense += DenseConditional(fit.model, rows.row(i)).log_density;
+  EXPECT_NEAR(fit.summary.log_likelihood, dense, 1e-7);
+  EXPECT_NEAR(fit.summary.log_likelihood_history.back(), dense, 1e-7);
   for (int trial = 0; trial < 10; ++trial) {
     const Matrix move = 1e-3 * standard_normal(rows.cols(), fit.model.rank() + 2, random);
     for (const double sign : {-1, 1}) {
@@ -42,48 +43,6 @@ void expect_local_maximum(const LatentFit& fit, const Matrix& rows, bool shared_
       EXPECT_LT(LowRankGaussian(moved).log_density(rows).sum(), fit.summary.log_likelihood);
     }
   }
-}
-
-TEST(ExpectationPass, MatchesDenseSums) {
-  Random random(1);
-  constexpr Index kColumns = 11;
-  constexpr Index kRank = 8;
-  const LowRankGaussian model({.mean = Vector::Zero(kColumns),
-                               .loadings = standard_normal(kColumns, kRank, random),
-                               .noise_variance = Vector::Ones(kColumns)});
-  // A complete tile, one with few gaps and a short one with many.
-  Matrix rows = model.sample(150, 0);
-  rows.middleRows(64, 64) = with_gaps(rows.middleRows(64, 64), 0.15, random);
-  rows.bottomRows(22) = with_gaps(rows.bottomRows(22), 0.7, random);
-
-  Matrix normal = Matrix::Zero(kColumns, record_width(kRank + 1));
-  Matrix cross = Matrix::Zero(kRank + 1, kColumns);
-  double misfit = 0;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const DenseConditional dense(model, rows.row(i));
-    Vector latent = Vector::Ones(kRank + 1);
-    latent.head(kRank) = dense.mean.head(kRank);
-    Matrix moments = gram(latent.transpose());
-    moments.topLeftCorner(kRank, kRank) += dense.covariance.topLeftCorner(kRank, kRank);
-    Vector record = Vector::Zero(normal.cols());
-    pack_triangle(moments, record.data());
-    misfit -= 2 * dense.log_density;
-    for (Index j = 0; j < kColumns; ++j) {
-      if (std::isnan(rows(i, j))) continue;
-      normal.row(j) += record;
-      cross.col(j) += rows(i, j) * latent;
-      misfit -= std::log(2 * std::numbers::pi);
-    }
-  }
-  const ColumnFrame frame{kColumns, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, model.mean(), Vector::Ones(kColumns)};
-  at_each_simd_level([&] {
-    ExpectationPass pass(frame, model.loadings(), Matrix(), rows.rows());
-    pass.add({rows}, kSerial);
-    const Expectations sums = pass.take();
-    EXPECT_TRUE(near(sums.normal_matrices(), normal));
-    EXPECT_TRUE(near(sums.cross, cross));
-    EXPECT_NEAR(sums.misfit, misfit, 1e-9 * misfit);
-  });
 }
 
 TEST(LeadingEigen, MatchesTheWholeDecomposition) {

@@ -1,4 +1,4 @@
-#include "latent/records.h"
+#include "compute/packed.h"
 #include "latent_support.h"
 
 namespace lingauss {
@@ -38,17 +38,17 @@ Matrix covariance_of_rows(const Matrix& rows) {
   return gram(centred) / static_cast<double>(rows.rows());
 }
 
-TEST(RecordSolver, MatchesCholeskyAtEverySize) {
+TEST(PackedSolver, MatchesCholeskyAtEverySize) {
   Random random(1);
   for (Index size = 1; size <= 13; ++size) {
     constexpr Index kCount = 11;
     const Matrix sides = standard_normal(kCount, size, random);
-    Matrix records = Matrix::Zero(kCount, record_width(size));
-    Matrix expected = records;
+    Matrix systems = Matrix::Zero(kCount, packed_width(size));
+    Matrix expected = systems;
     Matrix scalars(2, kCount);
     for (Index i = 0; i < kCount; ++i) {
       const Matrix matrix = gram(standard_normal(size + 3, size, random));
-      pack_triangle(matrix, &records(i, 0));
+      pack_triangle(matrix, &systems(i, 0));
       const Matrix lower = cholesky(matrix);
       Matrix moments = Matrix::Identity(size, size);
       Matrix solution = sides.row(i).transpose();
@@ -60,11 +60,11 @@ TEST(RecordSolver, MatchesCholeskyAtEverySize) {
       scalars(0, i) = log_determinant(lower);
       scalars(1, i) = sides.row(i).dot(solution.col(0));
     }
-    records.middleCols(triangle(size), size) = sides;
+    systems.middleCols(triangle(size), size) = sides;
     at_each_simd_level([&] {
-      Matrix solved = records;
+      Matrix solved = systems;
       Matrix found(2, kCount);
-      RecordSolver(size).solve(solved, RecordSolver::Want::moments, &found(0, 0), &found(1, 0));
+      PackedSolver(size).solve(solved, PackedSolver::Want::moments, &found(0, 0), &found(1, 0));
       EXPECT_TRUE(near(solved, expected)) << "size " << size;
       EXPECT_TRUE(near(found, scalars)) << "size " << size;
     });

@@ -6,19 +6,8 @@ from scipy import optimize, stats
 from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 
-from latent_tables import ESTIMATORS, hide, low_rank_rows
+from latent_tables import ESTIMATORS, dense_log_likelihood, hide, low_rank_rows
 from lingauss import PPCA, BayesianPCA, FactorAnalysis
-
-
-def dense_log_likelihood(X, mean, covariance):
-    total = 0.0
-    for seen in np.unique(~np.isnan(X), axis=0):
-        rows = X[(~np.isnan(X) == seen).all(axis=1)][:, seen]
-        if seen.any():
-            total += np.sum(
-                stats.multivariate_normal(mean[seen], covariance[np.ix_(seen, seen)]).logpdf(rows)
-            )
-    return total
 
 
 @pytest.mark.parametrize("make", ESTIMATORS)
@@ -182,9 +171,24 @@ def test_the_uncertainty_of_the_loadings_mends_the_intervals_of_a_short_table():
     assert 0.92 < coverage(BayesianPCA()) < 0.98
 
 
+@pytest.mark.parametrize("make", [PPCA, FactorAnalysis])
+@pytest.mark.parametrize(
+    ("d", "rank", "share"), [(10, 3, 0.5), (14, 8, 0.1)], ids=["latent form", "scatter form"]
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_each_step_raises_the_dense_likelihood_and_the_history_holds_it(make, d, rank, share):
+    X = hide(low_rank_rows(400, d, rank + 1, noise=1), share)
+    reached = []
+    for steps in (1, 2, 3):
+        model = make(rank, max_iter=steps).fit(X)
+        reached.append(dense_log_likelihood(X, model.mean_, model.get_covariance()))
+        assert model.log_likelihood_history_[-1] == pytest.approx(reached[-1], rel=1e-10)
+    assert reached[0] < reached[1] < reached[2]
+
+
 @pytest.mark.parametrize("make", ESTIMATORS)
 @pytest.mark.filterwarnings("ignore:A Heywood case")
-def test_the_history_never_falls_and_an_early_stop_warns(make):
+def test_an_early_stop_warns(make):
     X = hide(low_rank_rows(150, 10, 4, noise=1), 0.5)
     model = make(3).fit(X)
     assert model.converged_ and model.n_iter_ == len(model.log_likelihood_history_) > 3

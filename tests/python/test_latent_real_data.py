@@ -65,12 +65,20 @@ def test_bayesian_pca_imputes_bfi_with_honest_intervals():
     assert 0.93 <= np.mean(np.abs(errors) < 1.96 * std[hidden]) <= 0.97
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["bfi", "letter", "vehicle"])
+@pytest.mark.parametrize("make", [PPCA, BayesianPCA])
+def test_clean_tables_get_no_warning(name, make):
+    X = hide(table(name).to_numpy(float), 0.2)
+    assert np.isfinite(make().fit(X).impute(X)).all()
+
+
+@pytest.mark.filterwarnings("ignore:Imputed values")
 @pytest.mark.parametrize("make", [PPCA, BayesianPCA])
 def test_dead_pixels_do_not_draw_the_chosen_rank_into_a_collapse(make):
     truth = load_digits().data
     X = hide(truth, 0.3)
-    with pytest.warns(UserWarning, match="search for the rank stopped"):
-        model = make().fit(X)
+    model = make().fit(X)
     errors = [np.std((filled - truth)[np.isnan(X)]) for filled in (model.impute(X), np.nanmean(X, axis=0))]
     assert model.converged_
     assert errors[0] < 0.85 * errors[1]

@@ -1,5 +1,6 @@
 """The estimators that describe a table, gaps and all, by a few latent components."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,11 @@ class LatentEstimator(Estimator):
 
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
-        filled, deviations = self._model.impute(self._rows(X), bool(return_std), self._execution())
+        rows, check = self._rows(X), _core.FillCheck(self._model)
+        filled, deviations = self._model.impute(rows, bool(return_std), self._execution())
+        check.add(rows, filled)
+        for message in check.warnings(self._saved.columns):
+            warnings.warn(message, stacklevel=2)
         return (filled, deviations) if return_std else filled
 
     def score_samples(self, X: Any) -> Rows:

@@ -1,4 +1,4 @@
-#include "latent/records.h"
+#include "compute/packed.h"
 
 #include <algorithm>
 #include <cmath>
@@ -28,7 +28,7 @@ void transpose_lanes(V* vectors, std::index_sequence<Lane...> /*lanes*/) {
   }
 }
 
-/// One record in each lane: a triangle whose last row is b. Loops take several rows at once and so run over
+/// One system in each lane: a triangle whose last row is b. Loops take several rows at once and so run over
 /// into a margin of zeros.
 template <int Bytes>
 struct LaneSystems {
@@ -45,23 +45,23 @@ struct LaneSystems {
 
   [[nodiscard]] V* row(Index i) const { return values + triangle(i); }
 
-  void load(double* const* records, Index width) const {
+  void load(double* const* systems, Index width) const {
     for (Index first = 0; first < width; first += kLanes) {
       V vectors[kLanes];
       for (Index lane = 0; lane < kLanes; ++lane)
-        vectors[lane] = *reinterpret_cast<V*>(records[lane] + first);
+        vectors[lane] = *reinterpret_cast<V*>(systems[lane] + first);
       transpose_lanes(vectors, std::make_index_sequence<kLanes>());
       for (Index k = 0; k < kLanes; ++k) values[first + k] = vectors[k];
     }
   }
 
-  void store(double* const* records, Index from, Index width) const {
+  void store(double* const* systems, Index from, Index width) const {
     for (Index first = from / kLanes * kLanes; first < width; first += kLanes) {
       V vectors[kLanes];
       for (Index k = 0; k < kLanes; ++k) vectors[k] = values[first + k];
       transpose_lanes(vectors, std::make_index_sequence<kLanes>());
       for (Index lane = 0; lane < kLanes; ++lane)
-        *reinterpret_cast<V*>(records[lane] + first) = vectors[lane];
+        *reinterpret_cast<V*>(systems[lane] + first) = vectors[lane];
     }
   }
 
@@ -204,29 +204,29 @@ void multiply_triangle(const double* packed, const double* x, Index size, double
   }
 }
 
-RecordSolver::RecordSolver(Index size)
+PackedSolver::PackedSolver(Index size)
     : size_(size),
       scratch_(Vector::Zero(kLineValues * (triangle(size + kRowsAtOnce) + 4 * (size + kRowsAtOnce)))) {}
 
-void RecordSolver::solve(View<double> records, Want want, double* log_determinants, double* explained) {
+void PackedSolver::solve(View<double> systems, Want want, double* log_determinants, double* explained) {
   with_simd([&]<int Bytes>() {
     using Systems = LaneSystems<Bytes>;
-    const Systems systems{size_, reinterpret_cast<typename Systems::V*>(scratch_.data())};
-    const Index width = record_width(size_);
-    for (Index first = 0; first < records.rows(); first += Systems::kLanes) {
-      // Spare lanes repeat the last record.
-      const Index count = std::min(records.rows() - first, Index{Systems::kLanes});
+    const Systems batch{size_, reinterpret_cast<typename Systems::V*>(scratch_.data())};
+    const Index width = packed_width(size_);
+    for (Index first = 0; first < systems.rows(); first += Systems::kLanes) {
+      // Spare lanes repeat the last system.
+      const Index count = std::min(systems.rows() - first, Index{Systems::kLanes});
       double* lanes[Systems::kLanes];
       for (Index lane = 0; lane < Systems::kLanes; ++lane) {
-        lanes[lane] = &records(first + std::min(lane, count - 1), 0);
+        lanes[lane] = &systems(first + std::min(lane, count - 1), 0);
       }
-      systems.load(lanes, width);
-      systems.factorise();
-      systems.summarise(count, log_determinants + first, explained + first);
-      systems.substitute();
-      if (want != Want::solution) systems.invert();
-      if (want == Want::moments) systems.add_outer_product();
-      systems.store(lanes, want == Want::solution ? triangle(size_) : 0, width);
+      batch.load(lanes, width);
+      batch.factorise();
+      batch.summarise(count, log_determinants + first, explained + first);
+      batch.substitute();
+      if (want != Want::solution) batch.invert();
+      if (want == Want::moments) batch.add_outer_product();
+      batch.store(lanes, want == Want::solution ? triangle(size_) : 0, width);
     }
   });
 }

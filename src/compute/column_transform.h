@@ -9,7 +9,7 @@ namespace lingauss {
 class Wire;
 
 /// The coordinates in which a table is worked on: value k is (row[columns[k]] - centre[k]) * weight[k].
-struct ColumnFrame {
+struct ColumnTransform {
   /// The table's number of columns, of which `columns` lists those in use.
   Index width = 0;
   std::vector<Index> columns;
@@ -33,7 +33,7 @@ struct ColumnFrame {
   void load(const Rows& rows, View<double> out) const;
 
   /// The `count` coordinates from `first` on.
-  [[nodiscard]] ColumnFrame band(Index first, Index count) const;
+  [[nodiscard]] ColumnTransform band(Index first, Index count) const;
 
   void exchange(Wire& wire);
 };

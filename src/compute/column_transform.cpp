@@ -1,4 +1,4 @@
-#include "latent/frame.h"
+#include "compute/column_transform.h"
 
 #include <cmath>
 
@@ -7,7 +7,7 @@
 
 namespace lingauss {
 
-void ColumnFrame::load(const Rows& rows, View<double> out) const {
+void ColumnTransform::load(const Rows& rows, View<double> out) const {
   with_simd([&]<int Bytes>() {
     const Index count = size();
     const double* centres = centre.data();
@@ -24,13 +24,13 @@ void ColumnFrame::load(const Rows& rows, View<double> out) const {
   });
 }
 
-ColumnFrame ColumnFrame::band(Index first, Index count) const {
+ColumnTransform ColumnTransform::band(Index first, Index count) const {
   return {width,
           {columns.begin() + first, columns.begin() + first + count},
           centre.segment(first, count),
           weight.segment(first, count)};
 }
 
-void ColumnFrame::exchange(Wire& wire) { wire(width, columns, centre, weight); }
+void ColumnTransform::exchange(Wire& wire) { wire(width, columns, centre, weight); }
 
 }  // namespace lingauss

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compute/column_moments.h"
+#include "latent/factors.h"
+
+// What a fit by one of the two kinds of PCA says of a table that a shared noise variance does not suit.
+
+namespace lingauss {
+
+/// The warning if the columns' deviations differ by some hundreds of times, and otherwise nothing.
+std::string mixed_units_warning(const Dataset& data, const ColumnMoments& moments);
+
+/// The warning, with the data's rank, if the noise has fallen to its floor, and otherwise nothing.
+std::string floored_noise_warning(const Factors& factors);
+
+}  // namespace lingauss

@@ -222,3 +222,15 @@ def test_a_failure_leaves_no_thread_behind_to_abort_the_exit(folder, frame, sour
     ) as process:
         assert process.wait(60) == 0
         assert process.stdout.read() == b"1 1\n"
+
+
+def test_a_negative_fill_in_a_positive_column_is_warned_of_once(capsys):
+    random = np.random.default_rng(0)
+    level = random.uniform(1, 10, 200)
+    table = pd.DataFrame({name: level + 0.1 * random.normal(size=200) for name in "abc"})
+    lingauss.PPCA(1).fit(table).save("model")
+    for shift, count in [(0, 0), (-3, 1)]:
+        (table + shift).assign(c=np.nan).to_csv("in.csv", index=False)
+        assert call("impute model in.csv -o out.csv") == 0
+        warnings = capsys.readouterr().err.splitlines()
+        assert sum("column 'c'" in line and "negative" in line for line in warnings) == count

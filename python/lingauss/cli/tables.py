@@ -9,7 +9,7 @@ import typer
 
 from .._data import ReadOptions
 from .._data.limits import BLOCK_BYTES
-from ._console import Data, Model, Seed, Threads, working
+from ._console import Data, Model, Seed, Threads, warn_all, working
 from ._table_options import reads_data
 
 if TYPE_CHECKING:
@@ -168,10 +168,12 @@ def impute(
     threads: Threads = None,
 ) -> None:
     """Fill a table's gaps with their conditional means. Everything else comes back as it was."""
+    from .._core import FillCheck
     from .._data import TableWriter
     from ._rows import naming_rows
 
     saved, latent = _load_latent(model, "impute")
+    check = FillCheck(latent)
     with ExitStack() as stack:
         execution = stack.enter_context(working(threads))
         writers = [
@@ -184,6 +186,7 @@ def impute(
                 with naming_rows(block):
                     filled, deviations = latent.impute(block.values, std is not None, execution)
             if draws is None:
+                check.add(block.values, filled)
                 writers[0].write(block, filled, keep_observed=True)
             else:
                 _write_draws(writers[0], latent, block, draws, seed, execution)
@@ -191,6 +194,7 @@ def impute(
                 writers[1].write(block, deviations)
         for writer in writers:
             writer.finish()
+    warn_all(check.warnings(saved.columns))
 
 
 def _write_identities(

@@ -122,6 +122,20 @@ def dense_trials(scratch: Path) -> None:
     time_trials(scratch, 10_000, 5_000_000)
 
 
+@benchmark("eval")
+def evaluation(scratch: Path) -> None:
+    lines, table = scratch / "scores.txt", scratch / "scores.csv"
+    if not table.exists():
+        model, archive = scratch / "model", scratch / "2000.ark"
+        small_model().save(model)
+        write_archive(archive, np.arange(2000) // 100)
+        for output in (lines, table):
+            run_command([*LINGAUSS, "score", model, "--enroll", archive, "--test", archive, "-o", output])
+    as_lines, as_table = (run_command([*LINGAUSS, "eval", path, "--same-key"], 3) for path in (lines, table))
+    memory = f"peak {as_table.peak_bytes / 1e6:.0f} MB, and {as_lines.peak_bytes / 1e6:.0f} MB for the lines"
+    report("eval, a CSV of 4,000,000 scores", as_table.seconds, "the same as lines", as_lines.seconds, memory)
+
+
 @benchmark("matrix")
 def matrix(_scratch: Path) -> None:
     enroll, test = (draw_vectors(np.arange(10_000) // 10, seed) for seed in (1, 2))

@@ -1,14 +1,45 @@
 #include "lingauss/keys.h"
 
 #include <bit>
+#include <cstring>
 
 #include "compute/checks.h"
 
 namespace lingauss {
 namespace {
 
+template <class Word>
+std::uint64_t word_at(const char* bytes) {
+  Word word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+/// The two halves of a 128-bit product, folded together, so that each bit depends on most bits of both.
+std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
+  const auto product = static_cast<__uint128_t>(a) * b;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+}
+
+/// One product for 16 bytes, and no call: std::hash took a tenth of the time of parsing a list of trials.
 std::uint32_t hash_key(std::string_view key) {
-  return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
+  // The fractional digits of the golden ratio and of pi. No text has their bytes, so no factor becomes 0.
+  constexpr std::uint64_t kFirst = 0x9E3779B97F4A7C15;
+  constexpr std::uint64_t kSecond = 0x243F6A8885A308D3;
+  std::uint64_t hash = kSecond + key.size();
+  const auto absorb = [&](std::uint64_t a, std::uint64_t b) { hash = folded_product(a ^ kFirst, b ^ hash); };
+  const char* at = std::to_address(key.begin());
+  const char* const end = at + key.size();
+  for (; end - at > 16; at += 16) absorb(word_at<std::uint64_t>(at), word_at<std::uint64_t>(at + 8));
+  // The last words may overlap those before them.
+  if (key.size() >= 8) {
+    absorb(word_at<std::uint64_t>(std::min(at, end - 8)), word_at<std::uint64_t>(end - 8));
+  } else {
+    std::uint64_t bytes = 0;
+    for (; at < end; ++at) bytes = bytes << 8 | word_at<std::uint8_t>(at);
+    absorb(bytes, 0);
+  }
+  return static_cast<std::uint32_t>(folded_product(hash, kFirst));
 }
 
 std::vector<std::uint32_t> hash_keys(const auto& keys) {
@@ -17,6 +48,7 @@ std::vector<std::uint32_t> hash_keys(const auto& keys) {
   return hashes;
 }
 
+/// About as many cache misses as a core can wait for at once.
 constexpr Index kKeysAhead = 16;
 
 }  // namespace

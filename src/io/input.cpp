@@ -73,6 +73,7 @@ Input::Input(Input&& other) noexcept
       descriptor_(std::exchange(other.descriptor_, -1)),
       pipe_(std::exchange(other.pipe_, nullptr)),
       buffer_(std::move(other.buffer_)),
+      other_buffer_(std::move(other.other_buffer_)),
       begin_(other.begin_),
       end_(other.end_),
       offset_(other.offset_),
@@ -105,6 +106,15 @@ void Input::refill(std::size_t count) {
     offset_ += got;
     read_size_ = std::min(2 * read_size_, kLargestRead);
   }
+}
+
+void Input::switch_buffer() {
+  const std::size_t unread = end_ - begin_;
+  if (other_buffer_.size() < unread) other_buffer_.resize(unread);
+  buffer_.copy(other_buffer_.data(), unread, begin_);
+  buffer_.swap(other_buffer_);
+  begin_ = 0;
+  end_ = unread;
 }
 
 void Input::seek(std::size_t offset) {

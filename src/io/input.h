@@ -25,6 +25,8 @@ class Input {
     return {buffer_.data() + begin_, end_ - begin_};
   }
   void skip(std::size_t count) { begin_ += count; }
+  /// Leaves the bytes at hand where they lie until the next such call, whatever is read meanwhile.
+  void switch_buffer();
   void seek(std::size_t offset);
 
   /// For messages.
@@ -38,6 +40,7 @@ class Input {
   int descriptor_;
   std::FILE* pipe_;
   std::string buffer_;
+  std::string other_buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   /// Of the byte at `end_`.

@@ -1,5 +1,7 @@
 #include "io/label_list.h"
 
+#include <utility>
+
 namespace lingauss {
 namespace {
 
@@ -7,24 +9,16 @@ namespace {
 template <class ReadLine>
 LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
   LabelList list{lines.name()};
-  constexpr Index kKeysAtOnce = 4096;
-  FaultyKeys repeated;
-  Keys pending;
-  const auto index_pending = [&] {
-    insert_new(list.keys, pending, repeated);
-    pending.clear();
-  };
   const auto add = [&](std::string_view key, std::string_view label) {
     lines.check_key(key);
     lines.check_key(label);
-    if (!key.empty()) pending.push_back(key);
-    if (pending.size() == kKeysAtOnce) index_pending();
+    if (!key.empty()) list.keys.push_back(key);
     const bool as_before =
         !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
     list.label_numbers.push_back(as_before ? list.label_numbers.back() : list.labels.insert(label));
   };
   for (Fields fields; lines.next_line(fields);) read_line(fields, add);
-  index_pending();
+  const FaultyKeys repeated = list.keys.finish();
   if (repeated.count() > 0) fail(list.name, " repeats ", repeated.describe("key"));
   if (list.label_numbers.empty()) fail(list.name, " has no labels");
   return list;
@@ -39,6 +33,25 @@ void insert_new(KeyIndex& index, const Keys& keys, FaultyKeys& repeated) {
     if (numbers[i] < next) repeated.add(keys[i]);
     next = std::max(next, numbers[i] + 1);
   }
+}
+
+void ListedKeys::push_back(std::string_view key) {
+  ascending_ = ascending_ && (unindexed_.size() == 0 || unindexed_[unindexed_.size() - 1] < key);
+  unindexed_.push_back(key);
+}
+
+FaultyKeys ListedKeys::build_index() {
+  FaultyKeys repeated;
+  insert_new(index_, std::exchange(unindexed_, {}), repeated);
+  return repeated;
+}
+
+FaultyKeys ListedKeys::finish() { return ascending_ ? FaultyKeys() : build_index(); }
+
+Index ListedKeys::find(std::string_view key, Index likely) {
+  if (likely < size() && (*this)[likely] == key) return likely;
+  if (unindexed_.size() > 0) build_index();
+  return index_.find(key);
 }
 
 LabelList LabelList::read(LineReader lines) {

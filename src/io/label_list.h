@@ -7,6 +7,28 @@
 
 namespace lingauss {
 
+/// Keys that are looked up mostly in their own order. While they ascend, as in Kaldi's lists, they cannot
+/// repeat, so no index is built until one is asked for out of turn.
+class ListedKeys {
+ public:
+  void push_back(std::string_view key);
+  /// Ends the list, and returns the keys that it repeats.
+  FaultyKeys finish();
+
+  [[nodiscard]] Index size() const { return all().size(); }
+  std::string_view operator[](Index position) const { return all()[position]; }
+  /// The key's position, which is probably `likely`, or `KeyIndex::kAbsent`.
+  Index find(std::string_view key, Index likely);
+
+ private:
+  [[nodiscard]] const Keys& all() const { return index_.size() > 0 ? index_.keys() : unindexed_; }
+  FaultyKeys build_index();
+
+  Keys unindexed_;
+  KeyIndex index_;
+  bool ascending_ = true;
+};
+
 /// The contents of a labels file.
 struct LabelList {
   /// `key label` lines (utt2spk), or one label a line.
@@ -16,7 +38,7 @@ struct LabelList {
 
   std::string name;
   /// Empty where the labels go by position.
-  KeyIndex keys;
+  ListedKeys keys;
   KeyIndex labels;
   /// For each key or position.
   std::vector<Index> label_numbers;

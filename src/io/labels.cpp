@@ -23,11 +23,9 @@ struct RowGrouper::State {
     list = std::move(labels);
   }
 
-  Index set_in_list(const LabelList& labels, std::string_view key) {
-    Index entry = next_entry < std::ssize(labels.label_numbers) ? next_entry : KeyIndex::kAbsent;
-    // Labels usually come in the rows' own order, which saves the look-up.
-    if (labels.keys.size() > 0 && (entry == KeyIndex::kAbsent || labels.keys.keys()[entry] != key))
-      entry = labels.keys.find(key);
+  Index set_in_list(LabelList& labels, std::string_view key) {
+    const Index by_position = next_entry < std::ssize(labels.label_numbers) ? next_entry : KeyIndex::kAbsent;
+    const Index entry = labels.keys.size() > 0 ? labels.keys.find(key, next_entry) : by_position;
     if (entry == KeyIndex::kAbsent) {
       unlabelled.add(key);
       return -1;
@@ -102,7 +100,7 @@ std::vector<std::string> RowGrouper::finish(const std::string& data, bool skip_m
   }
   FaultyKeys unused;
   for (Index entry = 0; list && entry < std::ssize(state.entries_seen); ++entry) {
-    if (!state.entries_seen[entry]) unused.add(list->keys.keys()[entry]);
+    if (!state.entries_seen[entry]) unused.add(list->keys[entry]);
   }
   std::vector<std::string> faults;
   if (state.unlabelled.count() > 0)

@@ -11,9 +11,16 @@ namespace {
 
 Index count_byte(std::string_view bytes, char wanted) {
   return with_simd([=]<int Bytes>() {
-    unsigned count = 0;
-    for (const char byte : bytes) count += byte == wanted;
-    return Index{count};
+    // A count of one byte keeps all the lanes busy, and this many bytes cannot overflow it.
+    constexpr std::size_t kRun = 192;
+    Index count = 0;
+    std::string_view rest = bytes;
+    for (; rest.size() >= kRun; rest.remove_prefix(kRun)) {
+      std::uint8_t in_run = 0;
+      for (std::size_t i = 0; i < kRun; ++i) in_run += rest[i] == wanted ? 1 : 0;
+      count += in_run;
+    }
+    return count + std::ranges::count(rest, wanted);
   });
 }
 
@@ -74,6 +81,7 @@ std::string_view LineReader::next_chunk(std::size_t unfinished) {
   chunk_.remove_suffix(unfinished);
   lines_before_ += count_lines(chunk_);
   input_.skip(chunk_.size());
+  input_.switch_buffer();
   for (std::size_t wanted = kChunk;; wanted *= 2) {
     const std::string_view bytes = input_.peek(wanted + 1);
     chunk_ = whole_lines(bytes, wanted);

@@ -28,8 +28,8 @@ class LineReader {
   explicit LineReader(Input input) : input_(std::move(input)), name_(input_.name()) {}
   explicit LineReader(const ListFile& file);
 
-  /// Some megabytes of whole lines, which last until the next call. Empty at the end. It starts with the last
-  /// `unfinished` bytes of the chunk before.
+  /// Some megabytes of whole lines, which last until the call after next. Empty at the end. It starts with
+  /// the last `unfinished` bytes of the chunk before.
   std::string_view next_chunk(std::size_t unfinished = 0);
   /// The next line's fields, for a reader that does not split chunks itself.
   bool next_line(Fields& fields);

@@ -24,7 +24,7 @@ class TrialReader {
  public:
   explicit TrialReader(const TrialList& list) : lines_(list.file), format_(list.format) {}
 
-  /// Whole lines, which last until the next call. Empty at the end.
+  /// Whole lines, which last until the call after next. Empty at the end.
   std::string_view next_chunk();
   /// Takes the next trial off `text`, which is part of the current chunk. `fields` is scratch space.
   std::optional<TrialLine> take_trial(std::string_view& text, Fields& fields) const;

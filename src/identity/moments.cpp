@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "compute/reduction.h"
+
 namespace lingauss {
 
 double GroupedMeans::identities() const {
@@ -25,7 +27,7 @@ double GroupedMeans::mean_inverse_samples() const {
 Vector GroupedMeans::average() const { return multiply_vector(means.transpose(), units) / identities(); }
 
 Matrix GroupedMeans::weighted_gram(int power, const Execution& execution) const {
-  constexpr Index kTile = 256;
+  constexpr Index kTile = 256;  // Enough rows to repay a pass over the sum.
   const Index width = means.cols() + 1;
   Vector weights(means.rows());
   for (const Group& group : groups) {
@@ -41,14 +43,11 @@ Matrix GroupedMeans::weighted_gram(int power, const Execution& execution) const 
   if (workers == 1) return gram(weighted(0, means.rows()), execution);
 
   // With many rows, each worker weights and sums tiles that stay in its cache.
-  std::vector<Matrix> sums(workers, Matrix::Zero(width, width));
-  parallel_for_fixed(
-      with_threads(execution, workers), tile_count(means.rows(), kTile), [&](Index task, int worker) {
-        add_gram(weighted(task * kTile, std::min(kTile, means.rows() - task * kTile)), sums[worker]);
-      });
-  for (int worker = 1; worker < workers; ++worker) sums[0] += sums[worker];
-  mirror_lower(sums[0]);
-  return std::move(sums[0]);
+  MatrixSum total =
+      sum_tiles(with_threads(execution, workers), means.rows(), kTile, MatrixSum{Matrix::Zero(width, width)},
+                [&](MatrixSum& own, Index first, Index count) { add_gram(weighted(first, count), own.sum); });
+  mirror_lower(total.sum);
+  return std::move(total.sum);
 }
 
 GroupedMeans GroupedMeans::transformed(const Vector& origin, const Matrix& projection,
@@ -125,7 +124,7 @@ Vector average_identity(const IdentityStatistics& statistics) {
 
 GroupedMeans group_means(const IdentityStatistics& statistics, const Vector& origin,
                          const Execution& execution) {
-  constexpr Index kTile = 4096;
+  constexpr Index kTile = 4096;  // Enough rows to share among threads.
   const Index columns = statistics.columns();
   std::map<Index, std::vector<Index>> members;
   for (Index k = 0; k < statistics.identities(); ++k) {

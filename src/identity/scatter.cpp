@@ -32,6 +32,11 @@ void Scatter::add(const Eigen::Ref<const Matrix>& rows, const Execution& executi
   }
 }
 
+View<double> Scatter::lower_triangle() {
+  make_dense(kSerial);
+  return lower_;
+}
+
 void Scatter::merge(const Scatter& other, const Execution& execution) {
   for (const Matrix& piece : other.pieces_) add(piece, execution);
   if (!other.is_dense()) return;

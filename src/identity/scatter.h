@@ -17,6 +17,8 @@ class Scatter {
 
   void add(const Eigen::Ref<const Matrix>& rows, const Execution& execution = kSerial);
   void merge(const Scatter& other, const Execution& execution = kSerial);
+  /// For a kernel that adds to it directly. The upper triangle is undefined.
+  View<double> lower_triangle();
   void exchange(Wire& wire) { wire(columns_, kept_rows_, pieces_, lower_); }
 
   [[nodiscard]] Vector diagonal() const;

@@ -1,14 +1,21 @@
 #include "identity/statistics.h"
 
 #include <cmath>
+#include <optional>
 
+#include "compute/gram_kernel.h"
+#include "compute/reduction.h"
 #include "compute/simd.h"
 
 namespace lingauss {
 namespace {
 
+/// Enough rows to repay a pass over the scatter, and few enough to stay in the cache.
 constexpr Index kResidualTile = 256;
-constexpr Index kRowsInTask = 8192;
+/// Some milliseconds of work, between which a call can be cancelled.
+constexpr Index kCellsInTask = Index{2} << 20;
+constexpr Index kMostRowsInTask = 8192;
+/// Fetching a row from memory takes as long as adding this many.
 constexpr Index kRowsAhead = 4;
 
 /// Deals rows to tasks of about equal size, keeping each identity's rows together and in order.
@@ -96,14 +103,35 @@ Index IdentityStatistics::slot_of(Index label) {
   return entry->second;
 }
 
+/// What a worker gathers apart from the others. It needs no means, since no two share an identity.
+struct IdentityStatistics::WorkerPart {
+  const Execution* merging = &kSerial;
+  Scatter scatter;
+  VaryingColumns varying;
+  Index scatter_rows = 0;
+
+  void merge(const WorkerPart& other) {
+    scatter.merge(other.scatter, *merging);
+    varying.merge(other.varying);
+    scatter_rows += other.scatter_rows;
+  }
+};
+
 void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& rows,
-                                  const std::vector<Index>& slots, Scatter& scatter, VaryingColumns& varying,
+                                  const std::vector<Index>& slots, WorkerPart& part,
                                   std::vector<Index>& incomplete) {
+  std::optional<Float32Gram> in_float32;
+  if (block.rows.precision() == Precision::float32 && float32_limits_.size() > 0 &&
+      std::ssize(rows) >= kResidualTile) {
+    in_float32.emplace(float32_limits_, part.scatter.lower_triangle());
+  }
   Matrix residuals(std::min(kResidualTile, std::ssize(rows)), columns());
   Index filled = 0;
   for (Index at = 0; at < std::ssize(rows); ++at) {
     if (at + kRowsAhead < std::ssize(rows)) {
-      block.rows.visit_row(rows[at + kRowsAhead], [&](const auto* sample) { prefetch(sample, columns()); });
+      const Index ahead = rows[at + kRowsAhead];
+      block.rows.visit_row(ahead, [&](const auto* sample) { prefetch(sample, columns()); });
+      if (slots[ahead] != slots[rows[at + kRowsAhead - 1]]) prefetch(&means_(slots[ahead], 0), columns());
     }
     const Index i = rows[at];
     if (const Index gaps = count_gaps(block.rows, i, block.first_row); gaps > 0) {
@@ -111,17 +139,31 @@ void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& 
       continue;
     }
     const Index count = counts_[slots[i]]++;
+    double* const residual = &residuals(filled, 0);
     block.rows.visit_row(i, [&](const auto* sample) {
-      update_mean(sample, count, columns(), &means_(slots[i], 0), &residuals(filled, 0));
+      update_mean(sample, count, columns(), &means_(slots[i], 0), residual);
     });
     if (count == 0) continue;
-    varying.note(block.labels[i], &residuals(filled, 0));
+    ++part.scatter_rows;
+    part.varying.note(block.labels[i], residual);
+    if (in_float32 && in_float32->try_add(residual)) continue;
     if (++filled == residuals.rows()) {
-      scatter.add(residuals);
+      part.scatter.add(residuals);
       filled = 0;
     }
   }
-  scatter.add(residuals.topRows(filled));
+  if (in_float32) in_float32->flush();
+  part.scatter.add(residuals.topRows(filled));
+}
+
+// The verdict holds until the rows have doubled, so its cost is a small and falling share of the work.
+void IdentityStatistics::judge_float32(const Execution& execution) {
+  const Index needed = Float32Gram::rows_to_judge_by(columns());
+  // An identity's first row adds nothing to the scatter, so twice as many rows are read as are needed.
+  float32_limits_ = scatter_rows_ < needed
+                        ? Eigen::VectorXf()
+                        : Float32Gram::limits_for(scatter_.dense(execution), scatter_rows_);
+  rows_until_judged_ = std::max(2 * needed, scatter_rows_);
 }
 
 void IdentityStatistics::add(const Block& block, const Execution& execution) {
@@ -129,6 +171,21 @@ void IdentityStatistics::add(const Block& block, const Execution& execution) {
   if (rows == 0) return;
   if (std::ssize(block.labels) != rows) fail("this model needs a label for each row");
   start(block.rows.cols());
+  if (block.rows.precision() == Precision::float64 || Float32Gram::rows_to_judge_by(columns()) == 0) {
+    add_slice(block, execution);
+    return;
+  }
+  for (Index first = 0, count = 0; first < rows; first += count) {
+    if (rows_until_judged_ == 0) judge_float32(execution);
+    count = std::min(rows - first, rows_until_judged_);
+    add_slice({block.rows.slice(first, count), block.labels.subspan(first, count), block.first_row + first},
+              execution);
+    rows_until_judged_ -= count;
+  }
+}
+
+void IdentityStatistics::add_slice(const Block& block, const Execution& execution) {
+  const Index rows = block.rows.rows();
   std::vector<Index> slots(rows);
   for (Index i = 0; i < rows; ++i) {
     slots[i] = i > 0 && block.labels[i] == block.labels[i - 1] ? slots[i - 1] : slot_of(block.labels[i]);
@@ -139,19 +196,18 @@ void IdentityStatistics::add(const Block& block, const Execution& execution) {
   const double matrix_bytes = 8.0 * static_cast<double>(columns() * std::min(columns(), rows));
   const int workers = worker_count(
       execution, std::min(rows / kResidualTile, static_cast<Index>(kWorkerBytes / matrix_bytes)));
-  const Index task_rows = std::max(kResidualTile, kRowsInTask * 256 / std::max<Index>(columns(), 256));
+  const Index task_rows = std::clamp(kCellsInTask / columns(), kResidualTile, kMostRowsInTask);
   const auto tasks = split_by_identity(slots, workers * tile_count(rows, workers * task_rows));
-  std::vector<Scatter> scatters(workers, Scatter(columns()));
-  std::vector<VaryingColumns> varying(workers, varying_);
   std::vector<std::vector<Index>> incomplete(tasks.size());
-  parallel_for_fixed(with_threads(execution, workers), std::ssize(tasks), [&](Index task, int worker) {
-    add_rows(block, tasks[task], slots, scatters[worker], varying[worker], incomplete[task]);
+  WorkerSums<WorkerPart> parts({&execution, Scatter(columns()), varying_});
+  parts.add_tiles(std::ssize(tasks), 1, workers, execution, [&](WorkerPart& part, Index task, Index, int) {
+    add_rows(block, tasks[task], slots, part, incomplete[task]);
   });
 
-  for (int worker = 0; worker < workers; ++worker) {
-    scatter_.merge(scatters[worker], execution);
-    varying_.merge(varying[worker]);
-  }
+  const WorkerPart& sum = parts.total();
+  scatter_.merge(sum.scatter, execution);
+  varying_.merge(sum.varying);
+  scatter_rows_ += sum.scatter_rows;
   for (const std::vector<Index>& found : incomplete) {
     for (const Index i : found) {
       gap_values_.resize(gap_values_.size() + columns());

@@ -67,8 +67,11 @@ class IdentityStatistics : public Pass {
  private:
   void start(Index columns);
   Index slot_of(Index label);
+  struct WorkerPart;
   void add_rows(const Block& block, const std::vector<Index>& rows, const std::vector<Index>& slots,
-                Scatter& scatter, VaryingColumns& varying, std::vector<Index>& incomplete);
+                WorkerPart& part, std::vector<Index>& incomplete);
+  void add_slice(const Block& block, const Execution& execution);
+  void judge_float32(const Execution& execution);
 
   std::unordered_map<Index, Index> slots_;
   std::vector<Index> labels_;
@@ -78,6 +81,13 @@ class IdentityStatistics : public Pass {
   VaryingColumns varying_;
   std::vector<double> gap_values_;
   std::vector<Index> gap_owners_;
+
+  // Float32 rows are multiplied in float32 for as long as the scatter of the rows before them allows it.
+  // These are of the rows that this part saw, and are never sent.
+  Index scatter_rows_ = 0;
+  Index rows_until_judged_ = 0;
+  /// Empty for float64.
+  Eigen::VectorXf float32_limits_;
 };
 
 }  // namespace lingauss

@@ -65,6 +65,9 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
 Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial> trials,
                     const Execution& execution = {});
 
+/// Refuses a full matrix of scores that cannot fit in memory, for a caller that allocates its own.
+void require_score_matrix(Index rows, Index columns, Index bytes_each);
+
 /// enroll.size() x test.size()
 Matrix score_matrix(const Sets& enroll, const Sets& test, const Execution& execution = {});
 /// Some rows of that matrix, from `first_row` on, into the caller's memory.

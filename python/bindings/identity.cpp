@@ -3,8 +3,6 @@
 #include "bindings.h"
 #include "lingauss/gallery.h"
 #include "lingauss/tuning.h"
-#include "verifier/sets.h"
-#include "verifier/stages.h"
 
 namespace lingauss {
 namespace {
@@ -58,8 +56,7 @@ void bind_verifier(nb::module_& module) {
       .def_prop_ro("stages",
                    [](const Verifier& self) {
                      std::vector<std::string> names;
-                     for (const Stage& stage : self.chain().stages)
-                       names.emplace_back(kStageNames[stage.index()]);
+                     for (const Stage& stage : self.chain().stages) names.emplace_back(name_of(stage));
                      return names;
                    })
       .def_prop_ro("calibration",

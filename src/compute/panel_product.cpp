@@ -16,7 +16,7 @@ struct ResultBlock {
   static constexpr Index kHeight = Bytes / 8;
 
   /// `left` holds `kHeight` values for each line of `panel`, the rows' terms first.
-  static void fill(const T* left, const T* panel, Index depth, T* out, Index stride) {
+  [[gnu::always_inline]] static void fill(const T* left, const T* panel, Index depth, T* out, Index stride) {
     const auto* lines = reinterpret_cast<const V*>(panel);
     V totals[kHeight][kPanelVectors] = {};
     for (Index k = 1; k <= depth; ++k) {
@@ -53,8 +53,11 @@ void interleave(Operand<T> rows, const T* terms, Index first, T* to) {
 }  // namespace
 
 Index most_panel_columns(Index row_bytes) {
-  const Index columns = (Index{512} << 10) / std::max<Index>(row_bytes, 512);
-  return columns >= 192 && simd_level() != SimdLevel::portable ? columns : 0;
+  constexpr Index kCacheBytes = Index{512} << 10;  // The second-level cache of AMD's Zen 2 and 3.
+  constexpr Index kMostColumns = 1024;             // More would push the tile of results out of the caches.
+  constexpr Index kLeastColumns = 192;             // Fewer would not repay interleaving each left row.
+  const Index columns = std::min(kMostColumns, kCacheBytes / std::max<Index>(row_bytes, 1));
+  return columns >= kLeastColumns && simd_level() != SimdLevel::portable ? columns : 0;
 }
 
 template <class T>
@@ -83,6 +86,37 @@ void PanelProduct<T>::multiply(Operand<T> left, const T* row_terms, View<T> out)
                     whole ? out.outerStride() : Block::kWidth);
         if (!whole) out.block(i, j, height, width) = edge.topLeftCorner(height, width);
       }
+    }
+  });
+}
+
+template <class T>
+void PanelProduct<T>::add_products(std::span<Entry> entries, Index depth) {
+  with_simd([=]<int Bytes>() {
+    // Each sum has a lane, and runs in order with the operations of a `ResultBlock`. Several vectors at once
+    // hide the latency of their steps.
+    using V = Lanes<T, 16>;
+    constexpr Index kLanes = sizeof(V) / sizeof(T);
+    constexpr Index kAtOnce = 2 * kLanes;
+    const Index count = std::ssize(entries);
+    for (Index first = 0; first < count; first += kAtOnce) {
+      Entry group[kAtOnce];
+      for (Index i = 0; i < kAtOnce; ++i) group[i] = entries[std::min(first + i, count - 1)];
+      V totals[2] = {};
+      for (Index k = 0; k < depth; ++k) {
+#pragma GCC unroll 2
+        for (Index v = 0; v < 2; ++v) {
+          V left{}, right{};
+#pragma GCC unroll 4
+          for (Index lane = 0; lane < kLanes; ++lane) {
+            left[lane] = group[v * kLanes + lane].left[k];
+            right[lane] = group[v * kLanes + lane].right[k];
+          }
+          totals[v] += left * right;
+        }
+      }
+      for (Index i = 0; i < std::min(kAtOnce, count - first); ++i)
+        entries[first + i].value += totals[i / kLanes][i % kLanes];
     }
   });
 }

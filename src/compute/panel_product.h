@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "compute/products.h"
 
 namespace lingauss {
@@ -18,6 +20,15 @@ class PanelProduct {
 
   /// out(i, j) = left.row(i) . right.row(j) + row_terms[i] + column_terms[j]
   void multiply(Operand<T> left, const T* row_terms, View<T> out) const;
+
+  struct Entry {
+    const T* left;
+    const T* right;
+    T value;
+  };
+
+  /// Adds left.right to each value. From the sum of two terms, that gives the very bits of `multiply`.
+  static void add_products(std::span<Entry> entries, Index depth);
 
  private:
   /// Each panel is three vectors wide: the columns' terms, then a line for each step of the sum.

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <limits>
-
+#include "identity/set_statistics.h"
 #include "lingauss/joint_bayesian.h"
 
-// A missing cell is integrated out. In the model's coordinates that leaves a row with the precision
-// I - Q'Q about its identity in place of I, where Q has a row for each gap: a low-rank correction.
+// The posteriors of an identity and of its rows, where the rows have gaps. set_statistics.h has the notation.
 
 namespace lingauss {
-
-/// I - Q c Q' can be as small as 1 / psi, and comes out of a subtraction. This much on its diagonal outweighs
-/// the rounding, and matters only where psi is so large that the scores of complete rows are rounded away
-/// too.
-inline constexpr double kGapRounding = 32 * std::numeric_limits<double>::epsilon();
 
 struct PartialRow {
   /// The row's u, with nothing in the directions that the gaps hide.
@@ -28,13 +21,16 @@ struct PartialRow {
 /// `row` holds the model's columns, some of them NaN.
 PartialRow project_partial(const JointBayesian& model, const double* row);
 
-/// A row's whole u given its observed cells: its mean, and rows whose outer products sum to its covariance.
-struct CompletedRow {
-  Vector mean;
+/// The whole u of single rows with one pattern of gaps, given their observed cells.
+struct CompletedRows {
+  /// A row for each.
+  Matrix means;
+  /// Rows whose outer products sum to the covariance of each.
   Matrix spread;
 };
 
-CompletedRow complete(const PartialRow& row, const Vector& psi);
+CompletedRows complete(const Eigen::Ref<const Matrix>& seen, const Matrix& lost, const Vector& psi);
+CompletedRows complete(const PartialRow& row, const Vector& psi);
 
 /// Q for a set: its rows' Q stacked, and cut to a square where that is smaller.
 Matrix join_lost(const Matrix& lost, const Matrix& more);
@@ -50,7 +46,7 @@ class IdentityPosterior {
   [[nodiscard]] Matrix spread() const { return sum_spread_ * variances_.asDiagonal(); }
   /// A factor of the covariance of the sum of the rows' whole u.
   [[nodiscard]] const Matrix& sum_spread() const { return sum_spread_; }
-  /// L(n, s): the log-ratio of the rows' density to their density with no identity at all.
+  /// L(s)
   [[nodiscard]] double evidence() const { return evidence_; }
 
   /// The expectation of one of the rows' whole u.

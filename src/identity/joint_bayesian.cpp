@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "compute/random.h"
-#include "identity/expectation.h"
+#include "identity/diagonal_form.h"
+#include "identity/expected_moments.h"
+#include "identity/gap_patterns.h"
 #include "identity/gaps.h"
 
 namespace lingauss {
@@ -111,18 +113,24 @@ Matrix JointBayesian::transform(Rows rows, const Execution& execution) const {
   constexpr Index kTile = 256;
   require_columns(rows, columns());
   Matrix result(rows.rows(), directions());
+  RowsByPattern with_gaps;
   for_each_tile(execution, rows.rows(), kTile, [&](Index first, Index count, int) {
     const Matrix tile = rows.slice(first, count).to_matrix();
+    for (Index i = 0; i < count; ++i) count_gaps(tile, i, first);  // It refuses infinity.
+    with_gaps.add(tile, first);
     const Matrix centred = tile.rowwise() - parameters().mean.transpose();
     gemm(1.0, centred, parameters().projection, 0.0, result.middleRows(first, count));
-    for (Index i = 0; i < count; ++i) {
-      if (count_gaps(tile, i, first) > 0) {
-        result.row(first + i) =
-            complete(project_partial(*this, &tile(i, 0)), parameters().between_variances).mean;
-      }
-      if (!result.row(first + i).allFinite()) fail_at_row(first + i, "is so large that it overflows");
-    }
   });
+  with_gaps.project(
+      *this, [&](std::span<const Index> numbers) { return gather_rows(rows, numbers); },
+      [&](const RowsByPattern::Batch& batch) {
+        result(batch.rows, Eigen::all) =
+            complete(batch.seen, batch.pattern.lost(), parameters().between_variances).means;
+      },
+      execution);
+  for (Index i = 0; i < result.rows(); ++i) {
+    if (any_not_finite(&result(i, 0), directions())) fail_at_row(i, "is so large that it overflows");
+  }
   return result;
 }
 
@@ -131,18 +139,17 @@ JointBayesian::Posterior JointBayesian::posterior(Rows samples) const {
   if (samples.rows() == 0) fail("a posterior needs at least one sample");
   const Matrix rows = samples.to_matrix();
   std::vector<PartialRow> partials;
-  Vector sum = Vector::Zero(directions());
-  Matrix lost(0, directions());
-  double count = 0;
+  SetStatistics total;
+  total.sum.setZero(directions());
   for (Index i = 0; i < rows.rows(); ++i) {
-    const bool has_gaps = count_gaps(rows, i, 0) > 0;
+    count_gaps(rows, i, 0);  // It refuses infinity.
     const PartialRow& row = partials.emplace_back(project_partial(*this, &rows(i, 0)));
-    if (row.empty) continue;
-    count += 1;
-    sum += row.seen;
-    if (has_gaps) lost = join_lost(lost, row.lost);
+    if (!row.empty) total += {Information::of_sample(row.lost), row.seen};
   }
-  const IdentityPosterior source(parameters().between_variances, count, sum, lost);
+  const Information information =
+      total.information.is_oversized() ? total.information.compacted() : total.information;
+  const IdentityPosterior source(parameters().between_variances, information.count, total.sum,
+                                 information.stacked_lost(directions()));
   Posterior result{multiply_vector(parameters().basis, source.mean()),
                    rows.rowwise() - parameters().mean.transpose()};
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -179,7 +186,7 @@ double JointBayesian::log_likelihood(const Dataset& data, const Execution& execu
   IdentityStatistics statistics;
   data.run(statistics, execution);
   require_columns(statistics.means(), columns());
-  return expect_gaps(statistics, *this, frame_of(*this).log_within, execution).log_likelihood;
+  return GapEStep(statistics, execution)(*this, diagonal_form_of(*this).log_within, execution).log_likelihood;
 }
 
 }  // namespace lingauss

@@ -1,52 +1,38 @@
 #include "identity/scorer.h"
 
-#include "compute/simd.h"
 #include "identity/tiles.h"
 
 namespace lingauss {
-namespace {
-
-constexpr Index kTrialsAhead = 4;
-
-template <class T>
-[[gnu::always_inline]] inline void prefetch_set(const SetSums& side, const MatrixOf<T>& sums, Index set) {
-  prefetch(sums.data() + set * sums.cols(), sums.cols());
-  __builtin_prefetch(&side.counts[set]);
-  __builtin_prefetch(&side.evidence[set]);
-}
-
-}  // namespace
 
 void Scorer::score_trials(const Index* pairs, std::span<double> scores, const Execution& execution) const {
-  const Index tile = first.lost.empty() && second.lost.empty() ? 8192 : 256;
+  const bool has_gaps = first.has_gaps() || second.has_gaps();
+  const Index tile = has_gaps ? kGappyScoresInTask : kScoresInTask;
   const Index trials = std::ssize(scores);
   std::visit(
-      [&]<class T>(const MatrixOf<T>& sums) {
-        const auto& other_sums = std::get<MatrixOf<T>>(second.sums);
-        std::vector<TileFiller<T>> fillers(worker_count(execution, tile_count(trials, tile)),
-                                           TileFiller<T>(*this));
+      [&]<class T>(const MatrixOf<T>&) {
+        auto evidences = Evidence<T>::for_workers(model, worker_count(execution, tile_count(trials, tile)));
         for_each_tile(execution, trials, tile, [&](Index begin, Index count, int worker) {
+          Evidence<T>& evidence = evidences[worker];
+          if (!has_gaps)
+            evidence.complete_ratios(first, second, pairs + 2 * begin, scores.subspan(begin, count));
           for (Index t = begin; t < begin + count; ++t) {
-            if (const Index ahead = t + kTrialsAhead; ahead < trials) {
-              prefetch_set(first, sums, pairs[2 * ahead]);
-              prefetch_set(second, other_sums, pairs[2 * ahead + 1]);
-            }
-            scores[t] = fillers[worker].score(pairs[2 * t], pairs[2 * t + 1]);
+            const Index a = pairs[2 * t];
+            const Index b = pairs[2 * t + 1];
+            scores[t] = calibrated<T>(a, b, has_gaps ? evidence.ratio(first, a, second, b) : scores[t]);
           }
+          if (worker == 0) poll(execution, {"Scoring", begin + count, trials});
         });
       },
-      first.sums);
+      first.sums());
 }
 
 template <class Out>
 void Scorer::score_matrix(Index first_row, View<Out> out, const Execution& execution) const {
-  const auto write = [&]<class T>(TileFiller<T>& filler, const Runs::Run& rows, const Runs::Run& columns,
-                                  int) {
-    const Index height = std::ssize(rows.sets);
-    const Index width = std::ssize(columns.sets);
+  const auto write = [&]<class T>(TileFiller<T>& filler, const Run& rows, const Run& columns, int) {
     if constexpr (std::is_same_v<T, Out>) {
       if (rows.is_contiguous() && columns.is_contiguous()) {
-        filler.fill(rows, columns, out.block(rows.sets[0] - first_row, columns.sets[0], height, width));
+        filler.fill(rows, columns,
+                    out.block(rows.sets[0] - first_row, columns.sets[0], rows.size(), columns.size()));
         return;
       }
     }
@@ -57,9 +43,11 @@ void Scorer::score_matrix(Index first_row, View<Out> out, const Execution& execu
   };
   std::visit(
       [&]<class T>(const MatrixOf<T>&) {
-        for_each_score_tile<T>(*this, first_row, out.rows(), execution, write);
+        const Runs rows(first, first_row, out.rows(), kTileRows);
+        const Runs columns(second, 0, second.size(), TileFiller<T>::most_columns(*this));
+        for_each_score_tile<T>(*this, rows, columns, execution, write);
       },
-      first.sums);
+      first.sums());
 }
 
 template void Scorer::score_matrix<float>(Index, View<float>, const Execution&) const;

@@ -3,17 +3,28 @@
 #include <span>
 
 #include "identity/set_sums.h"
+#include "lingauss/metrics.h"
 
 namespace lingauss {
 
-/// Scores `first` against `second`, as `slope` times the ratio plus `offset`. A set with nothing observed
+/// The most matches that a search holds for each thread, which is some tens of megabytes.
+inline constexpr Index kMatchesInMemory = Index{1} << 20;
+
+/// Scores `first` against `second`, as the calibrated ratio. A set with nothing observed
 /// scores 0. Both sides hold sums of the same type.
 struct Scorer {
   const JointBayesian& model;
   const SetSums& first;
   const SetSums& second;
-  double slope;
-  double offset;
+  Calibration calibration;
+
+  /// The score of two sets with this raw ratio.
+  template <class T>
+  [[nodiscard]] T calibrated(Index a, Index b, double ratio) const {
+    return first.is_empty(a) || second.is_empty(b)
+               ? 0
+               : static_cast<T>(calibration.slope * ratio + calibration.offset);
+  }
 
   /// `pairs` holds an index into each side for each score.
   void score_trials(const Index* pairs, std::span<double> scores, const Execution& execution) const;

@@ -1,167 +1,88 @@
 #include "identity/set_sums.h"
 
-#include <cmath>
+#include <utility>
 
-#include "compute/checks.h"
-#include "compute/simd.h"
-#include "identity/frame.h"
-#include "identity/gaps.h"
+#include "compute/spare_rows.h"
+#include "identity/evidence.h"
 
 namespace lingauss {
-namespace {
 
-/// sum c (a + b)^2
-template <class T>
-T weighted_square_of_sum(const T* c, const T* a, const T* b, Index size) {
-  return with_simd([=]<int Bytes>() {
-    using V = Lanes<T, Bytes>;
-    constexpr Index kLanes = Bytes / sizeof(T);
-    const auto add = [&](V& total, Index j) {
-      V weight, x, y;
-      load_lanes(weight, c + j);
-      load_lanes(x, a + j);
-      load_lanes(y, b + j);
-      x += y;
-      total += weight * x * x;
-    };
-    V even{}, odd{};
-    Index j = 0;
-    for (; j + 2 * kLanes <= size; j += 2 * kLanes) {
-      add(even, j);
-      add(odd, j + kLanes);
-    }
-    if (j + kLanes <= size) {
-      add(even, j);
-      j += kLanes;
-    }
-    if (j < size && size >= kLanes) {
-      // The last whole vector, less the lanes that are counted already.
-      V last{}, places;
-      add(last, size - kLanes);
-      for (Index i = 0; i < kLanes; ++i) places[i] = static_cast<T>(i);
-      odd += places >= static_cast<T>(j + kLanes - size) ? last : V{};
-      j = size;
-    }
-    even += odd;
-    T total = sum_lanes<T, Bytes>(even);
-    for (; j < size; ++j) total += c[j] * (a[j] + b[j]) * (a[j] + b[j]);
-    return total;
-  });
+SetSums::SetSums(Index width, Precision precision)
+    : sums_(precision == Precision::float32 ? AnyMatrix(MatrixOf<float>(0, width)) : Matrix(0, width)) {}
+
+SetSums::SetSums(AnyMatrix sums, const std::function<Information(Index)>& information_of)
+    : sums_(std::move(sums)) {
+  const Index sets = std::visit([](const auto& rows) { return rows.rows(); }, sums_);
+  entries_.reserve(sets);
+  for (Index set = 0; set < sets; ++set) entries_.push_back({share(information_of(set)), 0});
 }
 
-template <int Bytes>
-double dot(const double* a, const double* b, Index size) {
-  constexpr Index kLanes = Bytes / sizeof(double);
-  double total = 0;
-  Index j = 0;
-  if (size >= kLanes) {
-    Lanes<double, Bytes> sums{}, x, y;
-    for (; j + kLanes <= size; j += kLanes) {
-      load_lanes(x, a + j);
-      load_lanes(y, b + j);
-      sums += x * y;
-    }
-    total = sum_lanes<double, Bytes>(sums);
+void SetSums::compute_evidence(const JointBayesian& model, const Execution& execution) {
+  const Index tile = has_gaps() ? kGappyScoresInTask : kScoresInTask;
+  std::visit(
+      [&]<class T>(const MatrixOf<T>&) {
+        auto evidences = Evidence<T>::for_workers(model, worker_count(execution, tile_count(size(), tile)));
+        for_each_tile(execution, size(), tile, [&](Index first, Index count, int worker) {
+          for (Index set = first; set < first + count; ++set)
+            entries_[set].evidence = evidences[worker].of_set(*this, set);
+        });
+      },
+      sums_);
+}
+
+void SetSums::add_to(SetStatistics& total, Index set) const {
+  total.information += information(set);
+  std::visit([&](const auto& sums) { total.sum += sums.row(set).template cast<double>(); }, sums_);
+}
+
+void SetSums::append(SetSums more) {
+  if (size() == 0) {
+    *this = std::move(more);
+    return;
   }
-  for (; j < size; ++j) total += a[j] * b[j];
-  return total;
+  std::visit(
+      [&]<class T>(MatrixOf<T>& sums) {
+        reserve_rows(sums, size() + more.size());
+        sums.middleRows(size(), more.size()) = std::get<MatrixOf<T>>(more.sums_).topRows(more.size());
+      },
+      sums_);
+  for (const Entry& entry : more.entries_) entries_.push_back({share(entry.shared->first), entry.evidence});
 }
 
-/// `rows` holds Q sqrt(c) and then s sqrt(c). With M = I - Q c Q' and b = Q c s, this returns
-/// s'c s + b'M^-1 b - log|M|, from one Cholesky factorisation that carries b along as a last row.
-double gap_quadratic(const double* rows, Index gaps, Index width, double* lower) {
-  return with_simd([=]<int Bytes>() {
-    double result = 0;
-    double determinant = 1;
-    for (Index i = 0; i <= gaps; ++i) {
-      const double* row = rows + i * width;
-      double* factor = lower + i * (gaps + 1);
-      for (Index j = 0; j < i; ++j) {
-        const double* earlier = lower + j * (gaps + 1);
-        factor[j] = -(dot<Bytes>(row, rows + j * width, width) + dot<Bytes>(factor, earlier, j)) * earlier[j];
-      }
-      const double explained = dot<Bytes>(row, row, width) + dot<Bytes>(factor, factor, i);
-      if (i == gaps) return result + explained - std::log(determinant);
-      const double pivot = std::max(1 + kGapRounding - explained, kGapRounding);
-      factor[i] = 1 / std::sqrt(pivot);
-      determinant *= pivot;
-      if (determinant < 1e-200) {
-        result -= std::log(determinant);
-        determinant = 1;
-      }
-    }
-    return result;
-  });
+void SetSums::grow(Index size) {
+  const Index before = this->size();
+  if (size <= before) return;
+  std::visit(
+      [&](auto& sums) {
+        reserve_rows(sums, size);
+        sums.middleRows(before, size - before).setZero();
+      },
+      sums_);
+  for (Index set = before; set < size; ++set) entries_.push_back({share({}), 0});
 }
 
-template <class T>
-const T* sum_of(const SetSums& sets, Index set) {
-  const auto& sums = std::get<MatrixOf<T>>(sets.sums);
-  return sums.data() + set * sums.cols();
+void SetSums::assign(Index set, const SetSums& source, Index source_set) {
+  const Entry copy{share(source.information(source_set)), source.evidence(source_set)};
+  release(std::exchange(entries_[set], copy).shared);
+  std::visit([&]<class T>(
+                 MatrixOf<T>& sums) { sums.row(set) = std::get<MatrixOf<T>>(source.sums_).row(source_set); },
+             sums_);
 }
 
-}  // namespace
-
-template <class T>
-const typename Evidence<T>::Weights& Evidence<T>::weights(Index samples) {
-  if (samples != latest_samples_) {
-    const auto [entry, is_new] = weights_.try_emplace(samples);
-    if (is_new) {
-      const auto n = static_cast<double>(samples);
-      entry->second = {(psi_.array() / (1 + n * psi_.array())).template cast<T>(), log_growth(psi_, n)};
-    }
-    latest_ = &entry->second;
-    latest_samples_ = samples;
-  }
-  return *latest_;
+void SetSums::remove(Index set) {
+  assign(set, *this, size() - 1);
+  release(entries_.back().shared);
+  entries_.pop_back();
 }
 
-template <class T>
-double Evidence<T>::quadratic(const Weights& weights, const T* sum) const {
-  return weighted_square_of_sum(weights.c.data(), sum, sum, psi_.size()) / 8.0;
+SetSums::Table::iterator SetSums::share(const Information& information) {
+  const auto shared = table_.try_emplace(information, 0).first;
+  ++shared->second;
+  return shared;
 }
 
-template <class T>
-double Evidence<T>::with_gaps(Index samples, const T* sum, const T* other_sum, const Matrix* lost,
-                              const Matrix* other_lost) {
-  const Index width = psi_.size();
-  const Index gaps = (lost ? lost->rows() : 0) + (other_lost ? other_lost->rows() : 0);
-  scratch_.resize((gaps + 2) * width + (gaps + 1) * (gaps + 1));
-  Eigen::Map<Eigen::RowVectorXd> root(scratch_.data(), width);
-  Eigen::Map<Matrix> rows(scratch_.data() + width, gaps + 1, width);
-  root = (psi_.array() / (1 + static_cast<double>(samples) * psi_.array())).sqrt();
-  Index filled = 0;
-  for (const Matrix* part : {lost, other_lost}) {
-    for (Index i = 0; part && i < part->rows(); ++i) rows.row(filled++) = part->row(i).cwiseProduct(root);
-  }
-  for (Index j = 0; j < width; ++j)
-    rows(gaps, j) = root[j] * (double{sum[j]} + (other_sum ? other_sum[j] : 0));
-  return (gap_quadratic(rows.data(), gaps, width, rows.data() + rows.size()) - weights(samples).log_growth) /
-         2;
+void SetSums::release(Table::iterator shared) {
+  if (--shared->second == 0) table_.erase(shared);
 }
-
-template <class T>
-double Evidence<T>::of_set(const SetSums& sets, Index set) {
-  const T* sum = sum_of<T>(sets, set);
-  if (const Matrix* lost = sets.lost_of(set)) return with_gaps(sets.counts[set], sum, nullptr, lost, nullptr);
-  const Weights& own = weights(sets.counts[set]);
-  return quadratic(own, sum) - own.log_growth / 2;
-}
-
-template <class T>
-double Evidence<T>::ratio(const SetSums& first, Index a, const SetSums& second, Index b) {
-  const Index samples = first.counts[a] + second.counts[b];
-  const double apart = first.evidence[a] + second.evidence[b];
-  const Matrix* lost = first.lost_of(a);
-  const Matrix* other_lost = second.lost_of(b);
-  const T* sum = sum_of<T>(first, a);
-  const T* other_sum = sum_of<T>(second, b);
-  if (lost || other_lost) return with_gaps(samples, sum, other_sum, lost, other_lost) - apart;
-  const Weights& joint = weights(samples);
-  return (weighted_square_of_sum(joint.c.data(), sum, other_sum, psi_.size()) - joint.log_growth) / 2 - apart;
-}
-
-template class Evidence<float>;
-template class Evidence<double>;
 
 }  // namespace lingauss

@@ -1,74 +1,86 @@
 #pragma once
 
-#include <span>
-#include <unordered_map>
+#include <functional>
+#include <map>
 #include <variant>
 #include <vector>
 
+#include "identity/set_statistics.h"
 #include "lingauss/joint_bayesian.h"
-
-// For a set of n samples whose u sum to s, let c = psi / (1 + n psi) and
-//
-//   L(n, s) = (sum c s^2 - sum log(1 + n psi)) / 2.
-//
-// The log-likelihood ratio of two sets is L of their union less the L of each.
 
 namespace lingauss {
 
 using AnyMatrix = std::variant<MatrixOf<float>, Matrix>;
 
-/// Sets of samples, each reduced to what a score needs, in the directions with psi > 0.
-struct SetSums {
-  /// A row for each set, then spare rows to grow into.
-  AnyMatrix sums;
-  /// 0 where nothing was observed.
-  std::vector<Index> counts;
-  /// L(n, s)
-  std::vector<double> evidence;
-  /// Q, for the sets that have gaps.
-  std::unordered_map<Index, Matrix> lost;
+/// psi in the directions in which identities differ. Sets are kept and scored in those alone.
+inline Vector scoring_variances(const JointBayesian& model) {
+  return model.parameters().between_variances.head(model.rank());
+}
 
-  [[nodiscard]] Index size() const { return std::ssize(counts); }
-  [[nodiscard]] const Matrix* lost_of(Index set) const {
-    if (lost.empty()) return nullptr;
-    const auto found = lost.find(set);
-    return found == lost.end() ? nullptr : &found->second;
-  }
-};
-
-/// Computes L, and remembers what depends on n alone. One serves one thread.
-template <class T>
-class Evidence {
+/// The `SetStatistics` of many sets, stored for scoring: the sums side by side in float32 or float64, each
+/// distinct `Information` once, and each set's evidence.
+class SetSums {
  public:
-  struct Weights {
-    Eigen::Vector<T, Eigen::Dynamic> c;
-    double log_growth = 0;
-  };
+  /// No sets.
+  SetSums(Index width, Precision precision);
+  /// A set for each row of `sums`. Their evidence is 0 until `compute_evidence`.
+  SetSums(AnyMatrix sums, const std::function<Information(Index set)>& information_of);
+  SetSums(SetSums&&) = default;
+  SetSums& operator=(SetSums&&) = default;
 
-  explicit Evidence(const JointBayesian& model)
-      : psi_(model.parameters().between_variances.head(model.rank())) {}
+  void compute_evidence(const JointBayesian& model, const Execution& execution);
 
-  const Weights& weights(Index samples);
+  [[nodiscard]] Index size() const { return std::ssize(entries_); }
+  [[nodiscard]] Precision precision() const {
+    return std::holds_alternative<Matrix>(sums_) ? Precision::float64 : Precision::float32;
+  }
 
-  /// sum c s^2 / 2
-  double quadratic(const Weights& weights, const T* sum) const;
+  /// A row for each set, then spare rows to grow into.
+  [[nodiscard]] const AnyMatrix& sums() const { return sums_; }
+  template <class T>
+  [[nodiscard]] const T* sum(Index set) const {
+    const auto& sums = std::get<MatrixOf<T>>(sums_);
+    return sums.data() + set * sums.cols();
+  }
+  /// Sets with equal information give the same object.
+  [[nodiscard]] const Information& information(Index set) const { return entries_[set].shared->first; }
+  [[nodiscard]] bool is_empty(Index set) const { return information(set).count == 0; }
+  [[nodiscard]] double evidence(Index set) const { return entries_[set].evidence; }
+  /// total += the set's statistics
+  void add_to(SetStatistics& total, Index set) const;
 
-  double of_set(const SetSums& sets, Index set);
-  /// The raw log-likelihood ratio of two sets that are not empty.
-  double ratio(const SetSums& first, Index a, const SetSums& second, Index b);
+  /// The number of sets with this set's information, itself included.
+  [[nodiscard]] Index sharers(Index set) const { return entries_[set].shared->second; }
+  [[nodiscard]] Index distinct_informations() const { return std::ssize(table_); }
+
+  [[nodiscard]] bool has_gaps() const {
+    return std::ranges::any_of(table_, [](const auto& entry) { return !entry.first.lost.empty(); });
+  }
+
+  void append(SetSums more);
+  /// Adds empty sets until there are `size`. Nothing changes if they do not fit in memory.
+  void grow(Index size);
+  /// Makes `set` a copy of one of `source`.
+  void assign(Index set, const SetSums& source, Index source_set);
+  /// The last set takes the number of the one removed.
+  void remove(Index set);
 
  private:
-  double with_gaps(Index samples, const T* sum, const T* other_sum, const Matrix* lost,
-                   const Matrix* other_lost);
+  /// The number of sets that have each information.
+  using Table = std::map<Information, Index>;
 
-  Vector psi_;
-  std::unordered_map<Index, Weights> weights_;
-  const Weights* latest_ = nullptr;
-  Index latest_samples_ = -1;
-  std::vector<double> scratch_;
+  struct Entry {
+    Table::iterator shared;
+    double evidence;
+  };
+
+  /// Counts one more set with this information.
+  Table::iterator share(const Information& information);
+  void release(Table::iterator shared);
+
+  AnyMatrix sums_;
+  Table table_;
+  std::vector<Entry> entries_;
 };
-
-extern template class Evidence<float>;
-extern template class Evidence<double>;
 
 }  // namespace lingauss

@@ -1,4 +1,5 @@
 #include "compute/checks.h"
+#include "identity/score_factors.h"
 #include "verifier/sets.h"
 
 namespace lingauss {
@@ -8,7 +9,7 @@ void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& opt
   if (options.other_count < 1) fail("other_count is ", options.other_count, "; a set has at least 1 sample");
   if (sets.state().cohort_means.size() > 0) fail("normalised scores cannot be embedded");
   for (Index i = 0; i < sets.size(); ++i) {
-    if (sets.samples(i) == 0 || sets.state().sets.lost_of(i)) {
+    if (sets.samples(i) == 0 || !sets.state().sets.information(i).lost.empty()) {
       fail("set ", i, " has missing values (NaN), and only complete rows can be embedded");
     }
     if (options.compact && sets.samples(i) != sets.samples(0)) {
@@ -18,10 +19,9 @@ void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& opt
   }
 }
 
-// With c for the size of the union, a ratio is
-//   (c a).b + (c a.a / 2 - L(a) - log-growth / 2) + (c b.b / 2 - L(b)).
-// The compact form has a place for each term. The other spreads c b.b / 2 over the squares of b, so that the
-// test side need not know c.
+// An inner product holds the factors and the two terms of score_factors.h, where C = diag(c). The compact
+// form has a place for each term. The other spreads b'C b / 2 over the squares of b, so that the test side
+// need not know c.
 template <class T>
 MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
                        const EmbeddingOptions& options) {
@@ -29,22 +29,24 @@ MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
   const Index width = (options.compact ? rank : 2 * rank) + 2;
   require_memory(static_cast<double>(sets.size()) * width * sizeof(T), "this embedding",
                  "Embed the rows in parts");
-  const auto [slope, offset] = sets.verifier().chain().calibration;
-  const std::vector<double>& own = sets.state().sets.evidence;
+  const Calibration& calibration = sets.verifier().chain().calibration;
+  const SetSums& stored = sets.state().sets;
+  const Information other{static_cast<double>(options.other_count)};
   Evidence<T> evidence(sets.verifier().model());
   MatrixOf<T> vectors(sets.size(), width);
   for (Index i = 0; i < sets.size(); ++i) {
-    const auto& joint = evidence.weights(sets.samples(i) + options.other_count);
-    const double quadratic = evidence.quadratic(joint, sums.row(i).data());
+    EvidenceForm<T>& joint = evidence.form(stored.information(i), other);
+    const ScoreFactors<T> factors(joint, calibration);
     auto vector = vectors.row(i);
     if (side == Side::enroll) {
-      vector.head(rank) = static_cast<T>(slope) * sums.row(i).cwiseProduct(joint.c.transpose());
-      if (!options.compact) vector.segment(rank, rank) = static_cast<T>(slope / 2) * joint.c;
-      vector.tail(2) << static_cast<T>(slope * (quadratic - own[i] - joint.log_growth / 2) + offset), 1;
+      vector.tail(2) << factors.left(stored, i, vector.data()), 1;
+      if (!options.compact)
+        vector.segment(rank, rank) = static_cast<T>(calibration.slope / 2) * joint.variances();
     } else {
       vector.head(rank) = sums.row(i);
       if (!options.compact) vector.segment(rank, rank) = sums.row(i).cwiseAbs2();
-      vector.tail(2) << 1, static_cast<T>(slope * ((options.compact ? quadratic : 0) - own[i]));
+      vector.tail(2) << 1, options.compact ? factors.right_term(stored, i)
+                                           : static_cast<T>(-calibration.slope * stored.evidence(i));
     }
   }
   return vectors;
@@ -55,7 +57,7 @@ MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
 AnyMatrix embed(const Sets& sets, Side side, const EmbeddingOptions& options) {
   require_embeddable(sets, side, options);
   return std::visit([&](const auto& sums) { return AnyMatrix(embed_sums(sets, sums, side, options)); },
-                    sets.state().sets.sums);
+                    sets.state().sets.sums());
 }
 
 }  // namespace lingauss

@@ -35,8 +35,6 @@ void Gallery::add(std::span<const std::string> labels, Rows rows, const Executio
       if (is_new) labels_.push_back(label);
       numbers.push_back(entry->second);
     }
-    if (std::ssize(labels_) - before == rows.rows())
-      numbers.clear();  // Rows that are all new need no pooling.
     sets_.add(rows, numbers, {}, execution, warnings);
   } catch (...) {
     for (; std::ssize(labels_) > before; labels_.pop_back()) numbers_.erase(labels_.back());

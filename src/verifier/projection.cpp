@@ -1,11 +1,12 @@
 #include "verifier/projection.h"
 
 #include <cmath>
-#include <mutex>
 
 #include "compute/checks.h"
 #include "compute/products.h"
 #include "compute/simd.h"
+#include "compute/spare_rows.h"
+#include "identity/gap_patterns.h"
 #include "identity/gaps.h"
 #include "verifier/stages.h"
 
@@ -42,16 +43,6 @@ Index projected_width(const Verifier& verifier) {
   return all ? verifier.model().directions() : verifier.model().rank();
 }
 
-/// The row's length is taken as its expectation given the observed cells.
-double partial_factor(const Verifier& verifier, const PartialRow& row, Index samples) {
-  if (verifier.chain().rescaling == Rescaling::none) return 1;
-  const Index width = projected_width(verifier);
-  const LengthRule<double> rule(verifier, width, samples);
-  const auto [mean, spread] = complete(row, verifier.model().parameters().between_variances);
-  const Vector squares = mean.cwiseAbs2() + spread.colwise().squaredNorm().transpose();
-  return rule.factor(rule.weights.dot(squares.head(width)));
-}
-
 template <class T>
 void project_centred(const JointBayesian& model, const Matrix& staged, View<T> out) {
   MatrixOf<T> centred(staged.rows(), staged.cols());
@@ -71,60 +62,121 @@ void project_centred(const JointBayesian& model, const Matrix& staged, View<T> o
   }
 }
 
+/// Fills in the sets that some rows make.
+template <class T>
+class RowProjector {
+ public:
+  RowProjector(const Verifier& verifier, Rows rows, std::span<const Index> counts)
+      : verifier_(verifier),
+        model_(verifier.model()),
+        rows_(rows),
+        counts_(counts),
+        width_(projected_width(verifier)),
+        single_(verifier, width_, 1),
+        sums_(0, model_.rank()) {
+    reserve_rows(sums_, rows.rows());
+  }
+
+  SetSums run(const Execution& execution) && {
+    // A tile stays in the cache from the stages to the rescaling.
+    constexpr Index kTile = 256;
+    for_each_tile(execution, rows_.rows(), kTile, [&](Index first, Index count, int worker) {
+      project_complete(first, count);
+      if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
+    });
+    if (with_gaps_.patterns() > 0) {
+      informations_.resize(with_gaps_.patterns() + 1, {1});
+      information_of_row_.assign(rows_.rows(), with_gaps_.patterns());
+      with_gaps_.project(
+          model_, [&](std::span<const Index> numbers) { return stage_again(numbers); },
+          [&](const RowsByPattern::Batch& batch) { store_batch(batch); }, execution);
+    }
+    return {std::move(sums_), [&](Index row) {
+              Information information =
+                  informations_.empty() ? Information{1} : informations_[information_of_row_[row]];
+              information *= static_cast<double>(samples(row));
+              return information;
+            }};
+  }
+
+ private:
+  [[nodiscard]] Index samples(Index row) const { return counts_.empty() ? 1 : counts_[row]; }
+  [[nodiscard]] bool rescales() const { return verifier_.chain().rescaling != Rescaling::none; }
+
+  /// What the rescaling multiplies a row by, given the squares of its u.
+  [[nodiscard]] double rescaling(Index row, const auto& squares) const {
+    const auto factor_by = [&](const LengthRule<T>& rule) { return rule.factor(squares.dot(rule.weights)); };
+    return samples(row) <= 1 ? factor_by(single_) : factor_by(LengthRule<T>(verifier_, width_, samples(row)));
+  }
+
+  void store(Index row, const auto& u, double factor) {
+    // Far enough under the largest number that no product of two sums overflows.
+    constexpr double kLargestSquare = std::is_same_v<T, float> ? 1e26 : 1e280;
+    if (!(u.squaredNorm() < kLargestSquare))
+      fail_at_row(row, "lies so far from the training data that its score overflows");
+    sums_.row(row) = static_cast<T>(factor * static_cast<double>(samples(row))) * u.head(sums_.cols());
+  }
+
+  /// Rows with gaps are put aside.
+  void project_complete(Index first, Index count) {
+    const Matrix staged = staged_rows(verifier_.chain().stages, rows_.slice(first, count), first);
+    const std::vector<bool> has_gaps = with_gaps_.add(staged, first);
+    if (std::ranges::count(has_gaps, true) == count) return;
+    MatrixOf<T> tile(count, width_);
+    project_centred<T>(model_, staged, tile);
+    for (Index i = 0; i < count; ++i) {
+      if (!has_gaps.empty() && has_gaps[i]) continue;
+      store(first + i, tile.row(i), rescales() ? rescaling(first + i, tile.row(i).cwiseAbs2()) : 1);
+    }
+  }
+
+  [[nodiscard]] Matrix stage_again(std::span<const Index> numbers) const {
+    Matrix raw = gather_rows(rows_, numbers);
+    // These rows have passed the stages once, so no error needs their numbers.
+    return verifier_.chain().stages.empty() ? std::move(raw) : staged_rows(verifier_.chain().stages, raw, 0);
+  }
+
+  void store_batch(const RowsByPattern::Batch& batch) {
+    const Matrix& lost = batch.pattern.lost();
+    if (batch.is_first) {
+      informations_[batch.number] =
+          batch.pattern.is_empty() ? Information() : Information::of_sample(lost.leftCols(model_.rank()));
+    }
+    // A row's length is taken as its expectation given the observed cells.
+    MatrixOf<T> squares;
+    if (rescales()) {
+      const auto [means, spread] = complete(batch.seen, lost, model_.parameters().between_variances);
+      const Eigen::RowVectorXd variances = spread.leftCols(width_).colwise().squaredNorm();
+      squares = (means.leftCols(width_).cwiseAbs2().rowwise() + variances).template cast<T>();
+    }
+    for (Index i = 0; const Index row : batch.rows) {
+      information_of_row_[row] = batch.number;
+      store(row, batch.seen.row(i).head(width_).template cast<T>(),
+            rescales() ? rescaling(row, squares.row(i)) : 1);
+      ++i;
+    }
+  }
+
+  const Verifier& verifier_;
+  const JointBayesian& model_;
+  Rows rows_;
+  std::span<const Index> counts_;
+  Index width_;
+  LengthRule<T> single_;
+  MatrixOf<T> sums_;
+  RowsByPattern with_gaps_;
+  /// Of one sample with each pattern of gaps, and last of a complete one. Both are empty if all rows are
+  /// complete.
+  std::vector<Information> informations_;
+  std::vector<Index> information_of_row_;
+};
+
 }  // namespace
 
-template <class T>
-ProjectedRows project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, View<T> sums,
-                           const Execution& execution) {
-  // Far enough under the largest number that no product of two sums overflows.
-  constexpr double kLargestSquare = std::is_same_v<T, float> ? 1e26 : 1e280;
-  constexpr Index kTile = 256;
-  const JointBayesian& model = verifier.model();
-  const Index width = projected_width(verifier);
-  const Index rank = model.rank();
-  const LengthRule<T> single(verifier, width, 1);
-  ProjectedRows result{counts.empty() ? std::vector<Index>(rows.rows(), 1)
-                                      : std::vector(counts.begin(), counts.end())};
-  std::mutex lost_mutex;
-
-  for_each_tile(execution, rows.rows(), kTile, [&](Index first, Index count, int) {
-    const Matrix staged = staged_rows(verifier.chain().stages, rows.slice(first, count), first);
-    MatrixOf<T> tile(count, width);
-    project_centred<T>(model, staged, tile);
-    const bool any_gaps = any_not_finite(staged.data(), staged.size());
-    for (Index i = 0; i < count; ++i) {
-      Index& samples = result.counts[first + i];
-      auto u = tile.row(i);
-      double factor = 1;
-      if (any_gaps && count_gaps(staged, i, first) > 0) {
-        const PartialRow partial = project_partial(model, &staged(i, 0));
-        u = partial.seen.head(width).template cast<T>();
-        if (partial.empty) {
-          samples = 0;
-        } else {
-          factor = partial_factor(verifier, partial, samples);
-          Matrix lost = std::sqrt(static_cast<double>(samples)) * partial.lost.leftCols(rank);
-          const std::scoped_lock lock(lost_mutex);
-          if (lost.size() > 0) result.lost.emplace(first + i, std::move(lost));
-        }
-      } else if (single.weights.size() > 0) {
-        const auto factor_by = [&](const LengthRule<T>& rule) {
-          return rule.factor(u.cwiseAbs2().dot(rule.weights));
-        };
-        factor = samples == 1 ? factor_by(single) : factor_by(LengthRule<T>(verifier, width, samples));
-      }
-      if (!(u.squaredNorm() < kLargestSquare)) {
-        fail_at_row(first + i, "lies so far from the training data that its score overflows");
-      }
-      sums.row(first + i) = static_cast<T>(factor * static_cast<double>(samples)) * u.head(rank);
-    }
-  });
-  return result;
+SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, Precision precision,
+                     const Execution& execution) {
+  if (precision == Precision::float32) return RowProjector<float>(verifier, rows, counts).run(execution);
+  return RowProjector<double>(verifier, rows, counts).run(execution);
 }
-
-template ProjectedRows project_rows<float>(const Verifier&, Rows, std::span<const Index>, View<float>,
-                                           const Execution&);
-template ProjectedRows project_rows<double>(const Verifier&, Rows, std::span<const Index>, View<double>,
-                                            const Execution&);
 
 }  // namespace lingauss

@@ -1,24 +1,15 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 
+#include "identity/set_sums.h"
 #include "lingauss/verifier.h"
 
 namespace lingauss {
 
-/// What rows add to their sets, beside their sums.
-struct ProjectedRows {
-  /// 0 for a row with nothing observed.
-  std::vector<Index> counts;
-  /// Q, for the rows that have gaps.
-  std::unordered_map<Index, Matrix> lost;
-};
-
-/// Takes raw rows through the stages, the projection and the rescaling, and writes each u times its count
-/// to `sums`, which is as wide as the model's rank. Empty `counts` means 1 each.
-template <class T>
-ProjectedRows project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, View<T> sums,
-                           const Execution& execution);
+/// Takes raw rows through the stages, the projection and the rescaling, and makes a set of each, without its
+/// evidence. A row stands for `counts` samples, or for one if that is empty.
+SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, Precision precision,
+                     const Execution& execution);
 
 }  // namespace lingauss

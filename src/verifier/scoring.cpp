@@ -14,8 +14,8 @@ namespace {
 Scorer scorer_of(const Sets& first, const Sets& second) {
   if (first.verifier() != second.verifier()) fail("the two sides were prepared by different models");
   if (first.precision() != second.precision()) fail("one side is float32 and the other float64");
-  const auto [slope, offset] = first.verifier().chain().calibration;
-  return {first.verifier().model(), first.state().sets, second.state().sets, slope, offset};
+  return {first.verifier().model(), first.state().sets, second.state().sets,
+          first.verifier().chain().calibration};
 }
 
 bool are_normalized(const Sets& first, const Sets& second) {
@@ -27,7 +27,7 @@ bool are_normalized(const Sets& first, const Sets& second) {
 }
 
 double normalized_score(double score, const Sets::State& first, Index a, const Sets::State& second, Index b) {
-  if (first.sets.counts[a] == 0 || second.sets.counts[b] == 0) return 0;
+  if (first.sets.is_empty(a) || second.sets.is_empty(b)) return 0;
   return ((score - first.cohort_means[a]) / first.cohort_deviations[a] +
           (score - second.cohort_means[b]) / second.cohort_deviations[b]) /
          2;
@@ -42,7 +42,8 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
   const bool normalize = are_normalized(enroll, test);
   scorer_of(enroll, test).score_matrix<T>(first_row, out, execution);
   if (!normalize) return;
-  for_each_tile(execution, out.rows(), 64, [&](Index first, Index count, int) {
+  constexpr Index kRowsInTask = 64;
+  for_each_tile(execution, out.rows(), kRowsInTask, [&](Index first, Index count, int) {
     for (Index i = first; i < first + count; ++i) {
       for (Index j = 0; j < out.cols(); ++j) {
         out(i, j) =
@@ -55,10 +56,12 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 }  // namespace
 
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
-  const Index k = std::min<Index>(nearest, cohort.size() - std::ranges::count(cohort.state().sets.counts, 0));
+  Index members = 0;
+  for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;
+  const Index k = std::min(nearest, members);
   if (k < 2) fail("score normalisation needs at least 2 nearest members of a cohort, not ", k);
   const Scorer scorer = scorer_of(*this, cohort);
-  const Index band = std::clamp<Index>((Index{1} << 20) / k, 1, std::max<Index>(size(), 1));
+  const Index band = std::clamp<Index>(kMatchesInMemory / k, 1, std::max<Index>(size(), 1));
   Matrix scores(band, k);
   MatrixOf<Index> indices(band, k);
   Vector means(size());
@@ -88,17 +91,26 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   require_columns(second, verifier.columns());
   const Precision precision = std::max(first.precision(), second.precision());
   Vector scores(first.rows());
-  for_each_tile(execution, first.rows(), 256, [&](Index begin, Index count, int) {
-    Sets sets(verifier, precision);
+  // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
+  constexpr Index kPairsInTask = 256;
+  for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
+    Execution own = kSerial;
+    if (worker == 0 && execution.on_progress) {
+      own.on_progress = [&](const Progress&) {
+        return execution.on_progress({"Scoring", begin, first.rows()});
+      };
+    }
+    Sets firsts(verifier, precision);
+    Sets seconds(verifier, precision);
     try {
-      sets.add(first.slice(begin, count), {}, {}, kSerial);
-      sets.add(second.slice(begin, count), {}, {}, kSerial);
+      firsts.add(first.slice(begin, count), {}, {}, own);
+      seconds.add(second.slice(begin, count), {}, {}, own);
     } catch (const InvalidRow& error) {
       throw error.at(begin + error.row());
     }
     std::vector<Trial> trials(count);
-    for (Index i = 0; i < count; ++i) trials[i] = {i, count + i};
-    scores.segment(begin, count) = score_trials(sets, sets, trials, kSerial);
+    for (Index i = 0; i < count; ++i) trials[i] = {i, i};
+    scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
   });
   if (warnings) {
     warn_of_doubts(verifier, first, {}, *warnings);

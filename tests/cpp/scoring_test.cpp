@@ -1,6 +1,9 @@
 #include <numeric>
+#include <set>
 #include <thread>
 
+#include "identity/gaps.h"
+#include "identity/set_statistics.h"
 #include "identity_support.h"
 #include "lingauss/gallery.h"
 
@@ -73,14 +76,113 @@ TEST(Scoring, RowsWithGapsMatchDenseAlgebra) {
   EXPECT_EQ(all_scores(dense.model(), rows).middleRows(3, 1).cwiseAbs().maxCoeff(), 0);
 }
 
+TEST(Scoring, RowsThatSharePatternsOfGapsMatchDenseAlgebra) {
+  Random random(10);
+  const DenseIdentityModel dense(9, 7, random);
+  // Nine rows of each pattern make a run, the rest are scored pair by pair.
+  Matrix rows = standard_normal(41, 9, random);
+  for (Index i = 0; i < 41; ++i) {
+    if (i % 3 == 1) rows.row(i).head(3).setConstant(kGap);
+    if (i % 3 == 2) rows.row(i).segment(2, 6).setConstant(kGap);
+  }
+  rows(27, 8) = kGap;
+  std::vector<Index> sizes(28, 1);
+  sizes.insert(sizes.end(), {2, 3, 8});
+  expect_dense_scores(dense, rows, sizes);
+}
+
+TEST(Scoring, ManyPatternsOfGapsMatchDenseAlgebra) {
+  Random random(11);
+  const DenseIdentityModel dense(10, 10, random);
+  expect_dense_scores(dense, with_gaps(standard_normal(90, 10, random), 0.4, random),
+                      std::vector<Index>(90, 1));
+  // Unions whose gaps are many enough for BLAS to factor.
+  const DenseIdentityModel wide(60, 55, random);
+  expect_dense_scores(wide, with_gaps(standard_normal(7, 60, random), 0.5, random), {3, 4});
+}
+
+TEST(SetStatistics, AddUpToTheEvidenceOfTheUnion) {
+  Random random(12);
+  const DenseIdentityModel dense(6, 6, random);
+  const JointBayesian model = dense.model();
+  const Vector& psi = model.parameters().between_variances;
+  const Matrix rows = with_gaps(standard_normal(12, 6, random), 0.3, random);
+  const auto statistics_of = [&](Index first, Index count) {
+    SetStatistics total;
+    total.sum.setZero(6);
+    for (Index i = first; i < first + count; ++i) {
+      const PartialRow row = project_partial(model, &rows(i, 0));
+      total += {Information::of_sample(row.lost), row.seen};
+    }
+    return total;
+  };
+  SetStatistics both = statistics_of(0, 5);
+  const double apart = both.evidence(psi) + statistics_of(5, 7).evidence(psi);
+  both += statistics_of(5, 7);
+  const double expected = dense.ratio(rows.topRows(5), rows.bottomRows(7));
+  EXPECT_NEAR(both.evidence(psi) - apart, expected, 1e-9);
+  ASSERT_TRUE(both.information.is_oversized());
+  both.information = both.information.compacted();
+  EXPECT_LE(both.information.lost_rows(), 6);
+  EXPECT_NEAR(both.evidence(psi) - apart, expected, 1e-9);
+}
+
+TEST(SetStatistics, AFractionOfASampleIsANoisierSample) {
+  Random random(13);
+  DenseIdentityModel dense(5, 5, random);
+  const JointBayesian model = dense.model();
+  const Vector& psi = model.parameters().between_variances;
+  Matrix rows = standard_normal(2, 5, random);
+  rows(0, 1) = rows(1, 3) = kGap;
+  constexpr double kWeight = 0.4;
+  std::vector<SetStatistics> sets;
+  for (Index i = 0; i < 2; ++i) {
+    const PartialRow row = project_partial(model, &rows(i, 0));
+    sets.push_back({Information::of_sample(row.lost), kWeight * row.seen});
+    sets.back().information *= kWeight;
+  }
+  const double apart = sets[0].evidence(psi) + sets[1].evidence(psi);
+  sets[0] += sets[1];
+  dense.within /= kWeight;
+  EXPECT_NEAR(sets[0].evidence(psi) - apart, dense.ratio(rows.topRows(1), rows.bottomRows(1)), 1e-9);
+}
+
+TEST(Scoring, ACancelledAdditionAddsNothing) {
+  Random random(14);
+  const Verifier verifier = DenseIdentityModel(8, 8, random).model();
+  const Matrix rows = with_gaps(standard_normal(40, 8, random), 0.3, random);
+  std::vector<Index> numbers(40);
+  for (Index i = 0; i < 40; ++i) numbers[i] = i % 3;
+  Sets sets(verifier, Rows(rows).slice(0, 2));
+  const Matrix before = score_matrix(sets, sets);
+  std::set<std::string> stages;
+  // Each attempt is cancelled one poll later, until one comes through.
+  for (int allowed = 0;; ++allowed) {
+    int polls = 0;
+    const auto cancel = [&](const Progress& progress) {
+      stages.emplace(progress.stage);
+      return polls++ < allowed;
+    };
+    try {
+      sets.add(rows, numbers, {}, {1, cancel});
+      break;
+    } catch (const Cancelled&) {
+      ASSERT_TRUE(near(score_matrix(sets, sets), before, 0));
+    }
+  }
+  EXPECT_EQ(sets.size(), 3);
+  EXPECT_EQ(stages, (std::set<std::string>{"", "Pooling sets", "Preparing rows", "Rows with gaps"}));
+}
+
 TEST(Scoring, RefusesBadInputByName) {
   Random random(4);
   const Verifier verifier = DenseIdentityModel(4, 4, random).model();
   Matrix rows = standard_normal(3, 4, random);
   Sets sets(verifier, rows);
   const Trial outside{0, 3};
-  EXPECT_TRUE(refuses([&] { score_trials(sets, sets, {&outside, 1}); }, "3"));
-  EXPECT_TRUE(refuses([&] { sets.add(standard_normal(1, 5, random)); }, "5"));
+  EXPECT_TRUE(refuses([&] { score_trials(sets, sets, {&outside, 1}); },
+                      "trial 0 is (0, 3), but the sides have 3 and 3 sets"));
+  EXPECT_TRUE(refuses([&] { sets.add(standard_normal(1, 5, random)); }, "the data has 5 columns"));
   rows(2, 1) = std::numeric_limits<double>::infinity();
   EXPECT_TRUE(refuses([&] { sets.add(rows); }, "row 2"));
   EXPECT_EQ(sets.size(), 3);
@@ -155,7 +257,7 @@ TEST(Gallery, AddsAndRemovesWithoutTheEarlierRows) {
   gallery.add("kept", Rows(rows).slice(2, 1));
   gallery.remove("gone");
   gallery.add("kept", Rows(rows).slice(3, 2));
-  EXPECT_TRUE(refuses([&] { gallery.add("new", standard_normal(1, 5, random)); }, "5"));
+  EXPECT_TRUE(refuses([&] { gallery.add("new", standard_normal(1, 5, random)); }, "the data has 5 columns"));
   EXPECT_TRUE(refuses([&] { gallery.remove("gone"); }, "'gone'"));
   EXPECT_EQ(gallery.labels(), std::vector<std::string>{"kept"});
   const double expected = dense.ratio(rows.middleRows(2, 3), probe);

@@ -155,7 +155,9 @@ def test_an_export_says_that_pyannote_keeps_128_directions(rank, phrase, capsys)
 )
 def test_an_inexact_export_is_refused_with_the_stage(kind, format, stage):
     fitted(kind).save("model")
-    refuse(f"export {format} model -o out", stage, "compatible_with")
+    refuse(f"export {format} model -o out", stage, f"--compatible-with {format}")
+    with pytest.raises(ValueError, match=f"{stage}.*compatible_with='{format}'"):
+        fitted(kind).export(format, "out")
     assert not Path("out").exists()
 
 

@@ -16,7 +16,8 @@
 namespace lingauss {
 
 /// `std::monostate` is the host's None. Later releases add to the list, so a visitor should take any type.
-using OptionValue = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+using OptionValue =
+    std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Index>>;
 using OptionValues = std::map<std::string, OptionValue>;
 
 struct Option {
@@ -38,6 +39,8 @@ struct Option {
   std::optional<Numbers> numbers;
   /// Whether a host may take it by its position. The order of those that may never changes.
   bool is_positional = true;
+  /// Whether it takes columns' positions. A host lets its users name them.
+  bool takes_columns = false;
 
   [[nodiscard]] bool accepts(const OptionValue& value) const;
 };

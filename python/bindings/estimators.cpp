@@ -20,6 +20,7 @@ void bind_estimators(nb::module_& module) {
       .def_ro("words", &Option::words)
       .def_ro("numbers", &Option::numbers)
       .def_ro("is_positional", &Option::is_positional)
+      .def_ro("takes_columns", &Option::takes_columns)
       .def("accepts", &Option::accepts, "value"_a.none());
 
   nb::class_<EstimatorKind>(module, "EstimatorKind")

@@ -13,12 +13,13 @@ std::string spelled(const OptionValue& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
   if (const auto* whole = std::get_if<std::uint64_t>(&value)) return text(*whole);
   if (const auto* real = std::get_if<double>(&value)) return text(std::setprecision(15), *real);
-  return "None";
+  return std::holds_alternative<std::monostate>(value) ? "None" : "a list";
 }
 
 std::string accepted_values(const Option& option) {
   std::string listed;
   for (const OptionValue& word : option.words) listed += (listed.empty() ? "" : ", ") + spelled(word);
+  if (option.takes_columns) return "a list of columns, or " + listed;
   if (!option.numbers) return "one of " + listed;
   return option.numbers->describe() + (listed.empty() ? "" : ", or " + listed);
 }
@@ -32,6 +33,7 @@ std::string Option::Numbers::describe() const {
 
 bool Option::accepts(const OptionValue& value) const {
   if (std::ranges::find(words, value) != words.end()) return true;
+  if (takes_columns) return std::holds_alternative<std::vector<Index>>(value);
   const auto* whole = std::get_if<std::uint64_t>(&value);
   const auto* real = std::get_if<double>(&value);
   if (!numbers || !(whole || real)) return false;
@@ -40,6 +42,12 @@ bool Option::accepts(const OptionValue& value) const {
   if (real && numbers->whole && !(std::trunc(*real) == *real && *real <= kLargestExact)) return false;
   const double number = real ? *real : static_cast<double>(*whole);
   return numbers->least <= number && number <= numbers->most;
+}
+
+void OptionList::columns(const char* name, std::vector<Index>& field, const char* help) {
+  options_.push_back({name, help, "auto", {"auto"}, std::nullopt, is_positional_, true});
+  const auto given = take_given(options_.back());
+  if (const auto* listed = given ? std::get_if<std::vector<Index>>(&*given) : nullptr) field = *listed;
 }
 
 std::optional<OptionValue> OptionList::take_given(const Option& option) {

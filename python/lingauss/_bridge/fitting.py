@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .coding import TableCoding
 from .parameters import seed_of
 from .reading import Reading
 
@@ -34,19 +35,31 @@ def fit(
     columns: Sequence[str] | None,
     execution: _core.Execution,
     reading: Reading | None = None,
+    coding: TableCoding | None = None,
 ) -> _core.SavedModel:
     """`parameters` are the named estimator's. Further ones, such as a subclass's own, are only recorded."""
     kind, names = ESTIMATORS[estimator], list(columns) if columns is not None else []
     given = {option.name: parameters[option.name] for option in kind.options if option.name in parameters}
     if "random_state" in given:
         given["random_state"] = seed_of(given["random_state"])
-    values = {name: _plain(value, repr(value)) for name, value in given.items()}
-    # A generator of random numbers has no place in a model file.
+    values: dict[str, Any] = {name: _plain(value, repr(value)) for name, value in given.items()}
     record = {**parameters, **(reading.as_options() if reading else {})}
+    if coding:
+        names = coding.modelled if names else []
+        values["categorical"] = list(coding.categories_in(coding.modelled))
+        record["categorical"] = coding.asked or "auto"
     data.set_column_names(names)
-    return kind.fit(
-        data, values, names, json.dumps(record, default=lambda value: _plain(value, None)), execution
-    )
+    saved = kind.fit(data, values, names, _as_json(record), execution)
+    if coding:  # Its categories are all known only now.
+        return _core.SavedModel(
+            saved.model, saved.summary, None, names, _as_json(record | coding.as_options())
+        )
+    return saved
+
+
+def _as_json(record: Mapping[str, Any]) -> str:
+    """A generator of random numbers has no place in a model file."""
+    return json.dumps(record, default=lambda value: _plain(value, None))
 
 
 def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
@@ -54,10 +67,11 @@ def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
     return _core.SavedModel(model, saved.summary, saved.selection, saved.columns, saved.options)
 
 
-def unconverged_message(summary: _core.FitSummary) -> str:
-    return (
-        f"The fit stopped after {summary.iterations} iterations, before it converged. Allow more (max_iter)."
-    )
+def unconverged_message(saved: _core.SavedModel) -> str:
+    steps, limit = saved.summary.iterations, json.loads(saved.options).get("max_iter")
+    # A fit that ends under its limit has met a step that failed, and more would not help.
+    advice = " Allow more (max_iter)." if limit is None or steps >= limit else ""
+    return f"The fit stopped after {steps} iterations, before it converged.{advice}"
 
 
 def selection_of(saved: _core.SavedModel) -> dict[str, Any] | None:

@@ -75,4 +75,14 @@ def way_out(
     )
     if not advice or (has_numbers and (options.transpose or not is_text_row[row])):
         advice.append(f"If it means a gap, add --missing {shlex.quote(cells[place].strip()[:60])}")
+    if (
+        options.coding is not None
+        and options.columns is None
+        and not options.transpose
+        and has_numbers
+        and not is_text_row[row]
+    ):
+        advice.append(
+            f"If the column holds categories, add --categorical {shlex.quote(column_names[column])}"
+        )
     return ". ".join(advice)

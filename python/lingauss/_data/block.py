@@ -1,12 +1,13 @@
 """Consecutive rows of one file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._bridge.coding import Categories
 from .._core import Keys
 from .layout import Layout
 
@@ -32,6 +33,8 @@ class Block:
     typed: Mapping[int, Any] | None = None
     #: Columns of a bare array that a model does not use: their positions in the file, and their values.
     skipped: tuple[Sequence[int], Values] | None = None
+    #: The columns of `values` that hold categories' numbers.
+    categories: Mapping[int, Categories] = field(default_factory=dict)
     #: Whether these rows are the file's columns.
     transposed: bool = False
 
@@ -58,7 +61,12 @@ class Block:
         """Only those columns of the values, in that order. The rest are still written back."""
         values = self.values.take(columns, axis=1)
         if self.layout:
-            return replace(self, values=values, layout=self.layout.with_features(columns))
+            categories = {
+                new: self.categories[old] for new, old in enumerate(columns) if old in self.categories
+            }
+            return replace(
+                self, values=values, layout=self.layout.with_features(columns), categories=categories
+            )
         rest = np.setdiff1d(np.arange(self.values.shape[1]), columns).tolist()
         return replace(self, values=values, skipped=(rest, self.values[:, rest]))
 

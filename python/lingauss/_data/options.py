@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .._bridge.coding import TableCoding
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class ReadOptions:
     header: bool | None = None
     transpose: bool = False
     allow_pipes: bool = False
+    #: For an imputer. The first rows settle it, if nothing has, and it learns every category that is read.
+    coding: "TableCoding | None" = None
     #: Blocks carry every cell of their rows, for a TableWriter.
     keep_other_columns: bool = False
 

@@ -15,15 +15,26 @@ from .delimited import Record
 from .grid import Grid
 from .layout import Layout, choose_columns
 from .limits import BLOCK_BYTES
+from .mixed import category_numbers, coded_layout
 from .numbers import NotANumber, NumberParser, refuse_infinity
 from .options import ReadOptions
 from .parquet_file import Batch, ParquetFile, as_numbers, as_text, is_numeric
 from .paths import parquet_parts
 from .text_table import grid_blocks, keys_and_labels
 
+#: So many rows show whether a column of text holds categories.
+_ROWS_FOR_A_TYPE = 1 << 15
+
 
 class _BatchReader:
     def __init__(self, file: ParquetFile, layout: Layout, options: ReadOptions) -> None:
+        def unless_numbers(position: int) -> list[str] | None:
+            if is_numeric(file.columns[position].field.type):
+                return None
+            first = next(file.batches([position], _ROWS_FOR_A_TYPE), None)
+            return as_text(first[position]) if first else []
+
+        layout, self._categories = coded_layout(layout, options, unless_numbers)
         self._file, self._layout, self._options = file, layout, options
         self._parser = NumberParser(options)
         self._measured = layout.measured_positions
@@ -55,7 +66,10 @@ class _BatchReader:
 
         values = np.full((len(layout.features), height), np.nan, self._dtype)
         for column, position in zip(layout.measured, self._measured, strict=True):
-            values[column] = numbers(position)
+            if categories := self._categories.get(column):
+                values[column] = category_numbers(categories, as_text(batch[position]), options)
+            else:
+                values[column] = numbers(position)
         refuse_infinity(values, options, lambda column, row: place(row, layout.features[column]))
         keys, labels = keys_and_labels(lambda position: as_text(batch[position]), layout, options, place)
         cells = typed = None
@@ -72,6 +86,7 @@ class _BatchReader:
             layout=layout,
             cells=cells,
             typed=typed,
+            categories=self._categories,
         )
 
     def _way_out(self, batch: Batch, row: int, position: int) -> str:

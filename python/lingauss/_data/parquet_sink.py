@@ -50,7 +50,10 @@ class ParquetSink:
         self._heading = heading
 
     def write_columns(self, columns: Sequence[Any]) -> None:
-        self._put(self._heading.names, list(map(_as_array, columns)), self._heading.text_positions)
+        heading, arrays = self._heading, list(map(_as_array, columns))
+        for position in heading.category_positions:
+            arrays[position] = self._as_it_was(heading.names[position], arrays[position])
+        self._put(heading.names, arrays, [*heading.text_positions, *heading.category_positions])
 
     def write(self, rows: list[list[str]]) -> None:
         self._rows += map("\0".join, rows)
@@ -64,7 +67,10 @@ class ParquetSink:
     def _turn_back(self) -> None:
         heading = self._heading
         columns: list[tuple[str, Any]] = []
-        has_keys, has_text_rows = 0 in heading.text_positions, bool(set(heading.text_positions) - {0})
+        has_keys, has_text_rows = (
+            0 in heading.text_positions,
+            bool(set(heading.text_positions) - {0} or heading.category_positions),
+        )
         for number, row in enumerate(self._rows):
             cells = row.split("\0")
             name = cells.pop(0) if has_keys else str(number)

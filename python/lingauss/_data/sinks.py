@@ -27,6 +27,8 @@ class Heading:
     transposed: bool
     annotations: Annotations | None
     schema: ParquetSchema | None
+    #: The positions of the results that are categories, and so text too.
+    category_positions: list[int]
 
     def columns_beside_samples(self) -> list[tuple[int, list[str]]]:
         """Of a transposed table: its names and annotations, in the order of their positions in the file."""
@@ -65,7 +67,7 @@ class DelimitedSink:
             self._put([[csv_cell(name) for name in heading.names]])
 
     def write(self, rows: list[list[str]]) -> None:
-        for position in self._heading.text_positions:
+        for position in (*self._heading.text_positions, *self._heading.category_positions):
             for row in rows:
                 row[position] = csv_cell(row[position])
         self._put(rows)

@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import archive_blocks, read_array
 from .block import Block
+from .grid import numbers_from_one
 from .kaldi_files import read_archive
 from .layout import check_unmeasured, first_few
 from .limits import KEPT_BYTES
@@ -184,6 +185,7 @@ class Source:
                         f"{block.path} has {values.shape[1]} columns where {self.paths[0]} has {width}"
                     )
                 self._blank_gaps(block)
+                block = block if block.layout else self._coded(block)
                 yield replace(block, first_row=first_row, transposed=self.options.transpose)
                 first_row += len(values)
         if first_row == 0:
@@ -219,6 +221,19 @@ class Source:
         column_of = {name: column for column, name in enumerate(own_names)}
         return block.with_features([column_of[name] for name in names])
 
+    def _coded(self, block: Block) -> Block:
+        """Of bare numbers, of which some columns may be said to be categories."""
+        if (coding := self.options.coding) is None:
+            return block
+        positions = list(map(str, range(block.values.shape[1])))
+        if not coding.inputs:
+            coding.settle(positions, {}, headings=numbers_from_one(len(positions)))
+        categories = coding.categories_in(coding.modelled if len(coding.modelled) == len(positions) else [])
+        for column, found in categories.items():
+            cells = [None if math.isnan(cell) else cell for cell in block.values[:, column].tolist()]
+            block.values[:, column] = found.encode(cells, learn=True)
+        return replace(block, categories=categories)
+
     def _blank_gaps(self, block: Block) -> None:
         values, options = block.values, self.options
         if options.columns is not None and values.shape[1] != len(options.columns):
@@ -229,4 +244,6 @@ class Source:
         if options.unmeasured and options.columns is not None and block.layout is None:
             values[:, np.isin(options.columns, options.unmeasured)] = math.nan
         for code in gap_codes(options.missing):
-            values[values == code] = math.nan
+            is_gap = values == code
+            is_gap[:, list(block.categories)] = False
+            values[is_gap] = math.nan

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from .grid import Grid, batches, cut_out, is_summary, without_empty_end
 from .header import extent
 from .layout import Layout, choose_columns
 from .limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
+from .mixed import category_numbers, coded_layout
 from .numbers import NotANumber, NumberParser
 from .options import ReadOptions
 from .paths import WORKBOOK_SUFFIXES
@@ -80,16 +81,34 @@ def keys_and_labels(
 
 class _BatchReader:
     def __init__(
-        self, path: str, layout: Layout, parser: NumberParser, options: ReadOptions, has_row_names: bool
+        self,
+        path: str,
+        layout: Layout,
+        parser: NumberParser,
+        options: ReadOptions,
+        has_row_names: bool,
+        first: list[Record],
     ) -> None:
+        """`first` is the first batch, which shows the columns that hold text."""
+        rows = [row for _, row in first]
+
+        def unless_numbers(position: int) -> list[str] | None:
+            is_plain = parser.parse_plain(rows, np.array([position], np.intp)) is not None
+            return None if is_plain else [as_typed(row[position]) for row in rows]
+
+        layout, self.categories = coded_layout(layout, options, unless_numbers)
         self._has_row_names = has_row_names
-        self._path, self._layout, self._parser, self._options = path, layout, parser, options
-        self._measured = np.array(layout.measured, dtype=np.intp)
-        self._positions = np.array(layout.measured_positions, dtype=np.intp)
+        self._path, self.layout, self._parser, self._options = path, layout, parser, options
+        self._numeric = np.array(
+            [column for column in layout.measured if column not in self.categories], np.intp
+        )
+        self._positions = np.array(layout.features, dtype=np.intp)[self._numeric]
+        self._categorical = [column for column in layout.measured if column in self.categories]
         self._others = sorted(set(range(len(layout.names))) - set(layout.features))
+        self._others += (layout.features[column] for column in self._categorical)
 
     def read(self, batch: list[Record]) -> tuple[Values, list[str], list[str], Cells | None]:
-        layout, positions = self._layout, self._positions
+        layout, positions = self.layout, self._positions
 
         def place(row: int, position: int) -> str:
             name = repr(layout.names[position]) if layout.has_header else layout.names[position]
@@ -115,11 +134,13 @@ class _BatchReader:
         values = numbers.reshape(len(rows), -1)
         if len(positions) < len(layout.features):
             values = np.full((len(rows), len(layout.features)), np.nan)
-            values[:, self._measured] = numbers.reshape(len(rows), -1)
+            values[:, self._numeric] = numbers.reshape(len(rows), -1)
+        for at in self._categorical:
+            values[:, at] = category_numbers(self.categories[at], column(layout.features[at]), self._options)
         return values, *keys_and_labels(column, layout, self._options, place), cells if keeps_cells else None
 
     def _parse(self, cells: Cells, batch: list[Record], place: Place) -> tuple[Values, list[str]]:
-        positions, layout, options = self._positions, self._layout, self._options
+        positions, layout, options = self._positions, self.layout, self._options
         try:
             return self._parser.parse(
                 cells.ravel().tolist(),
@@ -162,8 +183,12 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
     else:
         records = (record for record in grid.records if extent(record[1]))
 
-    reader = _BatchReader(path, layout, parser, options, grid.has_row_names)
-    pieces = map(reader.read, batches(_warn_of_summary(records, path, options), len(grid.names)))
+    unread = batches(_warn_of_summary(records, path, options), len(grid.names))
+    if not (first := next(unread, None)):
+        return
+    reader = _BatchReader(path, layout, parser, options, grid.has_row_names, first)
+    layout, pieces = reader.layout, map(reader.read, chain([first], unread))
+    del first
     pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
     while group := list(islice(pieces, pieces_in_block)):
         values, keys, labels, cells = zip(*group, strict=True)
@@ -174,6 +199,7 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
             labels=None if layout.label is None else Keys([label for piece in labels for label in piece]),
             layout=layout,
             cells=cells[0],
+            categories=reader.categories,
         )
 
 

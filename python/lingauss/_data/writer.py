@@ -1,7 +1,7 @@
 """Results written beside the keys, names and other columns of the rows that they came from."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,9 @@ from .sinks import DelimitedSink, Heading, NpySink
 
 if TYPE_CHECKING:
     from .parquet_sink import ParquetSink
+
+#: The text of the results' columns that hold categories.
+Words = Mapping[int, list[str]]
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t", ".data": ",", ".dat": "\t"}
 
@@ -63,6 +66,7 @@ class _ColumnPlan:
         new_columns: Sequence[str] | None,
         feature_names: Sequence[str] | None,
         tags: list[str],
+        categorical: Collection[int],
     ) -> None:
         names, others = _other_columns(block)
         layout = block.layout if block.cells is not None else None
@@ -84,7 +88,8 @@ class _ColumnPlan:
         annotations, schema = (layout.annotations, layout.schema) if layout else (None, None)
         if block.transposed and not transposed:
             schema = None
-        self.heading = Heading(names, text_positions, is_shown, transposed, annotations, schema)
+        categories = [self._targets[column] for column in categorical]
+        self.heading = Heading(names, text_positions, is_shown, transposed, annotations, schema, categories)
 
     def _copied_columns(self, block: Block, typed: Mapping[int, Any]) -> list[Any]:
         """In the first block's order. Where `typed` has a column, it stands in for the text."""
@@ -108,15 +113,16 @@ class _ColumnPlan:
             warnings.warn(message, stacklevel=1)
         return [by_name[name] for name in self._other_names]
 
-    def columns(self, block: Block, values: Values, tags: list[Sequence[int]]) -> list[Any]:
+    def columns(self, block: Block, values: Values, words: Words, tags: list[Sequence[int]]) -> list[Any]:
         """Arrays of numbers, lists of text, and a Parquet input's own arrays."""
         copied = self._copied_columns(block, block.typed or {}) + [np.array(tag, np.int64) for tag in tags]
         columns = dict(zip(self.heading.text_positions, copied, strict=True))
         columns.update(zip(self._targets, values.T, strict=True))
+        columns.update((self._targets[column], cells) for column, cells in words.items())
         return [columns[position] for position in range(len(columns))]
 
     def rows(
-        self, block: Block, values: Values, keep_observed: bool, tags: list[Sequence[int]]
+        self, block: Block, values: Values, words: Words, keep_observed: bool, tags: list[Sequence[int]]
     ) -> Iterator[list[list[str]]]:
         text_columns = self._copied_columns(block, {}) + [list(map(str, numbers)) for numbers in tags]
         width = len(self.heading.names)
@@ -130,6 +136,10 @@ class _ColumnPlan:
                 spelled = block.cells[part].take(block.layout.features, axis=1)
                 is_new = np.isnan(block.values[part])
             spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)
+            for column, cells in words.items():
+                spelled[:, column] = np.where(
+                    is_new[:, column], np.array(cells[part], object), spelled[:, column]
+                )
 
             table = np.empty((len(numbers), width), dtype=object)
             table[:, self._targets] = spelled
@@ -195,7 +205,7 @@ class TableWriter:
     ) -> None:
         """Writes one row of `values` for each row of `block`.
 
-        `keep_observed` copies the input's own spelling where it has no gap. `tags` are further columns of
+        `keep_observed` copies the input's own spelling where it has no gap, and spells out categories. `tags` are further columns of
         whole numbers; in an archive they are appended to the keys.
         """
         tags = tags or {}
@@ -204,6 +214,12 @@ class TableWriter:
             positions, skipped = block.skipped
             values = np.insert(values, np.subtract(positions, range(len(positions))), skipped, axis=1)
             block = replace(block, values=values, skipped=None)
+        words = {
+            column: ["" if cell is None else str(cell) for cell in categories.decode(values[:, column])]
+            for column, categories in (block.categories.items() if keep_observed else ())
+        }
+        if words and isinstance(self._sink, ArchiveWriter | NpySink):
+            values = self._with_numeric_categories(values, words)
         if isinstance(self._sink, ArchiveWriter):
             keys = block.keys
             for name, numbers in tags.items():
@@ -215,10 +231,21 @@ class TableWriter:
             return
 
         if self._plan is None:
-            self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags))
+            self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags), words)
             self._sink.start(self._plan.heading)
         if not (isinstance(self._sink, DelimitedSink) or self._plan.heading.transposed):
-            self._sink.write_columns(self._plan.columns(block, values, list(tags.values())))
+            self._sink.write_columns(self._plan.columns(block, values, words, list(tags.values())))
             return
-        for rows in self._plan.rows(block, values, keep_observed, list(tags.values())):
+        for rows in self._plan.rows(block, values, words, keep_observed, list(tags.values())):
             self._sink.write(rows)
+
+    def _with_numeric_categories(self, values: Values, words: Words) -> Values:
+        values = values.copy()
+        try:
+            for column, cells in words.items():
+                values[:, column] = [float(cell or "nan") for cell in cells]
+        except ValueError:
+            raise ValueError(
+                f"{self._path} holds only numbers, and the table has text; write .csv or .parquet"
+            ) from None
+        return values

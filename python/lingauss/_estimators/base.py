@@ -1,4 +1,4 @@
-"""What the five estimators share: scikit-learn's conventions around one fitted C++ model."""
+"""What the estimators share: scikit-learn's conventions around one fitted C++ model."""
 
 import inspect
 import json
@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import validate_data
@@ -16,8 +17,9 @@ from sklearn.utils.validation import validate_data
 import lingauss
 
 from .. import _core
-from .._bridge import fitting
+from .._bridge import fitting, frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
+from .._bridge.coding import TableCoding
 from .._bridge.parameters import execution_of
 from .._bridge.reading import Reading
 
@@ -25,7 +27,7 @@ Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
 
 
-class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     #: The estimator's name in `fitting` and in a model file, which a user's subclass keeps.
     _kind: ClassVar[str]
 
@@ -42,8 +44,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the rows of `X`, in which NaN is a missing value. `y` is each row's identity, where needed."""
-        rows = as_rows(X)
-        return self._fit(_core.Dataset(rows, self._labels(y, LabelNumbers())), self._names_in(X))
+        coding = self._coding_of(X)
+        rows = training_rows(X, coding)
+        return self._fit(_core.Dataset(rows, self._labels(y, LabelNumbers())), self._names_in(X), coding)
 
     def fit_blocks(self, blocks: Blocks) -> Self:
         """Fit rows that come in blocks, with the result that `fit` gives on them all.
@@ -53,10 +56,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """
         read = blocks if callable(blocks) else lambda: blocks
         unread = iter(read())
-        first = next(unread, None)
+        first = next((block for block in unread if len(self._split(block)[0])), None)
         if first is None:
             raise ValueError("there are no blocks to fit")
-        names = self._names_in(self._split(first)[0])
+        names, coding = self._names_in(self._split(first)[0]), self._coding_of(self._split(first)[0])
         # The first pass goes on from the block already taken, so a fit of one pass can read a generator.
         started = [chain([first], unread)]
         del first
@@ -68,9 +71,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                     continue
                 if self._names_in(X) != names:
                     raise ValueError("a block's columns have other names, or another order, than the first's")
-                yield as_rows(X), self._labels(y, numbers)
+                yield training_rows(X, coding), self._labels(y, numbers)
 
-        return self._fit(_core.Dataset.stream(numbered_blocks), names)
+        return self._fit(_core.Dataset.stream(numbered_blocks), names, coding)
 
     def save(self, path: Path) -> None:
         """Write the fitted model as a safetensors file, which `lingauss.load` and the command line read."""
@@ -133,6 +136,20 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 rows = np.where(is_gap, np.nan, rows)
         return rows
 
+    def _coding_of(self, X: Any) -> TableCoding | None:
+        """From the first rows, for an estimator that takes columns other than numbers."""
+        return None
+
+    def _as_output(self, X: Any, filled: Rows, deviations: Rows | None) -> Any:
+        """The result of `impute`, in the container that `set_output` or scikit-learn's configuration asks for."""
+        own = getattr(self, "_sklearn_output_config", {})
+        container, names = (
+            own.get("transform", get_config()["transform_output"]),
+            vars(self).get("feature_names_in_"),
+        )
+        table = frames.as_container(filled, X, names, container)
+        return table if deviations is None else (table, frames.as_container(deviations, X, names, container))
+
     @staticmethod
     def _names_in(X: Any) -> list[str] | None:
         if not hasattr(X, "columns"):
@@ -153,13 +170,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         return numbers(y)
 
-    def _fit(self, data: _core.Dataset, names: list[str] | None) -> Self:
-        saved = fitting.fit(self._kind, data, self.get_params(), names, self._execution())
+    def _fit(self, data: _core.Dataset, names: list[str] | None, coding: TableCoding | None = None) -> Self:
+        saved = fitting.fit(self._kind, data, self.get_params(), names, self._execution(), coding=coding)
         self._adopt(saved)
         for message in saved.summary.warnings:
             warnings.warn(message, stacklevel=3)
         if not saved.summary.converged:
-            warnings.warn(fitting.unconverged_message(saved.summary), ConvergenceWarning, stacklevel=3)
+            warnings.warn(fitting.unconverged_message(saved), ConvergenceWarning, stacklevel=3)
         return self
 
     def _adopt(self, saved: _core.SavedModel) -> Self:
@@ -177,6 +194,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _derived(self, model: fitting.Model) -> Self:
         return clone(self)._adopt(fitting.with_model(self._saved, model))
+
+
+class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """An estimator whose `transform` gives coordinates of its own."""
+
+
+def training_rows(X: Any, coding: TableCoding | None) -> Rows:
+    return as_rows(X) if coding is None else frames.encode(frames.as_table(X), coding, learn=True)
 
 
 def estimator_of(saved: _core.SavedModel) -> Any:

@@ -9,10 +9,10 @@ from .. import _core
 from .._bridge.arrays import Indices, Rows, as_rows
 from .._bridge.parameters import seed_of, whole_number
 from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
-from .base import Estimator
+from .base import Projecting
 
 
-class LatentEstimator(Estimator):
+class LatentEstimator(Projecting):
     """A row is `mean_ + loadings_ @ z + noise`, with z ~ N(0, I). Every method takes rows with any gaps."""
 
     _model: _core.LowRankGaussian
@@ -72,8 +72,9 @@ class LatentEstimator(Estimator):
         return means, covariances.reshape(*means.shape, self.n_components_)
 
     def impute(self, X: Any, return_std: bool = False) -> Any:
-        """Return a copy of `X` as an array, with each gap's mean given its row's observed cells.
+        """Return a copy of `X` with each gap's mean given its row's observed cells.
 
+        It is an array, unless `set_output` asks for a data frame.
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
         rows, check = self._rows(X), _core.FillCheck(self._model)
@@ -81,7 +82,7 @@ class LatentEstimator(Estimator):
         check.add(rows, filled)
         for message in check.warnings(self._saved.columns):
             warnings.warn(message, stacklevel=2)
-        return (filled, deviations) if return_std else filled
+        return self._as_output(X, filled, deviations if return_std else None)
 
     def score_samples(self, X: Any) -> Rows:
         """Return the log density of each row's observed cells."""

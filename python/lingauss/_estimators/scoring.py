@@ -10,7 +10,7 @@ from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag, one_of, real_number, whole_number
-from .base import Estimator, Path
+from .base import Path, Projecting
 from .gallery import Gallery
 
 
@@ -18,7 +18,7 @@ def _precision(*arrays: Rows) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
 
 
-class Scoring(Estimator):
+class Scoring(Projecting):
     """Scores are natural-log likelihood ratios, and higher means "the same source".
 
     Rows that share a label are one set. Sets come in order of first appearance, and indices count sets.

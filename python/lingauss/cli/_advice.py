@@ -33,7 +33,7 @@ class Advice:
     def __init__(self, command: Any, fits: Collection[Any]) -> None:
         """`fits` are the commands of `fit`. Another command may advise fitting anew, with their flags."""
         self._options = _by_flag(command.params)
-        self._is_fit = command in fits
+        self._is_fit = command in fits or command.name == "fill"
         self._known = _by_flag(option for fit in fits for option in fit.params) | self._options
         self._lacking = READING_FLAGS - self._options.keys()
 

@@ -2,14 +2,58 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from .. import _core
 from .._bridge import fitting
+from .._bridge.coding import TableCoding
 from .._bridge.reading import Reading
 from .._data import ReadOptions, Source
 from ._console import note, warn_all, working
 from ._rows import Labelling, TrainingBlocks, naming_files
+
+
+def with_coding(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
+    """For an estimator that takes categories. It copes with empty columns itself."""
+    if "categorical" not in parameters:
+        return options
+    return replace(
+        options, coding=TableCoding.asking_for(parameters["categorical"]), skip_empty_columns=False
+    )
+
+
+def fit_source(
+    estimator: str,
+    parameters: Mapping[str, Any],
+    source: Source,
+    *,
+    labelling: Labelling | None = None,
+    scheduler: str | None = None,
+) -> _core.SavedModel:
+    """`parameters` are all those of the Python estimator named `estimator`."""
+    blocks = TrainingBlocks(source, labelling)
+    if source.empty_columns:
+        note(f"left out {source.describe_empty_columns()}")
+    reading = Reading(list(source.options.missing), [] if source.columns else source.empty_columns)
+    with ExitStack() as stack:
+        execution = stack.enter_context(working(parameters["n_threads"]))
+        if scheduler is None:
+            dataset = _core.Dataset.stream(blocks)
+        else:
+            from .._dask.cluster import dataset_on_cluster
+
+            try:
+                dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
+            except ImportError as error:
+                raise ValueError(str(error)) from None
+        with naming_files(source.paths), blocks.naming_rows(read_again=scheduler is not None):
+            saved = fitting.fit(
+                estimator, dataset, parameters, source.columns, execution, reading, source.options.coding
+            )
+    summary = saved.summary
+    warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(saved)])])
+    return saved
 
 
 def fit_and_save(
@@ -22,29 +66,11 @@ def fit_and_save(
     labelling: Labelling | None = None,
     scheduler: str | None = None,
 ) -> None:
-    """`parameters` are all those of the Python estimator named `estimator`."""
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
     reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
-    source = Source(data, read_options, single_pass=reads_once)
-    blocks = TrainingBlocks(source, labelling)
-    if source.empty_columns:
-        note(f"left out {source.describe_empty_columns()}")
-    reading = Reading(list(read_options.missing), [] if source.columns else source.empty_columns)
-    with ExitStack() as stack:
-        execution = stack.enter_context(working(parameters["n_threads"]))
-        if scheduler is None:
-            dataset = _core.Dataset.stream(blocks)
-        else:
-            from .._dask.cluster import dataset_on_cluster
-
-            try:
-                dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
-            except ImportError as error:
-                raise ValueError(str(error)) from None
-        with naming_files(data), blocks.naming_rows(read_again=scheduler is not None):
-            saved = fitting.fit(estimator, dataset, parameters, source.columns, execution, reading)
-    summary = saved.summary
-    warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(summary)])])
+    source = Source(data, with_coding(read_options, parameters), single_pass=reads_once)
+    saved = fit_source(estimator, parameters, source, labelling=labelling, scheduler=scheduler)
     saved.save(output)
+    summary = saved.summary
     identities = f" of {summary.identities:,} identities" if summary.identities else ""
     note(f"fitted {summary.rows:,} rows{identities} in {saved.model.columns:,} columns")

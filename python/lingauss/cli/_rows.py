@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _core
 from .._bridge.arrays import Indices, Rows
+from .._bridge.coding import TableCoding
 from .._bridge.reading import Reading
 from .._data import Block, ReadOptions, Source
 from .._data.arrays import read_array_labels
@@ -55,6 +56,7 @@ def source_for(
         options,
         columns=saved.columns or None,
         missing=(*reading.missing, *options.missing),
+        coding=TableCoding.of(saved),
         skip_empty_columns=False,
         skipped_in_fit=(saved.model.columns + len(reading.empty_columns), reading.empty_columns),
     )

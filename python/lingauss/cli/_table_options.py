@@ -18,7 +18,7 @@ def _flag(*names: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-def _split(lists: list[str] | None) -> tuple[str, ...]:
+def split_names(lists: list[str] | None) -> tuple[str, ...]:
     """Names come separated by commas; one that holds a comma is put in double quotes."""
     import csv
 
@@ -28,7 +28,7 @@ def _split(lists: list[str] | None) -> tuple[str, ...]:
 
 def _row_ranges(lists: list[str] | None) -> tuple[range, ...]:
     ranges = []
-    for text in _split(lists):
+    for text in split_names(lists):
         found = re.fullmatch(r"([1-9][0-9]*)(?:-([1-9][0-9]*))?", text)
         ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0))
         if not ranges[-1]:
@@ -110,11 +110,11 @@ def _read_options(
         raise typer.BadParameter("give '.' or ','", param_hint="--decimal")
     return ReadOptions(
         key_column=key_column,
-        selected=_split(columns),
-        ignore_columns=_split(ignore_columns),
+        selected=split_names(columns),
+        ignore_columns=split_names(ignore_columns),
         skip_empty_columns=skip_empty_columns,
         skip_rows=_row_ranges(skip_rows),
-        unmeasured=_split(unmeasured),
+        unmeasured=split_names(unmeasured),
         missing=tuple(missing or ()),
         sheet=sheet,
         encoding=encoding,

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ import typer
 from .._data import ReadOptions
 from .._options import KINDS, Option
 from ._console import Data, ModelOutput, Threads
-from ._table_options import reads_data
+from ._table_options import reads_data, split_names
 
 app = typer.Typer(help="Fit a model.", no_args_is_help=True)
 
@@ -35,8 +35,14 @@ SkipMissing = Annotated[
     typer.Option("--skip-missing", help="Leave out vectors without a label, and labels without a vector."),
 ]
 
+_LABEL_PARAMETERS = ("labels", "spk2utt", "label_column", "skip_missing")
 #: An option's flag is its name with dashes, and these have a shorter one too.
-_SHORT_FLAGS = {"n_components": "--components", "max_components": "--components", "random_state": "--seed"}
+_SHORT_FLAGS = {
+    "n_components": "--components",
+    "max_components": "--components",
+    "random_state": "--seed",
+    "n_clusters": "--clusters",
+}
 #: What None is called where it means more than "none".
 _NONE_WORDS = {"n_components": "all", "max_components": "auto"}
 _SWITCH_WORDS = {"true": "yes", "on": "yes", "false": "no", "off": "no"}
@@ -88,22 +94,42 @@ def _value_of(option: Option, typed: str | bool) -> Any:
     words = {_word_for(option, word): word for word in option.words}
     if (word := _SWITCH_WORDS.get(typed.lower(), typed.lower())) in words:
         return words[word]
+    if option.numbers == "A,B":
+        return list(split_names([typed]))
     with suppress(ValueError):
         return int(typed) if option.numbers == "N" else float(typed)
     return typed
 
 
-def _parameters_of(estimator: str, typed: dict[str, Any]) -> dict[str, Any]:
+def parameters_of(estimator: str, typed: dict[str, Any]) -> dict[str, Any]:
     from .._bridge.fitting import ESTIMATORS
 
     parameters = {}
     for option, checked in zip(KINDS[estimator].options, ESTIMATORS[estimator].options, strict=True):
         parameters[option.name] = _value_of(option, typed[option.name])
-        if not checked.accepts(parameters[option.name]):
+        if not checked.takes_columns and not checked.accepts(parameters[option.name]):
             values = [checked.numbers.describe()] if checked.numbers else []
             values += [_word_for(option, word) for word in option.words]
             raise typer.BadParameter(f"give {' or '.join(values)}", param_hint=_flags_of(option)[0])
     return parameters
+
+
+def with_option_flags(
+    command: Callable[..., None], estimator: str, without: Collection[str] = ()
+) -> Callable[..., None]:
+    """Gives the command's `**typed` a flag for each option of the estimator, listed before --threads."""
+    own = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in inspect.signature(command).parameters.items()
+        if name not in ("typed", *without)
+    ]
+    place = [parameter.name for parameter in own].index("threads")
+    own[place:place] = [
+        *map(_as_parameter, KINDS[estimator].options),
+        *(_parameter(name, flag, False) for name, flag in _IDLE_FLAGS.get(estimator, {}).items()),
+    ]
+    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    return command
 
 
 def _command_for(estimator: str) -> Callable[..., None]:
@@ -128,7 +154,7 @@ def _command_for(estimator: str) -> Callable[..., None]:
 
         fit_and_save(
             estimator,
-            _parameters_of(estimator, typed) | {"n_threads": threads},
+            parameters_of(estimator, typed) | {"n_threads": threads},
             data,
             output,
             replace(read_options, label_column=label_column, allow_unlabelled=True),
@@ -136,16 +162,8 @@ def _command_for(estimator: str) -> Callable[..., None]:
             scheduler=scheduler,
         )
 
-    own = inspect.signature(command).parameters
-    of_labels = ("labels", "spk2utt", "label_column", "skip_missing") if kind.needs_labels else ()
-    parameters = [
-        *(own[name] for name in ("data", "output", "read_options", *of_labels)),
-        *map(_as_parameter, kind.options),
-        *(_parameter(name, flag, False) for name, flag in _IDLE_FLAGS.get(estimator, {}).items()),
-        *(own[name].replace(kind=inspect.Parameter.KEYWORD_ONLY) for name in ("threads", "scheduler")),
-    ]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return reads_data(command)
+    of_labels = () if kind.needs_labels else _LABEL_PARAMETERS
+    return reads_data(with_option_flags(command, estimator, without=of_labels))
 
 
 for _name, _kind in KINDS.items():

@@ -1,0 +1,231 @@
+"""Tables of mixed types, from NumPy, pandas or polars: as numbers for an imputer, and back with their gaps filled."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .arrays import Indices, Rows, as_rows
+from .coding import TableCoding, spelling_of
+
+#: By column, the rows to fill and what with.
+Fills = Mapping[int, tuple[Indices, list[Any]]]
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool)
+
+
+def _without_nan(cells: list[Any]) -> list[Any]:
+    return [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+
+
+class Table:
+    """A NumPy array of numbers, or of objects with text among them."""
+
+    def __init__(self, X: Any) -> None:
+        self.X = X
+
+    def odd_columns(self) -> list[int]:
+        """Those whose type does not say that they are numbers."""
+        return list(range(self.X.shape[1])) if self.X.dtype == object else []
+
+    def is_categorical(self, column: int) -> bool:
+        return False
+
+    def cells(self, column: int) -> list[Any]:
+        """None is a gap."""
+        return _without_nan(self.X[:, column].tolist())
+
+    def subset(self, columns: list[int]) -> Any:
+        return self.X[:, columns]
+
+    def like(self, values: Rows) -> Any:
+        """A table of numbers with this one's rows and columns."""
+        return values
+
+    def filled(self, fills: Fills) -> Any:
+        table = self.X.copy()
+        for column, (rows, values) in fills.items():
+            table[rows, column] = values
+        return table
+
+    def float_type(self) -> Any:
+        """NumPy's type of every column, if it is one of floats."""
+        return self.X.dtype if self.X.dtype.kind == "f" else None
+
+
+def _in_kind(values: list[Any], kind: str, own: Sequence[Any] = ()) -> list[Any]:
+    """As a column of NumPy's `kind` holds them. A model from a file knows its categories only as text."""
+    by_spelling = {spelling_of(cell): cell for cell in own}
+    if kind == "b":
+        return [spelling_of(value) == "true" for value in values]
+    if kind in "iu":
+        return [round(float(value)) for value in values]
+    return [by_spelling.get(spelling_of(value), value) for value in values] if own else values
+
+
+class _PandasTable(Table):
+    def odd_columns(self) -> list[int]:
+        return [column for column, dtype in enumerate(self.X.dtypes) if dtype.kind not in "fiuc"]
+
+    def is_categorical(self, column: int) -> bool:
+        return hasattr(self.X.dtypes.iloc[column], "categories")
+
+    def cells(self, column: int) -> list[Any]:
+        series = self.X.iloc[:, column]
+        return [
+            None if is_gap else cell
+            for cell, is_gap in zip(series.tolist(), series.isna().tolist(), strict=True)
+        ]
+
+    def subset(self, columns: list[int]) -> Any:
+        return self.X.iloc[:, columns]
+
+    def like(self, values: Rows) -> Any:
+        return type(self.X)(values, index=self.X.index, columns=self.X.columns)
+
+    def filled(self, fills: Fills) -> Any:
+        table = self.X.copy()
+        for column, (rows, values) in fills.items():
+            series = table.iloc[:, column].copy()
+            dtype = series.dtype
+            if self.is_categorical(column):
+                values = _in_kind(values, "O", dtype.categories.tolist())
+                series = series.cat.add_categories(
+                    [v for v in dict.fromkeys(values) if v not in dtype.categories]
+                )
+            elif dtype.kind == "O":
+                values = _in_kind(values, "O", series.dropna().unique().tolist())
+            else:
+                values = _in_kind(values, dtype.kind)
+            try:
+                series.iloc[rows] = (
+                    np.array(values, getattr(dtype, "numpy_dtype", dtype)) if dtype.kind == "f" else values
+                )
+            except (TypeError, ValueError, OverflowError):
+                # As where a column of text that is all gaps has been read as floats.
+                series = series.astype(object)
+                series.iloc[rows] = values
+            table.isetitem(column, series)
+        return table
+
+    def float_type(self) -> Any:
+        first, *rest = set(self.X.dtypes)
+        return first if isinstance(first, np.dtype) and first.kind == "f" and not rest else None
+
+
+class _PolarsTable(Table):
+    def odd_columns(self) -> list[int]:
+        return [column for column, dtype in enumerate(self.X.dtypes) if not dtype.is_numeric()]
+
+    def cells(self, column: int) -> list[Any]:
+        return _without_nan(self.X[:, column].to_list())
+
+    def like(self, values: Rows) -> Any:
+        return type(self.X)(values, schema=self.X.columns, orient="row")
+
+    def filled(self, fills: Fills) -> Any:
+        columns = []
+        for column, (rows, values) in fills.items():
+            series, cells = self.X[:, column], np.array(self.cells(column), dtype=object)
+            dtype = series.dtype
+            cells[rows] = _in_kind(
+                values, "i" if dtype.is_integer() else "b" if str(dtype) == "Boolean" else "O"
+            )
+            filled = type(series)(series.name, cells.tolist(), strict=False)
+            is_text_in_numbers = (
+                dtype.is_numeric() and series.null_count() == len(series) and isinstance(values[0], str)
+            )
+            columns.append(filled if is_text_in_numbers or str(dtype) == "Null" else filled.cast(dtype))
+        return self.X.with_columns(columns)
+
+    def float_type(self) -> Any:
+        return None
+
+
+def as_table(X: Any) -> Table:
+    if hasattr(X, "columns") and hasattr(X, "dtypes") and min(X.shape) > 0:
+        return _PandasTable(X) if hasattr(X, "iloc") else _PolarsTable(X)
+    if isinstance(X, list | tuple) or (type(X) is np.ndarray and X.dtype.kind in "OU"):
+        objects = np.array(X, dtype=object)
+        if objects.ndim == 2 and any(isinstance(cell, str) for cell in objects.flat):
+            return Table(objects)
+    return Table(as_rows(X))
+
+
+def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None) -> None:
+    text, others = {}, []
+    for column in table.odd_columns():
+        cells = table.cells(column)
+        observed = [cell for cell in cells if cell is not None]
+        if table.is_categorical(column):
+            text[column] = cells
+        elif not all(isinstance(cell, str | bool) or _is_number(cell) for cell in observed):
+            others.append(column)
+        elif not observed or 2 * sum(map(_is_number, distinct := set(observed))) < len(distinct):
+            text[column] = cells
+    coding.settle(names or list(map(str, range(table.X.shape[1]))), text, others)
+
+
+def _modelled_positions(coding: TableCoding) -> list[int]:
+    passed = set(coding.passed)
+    return [position for position, name in enumerate(coding.inputs) if name not in passed]
+
+
+def encode(table: Table, coding: TableCoding, *, learn: bool) -> Rows:
+    """The modelled columns, with each category's number. Without `learn`, a new category is -1."""
+    if (width := table.X.shape[1]) != len(coding.inputs):
+        raise ValueError(f"a block has {width} columns where the first has {len(coding.inputs)}")
+    if not (coding.categories or coding.passed):
+        return as_rows(table.X)
+    positions, categories = _modelled_positions(coding), coding.categories_in(coding.modelled)
+    rows = np.empty((table.X.shape[0], len(positions)))
+    if numeric := [column for column in range(len(positions)) if column not in categories]:
+        rows[:, numeric] = as_rows(table.subset([positions[column] for column in numeric]))
+    for column, found in categories.items():
+        rows[:, column] = found.encode(table.cells(positions[column]), learn=learn)
+    return rows
+
+
+def with_gaps_filled(table: Table, coding: TableCoding, rows: Rows, filled: Rows) -> Any:
+    """`table` in its own type, with what `filled` has in the gaps of its encoded `rows`."""
+    if not (coding.categories or coding.passed) and (dtype := table.float_type()) is not None:
+        return table.like(filled.astype(dtype, copy=False))
+    categories, fills = coding.categories_in(coding.modelled), {}
+    for column, position in enumerate(_modelled_positions(coding)):
+        if len(gaps := np.flatnonzero(np.isnan(rows[:, column]) & ~np.isnan(filled[:, column]))):
+            values = filled[gaps, column]
+            fills[position] = (
+                gaps,
+                categories[column].decode(values) if column in categories else values.tolist(),
+            )
+    return table.filled(fills)
+
+
+def numbers_beside(table: Table, coding: TableCoding, values: Rows) -> Any:
+    """A table of numbers in the shape of `table`, with NaN in the columns that hold none."""
+    if not (coding.categories or coding.passed):
+        return table.like(values)
+    whole = np.full(table.X.shape, np.nan)
+    whole[:, _modelled_positions(coding)] = values
+    whole[:, list(coding.categories_in(coding.inputs))] = np.nan
+    return table.like(whole)
+
+
+def as_container(values: Rows, X: Any, names: Sequence[str] | None, container: str) -> Any:
+    """`values`, which have the rows and columns of `X`, as scikit-learn's `set_output` asks."""
+    if container == "default":
+        return values
+    columns = [f"x{column}" for column in range(values.shape[1])] if names is None else list(names)
+    if container == "polars":
+        import polars
+
+        return polars.DataFrame(values, schema=columns, orient="row")
+    import pandas
+
+    return pandas.DataFrame(
+        values, index=X.index if hasattr(X, "iloc") else None, columns=columns, copy=False
+    )

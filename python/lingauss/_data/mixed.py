@@ -1,0 +1,53 @@
+"""An imputer's columns of categories, and those that it passes through, in a file of any format."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._bridge.coding import Categories
+from .block import Values
+from .layout import Layout
+from .numbers import as_number, gap_codes, gap_words
+from .options import ReadOptions
+
+
+def _with_gaps(cells: Sequence[str], options: ReadOptions) -> list[Any]:
+    words, codes = gap_words(options), gap_codes(options.missing)
+    gaps = {cell for cell in set(cells) if cell in words or (codes and as_number(cell) in codes)}
+    return [None if cell in gaps else cell for cell in cells]
+
+
+def category_numbers(categories: Categories, cells: Sequence[str], options: ReadOptions) -> Values:
+    """A new category gets the next number, so that it can be written back. A fitted model passes over it."""
+    return categories.encode(_with_gaps(cells, options), learn=True)
+
+
+def _is_text(cells: list[Any]) -> bool:
+    """By distinct cells: one word among many numbers, such as <LOD, is a fault however often it stands."""
+    distinct = set(cells) - {None}
+    return 2 * sum(as_number(cell) is None for cell in distinct) > len(distinct)
+
+
+def coded_layout(
+    layout: Layout, options: ReadOptions, first_cells: Callable[[int], list[str] | None]
+) -> tuple[Layout, dict[int, Categories]]:
+    """`layout` without the columns that pass through, and the categories by column of a block's values.
+
+    `first_cells` gives the first rows' cells at a position, or None if they are known to be numbers.
+    """
+    if (coding := options.coding) is None:
+        return layout, {}
+    positions = list(map(str, range(len(layout.features))))
+    is_named = layout.feature_names and (
+        options.columns is not None or not coding.inputs or coding.inputs != positions
+    )
+    names = list((layout.feature_names if is_named else options.columns) or positions)
+    if not coding.inputs:
+        columns = ((column, first_cells(layout.features[column])) for column in layout.measured)
+        text = {column: _with_gaps(cells, options) for column, cells in columns if cells is not None}
+        text = {column: cells for column, cells in text.items() if _is_text(cells)}
+        coding.settle(names, text, headings=[layout.names[position] for position in layout.features])
+    passed = set(coding.passed)
+    kept = [column for column, name in enumerate(names[: len(positions)]) if name not in passed]
+    if len(names) != len(positions):
+        return layout, {}  # The source refuses a table of another width, and says so.
+    return layout.with_features(kept), coding.categories_in([names[column] for column in kept])

@@ -42,6 +42,17 @@ std::uint32_t hash_key(std::string_view key) {
   return static_cast<std::uint32_t>(folded_product(hash, kFirst));
 }
 
+/// By whole words, since the call to memcmp would cost more than comparing a short key.
+bool are_same_key(std::string_view a, std::string_view b) {
+  if (a.size() != b.size() || a.size() < 8) return a == b;
+  const auto difference = [&](std::size_t at) {
+    return word_at<std::uint64_t>(&a[at]) ^ word_at<std::uint64_t>(&b[at]);
+  };
+  std::uint64_t differences = difference(a.size() - 8);
+  for (std::size_t at = 0; at + 8 < a.size(); at += 8) differences |= difference(at);
+  return differences == 0;
+}
+
 std::vector<std::uint32_t> hash_keys(const auto& keys) {
   std::vector<std::uint32_t> hashes(keys.size());
   for (Index i = 0; i < std::ssize(keys); ++i) hashes[i] = hash_key(keys[i]);
@@ -59,7 +70,7 @@ std::size_t KeyIndex::position(std::string_view key, std::uint32_t hash) const {
   const std::size_t mask = slots_.size() - 1;
   std::size_t at = hash & mask;
   while (slots_[at].number_plus_one != 0 &&
-         (slots_[at].hash != hash || keys_[slots_[at].number_plus_one - 1] != key)) {
+         (slots_[at].hash != hash || !are_same_key(keys_[slots_[at].number_plus_one - 1], key))) {
     at = (at + 1) & mask;
   }
   return at;
@@ -125,7 +136,7 @@ std::vector<Index> KeyIndex::find_all(std::span<const std::string_view> keys) co
     if (number != kAbsent) __builtin_prefetch(keys_[number].data());
   }
   for (Index i = 0; i < std::ssize(keys); ++i) {
-    if (numbers[i] != kAbsent && keys_[numbers[i]] != keys[i]) numbers[i] = find(keys[i]);
+    if (numbers[i] != kAbsent && !are_same_key(keys_[numbers[i]], keys[i])) numbers[i] = find(keys[i]);
   }
   return numbers;
 }

@@ -13,8 +13,26 @@
 namespace lingauss {
 namespace {
 
+/// Enough work for several threads, while a few blocks still fit in the last-level cache.
 constexpr Index kBlockBytes = Index{8} << 20;
+/// Fetching a row's place from memory takes as long as parsing this many.
 constexpr Index kRowsAhead = 4;
+
+/// Copies values that may be unaligned, and returns whether all are finite. Looking at the copy instead would
+/// wait for its stores.
+template <class T>
+bool copy_finite(const char* bytes, Index count, T* out) {
+  return with_simd([=]<int Bytes>() {
+    int others = 0;
+    for (Index j = 0; j < count; ++j) {
+      T value;
+      std::memcpy(&value, bytes + j * sizeof(T), sizeof(T));
+      others |= !(std::abs(value) <= std::numeric_limits<T>::max());
+      out[j] = value;
+    }
+    return others == 0;
+  });
+}
 
 /// Vectors on their way into a block.
 class BlockBuilder {
@@ -32,18 +50,19 @@ class BlockBuilder {
       widened.topRows(row) = floats->topRows(row).cast<double>();
       block_.values = std::move(widened);
     }
+    bool is_finite = false;
     if (auto* doubles = std::get_if<Matrix>(&block_.values); doubles && single) {
       doubles->row(row) = vector.to_matrix();
     } else {
       std::visit(
           [&](auto& values) {
             prefetch(&values(std::min(row + kRowsAhead, capacity_ - 1), 0), values.cols());
-            std::memcpy(&values(row, 0), vector.bytes.data(), vector.bytes.size());
+            is_finite = copy_finite(vector.bytes.data(), values.cols(), &values(row, 0));
           },
           block_.values);
     }
     try {
-      count_gaps(block_.rows(), row, 0);
+      if (!is_finite) count_gaps(block_.rows(), row, 0);
     } catch (const InvalidRow& error) {
       fail("it ", error.problem());
     }

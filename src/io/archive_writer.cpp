@@ -1,6 +1,6 @@
 #include "io/kaldi_objects.h"
-#include "io/output.h"
 #include "io/specifier.h"
+#include "lingauss/files.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/limits.h"
 

@@ -1,7 +1,7 @@
 #include "io/exporting.h"
 
 #include "compute/decompositions.h"
-#include "io/output.h"
+#include "io/number_text.h"
 
 namespace lingauss {
 

@@ -3,7 +3,7 @@
 
 #include "io/exporting.h"
 #include "io/kaldi_objects.h"
-#include "io/output.h"
+#include "lingauss/files.h"
 #include "lingauss/kaldi.h"
 
 namespace lingauss {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "io/lines.h"
-#include "io/output.h"
+#include "io/number_text.h"
 #include "lingauss/limits.h"
 
 namespace lingauss {
@@ -38,7 +38,10 @@ std::string_view peek_word(Input& input) {
   for (std::size_t length = 0;;) {
     const std::string_view bytes = input.peek(length + 1).substr(0, kMaxKeyBytes + 1);
     if (bytes.size() == length) return bytes;
-    length = std::find_if(bytes.begin() + length, bytes.end(), is_space) - bytes.begin();
+    const char* const end = std::to_address(bytes.end());
+    const char* after = find_separator(&bytes[length], end);
+    while (after < end && !is_space(*after)) after = find_separator(after + 1, end);
+    length = after - std::to_address(bytes.begin());
     if (length < bytes.size()) return bytes.substr(0, length);
     if (length > kMaxKeyBytes) {
       fail("a key or word that starts ", in_quotes(bytes.substr(0, 20)), " is longer than the limit of ",

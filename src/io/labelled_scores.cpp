@@ -119,20 +119,19 @@ LabelledScores read_scores_of_trials(const ScoreFile& scores, const TrialList& t
   ScoreCollector collected;
   std::vector<bool> used(index.entries().size());
   FaultyKeys unscored;
-  Fields fields;
   Index scored = 0;
   for (std::string_view chunk; !(chunk = list.next_chunk()).empty();) {
-    while (const std::optional<TrialLine> trial = list.take_trial(chunk, fields)) {
-      if (!trial->is_target)
-        fail(list.lines().place(trial->enroll), " does not say whether the trial is a target");
-      if (const std::optional<std::size_t> found = index.find(*trial)) {
-        collected.add(index.entries()[*found].score, *trial->is_target);
+    list.for_each_trial(chunk, [&](const TrialLine& trial) {
+      if (!trial.is_target)
+        fail(list.lines().place(trial.enroll), " does not say whether the trial is a target");
+      if (const std::optional<std::size_t> found = index.find(trial)) {
+        collected.add(index.entries()[*found].score, *trial.is_target);
         used[*found] = true;
         ++scored;
       } else {
-        unscored.add(std::string(trial->enroll).append(" ").append(trial->test));
+        unscored.add(std::string(trial.enroll).append(" ").append(trial.test));
       }
-    }
+    });
     poll(execution, {"Reading trials", scored});
   }
   if (scored + unscored.count() == 0) fail(list.lines().name(), " has no trials");

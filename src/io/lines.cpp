@@ -1,7 +1,5 @@
 #include "io/lines.h"
 
-#include <bit>
-
 #include "compute/simd.h"
 #include "io/specifier.h"
 #include "lingauss/limits.h"
@@ -9,59 +7,43 @@
 namespace lingauss {
 namespace {
 
-Index count_byte(std::string_view bytes, char wanted) {
-  return with_simd([=]<int Bytes>() {
-    // A count of one byte keeps all the lanes busy, and this many bytes cannot overflow it.
+struct TextScan {
+  Index lines = 0;
+  bool has_zero = false;
+};
+
+TextScan scan_text(std::string_view bytes) {
+  TextScan scan = with_simd([=]<int Bytes>() {
+    // Counts of one byte keep all the lanes busy, and this many bytes cannot overflow them.
     constexpr std::size_t kRun = 192;
-    Index count = 0;
+    TextScan found;
     std::string_view rest = bytes;
     for (; rest.size() >= kRun; rest.remove_prefix(kRun)) {
-      std::uint8_t in_run = 0;
-      for (std::size_t i = 0; i < kRun; ++i) in_run += rest[i] == wanted ? 1 : 0;
-      count += in_run;
+      std::uint8_t feeds = 0;
+      std::uint8_t least = 1;
+      for (std::size_t i = 0; i < kRun; ++i) {
+        feeds += rest[i] == '\n' ? 1 : 0;
+        least = std::min<std::uint8_t>(least, rest[i]);
+      }
+      found = {found.lines + feeds, found.has_zero || least == 0};
     }
-    return count + std::ranges::count(rest, wanted);
+    return TextScan{found.lines + std::ranges::count(rest, '\n'),
+                    found.has_zero || std::ranges::count(rest, 0) > 0};
   });
+  if (scan.lines == 0) scan.lines = std::ranges::count(bytes, '\r');
+  return scan;
 }
 
-Index count_lines(std::string_view bytes) {
-  const Index feeds = count_byte(bytes, '\n');
-  return feeds > 0 ? feeds : count_byte(bytes, '\r');
-}
-
-/// The first byte from `at` on that is a space or a control character.
-const char* find_separator(const char* at, const char* end) {
-  // Eight bytes at a time: the lowest flag marks the first byte under 0x21.
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  for (std::uint64_t word = 0; end - at >= 8; at += 8) {
-    std::memcpy(&word, at, 8);
-    const std::uint64_t flags = (word - 0x21 * kOnes) & ~word & (0x80 * kOnes);
-    if (flags != 0) return at + std::countr_zero(flags) / 8;
-  }
-  while (at < end && static_cast<unsigned char>(*at) > ' ') ++at;
-  return at;
-}
+Index count_lines(std::string_view bytes) { return scan_text(bytes).lines; }
 
 }  // namespace
 
 bool take_line(std::string_view& text, Fields& fields) {
   fields.clear();
-  const char* at = std::to_address(text.begin());
-  const char* const end = at + text.size();
-  while (at < end && !(is_line_end(*at) && !fields.empty())) {
-    if (is_blank(*at) || is_line_end(*at)) {
-      ++at;
-    } else if (*at == kByteOrderMark[0] && std::string_view(at, end).starts_with(kByteOrderMark)) {
-      at += kByteOrderMark.size();
-    } else {
-      const char* begin = at;
-      do {
-        at = find_separator(at + 1, end);
-      } while (at < end && !is_blank(*at) && !is_line_end(*at));
-      fields.emplace_back(begin, at);
-    }
-  }
-  text = {at, end};
+  FieldCursor cursor(text);
+  for (std::string_view field = cursor.start_line(); !field.empty(); field = cursor.next())
+    fields.emplace_back(field.data(), field.size());
+  text = cursor.rest();
   return !fields.empty();
 }
 
@@ -78,16 +60,17 @@ LineReader::LineReader(const ListFile& file) : LineReader(open_list(file)) {
 
 std::string_view LineReader::next_chunk(std::size_t unfinished) {
   constexpr std::size_t kChunk = std::size_t{4} << 20;  // Enough to share among threads.
+  lines_before_ += lines_in_chunk_ - count_lines(chunk_.substr(chunk_.size() - unfinished));
   chunk_.remove_suffix(unfinished);
-  lines_before_ += count_lines(chunk_);
   input_.skip(chunk_.size());
   input_.switch_buffer();
   for (std::size_t wanted = kChunk;; wanted *= 2) {
     const std::string_view bytes = input_.peek(wanted + 1);
     chunk_ = whole_lines(bytes, wanted);
-    if (const std::size_t zero = chunk_.find('\0'); zero != std::string_view::npos) {
-      fail(place(chunk_.substr(zero)), " holds a zero byte, so this is not UTF-8 text");
-    }
+    const auto [lines, has_zero] = scan_text(chunk_);
+    lines_in_chunk_ = lines;
+    if (has_zero)
+      fail(place(chunk_.substr(chunk_.find('\0'))), " holds a zero byte, so this is not UTF-8 text");
     if (bytes.size() <= wanted || is_line_end(chunk_.back())) return chunk_;
     if (wanted >= kMaxLineBytes)
       fail(place(chunk_), " is longer than the limit of ", kMaxLineBytes, " bytes");

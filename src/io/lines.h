@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <vector>
 
+#include "compute/simd.h"
 #include "io/input.h"
 #include "lingauss/files.h"
 
@@ -14,6 +16,55 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 inline bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
 inline bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
+
+/// The first byte from `at` on that is a space or a control character.
+inline const char* find_separator(const char* at, const char* end) {
+  for (Lanes<unsigned char, 16> bytes; end - at >= 16; at += 16) {
+    load_lanes(bytes, at);
+    std::uint64_t found[2];
+    store_lanes(found, bytes <= ' ');
+    if (found[0] != 0) return at + std::countr_zero(found[0]) / 8;
+    if (found[1] != 0) return at + 8 + std::countr_zero(found[1]) / 8;
+  }
+  while (at < end && static_cast<unsigned char>(*at) > ' ') ++at;
+  return at;
+}
+
+/// Takes the fields of lines off a text, one at a time.
+class FieldCursor {
+ public:
+  explicit FieldCursor(std::string_view text) : at_(std::to_address(text.begin())), end_(at_ + text.size()) {}
+
+  /// The first field of the next line that is not blank, or nothing if there is none.
+  std::string_view start_line() { return take<true>(); }
+  /// The line's next field, or nothing at its end.
+  std::string_view next() { return take<false>(); }
+  [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
+
+ private:
+  template <bool PastLineEnds>
+  [[gnu::always_inline]] std::string_view take() {
+    while (at_ < end_) {
+      if (is_blank(*at_) || (PastLineEnds && is_line_end(*at_))) {
+        ++at_;
+      } else if (is_line_end(*at_)) {
+        break;
+      } else if (*at_ == kByteOrderMark[0] && rest().starts_with(kByteOrderMark)) {
+        at_ += kByteOrderMark.size();
+      } else {
+        const char* const begin = at_;
+        do {
+          at_ = find_separator(at_ + 1, end_);
+        } while (at_ < end_ && !is_blank(*at_) && !is_line_end(*at_));
+        return {begin, at_};
+      }
+    }
+    return {};
+  }
+
+  const char* at_;
+  const char* end_;
+};
 
 using Fields = std::vector<std::string_view>;
 
@@ -48,6 +99,7 @@ class LineReader {
   std::string_view chunk_;
   std::string_view unread_;
   Index lines_before_ = 0;
+  Index lines_in_chunk_ = 0;
 };
 
 /// Counts keys that have some fault, and keeps the first few to show.

@@ -3,7 +3,7 @@
 #include "io/gallery_tensors.h"
 #include "io/input.h"
 #include "io/model_kinds.h"
-#include "io/output.h"
+#include "lingauss/files.h"
 
 namespace lingauss {
 namespace {

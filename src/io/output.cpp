@@ -1,26 +1,15 @@
-#include "io/output.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <random>
 #include <utility>
 
 #include "io/specifier.h"
 #include "io/system_calls.h"
+#include "lingauss/files.h"
 
 namespace lingauss {
-namespace {
-
-template <class T>
-void append_shortest(std::string& out, T value) {
-  char digits[32];
-  out.append(digits, std::to_chars(digits, digits + sizeof digits, value).ptr - digits);
-}
-
-}  // namespace
 
 void require_plain_path(const std::filesystem::path& path) {
   const std::string name = path.string();
@@ -85,8 +74,5 @@ void OutputFile::discard() noexcept {
   if (!temporary_.empty()) unlink(temporary_.c_str());
   temporary_.clear();
 }
-
-void append_number(std::string& out, float value) { append_shortest(out, value); }
-void append_number(std::string& out, double value) { append_shortest(out, value); }
 
 }  // namespace lingauss

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <charconv>
-
 #include "io/csv.h"
+#include "io/number_text.h"
 #include "lingauss/score_files.h"
 
 // The parts of a line of a score file.
@@ -20,12 +19,11 @@ inline void append_key(std::string& out, std::string_view key, const ScoreFormat
 
 /// The delimiter, the shortest text that reads back as the score, and the line's end.
 inline void append_score(std::string& out, double score, Precision precision, const ScoreFormat& format) {
-  char line_end[32];  // The longest number takes 24 bytes.
+  char line_end[kNumberBytes + 2];
   line_end[0] = format.delimiter;
-  char* const limit = std::end(line_end) - 1;
   char* end = precision == Precision::float32
-                  ? std::to_chars(line_end + 1, limit, static_cast<float>(score * format.unit)).ptr
-                  : std::to_chars(line_end + 1, limit, score * format.unit).ptr;
+                  ? write_number(line_end + 1, static_cast<float>(score * format.unit))
+                  : write_number(line_end + 1, score * format.unit);
   *end++ = '\n';
   out.append(line_end, end - line_end);
 }

@@ -84,11 +84,10 @@ class TrialScoring {
     piece.unknown_keys.clear();
     piece.enroll_keys.clear();
     piece.test_keys.clear();
-    std::string_view rest = piece.text;
-    for (Fields fields; const std::optional<TrialLine> line = reader_.take_trial(rest, fields);) {
-      piece.enroll_keys.emplace_back(line->enroll.data(), line->enroll.size());
-      piece.test_keys.emplace_back(line->test.data(), line->test.size());
-    }
+    reader_.for_each_trial(piece.text, [&](const TrialLine& line) {
+      piece.enroll_keys.emplace_back(line.enroll.data(), line.enroll.size());
+      piece.test_keys.emplace_back(line.test.data(), line.test.size());
+    });
     const std::vector<Index> firsts = find_keys(enroll_.names, piece.enroll_keys, list_.kaldi_keys);
     const std::vector<Index> seconds = find_keys(test_.names, piece.test_keys, list_.kaldi_keys);
     for (std::size_t t = 0; t < firsts.size(); ++t) {

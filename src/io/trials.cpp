@@ -31,7 +31,7 @@ std::string_view kaldi_key(std::string_view key, std::string& storage) {
   return storage;
 }
 
-// The first line that fits only one format settles it. A line that fits neither is left to `take_trial`.
+// The first line that fits only one format settles it. A line that fits neither is left to `for_each_trial`.
 std::optional<TrialFormat> TrialReader::format_of(std::string_view chunk) const {
   std::string_view first_line;
   for (Fields fields; take_line(chunk, fields);) {
@@ -53,20 +53,16 @@ std::string_view TrialReader::next_chunk() {
   return chunk;
 }
 
-std::optional<TrialLine> TrialReader::take_trial(std::string_view& text, Fields& fields) const {
-  if (!take_line(text, fields)) return std::nullopt;
-  const bool label_first = format_ == TrialFormat::voxceleb;
-  if (fields.size() == 2 && !label_first) return TrialLine{fields[0], fields[1], std::nullopt};
-  if (fields.size() != 3) {
-    fail(lines_.place(fields[0]), " has ", counted(std::ssize(fields), "field"),
-         ". A trial is 'enroll test [target|nontarget]' or '1|0 enroll test', with spaces between");
-  }
-  const std::string_view label = fields[label_first ? 0 : 2];
-  const std::optional<bool> is_target = parse_trial_label(label);
-  if (!is_target)
-    fail(lines_.place(label), ": ", in_quotes(label), " is not a label such as target, nontarget, 1 or 0");
-  return label_first ? TrialLine{fields[1], fields[2], is_target}
-                     : TrialLine{fields[0], fields[1], is_target};
+bool TrialReader::label_of(std::string_view field) const {
+  if (const std::optional<bool> is_target = parse_trial_label(field)) return *is_target;
+  fail(lines_.place(field), ": ", in_quotes(field), " is not a label such as target, nontarget, 1 or 0");
+}
+
+void TrialReader::refuse_width(std::string_view text) const {
+  Fields fields;
+  take_line(text, fields);
+  fail(lines_.place(fields[0]), " has ", counted(std::ssize(fields), "field"),
+       ". A trial is 'enroll test [target|nontarget]' or '1|0 enroll test', with spaces between");
 }
 
 }  // namespace lingauss

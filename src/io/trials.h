@@ -26,14 +26,32 @@ class TrialReader {
 
   /// Whole lines, which last until the call after next. Empty at the end.
   std::string_view next_chunk();
-  /// Takes the next trial off `text`, which is part of the current chunk. `fields` is scratch space.
-  std::optional<TrialLine> take_trial(std::string_view& text, Fields& fields) const;
+  /// Calls `visit(TrialLine)` for each line of `text`, which is whole lines of the current chunk.
+  template <class Visit>
+  void for_each_trial(std::string_view text, const Visit& visit) const {
+    const bool label_first = format_ == TrialFormat::voxceleb;
+    FieldCursor cursor(text);
+    for (std::string_view first; !(first = cursor.start_line()).empty();) {
+      const std::string_view second = cursor.next();
+      const std::string_view third = cursor.next();
+      if (second.empty() || (third.empty() ? label_first : !cursor.next().empty()))
+        refuse_width({first.begin(), text.end()});
+      if (label_first) {
+        visit(TrialLine{second, third, label_of(first)});
+      } else {
+        visit(TrialLine{first, second, third.empty() ? std::nullopt : std::optional(label_of(third))});
+      }
+    }
+  }
 
   [[nodiscard]] const LineReader& lines() const { return lines_; }
 
  private:
   /// Nothing if the lines are all blank.
   [[nodiscard]] std::optional<TrialFormat> format_of(std::string_view chunk) const;
+  [[nodiscard]] bool label_of(std::string_view field) const;
+  /// Of the first line of `text`.
+  [[noreturn]] void refuse_width(std::string_view text) const;
 
   LineReader lines_;
   std::optional<TrialFormat> format_;

@@ -1,8 +1,10 @@
 #include "lingauss/score_files.h"
 
+#include <charconv>
 #include <numbers>
 
 #include "file_support.h"
+#include "io/number_text.h"
 #include "io/spelled_number.h"
 #include "lingauss/labels.h"
 
@@ -139,6 +141,22 @@ TEST_F(ScoreFiles, LabelsPairUpWithRowsInAnyOrder) {
   EXPECT_EQ(grouper.finish("data", true).size(), 2);
   EXPECT_TRUE(
       refuses([&] { static_cast<void>(grouper.finish("data", false)); }, "2 vectors ('1', 'id-v-1')"));
+}
+
+TEST(NumberText, IsWhatTheStandardLibraryWrites) {
+  std::vector<float> values{0, 1, 3, 0.5F, 0.001F, 99999.99F, 1e5F, 0.3F, 1e-45F, 3e38F, 1234.5F};
+  Random random(1);
+  for (int i = 0; i < 100000; ++i) {
+    // Short significands give the ties.
+    const auto significand = static_cast<float>(random() % (i % 2 == 0 ? 1 << 24 : 1 << 12));
+    values.push_back(std::ldexp(i % 3 == 0 ? -significand : significand, -static_cast<int>(random() % 36)));
+  }
+  for (const float value : values) {
+    std::string ours;
+    append_number(ours, value);
+    char theirs[kNumberBytes];
+    ASSERT_EQ(ours, std::string(theirs, std::to_chars(theirs, std::end(theirs), value).ptr));
+  }
 }
 
 TEST(SpelledNumbers, TakeEitherMarkAndWholeGroups) {

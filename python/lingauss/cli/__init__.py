@@ -1,5 +1,6 @@
 """The command line. Its modules import NumPy and the C++ module only inside commands, so help is instant."""
 
+import copy
 import gc
 import os
 import signal
@@ -53,10 +54,22 @@ def _options(
     pass
 
 
+def _narrowed(whole: typer.Typer, words: Sequence[str]) -> typer.Typer:
+    """`whole` with only the command that `words` name. Typer would take 30 ms to build the flags of them all."""
+    part = copy.copy(whole)
+    part.registered_commands = [
+        command
+        for command in whole.registered_commands
+        if (command.name or getattr(command.callback, "__name__", None)) in words[:1]
+    ]
+    part.registered_groups = [group for group in whole.registered_groups if group.name in words[:1]]
+    return part if part.registered_commands or part.registered_groups else whole
+
+
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status: 1 for bad data and 2 for a wrong call."""
     try:
-        app(arguments, prog_name="lingauss")
+        _narrowed(app, sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="lingauss")
     except SystemExit as ending:
         return int(ending.code or 0)
     return 0

@@ -6,6 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
+from . import fit
 from ._advice import Advice
 from ._console import note
 from ._outputs import check_outputs
@@ -21,7 +22,11 @@ def _describe(error: BaseException) -> str:
 
 class Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        in_flags = Advice(self, ctx.find_root().command.commands["fit"].commands.values())
+        def in_flags(message: str) -> str:
+            # Only the command that runs has been built, so the flags of `fit` wait for a message.
+            fits = ctx.find_root().command.commands.get("fit") or typer.main.get_group(fit.app)
+            return Advice(self, fits.commands.values())(message)
+
         try:
             check_outputs(ctx)
             with warnings.catch_warnings():

@@ -11,7 +11,6 @@ from .. import _core
 from .._data import ReadOptions, utf8_path
 from .._data.kaldi_files import gunzipped
 from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, is_gzipped, suffix_of
-from .._data.sinks import OutputStream
 
 #: What follows each key in Kaldi's binary archive of integers.
 _BINARY_INTEGER = b" \0B\4"
@@ -55,6 +54,8 @@ def score_output(path: str) -> Iterator[_core.OutputFile]:
         if not is_gzipped(path):
             yield output
             return
+        from .._data.sinks import OutputStream
+
         with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
             with _core.OutputFile(copy := Path(folder, "scores")) as plain:
                 yield plain

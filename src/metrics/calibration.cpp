@@ -1,105 +1,83 @@
-#include <array>
+#include "lingauss/calibration.h"
 
-#include "compute/checks.h"
-#include "lingauss/metrics.h"
-#include "metrics/logistic.h"
+#include <algorithm>
+#include <tuple>
+
+#include "metrics/regression.h"
 
 namespace lingauss {
 namespace {
 
-/// The loss at a line, with its gradient and Hessian in (slope, offset).
-struct LogisticLoss {
-  double value = 0;
-  std::array<double, 2> gradient{};
-  std::array<double, 3> hessian{};
-
-  /// `sign` is 1 for targets and -1 for the others.
-  void add(const std::vector<double>& scores, double sign, const Calibration& line) {
-    const double weight = 1 / static_cast<double>(scores.size());
-    for (const double score : scores) {
-      const double margin = sign * (line.slope * score + line.offset);
-      const double wrong = sigmoid(-margin);
-      const double curvature = weight * wrong * (1 - wrong);
-      value += weight * softplus(-margin);
-      gradient[0] -= weight * wrong * sign * score;
-      gradient[1] -= weight * wrong * sign;
-      hessian[0] += curvature * score * score;
-      hessian[1] += curvature * score;
-      hessian[2] += curvature;
-    }
-  }
-};
-
-/// Newton's method, with the step halved until the loss falls.
-Calibration minimize_loss(const SplitScores& scores) {
-  const auto loss_at = [&](const Calibration& line) {
-    LogisticLoss loss;
-    loss.add(scores.targets, 1, line);
-    loss.add(scores.nontargets, -1, line);
-    return loss;
-  };
-  // Newton's method takes about ten steps, and some dozens for scores that are almost separated.
-  constexpr int kMostSteps = 200;
-  // The loss is near 1, so a gain below this is rounding, as is one that takes a smaller share of a step.
-  constexpr double kLeastGain = 1e-14;
-  constexpr double kLeastShare = 1e-9;
-  Calibration line{0, 0};
-  LogisticLoss loss = loss_at(line);
-  for (int iteration = 0; iteration < kMostSteps; ++iteration) {
-    const auto& [value, g, h] = loss;
-    const double determinant = h[0] * h[2] - h[1] * h[1];
-    const double slope_step = (h[1] * g[1] - h[2] * g[0]) / determinant;
-    const double offset_step = (h[1] * g[0] - h[0] * g[1]) / determinant;
-    if (!(-(slope_step * g[0] + offset_step * g[1]) > kLeastGain)) break;
-    for (double share = 1;; share /= 2) {
-      if (share < kLeastShare) return line;
-      const Calibration next{line.slope + share * slope_step, line.offset + share * offset_step};
-      if (const LogisticLoss tried = loss_at(next); tried.value < loss.value) {
-        line = next;
-        loss = tried;
-        break;
-      }
-    }
-  }
-  return line;
+/// At most `most` of the scores, evenly spaced, after the curve.
+Matrix curved_column(std::span<const double> scores, const ScoreCurve& curve, Index most) {
+  const Index size = std::min<Index>(std::ssize(scores), most);
+  Matrix column(size, 1);
+  for (Index i = 0; i < size; ++i) column(i, 0) = curve(scores[i * std::ssize(scores) / size]);
+  return column;
 }
 
-double median_score(std::vector<double> scores) {
-  const auto middle = scores.begin() + std::ssize(scores) / 2;
-  std::ranges::nth_element(scores, middle);
-  return *middle;
+Regression regress_on_curve(std::span<const double> targets, std::span<const double> nontargets,
+                            const ScoreCurve& curve, Index most = std::numeric_limits<Index>::max()) {
+  return logistic_regression(curved_column(targets, curve, most), curved_column(nontargets, curve, most));
+}
+
+Calibration rising_line(const Regression& regression) {
+  const double centre = regression.centre[0];
+  const double spread = regression.spread[0];
+  if (spread == 0) return {1, -centre};
+  // Scores that tell nothing keep their order, and shrink to almost 0.
+  constexpr double kLeastSlope = 1e-3;
+  const double least = kLeastSlope / spread;
+  if (regression.fusion.weights[0] < least) return {least, -least * centre};
+  return {regression.fusion.weights[0], regression.fusion.offset};
+}
+
+ScoreCurve choose_curve(std::span<const double> targets, std::span<const double> nontargets) {
+  // Enough trials of a class to compare curves with two parameters.
+  constexpr Index kMostTrials = 20'000;
+  // Each bend must be worth about as much as Akaike's criterion asks of two more parameters, in nats for the
+  // smaller class, and a share of the loss besides, since trials that share sources are not independent.
+  constexpr double kNatsForBend = 2;
+  constexpr double kLeastShare = 0.01;
+  const Regression straight = regress_on_curve(targets, nontargets, {}, kMostTrials);
+  const Calibration line = rising_line(straight);
+  const auto fewer = static_cast<double>(std::min(targets.size(), nontargets.size()));
+  const double loss_to_beat = straight.loss * (1 - kLeastShare) - kNatsForBend / fewer;
+  ScoreCurve best;
+  double least_loss = straight.loss;
+  const auto consider = [&](const ScoreCurve& curve) {
+    const double loss = regress_on_curve(targets, nontargets, curve, kMostTrials).loss;
+    if (loss < least_loss) std::tie(best, least_loss) = std::pair(curve, loss);
+  };
+  // The curve is steepest about where the line gives a ratio of 1, or toward the typical target. Widths are
+  // in nats of the line's ratios, so they do not depend on the scores' unit.
+  for (const double centre : {-line.offset / line.slope, straight.centre[0]}) {
+    for (const double nats : {0.25, 1.0, 4.0}) consider({centre, nats / line.slope});
+  }
+  if (best.straight()) return best;
+  for (const double step : {1.0, 0.5, 0.25}) {
+    const auto [centre, width] = best;
+    for (const double signed_step : {-step, step}) {
+      consider({centre + signed_step * width / 2, width});
+      consider({centre, width * std::exp2(signed_step)});
+    }
+  }
+  return least_loss < loss_to_beat ? best : ScoreCurve();
 }
 
 }  // namespace
 
 Calibration fit_calibration(std::span<const double> targets, std::span<const double> nontargets) {
-  if (targets.empty() || nontargets.empty()) fail("a calibration needs both targets and non-targets");
-  SplitScores scores{{targets.begin(), targets.end()}, {nontargets.begin(), nontargets.end()}};
-  const double typical_target = median_score(scores.targets);
-  const double typical_nontarget = median_score(scores.nontargets);
-  if (std::ranges::min(targets) >= std::ranges::max(nontargets)) {
-    // Separated scores would drive the slope to infinity. As in Laplace's rule of succession, suppose that
-    // the next trial of each class is an error, so the ratios claim no more than the trials can show.
-    scores.targets.push_back(typical_nontarget);
-    scores.nontargets.push_back(typical_target);
-  }
+  return rising_line(regress_on_curve(targets, nontargets, {}));
+}
 
-  const double centre = typical_target;
-  double spread = 0;
-  for (const auto* part : {&scores.targets, &scores.nontargets}) {
-    for (const double score : *part) spread += std::abs(score - centre) / static_cast<double>(part->size());
-  }
-  if (!std::isfinite(spread)) fail("a score is NaN or infinity");
-  if (spread == 0) return {1, -centre};
-  for (auto* part : {&scores.targets, &scores.nontargets}) {
-    for (double& score : *part) score = (score - centre) / spread;
-  }
+CurveCalibration fit_curve_calibration(std::span<const double> targets, std::span<const double> nontargets) {
+  const ScoreCurve curve = choose_curve(targets, nontargets);
+  return {curve, rising_line(regress_on_curve(targets, nontargets, curve))};
+}
 
-  // Scores that tell nothing keep their order, and shrink to almost 0.
-  constexpr double kLeastSlope = 1e-3;
-  Calibration line = minimize_loss(scores);
-  if (line.slope < kLeastSlope) line = {kLeastSlope, 0};
-  return {line.slope / spread, line.offset - line.slope * centre / spread};
+Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets) {
+  return logistic_regression(targets, nontargets).fusion;
 }
 
 }  // namespace lingauss

@@ -1,7 +1,9 @@
 #include "lingauss/metrics.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "lingauss/calibration.h"
 #include "support.h"
 
 namespace lingauss {
@@ -38,6 +40,76 @@ TEST(Metrics, CalibrationFindsTheTrueRatio) {
   EXPECT_NEAR(slope, 2, 0.1);
   EXPECT_NEAR(offset, -6, 0.3);
   EXPECT_TRUE(std::isfinite(fit_calibration(std::vector{5.0, 6.0}, std::vector{0.0, 1.0}).slope));
+}
+
+std::vector<double> normal_scores(Index count, double mean, double deviation, Random& random) {
+  std::normal_distribution<double> normal(mean, deviation);
+  std::vector<double> scores(count);
+  for (double& score : scores) score = normal(random);
+  return scores;
+}
+
+TEST(Metrics, AFewWildTrialsLeaveTheCalibrationAlone) {
+  Random random(2);
+  const std::vector<double> targets = normal_scores(600, 4, 1, random);
+  const std::vector<double> nontargets = normal_scores(2000, 1, 1, random);
+  const Calibration clean = fit_calibration(targets, nontargets);
+  for (const double wild : {30.0, 1e4, 1e200}) {
+    std::vector<double> low = targets;
+    std::vector<double> high = nontargets;
+    low.insert(low.end(), 3, -wild);
+    high.insert(high.end(), 3, wild);
+    const Calibration line = fit_calibration(low, high);
+    EXPECT_NEAR(line.slope, clean.slope, 0.01 * clean.slope) << wild;
+    EXPECT_NEAR(line.offset, clean.offset, 0.1) << wild;
+  }
+}
+
+TEST(Metrics, ScoresSeparatedButForAWildTrialClaimNoMoreThanTheirNumberShows) {
+  Random random(3);
+  std::vector<double> targets = normal_scores(100, 20, 1, random);
+  targets.push_back(-1e6);
+  const auto [slope, offset] = fit_calibration(targets, normal_scores(100, 0, 1, random));
+  EXPECT_NEAR(slope * 20 + offset, std::log(100), 0.3);
+}
+
+TEST(Metrics, ACurveBendsOnlyWhereTheTrueRatioDoes) {
+  // The true log ratio is the score itself.
+  Random random(4);
+  std::vector<double> targets = normal_scores(10000, 2, 2, random);
+  std::vector<double> nontargets = normal_scores(10000, -2, 2, random);
+  EXPECT_TRUE(fit_curve_calibration(targets, nontargets).curve.straight());
+  const auto stretched = [](double ratio) { return 500 + 1e3 * std::sinh(ratio); };
+  for (auto* part : {&targets, &nontargets}) std::ranges::transform(*part, part->begin(), stretched);
+  const auto [curve, line] = fit_curve_calibration(targets, nontargets);
+  for (const double ratio : {-5.0, -2.0, 0.0, 2.0, 5.0})
+    EXPECT_NEAR(line.slope * curve(stretched(ratio)) + line.offset, ratio, 0.6);
+}
+
+TEST(Metrics, FusionAddsIndependentRatiosAndBearsIdleFeatures) {
+  Random random(5);
+  const auto features = [&](double sign) {
+    const std::vector<double> first = normal_scores(4000, sign * 0.5, 1, random);
+    const std::vector<double> second = normal_scores(4000, sign * 2, 2, random);
+    Matrix rows(4000, 4);
+    for (Index i = 0; i < rows.rows(); ++i) rows.row(i) << 1e6 * first[i], second[i], second[i], 7;
+    return rows;
+  };
+  const Matrix targets = features(1);
+  const auto [weights, offset] = fit_fusion(targets, features(-1));
+  EXPECT_NEAR(1e6 * weights[0], 1, 0.12);
+  EXPECT_NEAR(weights[1], 0.5, 0.05);
+  EXPECT_NEAR(weights[2], weights[1], 1e-4);
+  EXPECT_EQ(weights[3], 0);
+  EXPECT_NEAR(offset, 0, 0.1);
+}
+
+TEST(Metrics, TheTrialsNumberBoundsAPerfectSystem) {
+  // With no errors but the added ones, the ratio can reach 99 / 100 of 1,000 and fall to 1 / 100 over 0.999.
+  const auto [low, high] = empirical_bounds(std::vector(99, 50.0), std::vector(999, -50.0));
+  EXPECT_NEAR(low / std::numbers::ln10, -1.99, 1e-9);
+  EXPECT_NEAR(high / std::numbers::ln10, 2.99, 1e-9);
+  EXPECT_EQ(empirical_bounds(std::vector(99, -1.0), std::vector(999, 1.0)), Bounds());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "compute/reduction.h"
 #include "identity/gap_posterior.h"
@@ -37,23 +38,88 @@ struct ExpectedSums {
   }
 };
 
-/// For a model that keeps every direction. `within` is summed in the columns' coordinates, where gaps are
-/// sparse. The identity has `count` complete rows with the mean `mean`, and the rows `rows`.
-void add_by_precision(const PrecisionForm& model, Index count, const Vector& mean, Matrix rows,
-                      ExpectedSums& sums) {
-  const Index samples = count + rows.rows();
-  if (samples == 0) return;
-  const auto n = static_cast<double>(samples);
-  const GapPosterior posterior(model, count, mean, std::move(rows));
-  const Matrix deviations = posterior.deviations();
-  const Vector centre = multiply_vector(model.projection.transpose(), posterior.mean());
-  add_gram(deviations, sums.within);
-  posterior.add_uncertainty(sums.within);
-  sums.add_mean(samples, centre, posterior.mean_spread());
-  const double distance = multiply(deviations, model.projection).squaredNorm() +
-                          (n * centre.array().square() / (1 + n * model.psi.array())).sum();
-  sums.log_likelihood += posterior.log_volume() - (distance + log_growth(model.psi, n)) / 2;
-}
+/// For a model that keeps every direction. Covariances are summed in the columns' coordinates, where gaps are
+/// sparse, and identities of one size should come together, since their means share one sum.
+class PrecisionSums {
+ public:
+  explicit PrecisionSums(const PrecisionForm& model)
+      : model_(&model),
+        sums_(model.psi.size()),
+        deviations_(sums_.within),
+        of_means_(sums_.within),
+        waiting_(0, model.psi.size()) {}
+
+  /// The identity has `count` complete rows with the mean `mean`, and the rows `rows`.
+  void add(Index count, const Vector& mean, Matrix rows) {
+    const Index samples = count + rows.rows();
+    if (samples == 0) return;
+    if (samples != size_) close_group();
+    size_ = samples;
+    const auto n = static_cast<double>(samples);
+    const GapPosterior posterior(*model_, count, mean, std::move(rows));
+    add_deviations(posterior.deviations());
+    posterior.add_uncertainty(sums_.within);
+    posterior.add_mean_uncertainty(of_means_);
+    sums_.add_mean(samples, posterior.mean(), Matrix(0, mean.size()));
+    const double distance = (n * posterior.mean().array().square() / (1 + n * model_->psi.array())).sum();
+    sums_.log_likelihood += posterior.log_volume() - (distance + log_growth(model_->psi, n)) / 2;
+  }
+
+  void merge(PrecisionSums& other) {
+    other.flush();
+    sums_.merge(other.sums_);
+    deviations_ += other.deviations_;
+  }
+
+  ExpectedSums finish(const Execution& execution) {
+    flush();
+    mirror_lower(deviations_);
+    mirror_lower(sums_.within);
+    sums_.log_likelihood -= deviations_.cwiseProduct(model_->precision).sum() / 2;
+    sums_.within += deviations_;
+    sums_.within = multiply(model_->projection.transpose(),
+                            multiply(sums_.within, model_->projection, execution), execution);
+    return std::move(sums_);
+  }
+
+ private:
+  void add_deviations(const Matrix& rows) {
+    constexpr Index kRowsInProduct = 128;  // Fewer do not repay a sweep over the sum.
+    waiting_.conservativeResize(waiting_.rows() + rows.rows(), Eigen::NoChange);
+    waiting_.bottomRows(rows.rows()) = rows;
+    if (waiting_.rows() >= kRowsInProduct)
+      add_gram(std::exchange(waiting_, Matrix(0, rows.cols())), deviations_);
+  }
+
+  /// Hands on the covariance of the means of the present size, as rows in the model's coordinates.
+  void close_group() {
+    std::vector<Index> columns;
+    for (Index j = 0; j < of_means_.rows(); ++j) {
+      if (of_means_(j, j) > 0) columns.push_back(j);
+    }
+    if (columns.empty()) return;
+    const Matrix lower = cholesky(of_means_(columns, columns));
+    Matrix rows = Matrix::Zero(lower.rows(), of_means_.cols() + 1);
+    gemm(1.0, lower.transpose(), Matrix(model_->projection(columns, Eigen::all)), 0.0,
+         rows.leftCols(of_means_.cols()));
+    sums_.between.add(size_, 0, rows, kSerial);
+    of_means_(columns, columns).setZero();
+  }
+
+  void flush() {
+    close_group();
+    add_gram(std::exchange(waiting_, Matrix(0, waiting_.cols())), deviations_);
+  }
+
+  const PrecisionForm* model_;
+  ExpectedSums sums_;
+  /// Lower triangles: the scatter of the expected deviations, and the covariance of the means of `size_`
+  /// rows.
+  Matrix deviations_;
+  Matrix of_means_;
+  Index size_ = 0;
+  Matrix waiting_;
+};
 
 /// For a model of fewer directions than columns, in whose coordinates everything is. A row costs no more than
 /// the directions allow, however many gaps it has. The `count` complete rows have the mean `mean`.
@@ -123,6 +189,8 @@ GapEStep::GapEStep(const IdentityStatistics& statistics, const Execution& execut
     }
   }
   complete_ = grouper.finish();
+  std::ranges::stable_sort(with_gaps_, std::greater(),
+                           [&](Index k) { return statistics.counts()[k] + std::ssize(members_[k]); });
 }
 
 ExpectedMoments GapEStep::operator()(const JointBayesian& model, double log_within,
@@ -130,35 +198,35 @@ ExpectedMoments GapEStep::operator()(const JointBayesian& model, double log_with
   const JointBayesian::Parameters& parameters = model.parameters();
   const Vector& psi = parameters.between_variances;
   const auto rows = statistics_.rows_with_gaps();
-  std::optional<PrecisionForm> precision;
-  if (!with_gaps_.empty() && PrecisionForm::suits(model)) precision.emplace(model);
-
-  const auto add_identity = [&](Index k, ExpectedSums& sums) {
-    const Index count = statistics_.counts()[k];
-    const Vector mean = statistics_.means().row(k);
-    if (precision) {
-      add_by_precision(*precision, count, mean(precision->columns),
-                       precision->observed_rows(rows, members_[k]), sums);
-      return;
-    }
-    std::vector<PartialRow> partials;
-    for (const Index i : members_[k]) {
-      PartialRow row = project_partial(model, rows.row(i).data());
-      if (!row.empty) partials.push_back(std::move(row));
-    }
-    add_in_subspace(psi, count, multiply_vector(parameters.projection.transpose(), mean - parameters.mean),
-                    partials, sums);
-  };
   constexpr Index kTile = 16;
-  ExpectedSums sums = sum_tiles(execution, std::ssize(with_gaps_), kTile, ExpectedSums(psi.size()),
-                                [&](ExpectedSums& own, Index first, Index count) {
-                                  for (Index at = first; at < first + count; ++at)
-                                    add_identity(with_gaps_[at], own);
-                                });
-  mirror_lower(sums.within);
-  if (precision) {
-    sums.within = multiply(precision->projection.transpose(),
-                           multiply(sums.within, precision->projection, execution), execution);
+  const auto sum_identities = [&]<class Sums>(Sums empty, const auto& add) {
+    return sum_tiles(execution, std::ssize(with_gaps_), kTile, std::move(empty),
+                     [&](Sums& own, Index first, Index count) {
+                       for (const Index k : std::span(with_gaps_).subspan(first, count)) {
+                         add(own, statistics_.counts()[k], Vector(statistics_.means().row(k)), members_[k]);
+                       }
+                     });
+  };
+  using Members = std::vector<Index>;
+  ExpectedSums sums(psi.size());
+  if (!with_gaps_.empty() && PrecisionForm::suits(model)) {
+    const PrecisionForm precision(model);
+    sums = sum_identities(PrecisionSums(precision), [&](PrecisionSums& own, Index count, const Vector& mean,
+                                                        const Members& members) {
+             own.add(count, mean(precision.columns), precision.observed_rows(rows, members));
+           }).finish(execution);
+  } else {
+    sums = sum_identities(std::move(sums), [&](ExpectedSums& own, Index count, const Vector& mean,
+                                               const Members& members) {
+      std::vector<PartialRow> partials;
+      for (const Index i : members) {
+        PartialRow row = project_partial(model, rows.row(i).data());
+        if (!row.empty) partials.push_back(std::move(row));
+      }
+      add_in_subspace(psi, count, multiply_vector(parameters.projection.transpose(), mean - parameters.mean),
+                      partials, own);
+    });
+    mirror_lower(sums.within);
   }
 
   ExpectedMoments result{

@@ -19,6 +19,15 @@
 // that column, and is set to exactly that: its rounding would swamp the R of identities that lie far apart.
 
 namespace lingauss {
+namespace {
+
+/// a b, where b is symmetric.
+Matrix small_product(const Matrix& a, const Matrix& b) {
+  constexpr Index kLeastForBlas = 12;  // Below it, BLAS spends more time packing than multiplying.
+  return a.rows() < kLeastForBlas ? Matrix(a.lazyProduct(b.transpose())) : multiply(a, b);
+}
+
+}  // namespace
 
 PrecisionForm::PrecisionForm(const JointBayesian& model) : psi(model.parameters().between_variances) {
   for (Index j = 0; j < model.columns(); ++j) {
@@ -55,26 +64,28 @@ GapPosterior::GapPosterior(const PrecisionForm& model, Index complete, const Vec
   summed_precision_ = summed_covariance_;
   log_volume_ -= invert_positive_definite(summed_precision_) / 2;
 
-  const Index size = model.psi.size();
   const Index count = std::ssize(gap_columns_);
-  const Matrix at_gaps = model.projection(gap_columns_, Eigen::all);
-  const Vector weights = (1 + samples_ * model.psi.array()).inverse();  // R = V diag(weights) V'
-  const Matrix weighted = (at_gaps * weights.cwiseSqrt().asDiagonal()).transpose();
-  lower_ = is_observed_.asDiagonal() *
-           (summed_precision_ - model.precision(gap_columns_, gap_columns_) / samples_) *
-           is_observed_.asDiagonal();
-  add_gram(weighted, lower_, 1 / samples_);
-  lower_ = cholesky(std::move(lower_));
-  log_volume_ -= log_determinant(lower_) / 2;
+  const Vector roots = (1 + samples_ * model.psi.array()).rsqrt();  // R = V diag(roots^2) V'
+  Matrix weighted(count, roots.size());
+  sum_covariance_.resize(count, count);
+  for (Index a = 0; a < count; ++a) {
+    weighted.row(a) = model.projection.row(gap_columns_[a]).cwiseProduct(roots.transpose());
+    const auto precision = model.precision.row(gap_columns_[a]);
+    for (Index b = 0; b <= a; ++b) {
+      sum_covariance_(a, b) = is_observed_[a] * is_observed_[b] *
+                              (summed_precision_(a, b) - precision[gap_columns_[b]] / samples_);
+    }
+  }
+  add_gram(weighted.transpose(), sum_covariance_, 1 / samples_);
+  log_volume_ -= invert_positive_definite(sum_covariance_) / 2;
 
-  const Vector centre = multiply_vector(model.projection.transpose(), centre_ - model.mean);
-  sum_ = is_observed_.cwiseProduct(multiply_vector(summed_precision_, first_sum_)) -
-         multiply_vector(at_gaps, weights.cwiseProduct(centre));
-  solve_cholesky(lower_, Eigen::Map<Matrix>(sum_.data(), count, 1));
-  solved_.resize(count, size + 2 * count);
-  solved_ << at_gaps / samples_, is_observed_.asDiagonal() * summed_precision_,
-      Matrix(is_observed_.asDiagonal());
-  solve_lower(lower_, solved_);
+  mean_ = Vector::Zero(roots.size());
+  for (Index j = 0; j < centre_.size(); ++j) mean_ += (centre_[j] - model.mean[j]) * model.projection.row(j);
+  const Vector whitened = roots.cwiseProduct(mean_);
+  const Vector slope =
+      is_observed_.cwiseProduct(summed_precision_.lazyProduct(first_sum_)) - weighted.lazyProduct(whitened);
+  sum_ = sum_covariance_.lazyProduct(slope);
+  for (Index a = 0; a < count; ++a) mean_ += sum_[a] / samples_ * model.projection.row(gap_columns_[a]);
 }
 
 void GapPosterior::fill_with_own_means(const Vector& complete_mean) {
@@ -137,7 +148,7 @@ Vector GapPosterior::condition_rows() {
 }
 
 void GapPosterior::share_out(const Vector& change, Matrix& rows) const {
-  const Vector pull = multiply_vector(summed_precision_, change);
+  const Vector pull = summed_precision_.lazyProduct(change);
   for (Index i = 0; i < std::ssize(gaps_); ++i) {
     const auto& [places, covariance] = gaps_[i];
     for (Index a = 0; a < std::ssize(places); ++a) {
@@ -147,10 +158,12 @@ void GapPosterior::share_out(const Vector& change, Matrix& rows) const {
   }
 }
 
-Vector GapPosterior::mean() const {
-  Vector mean = centre_ - model_.mean;
-  mean(gap_columns_) += sum_ / samples_;
-  return mean;
+void GapPosterior::add_mean_uncertainty(Matrix& covariance) const {
+  const double weight = 1 / (samples_ * samples_);
+  for (Index a = 0; a < sum_.size(); ++a) {
+    for (Index b = 0; b <= a; ++b)
+      covariance(gap_columns_[a], gap_columns_[b]) += weight * sum_covariance_(a, b);
+  }
 }
 
 Matrix GapPosterior::deviations() const {
@@ -166,23 +179,34 @@ Matrix GapPosterior::deviations() const {
 
 void GapPosterior::add_uncertainty(Matrix& scatter) const {
   if (samples_ == 1) return;
-  // With C for the covariance of s, a row's gaps have the covariance K + K (J C J - J) K. Their mean takes
-  // C/n.
-  const Index count = std::ssize(gap_columns_);
-  const Matrix coupling = gram(solved_.middleCols(model_.psi.size(), count)) - summed_precision_;
-  Matrix sum = summed_covariance_ - gram(solved_.rightCols(count)) / samples_;
-  for (const auto& [places, covariance] : gaps_) {
-    const Matrix block = coupling(places, places);
-    sum(places, places) += multiply(covariance, multiply(block, covariance));
+  // A row's gaps have the covariance K + K (J C J - J) K, and their mean takes C / n away. As for the
+  // deviations, the columns that are missing throughout drop out of C.
+  const Matrix covariance = is_observed_.asDiagonal() * sum_covariance_ * is_observed_.asDiagonal();
+  const Matrix half = multiply(summed_precision_, covariance);
+  Matrix sum = summed_covariance_ - covariance / samples_;
+  Matrix coupling;
+  for (const auto& [places, own] : gaps_) {
+    const Index gaps = std::ssize(places);
+    coupling.resize(gaps, gaps);
+    for (Index a = 0; a < gaps; ++a) {
+      for (Index b = 0; b <= a; ++b) {
+        coupling(a, b) = coupling(b, a) = half.row(places[a]).dot(summed_precision_.row(places[b])) -
+                                          summed_precision_(places[a], places[b]);
+      }
+    }
+    const Matrix added = small_product(small_product(own, coupling), own);
+    for (Index a = 0; a < gaps; ++a) {
+      for (Index b = 0; b <= a; ++b) sum(places[a], places[b]) += added(a, b);
+    }
   }
-  scatter(gap_columns_, gap_columns_) += sum;
+  for (Index a = 0; a < sum.rows(); ++a) {
+    for (Index b = 0; b <= a; ++b) scatter(gap_columns_[a], gap_columns_[b]) += sum(a, b);
+  }
 }
 
 Matrix GapPosterior::draw(Random& random) const {
   Matrix rows = residuals_.topRows(std::ssize(gaps_));
-  Matrix noise = standard_normal(sum_.size(), 1, random);
-  solve_lower_transposed(lower_, noise);
-  const Vector sum = sum_ + noise.col(0);
+  const Vector sum = sum_ + multiply(cholesky(sum_covariance_), standard_normal(sum_.size(), 1, random));
   // Each row is drawn alone, and then moved so that the rows have the sum that was drawn.
   Vector change = is_observed_.cwiseProduct(sum) - first_sum_;
   for (Index i = 0; i < rows.rows(); ++i) {

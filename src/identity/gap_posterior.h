@@ -35,13 +35,13 @@ class GapPosterior {
   /// All are on the model's `columns`.
   GapPosterior(const PrecisionForm& model, Index complete, const Vector& complete_mean, Matrix rows);
 
-  /// The expected mean of the identity's rows, less the model's.
-  [[nodiscard]] Vector mean() const;
-  /// Rows whose outer products sum to the covariance of that mean, in the model's coordinates.
-  [[nodiscard]] auto mean_spread() const { return solved_.leftCols(model_.psi.size()); }
+  /// The expected mean of the identity's rows, in the model's coordinates.
+  [[nodiscard]] const Vector& mean() const { return mean_; }
+  /// Adds the covariance of that mean, in the columns' coordinates, to a lower triangle.
+  void add_mean_uncertainty(Matrix& covariance) const;
   /// The rows' expected deviations from their mean. The last stands for the mean of the complete rows.
   [[nodiscard]] Matrix deviations() const;
-  /// Adds what the gaps' uncertainty adds to the scatter of those deviations.
+  /// Adds what the gaps' uncertainty adds to the scatter of those deviations, to a lower triangle.
   void add_uncertainty(Matrix& scatter) const;
   /// The log of the integral over the gaps, divided by the density at their expectation.
   [[nodiscard]] double log_volume() const { return log_volume_; }
@@ -79,10 +79,9 @@ class GapPosterior {
   /// The sum s of the gaps in each column: as `residuals_` has it, and its posterior mean.
   Vector first_sum_;
   Vector sum_;
-  /// L, where L L' is the posterior precision of s.
-  Matrix lower_;
-  /// L^-1 [V / n, J, I], the last two without the rows of the columns that are missing throughout.
-  Matrix solved_;
+  /// C, the posterior covariance of s.
+  Matrix sum_covariance_;
+  Vector mean_;
   double log_volume_ = 0;
 };
 

@@ -9,19 +9,6 @@ namespace {
 // A few expanded steps rank the candidates as converged ones would.
 const JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 2};
 
-/// The folds' scores together, each fold's from `score(fold)`.
-template <class Function>
-SplitScores scores_of_folds(const Folds& folds, const Execution& execution, const Function& score) {
-  std::vector<TrialScores> by_fold(folds.size());
-  parallel_for(execution, folds.size(), [&](Index fold, int) { by_fold[fold] = score(fold); });
-  SplitScores split;
-  for (const auto& [scores, targets] : by_fold) {
-    split.targets.insert(split.targets.end(), scores.begin(), scores.begin() + targets);
-    split.nontargets.insert(split.nontargets.end(), scores.begin() + targets, scores.end());
-  }
-  return split;
-}
-
 /// A trial with gaps costs their square, so only some are scored.
 HeldOutTrials affordable_trials(const HeldOutTrials& all, const Matrix& rows) {
   constexpr double kMostWork = 1e8;      // Multiply-adds, for the targets of a fold.
@@ -90,39 +77,64 @@ HeldOutLosses CrossValidation::losses(const Choices& choices, std::span<const Re
   return {early, early > bar ? std::vector<double>() : losses_with(kEarlyFolds, folds_.size())};
 }
 
-SplitScores CrossValidation::scores(const Choices& choices, const Matrix& observed,
-                                    const Execution& execution) {
-  return scores_of_folds(folds_, execution, [&](Index fold) -> TrialScores {
-    const HeldOutTrials& held_out = folds_.held_out[fold];
-    const Matrix rows = observed(held_out.rows, Eigen::all);
-    const bool has_gaps = preprocessing_.keeps_every_direction() && any_not_finite(rows.data(), rows.size());
-    if (!has_gaps) {
-      Vector scores = pair_scores(fold, choices, {&choices.rescaling, 1}, Precision::float64)[0];
-      if (!scores.allFinite()) throw SingularCovariance("a held-out score overflows");
-      return {std::move(scores), held_out.targets};
+HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, const TuningSample& sample) {
+  const HeldOutTrials& held_out = folds_.held_out[fold];
+  HeldOutFold result{.verifier = Verifier({.stages = preprocessing_.stages,
+                                           .model = candidates(fold).model(choices, kSerial),
+                                           .rescaling = choices.rescaling}),
+                     .rows = sample.rows(held_out.rows, Eigen::all),
+                     .trials = held_out.trials,
+                     .targets = held_out.targets};
+  for (const Index row : held_out.rows) {
+    result.labels.push_back(sample.labels[row]);
+    result.row_numbers.push_back(sample.row_numbers[row]);
+  }
+  try {
+    result.transformed = result.verifier.transform(result.rows, kSerial);
+    if (preprocessing_.keeps_every_direction() && any_not_finite(result.rows.data(), result.rows.size())) {
+      HeldOutTrials some = affordable_trials(held_out, result.rows);
+      const Sets sets(result.verifier, result.rows, {}, kSerial);
+      result.scores = score_trials(sets, sets, some.trials, kSerial);
+      result.trials = std::move(some.trials);
+      result.targets = some.targets;
+    } else {
+      result.scores = pair_scores(fold, choices, {&choices.rescaling, 1}, Precision::float64)[0];
     }
-    const Verifier verifier({.stages = preprocessing_.stages(),
-                             .model = candidates(fold).model(choices, kSerial),
-                             .rescaling = choices.rescaling});
-    const HeldOutTrials some = affordable_trials(held_out, rows);
-    try {
-      const Sets sets(verifier, rows, {}, kSerial);
-      return {score_trials(sets, sets, some.trials, kSerial), some.targets};
-    } catch (const InvalidRow& error) {
-      throw SingularCovariance("a held-out row " + error.problem());
-    }
-  });
+  } catch (const InvalidRow& error) {
+    throw SingularCovariance("a held-out row " + error.problem());
+  }
+  if (!result.scores.allFinite()) throw SingularCovariance("a held-out score overflows");
+  return result;
 }
 
-SplitScores cosine_scores(const Matrix& rows, const Folds& folds, const ColumnScaling& centring,
-                          const Execution& execution) {
-  const std::vector<Stage> stages{centring, LengthScaling()};
-  return scores_of_folds(folds, execution, [&](Index fold) -> TrialScores {
+std::vector<HeldOutFold> CrossValidation::held_out_folds(const Choices& choices, const TuningSample& sample,
+                                                         const Execution& execution) {
+  std::vector<std::optional<HeldOutFold>> made(folds_.size());
+  parallel_for(execution, folds_.size(),
+               [&](Index fold, int) { made[fold] = held_out_fold(fold, choices, sample); });
+  std::vector<HeldOutFold> result;
+  result.reserve(made.size());
+  for (std::optional<HeldOutFold>& fold : made) result.push_back(std::move(fold).value());
+  return result;
+}
+
+double cosine_eer(const TuningSample& sample, const Folds& folds, const Execution& execution) {
+  const std::vector<Stage> stages{column_scaling(sample, Standardization::none), LengthScaling()};
+  std::vector<Vector> by_fold(folds.size());
+  parallel_for(execution, folds.size(), [&](Index fold, int) {
     const HeldOutTrials& held_out = folds.held_out[fold];
-    Matrix directions = staged_rows(stages, Matrix(rows(held_out.rows, Eigen::all)), 0);
+    Matrix directions = staged_rows(stages, Matrix(sample.rows(held_out.rows, Eigen::all)), 0);
     fill_gaps_with_zero(directions);
-    return {trial_products(directions, directions, held_out.trials), held_out.targets};
+    by_fold[fold] = trial_products(directions, directions, held_out.trials);
   });
+  SplitScores split;
+  for (Index fold = 0; fold < folds.size(); ++fold) {
+    const Vector& scores = by_fold[fold];
+    const auto middle = scores.begin() + folds.held_out[fold].targets;
+    split.targets.insert(split.targets.end(), scores.begin(), middle);
+    split.nontargets.insert(split.nontargets.end(), middle, scores.end());
+  }
+  return Evaluation(std::move(split.targets), std::move(split.nontargets)).eer();
 }
 
 }  // namespace lingauss

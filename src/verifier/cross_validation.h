@@ -5,6 +5,7 @@
 
 #include "verifier/choice_search.h"
 #include "verifier/folds.h"
+#include "verifier/held_out.h"
 #include "verifier/pair_scores.h"
 
 namespace lingauss {
@@ -23,9 +24,9 @@ class CrossValidation {
   HeldOutLosses losses(const Choices& choices, std::span<const Rescaling> rescalings, double bar,
                        const Execution& execution);
 
-  /// The raw held-out scores, as the verifier that each fold would give scores them. `observed` are the
-  /// sample's rows with their gaps.
-  SplitScores scores(const Choices& choices, const Matrix& observed, const Execution& execution);
+  /// Throws `SingularCovariance` where a fold cannot be fitted or scored.
+  std::vector<HeldOutFold> held_out_folds(const Choices& choices, const TuningSample& sample,
+                                          const Execution& execution);
 
   [[nodiscard]] const Preprocessing& preprocessing() const { return preprocessing_; }
   /// Of every identity.
@@ -38,6 +39,7 @@ class CrossValidation {
     std::map<const UnshrunkFit*, PairScorer> scorers;
   };
   Candidates& candidates(Index fold);
+  HeldOutFold held_out_fold(Index fold, const Choices& choices, const TuningSample& sample);
   std::vector<Vector> pair_scores(Index fold, const Choices& choices, std::span<const Rescaling> rescalings,
                                   Precision precision);
 
@@ -48,8 +50,7 @@ class CrossValidation {
   std::vector<FoldFit> fits_;
 };
 
-/// The cosines of centred rows, on the folds' trials.
-SplitScores cosine_scores(const Matrix& rows, const Folds& folds, const ColumnScaling& centring,
-                          const Execution& execution);
+/// Of the cosines of centred rows, on the folds' trials.
+double cosine_eer(const TuningSample& sample, const Folds& folds, const Execution& execution);
 
 }  // namespace lingauss

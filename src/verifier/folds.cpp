@@ -3,6 +3,7 @@
 #include <map>
 
 #include "compute/random.h"
+#include "compute/simd.h"
 #include "identity/expected_moments.h"
 #include "identity/fit.h"
 #include "verifier/completion.h"
@@ -157,8 +158,9 @@ void FoldPass::add(const Block& block, const Execution& execution) {
   const Index chunk = std::max(kLeastRowsInChunk, kCellsInChunk / preprocessing_.width());
   for (Index first = 0; first < block.rows.rows(); first += chunk) {
     const Index count = std::min(chunk, block.rows.rows() - first);
-    add_chunk({block.rows.slice(first, count), block.labels.subspan(first, count), block.first_row + first},
-              execution);
+    const Block part{block.rows.slice(first, count), block.labels.subspan(first, count),
+                     block.first_row + first};
+    block.rows.visit_row(0, [&]<class T>(const T* /*row*/) { add_chunk<T>(part, execution); });
   }
 }
 
@@ -177,6 +179,7 @@ std::vector<Index> FoldPass::parts_of(const Block& block, const Execution& execu
   return parts;
 }
 
+template <class T>
 void FoldPass::add_chunk(const Block& block, const Execution& execution) {
   const std::vector<Index> parts = parts_of(block, execution);
   outliers_ += std::ranges::count(parts, kOutlier);
@@ -192,12 +195,19 @@ void FoldPass::add_chunk(const Block& block, const Execution& execution) {
     }
     ends.push_back(std::ssize(labels));
   }
-  Matrix working(labels.size(), preprocessing_.width());
+  // A run of rows goes through the stages within the first-level cache, unless it must repay a product.
+  constexpr Index kCellsInRun = 4096;
+  const Index longest =
+      preprocessing_.axes.size() > 0 ? kRowsInTile : std::max<Index>(1, kCellsInRun / block.rows.cols());
+  MatrixOf<T> working(labels.size(), preprocessing_.width());
   for_each_tile(execution, block.rows.rows(), kRowsInTile, [&](Index tile, Index count, int) {
-    for (Index first = tile, end = tile; first < tile + count; first = ++end) {
-      while (end < tile + count && parts[end] >= 0) ++end;
+    for (Index first = tile, end = tile; first < tile + count; first = end = std::max(end, first + 1)) {
+      while (end < std::min(tile + count, first + longest) && parts[end] >= 0) ++end;
+      if (end == first) continue;
       const Matrix run = preprocessing_.apply(block.rows.slice(first, end - first), block.first_row + first);
-      for (Index i = first; i < end; ++i) working.row(places[i]) = run.row(i - first);
+      with_simd([&]<int Bytes>() {
+        for (Index i = first; i < end; ++i) Rows(run).copy_row(i - first, &working(places[i], 0));
+      });
     }
   });
   for (Index part = 0, first = 0; part < std::ssize(parts_); first = ends[part++]) {

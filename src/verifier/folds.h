@@ -51,6 +51,8 @@ class FoldPass : public Pass {
                                              const Execution& execution) const;
 
  private:
+  /// The preprocessed rows are kept as `T`, which is the block's own type.
+  template <class T>
   void add_chunk(const Block& block, const Execution& execution);
   /// Each row's part, or one of the negative codes for a row that is left out.
   [[nodiscard]] std::vector<Index> parts_of(const Block& block, const Execution& execution) const;

@@ -41,15 +41,13 @@ ColumnScaling column_scaling(const TuningSample& sample, Standardization standar
           standardization == Standardization::soften};
 }
 
-std::vector<Stage> Preprocessing::stages() const {
-  std::vector<Stage> stages{scaling};
-  if (length_norm)
-    stages.emplace_back(LengthScaling{std::sqrt(static_cast<double>(columns())), column_energy});
-  return stages;
+void Preprocessing::exchange(Wire& wire) {
+  exchange_stages(stages, wire);
+  wire(axes, outside_variance, unseen_directions);
 }
 
 Matrix Preprocessing::apply(Rows rows, Index first_row) const {
-  Matrix staged = staged_rows(stages(), rows, first_row);
+  Matrix staged = staged_rows(stages, rows, first_row);
   if (axes.size() == 0) return staged;
   fill_gaps_with_zero(staged);
   return multiply(staged, axes);
@@ -81,22 +79,23 @@ Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index comp
 
 Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool length_norm, Matrix axes) {
   constexpr Index kEnoughCells = 1'000'000;  // For two averages that only rows with gaps use.
-  Preprocessing result{std::move(scaling), false, {}, std::move(axes)};
+  Preprocessing result{{std::move(scaling)}, std::move(axes)};
   const Index step = 1 + rows.size() / kEnoughCells;
   const Matrix some = rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all);
   if (length_norm) {
-    Matrix scaled = staged_rows(result.stages(), some, 0);
+    Matrix scaled = staged_rows(result.stages, some, 0);
     const Vector counts = (!scaled.array().isNaN()).cast<double>().colwise().sum();
     fill_gaps_with_zero(scaled);
-    result.column_energy = scaled.colwise().squaredNorm().transpose().cwiseQuotient(counts.cwiseMax(1.0));
-    result.length_norm = true;
+    result.stages.emplace_back(
+        LengthScaling{std::sqrt(static_cast<double>(rows.cols())),
+                      scaled.colwise().squaredNorm().transpose().cwiseQuotient(counts.cwiseMax(1.0))});
   }
   const Index outside = result.columns() - result.width();
   if (result.keeps_every_direction()) {
     // Rows that span fewer directions than they could show that the others are empty.
     if (result.width() >= rows.rows() - 1) result.unseen_directions = outside;
   } else if (outside > 0) {
-    Matrix staged = staged_rows(result.stages(), some, 0);
+    Matrix staged = staged_rows(result.stages, some, 0);
     fill_gaps_with_zero(staged);
     const double energy = staged.squaredNorm() - multiply(staged, result.axes).squaredNorm();
     result.outside_variance = std::max(0.0, energy) / static_cast<double>(some.rows() * outside);

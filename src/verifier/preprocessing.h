@@ -10,9 +10,8 @@ inline constexpr Index kMostDenseColumns = 1024;
 
 /// What comes before the model: the stages, and the axes within which it is fitted.
 struct Preprocessing {
-  ColumnScaling scaling;
-  bool length_norm = false;
-  Vector column_energy;
+  /// A `ColumnScaling` comes first.
+  std::vector<Stage> stages;
   /// Orthonormal columns: wide data's leading axes, or the span of rows that are fewer than the columns.
   /// Empty where the model is fitted to the columns themselves.
   Matrix axes;
@@ -21,17 +20,13 @@ struct Preprocessing {
   /// The directions outside the rows' span that the model keeps all the same.
   Index unseen_directions = 0;
 
-  [[nodiscard]] std::vector<Stage> stages() const;
   /// Raw rows after the stages and the axes. Gaps stay gaps, except that the axes take them as the mean.
   [[nodiscard]] Matrix apply(Rows rows, Index first_row = 0) const;
-  [[nodiscard]] Index columns() const { return scaling.centre.size(); }
+  [[nodiscard]] Index columns() const { return std::get<ColumnScaling>(stages.front()).centre.size(); }
   [[nodiscard]] Index width() const { return axes.size() > 0 ? axes.cols() : columns(); }
   [[nodiscard]] bool keeps_every_direction() const { return columns() <= kMostDenseColumns; }
 
-  void exchange(Wire& wire) {
-    wire(scaling.centre, scaling.scale, scaling.soften, length_norm, column_energy, axes, outside_variance,
-         unseen_directions);
-  }
+  void exchange(Wire& wire);
 };
 
 /// Centres the sample's columns and scales them. One that was observed too seldom to be scaled becomes 0.

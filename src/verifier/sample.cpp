@@ -171,10 +171,12 @@ void screen_sample(TuningSample& sample, const Execution& execution) {
     for (Index i = 0; i < sample.rows.rows(); ++i) {
       if (rule.is_outlier(sample.rows, i)) continue;
       sample.rows.row(kept) = sample.rows.row(i);
+      sample.row_numbers[kept] = sample.row_numbers[i];
       sample.labels[kept++] = sample.labels[i];
     }
     sample.rows.conservativeResize(kept, Eigen::NoChange);
     sample.labels.resize(kept);
+    sample.row_numbers.resize(kept);
   }
   sample.coverage = ColumnCoverage(sample.rows.cols());
   for (const auto [first, count] : identity_ranges(sample.labels))
@@ -238,6 +240,7 @@ void SamplePass::add(const Block& block, const Execution& /*execution*/) {
     if (!wanted.takes(block, i) || count_gaps(block.rows, i, block.first_row) == columns) continue;
     block.rows.visit_row(i, [&](const auto* row) { values.insert(values.end(), row, row + columns); });
     labels.push_back(block.labels[i]);
+    row_numbers.push_back(block.first_row + i);
   }
 }
 
@@ -245,6 +248,7 @@ void SamplePass::merge(const Pass& other) {
   const auto& part = dynamic_cast<const SamplePass&>(other);
   values.insert(values.end(), part.values.begin(), part.values.end());
   labels.insert(labels.end(), part.labels.begin(), part.labels.end());
+  row_numbers.insert(row_numbers.end(), part.row_numbers.begin(), part.row_numbers.end());
 }
 
 TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Execution& execution) {
@@ -277,6 +281,7 @@ TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Executio
   for (Index i = 0; i < rows.rows(); ++i) {
     sample.rows.row(i) = rows.row(order[i]);
     sample.labels.push_back(pass.labels[order[i]]);
+    sample.row_numbers.push_back(pass.row_numbers[order[i]]);
   }
   screen_sample(sample, execution);
   return sample;

@@ -46,12 +46,13 @@ class SamplePass : public Pass {
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(columns, wanted, values, labels); }
+  void exchange(Wire& wire) override { wire(columns, wanted, values, labels, row_numbers); }
 
   Index columns = 0;
   RowShares wanted;
   std::vector<double> values;
   std::vector<Index> labels;
+  std::vector<Index> row_numbers;
 };
 
 /// Which of the data's rows a fit takes.
@@ -68,6 +69,8 @@ struct TuningSample {
   /// keeps each identity's rows together.
   Matrix rows;
   std::vector<Index> labels;
+  /// In the whole data set.
+  std::vector<Index> row_numbers;
   /// Whether these are all the rows that pass it.
   bool is_whole = false;
   RowFilter filter;

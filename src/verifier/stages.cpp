@@ -80,20 +80,32 @@ Index columns_before(const LengthScaling& stage, Index columns) {
   return columns;
 }
 
+void exchange_stage(ColumnScaling& stage, Wire& wire) { wire(stage.centre, stage.scale, stage.soften); }
+void exchange_stage(AffineMap& stage, Wire& wire) { wire(stage.linear, stage.offset); }
+void exchange_stage(LengthScaling& stage, Wire& wire) { wire(stage.length, stage.column_energy); }
+
+template <std::size_t... Kinds>
+Stage empty_stage(std::size_t kind, std::index_sequence<Kinds...> /*kinds*/) {
+  return std::array{Stage(std::in_place_index<Kinds>)...}.at(kind);
+}
+
 }  // namespace
 
 Matrix staged_rows(std::span<const Stage> stages, Rows rows, Index first_row) {
   Matrix staged(rows.rows(), rows.cols());
-  Index gaps = 0;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    gaps += count_gaps(rows, i, first_row);
-    with_simd([&]<int Bytes>() { rows.copy_row(i, &staged(i, 0)); });
+  with_simd([&]<int Bytes>() {
+    for (Index i = 0; i < rows.rows(); ++i) rows.copy_row(i, &staged(i, 0));
+  });
+  // Infinity does not become finite on the way, so clean rows need only the one look at the end.
+  try {
+    for (const Stage& stage : stages) {
+      std::visit([&](const auto& step) { apply_stage(step, staged, first_row); }, stage);
+    }
+  } catch (const InvalidRow& error) {
+    count_gaps(rows, error.row() - first_row, first_row);
+    throw;
   }
-  if (stages.empty()) return staged;
-  for (const Stage& stage : stages) {
-    std::visit([&](const auto& step) { apply_stage(step, staged, first_row); }, stage);
-  }
-  if (gaps == 0 && !any_not_finite(staged.data(), staged.size())) return staged;
+  if (!any_not_finite(staged.data(), staged.size())) return staged;
   for (Index i = 0; i < rows.rows(); ++i) {
     if ((!staged.row(i).array().isFinite()).count() > count_gaps(rows, i, first_row)) {
       fail_at_row(first_row + i, "is so large that it overflows");
@@ -103,6 +115,18 @@ Matrix staged_rows(std::span<const Stage> stages, Rows rows, Index first_row) {
 }
 
 std::string_view name_of(const Stage& stage) { return kStageNames[stage.index()]; }
+
+void exchange_stages(std::vector<Stage>& stages, Wire& wire) {
+  std::size_t count = stages.size();
+  wire(count);
+  stages.resize(count);
+  for (Stage& stage : stages) {
+    std::size_t kind = stage.index();
+    wire(kind);
+    if (wire.reading()) stage = empty_stage(kind, std::make_index_sequence<std::variant_size_v<Stage>>());
+    std::visit([&](auto& step) { exchange_stage(step, wire); }, stage);
+  }
+}
 
 Index input_columns(std::span<const Stage> stages, Index columns) {
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {

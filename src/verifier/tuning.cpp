@@ -5,6 +5,7 @@
 #include "identity/diagnostics.h"
 #include "verifier/completion.h"
 #include "verifier/cross_validation.h"
+#include "verifier/fold_calibration.h"
 
 namespace lingauss {
 namespace {
@@ -45,7 +46,11 @@ class Tuner {
       choices = search(choices, open);
     }
     VerifierFit result = final_fit(choices);
-    calibrate(choices, result);
+    const std::vector<HeldOutFold> held_out = held_out_folds(choices, result);
+    if (held_out.empty()) return result;
+    for (const HeldOutTrials& fold : folds_.held_out) result.selection.held_out_identities += fold.identities;
+    result.selection.cosine_eer = cosine_eer(sample_, folds_, execution_);
+    calibrate_on_folds(held_out, options_, result);
     return result;
   }
 
@@ -139,46 +144,22 @@ class Tuner {
                              (choices.length_norm || choices.rescaling != Rescaling::none);
     Selection selection{.choices = choices, .wild_rows = outliers_};
     selection.choices.components = model.directions();
-    return {Verifier({preprocessing.stages(), model,
+    return {Verifier({preprocessing.stages, model,
                       pools_first ? Pooling::before_stages : Pooling::after_stages, choices.rescaling}),
             std::move(summary), selection};
   }
 
-  void calibrate(const Choices& choices, VerifierFit& result) {
-    if (folds_.size() == 0) {
-      return leave_uncalibrated(
-          "There are too few identities to hold any out (6 with two or more samples are needed)", result);
-    }
-    SplitScores scores;
+  /// There are none where too few identities can be held out, and `result` is then left uncalibrated.
+  std::vector<HeldOutFold> held_out_folds(const Choices& choices, VerifierFit& result) {
+    std::string reason =
+        "There are too few identities to hold any out (6 with two or more samples are needed)";
     try {
-      scores = validation(choices).scores(choices, sample_.rows, execution_);
+      if (folds_.size() > 0) return validation(choices).held_out_folds(choices, sample_, execution_);
     } catch (const SingularCovariance& error) {
-      return leave_uncalibrated(
-          text("With some identities held out, the others cannot be fitted (", error.what(), ")"), result);
+      reason = text("With some identities held out, the others cannot be fitted (", error.what(), ")");
     }
-    const Calibration line =
-        options_.calibrate ? fit_calibration(scores.targets, scores.nontargets) : Calibration();
-    result.model = result.model.with_calibration(line);
-    for (auto* part : {&scores.targets, &scores.nontargets}) {
-      for (double& score : *part) score = line.slope * score + line.offset;
-    }
-    const Evaluation held_out(std::move(scores.targets), std::move(scores.nontargets));
-    SplitScores cosines =
-        cosine_scores(sample_.rows, folds_, column_scaling(sample_, Standardization::none), execution_);
-    Selection& selection = result.selection;
-    selection.eer = held_out.eer();
-    selection.cllr = held_out.cllr();
-    selection.min_cllr = held_out.min_cllr();
-    selection.cosine_eer = Evaluation(std::move(cosines.targets), std::move(cosines.nontargets)).eer();
-    for (const HeldOutTrials& fold : folds_.held_out) selection.held_out_identities += fold.identities;
-  }
-
-  void leave_uncalibrated(const std::string& reason, VerifierFit& result) const {
-    // Raw ratios from few identities are overconfident, the more so the more directions they add up.
-    const double slope = 1 / std::sqrt(static_cast<double>(std::max<Index>(1, result.model.model().rank())));
-    if (options_.calibrate) result.model = result.model.with_calibration({slope, 0});
-    result.summary.warnings.push_back(
-        reason + ", so the choices are cautious defaults and the scores are not calibrated.");
+    leave_uncalibrated(reason, options_, result);
+    return {};
   }
 
   const Dataset& data_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <span>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lingauss/cells.h"
 #include "lingauss/execution.h"
 #include "lingauss/matrix.h"
 
@@ -23,6 +25,13 @@ struct Block {
   std::span<const Index> labels = {};
   /// The number of the block's first row in the whole data set.
   Index first_row = 0;
+  /// The same rows, where they have limits or are not dense. `of` sets this, and `cells` reads it.
+  Cells table = {};
+
+  static Block of(const Cells& cells, std::span<const Index> labels = {}, Index first_row = 0) {
+    return {cells.dense(), labels, first_row, cells};
+  }
+  [[nodiscard]] Cells cells() const { return table.cols() > 0 ? table : Cells(rows); }
 };
 
 /// One sweep over the data: the parameters that it needs and the statistics that it gathers. The result
@@ -42,7 +51,13 @@ class Pass {
   virtual void merge(const Pass& other) = 0;
   /// Lists every member, parameters and statistics alike, for `pack` and `unpack`.
   virtual void exchange(Wire& wire) = 0;
+
+  /// Whether `add` can read a block that is not dense.
+  [[nodiscard]] virtual bool takes(const Cells& cells) const { return cells.is_dense(); }
 };
+
+/// `pass.add`, after checking the block. One that the pass does not take is expanded, a few rows at a time.
+void add_block(Pass& pass, const Block& block, const Execution& execution);
 
 /// A pass as bytes, for another process that runs the same build. This is no storage format.
 std::string pack(Pass& pass);
@@ -59,6 +74,11 @@ class Dataset {
   template <class Derived>
   Dataset(const Eigen::MatrixBase<Derived>& rows, std::span<const Index> labels = {})
       : Dataset(Rows(rows), labels) {}
+  /// The same for a table with limits, or one that is not dense.
+  template <std::same_as<Cells> Table>
+  Dataset(const Table& cells, std::span<const Index> labels = {}) : Dataset(cells.dense(), labels) {
+    block_.table = cells;
+  }
 
   /// A stream. Each call of `read` hands every block to the visitor, which numbers the rows itself.
   static Dataset stream(BlockReader read);
@@ -68,8 +88,11 @@ class Dataset {
 
   void run(Pass& pass, const Execution& execution) const;
 
-  /// The whole data set where it is in memory, and null otherwise.
-  [[nodiscard]] const Block* in_memory() const { return read_ || run_ ? nullptr : &block_; }
+  /// The whole data set where it is dense and in memory, and null otherwise.
+  [[nodiscard]] const Block* in_memory() const {
+    return block_.table.is_dense() ? in_memory_in_any_form() : nullptr;
+  }
+  [[nodiscard]] const Block* in_memory_in_any_form() const { return read_ || run_ ? nullptr : &block_; }
 
   /// Names for messages; they are optional.
   void set_column_names(std::vector<std::string> names) { column_names_ = std::move(names); }

@@ -5,7 +5,7 @@
 #include <malloc.h>
 #endif
 
-#include "bindings.h"
+#include "cells_caster.h"
 #include "lingauss/error.h"
 #include "lingauss/summary.h"
 
@@ -45,7 +45,7 @@ Dataset python_stream(nb::object blocks) {
   return Dataset::stream([blocks = share(std::move(blocks))](const Dataset::BlockVisitor& visit) {
     const nb::gil_scoped_acquire gil;
     for (const nb::handle item : (*blocks)()) {
-      const Block block{nb::cast<Rows>(item[0]), nb::cast<std::span<const Index>>(item[1])};
+      const Block block = Block::of(nb::cast<Cells>(item[0]), nb::cast<std::span<const Index>>(item[1]));
       const nb::gil_scoped_release released;
       visit(block);
     }
@@ -66,12 +66,12 @@ Dataset python_remote(nb::object run) {
 void bind_passes(nb::module_& module) {
   module.def(
       "run_pass",
-      [](const nb::bytes& packed, Rows rows, std::span<const Index> labels, Index first_row,
+      [](const nb::bytes& packed, const Cells& rows, std::span<const Index> labels, Index first_row,
          const Execution& execution) {
         const auto pass = unpack({packed.c_str(), packed.size()});
         if (rows.rows() > 0) {
           const nb::gil_scoped_release released;
-          pass->add({rows, labels, first_row}, execution);
+          add_block(*pass, Block::of(rows, labels, first_row), execution);
         }
         return to_bytes(pack(*pass));
       },
@@ -130,7 +130,7 @@ void bind_core(nb::module_& module) {
       .def_ro("threads", &Execution::threads);
 
   nb::class_<Dataset>(module, "Dataset")
-      .def(nb::init<Rows, std::span<const Index>>(), "rows"_a, "labels"_a = nb::none(),
+      .def(nb::init<Cells, std::span<const Index>>(), "rows"_a, "labels"_a = nb::none(),
            nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def_static("stream", python_stream)
       .def_static("remote", python_remote)

@@ -9,6 +9,8 @@ from typing import overload
 import numpy
 from numpy.typing import NDArray
 
+import lingauss._bridge.cells
+
 def parse_plain_cells(
     rows: list, positions: NDArray[numpy.int64], mark: str, values: NDArray[numpy.float64]
 ) -> bool: ...
@@ -34,7 +36,9 @@ class Execution:
     def threads(self) -> int: ...
 
 class Dataset:
-    def __init__(self, rows: numpy.ndarray, labels: NDArray[numpy.int64] | None = None) -> None: ...
+    def __init__(
+        self, rows: lingauss._bridge.cells.Cells, labels: NDArray[numpy.int64] | None = None
+    ) -> None: ...
     @staticmethod
     def stream(arg: object, /) -> Dataset: ...
     @staticmethod
@@ -43,7 +47,7 @@ class Dataset:
 
 def run_pass(
     packed: bytes,
-    rows: numpy.ndarray,
+    rows: lingauss._bridge.cells.Cells,
     labels: NDArray[numpy.int64] | None,
     first_row: int,
     execution: Execution,

@@ -20,6 +20,21 @@ void check_shape(const Block& block) {
 
 Dataset::Dataset(Rows rows, std::span<const Index> labels) : block_{rows, labels} { check_shape(block_); }
 
+void add_block(Pass& pass, const Block& block, const Execution& execution) {
+  constexpr Index kExpandedCells = Index{1} << 22;  // 32 MB
+  const Cells cells = block.cells();
+  cells.validate(block.first_row);
+  if (cells.is_dense() || pass.takes(cells)) return pass.add(block, execution);
+  const Index step = std::max<Index>(1, kExpandedCells / std::max<Index>(1, cells.cols()));
+  Matrix room;
+  for (Index first = 0; first < cells.rows(); first += step) {
+    const Index count = std::min(step, cells.rows() - first);
+    const auto labels = block.labels.empty() ? block.labels : block.labels.subspan(first, count);
+    pass.add({cells.slice(first, count).expanded(room).dense(), labels, block.first_row + first}, execution);
+    poll(execution);
+  }
+}
+
 Dataset Dataset::stream(BlockReader read) {
   Dataset data;
   data.read_ = std::move(read);
@@ -45,7 +60,7 @@ void Dataset::run(Pass& pass, const Execution& execution) const {
     if (rows > 0 && block.rows.cols() != columns) {
       fail_at_row(rows, "has ", block.rows.cols(), " columns, but the rows before it have ", columns);
     }
-    pass.add({block.rows, block.labels, rows}, execution);
+    add_block(pass, {block.rows, block.labels, rows, block.table}, execution);
     rows += block.rows.rows();
     columns = block.rows.cols();
     poll(execution);

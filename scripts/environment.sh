@@ -33,7 +33,7 @@ PROBE
     die "$compiler is too old for this C++20 code, which needs g++ 12 or its like. Set CXX to a newer one"
 }
 
-# install_requirements GROUP: "run", or an extra of pyproject.toml.
+# install_requirements GROUP: "build", "run", or an extra of pyproject.toml.
 install_requirements() {
   local stamp=$venv/.installed-$1
   [ "$stamp" -nt "$root/pyproject.toml" ] && return
@@ -52,12 +52,13 @@ is_built() {
 ensure_venv() {
   require_tools
   [ -x "$venv/bin/pip" ] || quietly "${PYTHON:-python3}" -m venv "$venv"
-  install_requirements run
+  install_requirements build
 }
 
 ensure_built() {
   is_built && return
   ensure_venv
+  install_requirements run
   echo "lingauss: compiling, which takes a few minutes the first time" >&2
   touch "$venv/.building"
   PATH=$venv/bin:$PATH quietly "$venv/bin/python" -m pip install --no-build-isolation --no-deps \

@@ -1,17 +1,17 @@
-"""Print the requirements of one group of pyproject.toml: "run", which includes the build's, or an extra."""
+"""Print the requirements of a group of pyproject.toml: "build", "run" or an extra.
 
+With `--lowest`, each lower bound is the version asked for.
+"""
+
+import re
 import sys
 import tomllib
 from pathlib import Path
 
 settings = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
 groups: dict[str, list[str]] = settings["project"]["optional-dependencies"]
-groups["run"] = [
-    *settings["build-system"]["requires"],
-    "cmake",
-    "ninja",
-    *settings["project"]["dependencies"],
-]
+groups["build"] = [*settings["build-system"]["requires"], "cmake", "ninja"]
+groups["run"] = settings["project"]["dependencies"]
 
 
 def expand(group: str) -> list[str]:
@@ -25,4 +25,5 @@ def expand(group: str) -> list[str]:
     return found
 
 
-print("\n".join(expand(sys.argv[1])))
+text = "\n".join(expand(sys.argv[1]))
+print(re.sub(r">=([\d.]+).*", r"==\1", text) if "--lowest" in sys.argv else text)

@@ -23,21 +23,22 @@ enum class Warp : std::uint8_t {
   rank
 };
 
-/// How the table's columns become a model's. It is stored as it stands.
+/// How numbers become the c columns of a model: (warped value - centre) / scale.
 struct ColumnCoding {
   Warp warp = Warp::none;
-  /// For each of the model's columns, the table's column that it comes from, in ascending order.
-  std::vector<Index> sources;
-  /// For each, the category that it indicates, or -1 for a number.
-  std::vector<Index> categories;
-  /// Each is a piecewise linear map. These are its knots, one column's after another's: 2 x knots, the
-  /// table's values above the model's.
+  Vector centres;
+  Vector scales;
+  /// 3 x c, and NaN for a column that has no logarithm: what is added to a value first, and then the least
+  /// and greatest sums whose logarithm is taken. Above that, the warp goes straight on.
+  Matrix logarithms;
+  /// 2 x knots: the piecewise linear rank warps, one column's after another's, with values above their
+  /// scores.
   Matrix knots;
-  /// Where each column's knots end.
+  /// Where each column's knots end. It may have none.
   std::vector<Index> knot_ends;
 };
 
-/// One of the models that an imputer averages: a mixture of k Gaussians in the c columns of its coding.
+/// One of the models that an imputer averages: a mixture of k Gaussians in the c columns of a coding.
 struct ImputerMember {
   /// Its place among the codings.
   Index coding = 0;
@@ -49,8 +50,7 @@ struct ImputerMember {
   Vector cluster_rows;
   /// k x c
   Matrix means;
-  /// (k c) x c, one below the other. Empty for a table too wide for them, whose member has k = 1 and the next
-  /// three.
+  /// (k c) x c, one below the other. Empty for Bayesian PCA, which has k = 1 and the next three.
   Matrix covariances;
   /// As in `LowRankGaussian::Parameters`.
   Matrix loadings;
@@ -84,11 +84,12 @@ struct Cell {
 };
 
 /// Fills a table's gaps by an average of Gaussian mixtures. It is immutable. A row's result does not depend
-/// on the other rows, so a large table can go through in blocks.
+/// on the other rows, so a large table can go through in blocks. Fills, intervals and draws respect the
+/// limits of censored cells.
 class Imputer {
  public:
   struct Parameters {
-    /// d: what fills a column that no coding has. That is its constant, or NaN where nothing was observed.
+    /// d: what fills a column that the models lack. That is its constant, or NaN where nothing was observed.
     /// For a categorical column it is the commonest category, which has no indicator.
     Vector defaults;
     /// d: the least that a fill may be, which keeps a positive column's fills positive.
@@ -96,8 +97,16 @@ class Imputer {
     /// 6 x d: the lower and upper limits past which a cell is unusual, suspect and surely an outlier.
     Matrix outlier_limits;
     std::vector<Index> categorical_columns;
+    /// Empty, or d: the limit below which a gap lies unless it has one of its own. NaN is no limit.
+    Vector detection_limits;
+    /// For each of the models' c columns, the table's column that it comes from, in ascending order.
+    std::vector<Index> sources;
+    /// For each, the category that it indicates, or -1 for a number.
+    std::vector<Index> categories;
     std::vector<ColumnCoding> codings;
     std::vector<ImputerMember> members;
+    /// Members that were fitted again to reweighted rows: the Bayesian bootstrap. Draws take them in turn.
+    std::vector<ImputerMember> replicates;
     /// What the held-out cells showed the intervals to need, as a factor on their normal quantile.
     double widening = 1;
     ImputerValidation validation;
@@ -110,20 +119,20 @@ class Imputer {
   [[nodiscard]] Index columns() const { return parameters().defaults.size(); }
 
   /// Fills each gap with its conditional mean, or its likeliest category, whose deviation is NaN.
-  [[nodiscard]] Imputation<double> impute(const Rows& rows, bool with_deviations = false,
+  [[nodiscard]] Imputation<double> impute(const Cells& rows, bool with_deviations = false,
                                           const Execution& execution = {}) const;
 
   /// Central intervals, which follow the column's skew.
-  [[nodiscard]] Intervals interval(const Rows& rows, double level = 0.95,
+  [[nodiscard]] Intervals interval(const Cells& rows, double level = 0.95,
                                    const Execution& execution = {}) const;
 
   /// Laid out and numbered as by `LowRankGaussian`. Each copy has its own draw of the model's parameters.
-  [[nodiscard]] Matrix sample_missing(const Rows& rows, Index draws, std::uint64_t seed, Index first_row = 0,
+  [[nodiscard]] Matrix sample_missing(const Cells& rows, Index draws, std::uint64_t seed, Index first_row = 0,
                                       const Execution& execution = {}) const;
 
   /// The cells that are too far out to be believed, row by row. They are kept, and taken as gaps for the
   /// others' sake.
-  [[nodiscard]] std::vector<Cell> outliers(const Rows& rows) const;
+  [[nodiscard]] std::vector<Cell> outliers(const Cells& rows) const;
 
  private:
   struct Prepared;
@@ -138,6 +147,7 @@ struct ImputerOptions {
   bool robust = true;
   std::vector<Index> categorical_columns = {};
   std::uint64_t seed = 0;
+  DetectionLimit detection_limit = {};
 };
 
 struct ImputerFit {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "lingauss/gallery.h"
+#include "lingauss/imputer.h"
 #include "lingauss/low_rank_gaussian.h"
+#include "lingauss/mixture.h"
 #include "lingauss/tuning.h"
 
 // Models and galleries are safetensors files with a format version and a checksum. A file is replaced whole
@@ -16,7 +18,7 @@
 namespace lingauss {
 
 /// Every kind of model. Later releases add to it, so a visitor should take any type.
-using AnyModel = std::variant<JointBayesian, Verifier, LowRankGaussian>;
+using AnyModel = std::variant<JointBayesian, Verifier, LowRankGaussian, Mixture, Imputer>;
 
 /// A model of any kind, with what is known of how it was made.
 struct ModelFile {

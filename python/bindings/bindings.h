@@ -44,6 +44,7 @@ void load_scipy_blas();
 void bind_core(nb::module_& module);
 void bind_estimators(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_filling(nb::module_& module);
 void bind_identity(nb::module_& module);
 void bind_metrics(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   bind_cells(module);
   bind_core(module);
   bind_latent(module);
+  bind_filling(module);
   bind_metrics(module);
   bind_identity(module);
   bind_tuning(module);

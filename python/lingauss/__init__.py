@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from . import metrics
     from . import plots as plots
     from ._estimators.gallery import Gallery
+    from ._estimators.imputer import Imputer
     from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
     from ._estimators.loading import import_kaldi, import_pyannote, load
+    from ._estimators.mixture import MixturePPCA
     from ._estimators.verification import JointBayesian, Verifier
 
 __version__ = "0.1.0"
@@ -20,7 +22,9 @@ __all__ = [
     "BayesianPCA",
     "FactorAnalysis",
     "Gallery",
+    "Imputer",
     "JointBayesian",
+    "MixturePPCA",
     "Verifier",
     "import_kaldi",
     "import_pyannote",
@@ -34,6 +38,8 @@ _HOMES = {
     "BayesianPCA": "latent",
     "FactorAnalysis": "latent",
     "Gallery": "gallery",
+    "Imputer": "imputer",
+    "MixturePPCA": "mixture",
     "JointBayesian": "verification",
     "Verifier": "verification",
     "import_kaldi": "loading",

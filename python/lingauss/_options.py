@@ -3,13 +3,14 @@
 scikit-learn and editors need real signatures, and `lingauss --help` must not wait for the compiled module.
 """
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 
 class Option(NamedTuple):
     name: str
     default: Any
-    #: How a command's help shows the numbers that it takes, if any.
+    #: How a command's help shows the numbers or the columns that it takes, if any.
     numbers: str | None
     words: list[Any]
     help: str
@@ -126,6 +127,42 @@ KINDS = {
             ),
         ],
     ),
+    "Imputer": Kind(
+        "imputer",
+        "Fit an imputer that tunes itself. The table may hold categories.",
+        False,
+        [
+            Option(
+                "n_clusters",
+                "auto",
+                "N",
+                ["auto"],
+                "The clusters of each mixture. `'auto'` chooses on held-out cells.",
+            ),
+            Option(
+                "warp",
+                "auto",
+                None,
+                ["auto", None, "log", "rank"],
+                "What the numbers go through before they are taken to be Gaussian. `'log'` is for skewed columns that are never negative, and `'rank'` gives normal scores.",
+            ),
+            Option(
+                "robust",
+                True,
+                None,
+                [True, False],
+                "Discount outlying cells. They are reported, and never changed.",
+            ),
+            Option(
+                "categorical",
+                "auto",
+                "A,B",
+                ["auto"],
+                "Further columns to take as categories, such as numbers that are codes. Text and booleans always are, except for dates and text with too many different values.",
+            ),
+            Option("random_state", 0, "N", [], "Seeds the held-out cells and the starts."),
+        ],
+    ),
     "PPCA": Kind(
         "ppca",
         "Fit probabilistic PCA to a table, which may have gaps.",
@@ -219,6 +256,39 @@ KINDS = {
                 "X",
                 [],
                 "The fit stops when a step raises the bound by less than this, in nats for each observed cell.",
+            ),
+            Option("max_iter", 1000, "N", [], "The most steps."),
+        ],
+    ),
+    "MixturePPCA": Kind(
+        "mixture",
+        "Fit clusters, each a PPCA or a factor analysis. The table may have gaps.",
+        False,
+        [
+            Option(
+                "n_clusters",
+                "auto",
+                "N",
+                ["auto"],
+                "The number of clusters. `'auto'` uses BIC on a bounded sample of the rows.",
+            ),
+            Option(
+                "n_components", "auto", "N", ["auto"], "The rank of every cluster. `'auto'` uses BIC too."
+            ),
+            Option(
+                "noise",
+                "shared",
+                None,
+                ["shared", "diagonal"],
+                "A cluster has one noise variance for all columns, as in PPCA, or one for each, as in factor analysis.",
+            ),
+            Option("random_state", 0, "N", [], "Seeds the start."),
+            Option(
+                "tol",
+                1e-06,
+                "X",
+                [],
+                "The fit stops when a step gains less than this, in nats for each observed cell.",
             ),
             Option("max_iter", 1000, "N", [], "The most steps."),
         ],
@@ -318,6 +388,45 @@ class JointBayesianOptions:
         self.method = method
         self.tol = tol
         self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class ImputerOptions:
+    _kind: ClassVar[str] = "Imputer"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        warp: str | None = "auto",
+        robust: bool = True,
+        categorical: str | Sequence[str | int] = "auto",
+        *,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        n_clusters : int or 'auto'
+            The clusters of each mixture. 'auto' chooses on held-out cells.
+        warp : 'auto', None, 'log' or 'rank'
+            What the numbers go through before they are taken to be Gaussian. 'log' is for skewed columns
+            that are never negative, and 'rank' gives normal scores.
+        robust : bool
+            Discount outlying cells. They are reported, and never changed.
+        categorical : 'auto' or a list of names or positions
+            Further columns to take as categories, such as numbers that are codes. Text and booleans always
+            are, except for dates and text with too many different values.
+        random_state : int, generator or None
+            Seeds the held-out cells and the starts.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.n_clusters = n_clusters
+        self.warp = warp
+        self.robust = robust
+        self.categorical = categorical
+        self.random_state = random_state
         self.n_threads = n_threads
 
 
@@ -434,6 +543,48 @@ class BayesianPCAOptions:
         """
         self.max_components = max_components
         self.standardize = standardize
+        self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+
+
+class MixturePPCAOptions:
+    _kind: ClassVar[str] = "MixturePPCA"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        n_components: int | str = "auto",
+        noise: str = "shared",
+        *,
+        random_state: Any = 0,
+        tol: float = 1e-06,
+        max_iter: int = 1000,
+        n_threads: int | None = None,
+    ) -> None:
+        """
+        Parameters
+        ----------
+        n_clusters : int or 'auto'
+            The number of clusters. 'auto' uses BIC on a bounded sample of the rows.
+        n_components : int or 'auto'
+            The rank of every cluster. 'auto' uses BIC too.
+        noise : 'shared' or 'diagonal'
+            A cluster has one noise variance for all columns, as in PPCA, or one for each, as in factor
+            analysis.
+        random_state : int, generator or None
+            Seeds the start.
+        tol : float
+            The fit stops when a step gains less than this, in nats for each observed cell.
+        max_iter : int
+            The most steps.
+        n_threads : int or None
+            None uses every core.
+        """
+        self.n_clusters = n_clusters
+        self.n_components = n_components
+        self.noise = noise
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter

@@ -11,9 +11,17 @@ import numpy as np
 from . import _core
 from ._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from ._bridge.doubts import Doubts
-from ._dask.partitions import CollectionPasses, blocks_of, is_frame, with_whole_rows
+from ._dask.partitions import (
+    CollectionPasses,
+    blocks_of,
+    first_rows,
+    is_frame,
+    learn_categories,
+    with_whole_rows,
+)
 from ._dask.task_graph import require_dask
 from ._estimators.base import Estimator
+from ._estimators.imputer import Imputer
 from ._estimators.scoring import Scoring
 
 __all__ = ["fit", "impute", "score_trials"]
@@ -33,8 +41,11 @@ def fit(estimator: AnyEstimator, X: Any, y: Any = None) -> AnyEstimator:
     if y is None:
         estimator._labels(y, LabelNumbers())  # Refuses, if the model needs labels.
     names = estimator._names_in(X._meta)
-    passes = CollectionPasses(X, y if estimator._needs_labels else None)
-    return estimator._fit(_core.Dataset.remote(passes), names)
+    coding = estimator._coding_of(first_rows(X)) if isinstance(estimator, Imputer) else None
+    if coding:
+        learn_categories(X, coding)
+    passes = CollectionPasses(X, y if estimator._needs_labels else None, coding)
+    return estimator._fit(_core.Dataset.remote(passes), names, coding)
 
 
 def score_trials(
@@ -93,7 +104,10 @@ def impute(estimator: Estimator, X: Any, return_std: bool = False) -> Any:
         if not is_frame(X):
             return _as_array(blocks, X, X.shape[1:], dtype)
         divisions = X.divisions if X.known_divisions else None
-        return require_dask("dask.dataframe").from_delayed(blocks, X._meta.astype(dtype), divisions)
+        meta = (
+            X._meta if which == 0 and isinstance(estimator, Imputer) else X._meta.astype(object).astype(dtype)
+        )
+        return require_dask("dask.dataframe").from_delayed(blocks, meta, divisions)
 
     return (table(0), table(1)) if return_std else table(0)
 
@@ -181,7 +195,9 @@ def _impute_block(model: Any, block: Any, number: int, return_std: bool, dtype: 
     except ValueError as error:
         raise ValueError(f"partition {number}: {error}") from None
     tables = [np.empty(block.shape)] * 2 if results is None else results if return_std else [results]
-    arrays = [np.asarray(table, dtype) for table in tables]
+    keeps_types = isinstance(model, Imputer) and hasattr(block, "columns")
+    arrays = [np.asarray(table, dtype) for table in tables[keeps_types:]]
     if not hasattr(block, "columns"):
         return arrays
-    return [type(block)(array, index=block.index, columns=block.columns) for array in arrays]
+    frames = [type(block)(array, index=block.index, columns=block.columns) for array in arrays]
+    return [tables[0] if len(block) else block, *frames] if keeps_types else frames

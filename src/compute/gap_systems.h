@@ -18,6 +18,7 @@ class GapSystems {
   [[nodiscard]] const double* solution(Index row) const { return inverse(row) + solution_offsets_[row]; }
   /// The packed A_mm^-1.
   [[nodiscard]] const double* inverse(Index row) const { return storage_.data() + offsets_[row]; }
+  [[nodiscard]] double* inverse(Index row) { return storage_.data() + offsets_[row]; }
   /// log |A_mm|
   [[nodiscard]] double log_determinant(Index row) const { return log_determinants_[row]; }
   /// b_m'x

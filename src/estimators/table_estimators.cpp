@@ -3,6 +3,8 @@
 #include "estimators/option_list.h"
 #include "lingauss/bayesian_pca.h"
 #include "lingauss/factor_analysis.h"
+#include "lingauss/imputer.h"
+#include "lingauss/mixture.h"
 #include "lingauss/ppca.h"
 
 namespace lingauss {
@@ -60,10 +62,47 @@ void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
 }
 
+void list_mixture(OptionList& option, MixtureOptions& options) {
+  option.number("n_clusters", options.clusters, whole_from(1), {{"auto", std::nullopt}},
+                "The number of clusters. `'auto'` uses BIC on a bounded sample of the rows.");
+  option.number("n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
+                "The rank of every cluster. `'auto'` uses BIC too.");
+  option.choice("noise", options.noise,
+                {{"shared", MixtureNoise::shared}, {"diagonal", MixtureNoise::diagonal}},
+                "A cluster has one noise variance for all columns, as in PPCA, or one for each, as in factor "
+                "analysis.");
+  option.end_positional();
+  option.seed(options.seed, "Seeds the start.");
+  option.number("tol", options.tolerance, real_from(0), {},
+                "The fit stops when a step gains less than this, in nats for each observed cell.");
+  option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+}
+
+void list_imputer(OptionList& option, ImputerOptions& options) {
+  option.number("n_clusters", options.clusters, whole_from(1), {{"auto", std::nullopt}},
+                "The clusters of each mixture. `'auto'` chooses on held-out cells.");
+  option.choice(
+      "warp", options.warp,
+      {{"auto", std::nullopt}, {kNone, Warp::none}, {"log", Warp::log}, {"rank", Warp::rank}},
+      "What the numbers go through before they are taken to be Gaussian. `'log'` is for skewed columns "
+      "that are never negative, and `'rank'` gives normal scores.");
+  option.flag("robust", options.robust, "Discount outlying cells. They are reported, and never changed.");
+  option.columns("categorical", options.categorical_columns,
+                 "Further columns to take as categories, such as numbers that are codes. Text and booleans "
+                 "always are, except for dates and text with too many different values.");
+  option.end_positional();
+  option.seed(options.seed, "Seeds the held-out cells and the starts.");
+}
+
 }  // namespace
 
 std::vector<EstimatorKind> table_estimators() {
   return {
+      with_options({.name = "Imputer",
+                    .short_name = "imputer",
+                    .summary = "Fit an imputer that tunes itself. The table may hold categories.",
+                    .reads_once = true},
+                   list_imputer, fit_imputer),
       with_options({"PPCA", "ppca", "Fit probabilistic PCA to a table, which may have gaps."}, list_ppca,
                    fit_ppca),
       with_options({"FactorAnalysis", "fa",
@@ -72,6 +111,9 @@ std::vector<EstimatorKind> table_estimators() {
       with_options({"BayesianPCA", "bpca",
                     "Fit Bayesian PCA, which finds its own rank. Its intervals allow for having few rows."},
                    list_bayesian_pca, fit_bayesian_pca),
+      with_options({"MixturePPCA", "mixture",
+                    "Fit clusters, each a PPCA or a factor analysis. The table may have gaps."},
+                   list_mixture, fit_mixture),
   };
 }
 

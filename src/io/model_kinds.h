@@ -95,6 +95,7 @@ struct ModelKind {
 
 std::vector<ModelKind> verification_kinds();
 std::vector<ModelKind> table_kinds();
+ModelKind imputer_kind();
 
 const ModelKind& kind_of(const AnyModel& model);
 

@@ -4,7 +4,9 @@
 #include "compute/screening.h"
 #include "compute/wire.h"
 #include "identity/statistics.h"
+#include "imputer/table_pass.h"
 #include "lingauss/dataset.h"
+#include "mixture/mixture_e_step.h"
 #include "verifier/folds.h"
 
 namespace lingauss {
@@ -24,7 +26,8 @@ std::unique_ptr<Pass> make_listed_pass(std::string_view kind) {
   return pass;
 }
 
-using SharedPasses = std::tuple<ScreenedPass, ColumnMomentsPass>;
+using SharedPasses = std::tuple<ScreenedPass, ColumnMomentsPass, RowSamplePass>;
+using FillingPasses = std::tuple<MixtureEStep, ImputerTablePass>;
 using VerifierPasses = std::tuple<IdentityStatistics, LabelCountPass, SamplePass, FoldPass>;
 
 }  // namespace
@@ -40,7 +43,8 @@ std::unique_ptr<Pass> unpack(std::string_view bytes) {
   Wire wire(bytes);
   std::string kind;
   wire(kind);
-  std::unique_ptr<Pass> pass = make_listed_pass<SharedPasses, LatentPasses, VerifierPasses>(kind);
+  std::unique_ptr<Pass> pass =
+      make_listed_pass<SharedPasses, LatentPasses, FillingPasses, VerifierPasses>(kind);
   wire(*pass);
   return pass;
 }

@@ -1,6 +1,10 @@
 #include "io/model_kinds.h"
 
 namespace lingauss {
+
+template <>
+inline constexpr std::array kValueNames<LowRankGaussian::Kind>{"ppca", "factor_analysis", "bayesian_pca"};
+
 namespace {
 
 void low_rank_fields(const auto& field, auto& parameters) {
@@ -32,13 +36,41 @@ ModelKind low_rank_kind(std::string_view name, std::string_view estimator, LowRa
   return kind;
 }
 
+void cluster_fields(const auto& field, Index cluster, auto& parameters) {
+  const std::string name = "cluster." + std::to_string(cluster);
+  field(name + ".kind", parameters.kind);
+  field(name + ".mean", parameters.mean);
+  field(name + ".loadings", parameters.loadings);
+  field(name + ".noise_variance", parameters.noise_variance);
+}
+
+void put_mixture(const FieldWriter& field, const Mixture& mixture) {
+  field.file.require_version(2);
+  field("mixture.weights", mixture.weights());
+  for (Index k = 0; k < mixture.weights().size(); ++k)
+    cluster_fields(field, k, mixture.clusters()[k].parameters());
+}
+
+Mixture get_mixture(const FieldReader& field) {
+  Vector weights;
+  field("mixture.weights", weights);
+  std::vector<LowRankGaussian> clusters;
+  for (Index k = 0; k < weights.size(); ++k) {
+    LowRankGaussian::Parameters parameters;
+    cluster_fields(field, k, parameters);
+    clusters.emplace_back(std::move(parameters));
+  }
+  return {std::move(weights), std::move(clusters)};
+}
+
 }  // namespace
 
 std::vector<ModelKind> table_kinds() {
   using Kind = LowRankGaussian::Kind;
   return {low_rank_kind("ppca", "PPCA", Kind::ppca),
           low_rank_kind("factor_analysis", "FactorAnalysis", Kind::factor_analysis),
-          low_rank_kind("bayesian_pca", "BayesianPCA", Kind::bayesian_pca)};
+          low_rank_kind("bayesian_pca", "BayesianPCA", Kind::bayesian_pca),
+          ModelKind::of("mixture", "MixturePPCA", put_mixture, get_mixture), imputer_kind()};
 }
 
 }  // namespace lingauss

@@ -20,6 +20,13 @@ class GapPosteriors {
   /// `precision` is d x d. `want` is the solution, or the inverse for the covariances too.
   void condition(const MaskedTile& tile, const Matrix& precision, PackedSolver::Want want);
 
+  /// Lets `change(E[y], packed covariance of the gaps)` take in more about a row. It returns the log
+  /// probability of what it took in.
+  template <class Change>
+  void revise(Index row, const Change& change) {
+    misfits_[row] -= 2 * change(&filled_(row, 0), systems_.inverse(row));
+  }
+
   /// n x d: E[y]
   [[nodiscard]] const Matrix& filled() const { return filled_; }
   /// Each row's log |P_mm| + y_o' C_oo^-1 y_o.

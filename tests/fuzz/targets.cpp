@@ -61,6 +61,21 @@ void use_model(const Verifier& verifier) {
   }
 }
 
+void use_model(const Mixture& model) {
+  const Matrix rows = probe_rows(model.columns(), true);
+  static_cast<void>(model.log_density(rows, kOneThread));
+  static_cast<void>(model.impute(rows, true, kOneThread));
+  static_cast<void>(model.sample(2, 0, 0, kOneThread));
+}
+
+void use_model(const Imputer& model) {
+  const Matrix rows = probe_rows(model.columns(), true);
+  static_cast<void>(model.impute(rows, true, kOneThread));
+  static_cast<void>(model.interval(rows, 0.95, kOneThread));
+  static_cast<void>(model.sample_missing(rows, 2, 0, 0, kOneThread));
+  static_cast<void>(model.outliers(rows));
+}
+
 void use_model(const LowRankGaussian& model) {
   require_numbers(model.impute(probe_rows(model.columns(), true), true, kOneThread).values);
 }

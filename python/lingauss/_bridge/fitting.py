@@ -12,7 +12,7 @@ from .coding import TableCoding
 from .parameters import seed_of
 from .reading import Reading
 
-Model = _core.JointBayesian | _core.Verifier | _core.LowRankGaussian
+Model = _core.JointBayesian | _core.Verifier | _core.LowRankGaussian | _core.Mixture | _core.Imputer
 
 ESTIMATORS = {kind.name: kind for kind in _core.estimator_kinds()}
 

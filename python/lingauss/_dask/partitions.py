@@ -2,12 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from .._bridge import frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_labels, as_rows
+from .._bridge.coding import TableCoding
 from .task_graph import Part, require_dask, run_pass
 
 
@@ -67,8 +70,33 @@ def _label_numbers(y: Any) -> Any:
     return array.concatenate(pieces)
 
 
-def _prepared(block: Any, labels: Indices | None) -> tuple[Rows, Indices | None]:
-    return rows_of(block), None if labels is None else np.ascontiguousarray(labels)
+def first_rows(X: Any) -> Any:
+    """The first block that has any."""
+    for block in blocks_of(X):
+        if len(rows := block.compute()):
+            return rows
+    raise ValueError("the data has no rows")
+
+
+def _categories_of(block: Any, columns: list[int]) -> list[list[Any]]:
+    table = frames.as_table(block) if len(block) else None
+    return [list(dict.fromkeys(table.cells(column))) if table else [] for column in columns]
+
+
+def learn_categories(X: Any, coding: TableCoding) -> None:
+    """In the order that one pass over the rows would meet them. Only distinct cells come to the client."""
+    if categories := coding.categories_in(coding.inputs):
+        dask = require_dask()
+        for found in dask.compute(
+            *(dask.delayed(_categories_of)(block, list(categories)) for block in blocks_of(X))
+        ):
+            for known, cells in zip(categories.values(), found, strict=True):
+                known.encode(cells, learn=True)
+
+
+def _prepared(block: Any, labels: Indices | None, coding: TableCoding | None) -> tuple[Rows, Indices | None]:
+    rows = rows_of(block) if coding is None else frames.encode(frames.as_table(block), coding, learn=False)
+    return rows, None if labels is None else np.ascontiguousarray(labels)
 
 
 def _has_cluster() -> bool:
@@ -79,7 +107,7 @@ def _has_cluster() -> bool:
 class CollectionPasses:
     """Runs the passes of a fit over `X`, which has whole rows in each block."""
 
-    def __init__(self, X: Any, y: Any) -> None:
+    def __init__(self, X: Any, y: Any, coding: TableCoding | None = None) -> None:
         blocks = blocks_of(X)
         lengths = _lengths(X, blocks)
         self._starts = [0, *accumulate(lengths)]
@@ -90,7 +118,7 @@ class CollectionPasses:
             if len(numbers) != self._starts[-1]:
                 raise ValueError(f"there are {self._starts[-1]} rows but {len(numbers)} labels")
             labels = blocks_of(numbers.rechunk((tuple(lengths[k] for k in filled),)))
-        prepare = require_dask().delayed(_prepared)
+        prepare = require_dask().delayed(partial(_prepared, coding=coding))
         self._parts = [
             Part(prepare(blocks[k], own), self._starts[k]) for k, own in zip(filled, labels, strict=True)
         ]

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
+from .._bridge.fitting import unconverged_message
 from . import model_figures
+from .filling import describe_imputer
 from .page import Page
 
 _TITLES = {
@@ -14,6 +16,7 @@ _TITLES = {
     "PPCA": "Probabilistic PCA",
     "FactorAnalysis": "Factor analysis",
     "BayesianPCA": "Bayesian PCA",
+    "MixturePPCA": "Mixture of PPCA",
 }
 _CHOICES = {
     "standardize": ("Standardise", "Each column to unit variance."),
@@ -25,7 +28,7 @@ _CHOICES = {
 }
 
 
-def _in_words(choice: bool | float | str | None) -> str:
+def _in_words(choice: Any) -> str:
     if choice is None or isinstance(choice, bool):
         return "yes" if choice else "no"
     if isinstance(choice, str):
@@ -137,14 +140,38 @@ def _describe_latent(page: Page, saved: _core.SavedModel) -> None:
         plot("Evidence for each rank", caption, model_figures.evidence)
 
 
+def _describe_mixture(page: Page, saved: _core.SavedModel, model: _core.Mixture) -> None:
+    page.table("Model", [*_fit_rows(saved), ("Components", str(model.rank), "In each cluster.")])
+    pairs = enumerate(zip(model.weights, model.clusters, strict=True), 1)
+    page.table(
+        "Clusters",
+        [
+            (
+                f"Cluster {k}",
+                f"{weight:.1%} of the rows",
+                f"Its components explain {own.components()[2].sum():.1%}.",
+            )
+            for k, (weight, own) in pairs
+        ],
+    )
+
+
 def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
     """`source` is the name of the model's file."""
     page = Page(_TITLES.get(saved.estimator, saved.estimator), source)
     if not saved.summary.converged:
-        page.note("The fit ran out of steps before it converged; --max-iter allows more.")
+        page.note(unconverged_message(saved).replace("max_iter", "--max-iter"))
     for warning in saved.summary.warnings:
         page.note(warning)
-    (_describe_latent if isinstance(saved.model, _core.LowRankGaussian) else _describe_verifier)(page, saved)
+    if isinstance(saved.model, _core.LowRankGaussian):
+        _describe_latent(page, saved)
+    elif isinstance(saved.model, _core.Mixture):
+        _describe_mixture(page, saved, saved.model)
+    elif isinstance(saved.model, _core.Imputer):
+        page.table("Model", _fit_rows(saved))
+        describe_imputer(page, saved)
+    else:
+        _describe_verifier(page, saved)
     if len(saved.summary.log_likelihood_history) > 2:
         caption = "The curve is level at its end if the fit has converged."
         page.plot("Convergence", caption, lambda ax: model_figures.convergence(ax, saved))

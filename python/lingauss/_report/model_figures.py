@@ -15,7 +15,7 @@ _MOST_COMPONENTS = 20
 _MOST_ROWS_DRAWN = 400
 
 
-def _name_rows(ax: Axes, names: Sequence[str]) -> None:
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
     printable = ("".join(c if c.isprintable() else " " for c in str(name)) for name in names)
     labels = [name if len(name) <= 28 else f"{name[:16]}…{name[-11:]}" for name in printable]
     ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False, fontsize="small")
@@ -112,7 +112,7 @@ def loadings(ax: Axes, saved: _core.SavedModel) -> None:
         extent=extent,
     )
     if len(shown) <= MOST_NAMES:
-        _name_rows(ax, [str(column) if names is None else names[column] for column in shown])
+        name_rows(ax, [str(column) if names is None else names[column] for column in shown])
         for (row, component), value in np.ndenumerate(
             correlations[shown] if width <= 8 else np.empty((0, 0))
         ):
@@ -137,7 +137,7 @@ def noise_by_column(ax: Axes, saved: _core.SavedModel) -> None:
         finish(ax, share_label, "Number of columns")
         return
     ax.barh(range(len(shares)), shares, color=BLUE)
-    _name_rows(ax, [str(column) for column in range(len(shares))] if names is None else names)
+    name_rows(ax, [str(column) for column in range(len(shares))] if names is None else names)
     ax.set(xlim=(0, 100), ylim=(len(shares) - 0.5, -0.5))
     finish(ax, share_label, "Column" if names is None else "")
 

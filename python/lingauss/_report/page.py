@@ -53,6 +53,9 @@ class Page:
     def note(self, text: str) -> None:
         self._parts.append(f'<p class="note">{escape(text)}</p>')
 
+    def text(self, text: str) -> None:
+        self._parts.append(f'<p class="lead">{escape(text)}</p>')
+
     def table(self, heading: str, rows: Iterable[Sequence[str]]) -> None:
         """Each row is a name, its value and perhaps an explanation."""
         self._parts += [f"<h2>{escape(heading)}</h2>", "<table>"]

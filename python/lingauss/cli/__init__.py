@@ -11,11 +11,11 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, evaluation, fit, foreign, info, scores, search, tables
+from . import demo, evaluation, filling, fit, foreign, info, scores, search, tables
 from ._command import use_for_every_command
 
 app = typer.Typer(
-    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. Start with fit.",
+    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. Start with fit or fill.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(info.info)
+app.command("fill")(filling.fill)
 app.add_typer(fit.app, name="fit")
 app.command()(scores.score)
 app.command("eval")(evaluation.evaluate)
@@ -32,7 +33,7 @@ app.command()(search.search)
 app.command()(search.adapt)
 app.command()(foreign.export)
 app.add_typer(foreign.import_app, name="import")
-app.command()(tables.impute)
+app.command()(filling.impute)
 app.command()(tables.transform)
 app.command()(tables.density)
 app.command()(tables.sample)

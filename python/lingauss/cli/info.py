@@ -45,14 +45,36 @@ def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> d
     }
 
 
+def _own_facts(saved: "_core.SavedModel") -> dict[str, Any]:
+    from .. import _core
+    from .._bridge.coding import TableCoding
+    from .._bridge.fill_record import imputer_selection
+
+    model = saved.model
+    if isinstance(model, _core.LowRankGaussian):
+        return _table_facts(saved, model)
+    if isinstance(model, _core.Mixture):
+        return {
+            "n_clusters_": len(model.weights),
+            "n_components_": model.rank,
+            "weights_": model.weights.tolist(),
+        }
+    if isinstance(model, _core.Imputer) and (coding := TableCoding.of(saved)):
+        categories = {name: found.values for name, found in coding.categories.items()}
+        return {
+            "categories": categories,
+            "passed_through": coding.passed,
+            "selection_": imputer_selection(model, coding),
+        }
+    return _verification_facts(saved)
+
+
 def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     """Keys that end in an underscore are the Python estimator's attributes."""
-    from .._core import LowRankGaussian
-
     summary = saved.summary
     parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0
-    model = saved.model
+    parameters.pop("coding", None)
     return {
         "estimator": saved.estimator,
         "parameters": parameters,
@@ -63,7 +85,7 @@ def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
         "n_iter_": summary.iterations if was_fitted_here else None,
         "converged_": summary.converged if was_fitted_here else None,
         "log_likelihood_": summary.log_likelihood if math.isfinite(summary.log_likelihood) else None,
-        **(_table_facts(saved, model) if isinstance(model, LowRankGaussian) else _verification_facts(saved)),
+        **_own_facts(saved),
         "warnings": summary.warnings,
     }
 
@@ -90,6 +112,8 @@ def _print_facts(facts: dict[str, Any], indent: str = "") -> None:
     }
     for name, value in facts.items():
         label = indent + from_held_out.get(name, name.rstrip("_"))
+        if name in ("members", "column_errors") and indent:
+            continue  # Too long for a terminal; --json and the report have them.
         if isinstance(value, dict) and value:
             print(label)
             _print_facts(value, indent + "  ")

@@ -1,7 +1,6 @@
 """The commands that turn a model and rows into a table, a block at a time."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +8,13 @@ import typer
 
 from .._data import ReadOptions
 from .._data.limits import BLOCK_BYTES
-from ._console import Data, Model, Seed, Threads, warn_all, working
+from ._console import Data, Model, Seed, Threads, working
 from ._table_options import reads_data
 
 if TYPE_CHECKING:
     from .. import _core
     from .._data import Block, TableWriter
+    from .._data.block import Values
 
 
 def check_output(path: str | None) -> str | None:
@@ -48,13 +48,6 @@ def _latent_in(saved: "_core.SavedModel", path: str, what: str) -> "_core.LowRan
     return saved.model
 
 
-def _load_latent(path: str, command: str) -> tuple["_core.SavedModel", "_core.LowRankGaussian"]:
-    from .. import _core
-
-    saved = _core.load_model(path)
-    return saved, _latent_in(saved, path, command)
-
-
 def _component_names(count: int, path: str) -> list[str]:
     if count == 0:
         raise ValueError(f"{path} has no components; fit it with --components N")
@@ -72,7 +65,7 @@ def write_loadings(output: str, saved: "_core.SavedModel", path: str) -> None:
         writer.write(Block(loadings, given_keys=names), loadings)
 
 
-def _blocks(saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
+def blocks_for(saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
     from .._data.read_ahead import read_ahead
     from ._rows import source_for
 
@@ -85,7 +78,7 @@ def _blocks(saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions
         yield block
 
 
-def _rows_in_block(columns: int) -> int:
+def rows_in_block(columns: int) -> int:
     return max(1, BLOCK_BYTES // (8 * columns))
 
 
@@ -93,19 +86,28 @@ def _rows_in_block(columns: int) -> int:
 def transform(
     model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
 ) -> None:
-    """Write each row's components. For a verifier, they are its coordinates in the model's basis."""
+    """Write each row's components.
+
+    For a verifier, they are its coordinates in the model's basis, and for a mixture the clusters' probabilities.
+    """
     from .. import _core
     from .._data import TableWriter
     from ._rows import naming_rows
 
     saved = _core.load_model(model)
-    fitted = saved.model if isinstance(saved.model, _core.LowRankGaussian) else saved.verifier()
-    count = fitted.model.directions if isinstance(fitted, _core.Verifier) else fitted.rank
-    names = _component_names(count, model)
+    apply: Callable[[Values, _core.Execution], Values]
+    if isinstance(fitted := saved.model, _core.Imputer):
+        raise ValueError(f"{model} is an Imputer, which has no components; impute fills a table with it")
+    if isinstance(fitted, _core.Mixture):
+        names, apply = [f"cluster{i + 1}" for i in range(len(fitted.weights))], fitted.probabilities
+    elif isinstance(fitted, _core.LowRankGaussian):
+        names, apply = _component_names(fitted.rank, model), fitted.transform
+    else:
+        names, apply = _component_names(saved.verifier().model.directions, model), saved.verifier().transform
     with TableWriter(output, names) as writer, working(threads) as execution:
-        for block in _blocks(saved, data, read_options):
+        for block in blocks_for(saved, data, read_options):
             with naming_rows(block):
-                components = fitted.transform(block.values, execution)
+                components = apply(block.values, execution)
             writer.write(block, components)
 
 
@@ -114,87 +116,20 @@ def density(
     model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
 ) -> None:
     """Write the log density of each row's observed cells."""
+    from .. import _core
     from .._data import TableWriter
     from ._rows import naming_rows
 
-    saved, latent = _load_latent(model, "density")
+    saved = _core.load_model(model)
+    if not isinstance(latent := saved.model, _core.LowRankGaussian | _core.Mixture):
+        raise ValueError(
+            f"{model} is a {saved.estimator}; density needs a model from fit ppca, fa, bpca or mixture"
+        )
     with TableWriter(output, ["log_density"]) as writer, working(threads) as execution:
-        for block in _blocks(saved, data, read_options):
+        for block in blocks_for(saved, data, read_options):
             with naming_rows(block):
                 densities = latent.log_density(block.values, execution)
             writer.write(block, densities.reshape(-1, 1))
-
-
-def _write_draws(
-    writer: "TableWriter",
-    model: "_core.LowRankGaussian",
-    block: "Block",
-    draws: int,
-    seed: int,
-    execution: "_core.Execution",
-) -> None:
-    """A row's draws lie together, so the file does not depend on where blocks end."""
-    import numpy as np
-
-    height, width = block.values.shape
-    step = _rows_in_block(width * draws)
-    for start in range(0, height, step):
-        rows = block.values[start : start + step]
-        tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
-        values = tables.reshape(draws, -1, width).swapaxes(0, 1).reshape(-1, width)
-        repeated = block.take(np.arange(start, start + len(rows)).repeat(draws))
-        writer.write(repeated, values, keep_observed=True, tags={"draw": [*range(1, draws + 1)] * len(rows)})
-
-
-@reads_data
-def impute(
-    model: Model,
-    data: Data,
-    output: Output,
-    read_options: ReadOptions,
-    std: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE", callback=check_output, help="Also write each cell's standard deviation."
-        ),
-    ] = None,
-    draws: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", min=1, max=10_000, help="Write each row N times, with its gaps drawn at random."
-        ),
-    ] = None,
-    seed: Seed = 0,
-    threads: Threads = None,
-) -> None:
-    """Fill a table's gaps with their conditional means. Everything else comes back as it was."""
-    from .._core import FillCheck
-    from .._data import TableWriter
-    from ._rows import naming_rows
-
-    saved, latent = _load_latent(model, "impute")
-    check = FillCheck(latent)
-    with ExitStack() as stack:
-        execution = stack.enter_context(working(threads))
-        writers = [
-            stack.enter_context(TableWriter(path, feature_names=saved.columns))
-            for path in (output, std)
-            if path is not None
-        ]
-        for block in _blocks(saved, data, read_options):
-            if std is not None or draws is None:
-                with naming_rows(block):
-                    filled, deviations = latent.impute(block.values, std is not None, execution)
-            if draws is None:
-                check.add(block.values, filled)
-                writers[0].write(block, filled, keep_observed=True)
-            else:
-                _write_draws(writers[0], latent, block, draws, seed, execution)
-            if std is not None:
-                writers[1].write(block, deviations)
-        for writer in writers:
-            writer.finish()
-    warn_all(check.warnings(saved.columns))
 
 
 def _write_identities(
@@ -204,7 +139,7 @@ def _write_identities(
 
     from .._data import Block
 
-    step = _rows_in_block(model.columns * per_identity) * per_identity
+    step = rows_in_block(model.columns * per_identity) * per_identity
     for start in range(0, count, step):
         height = min(step, count - start)
         # The first block is what Python's `sample` gives; later ones share no draws with any other seed's.
@@ -234,15 +169,17 @@ def sample(
     from .._data import Block, TableWriter
 
     saved = _core.load_model(model)
+    if isinstance(saved.model, _core.Imputer):
+        raise ValueError(f"{model} is an Imputer, which draws only gaps (impute --draws); use fit mixture")
     if isinstance(saved.model, _core.Verifier) and saved.model.stages:
         raise ValueError(
             f"{model} cannot draw raw rows, because its stages cannot be undone; use fit joint-bayesian"
         )
     with TableWriter(output, feature_names=saved.columns) as writer, working(threads) as execution:
-        if not isinstance(saved.model, _core.LowRankGaussian):
+        if not isinstance(saved.model, _core.LowRankGaussian | _core.Mixture):
             _write_identities(writer, saved.verifier().model, count, per_identity, seed)
             return
-        step = _rows_in_block(saved.model.columns)
+        step = rows_in_block(saved.model.columns)
         for start in range(0, count, step):
             rows = saved.model.sample(min(step, count - start), seed, start, execution)
             writer.write(Block(rows, first_row=start), rows)

@@ -1,0 +1,126 @@
+"""The estimator that gives a table back with its gaps filled."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Bunch
+from sklearn.utils.validation import validate_data
+
+from .. import _core
+from .._bridge import frames
+from .._bridge.arrays import Rows
+from .._bridge.coding import TableCoding
+from .._bridge.fill_record import imputer_selection, outliers_message
+from .._bridge.parameters import real_number, seed_of, whole_number
+from .._options import ImputerOptions
+from .base import Estimator
+
+
+class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator):
+    """Fills missing values by an average of Gaussian mixtures, which it tunes on held-out cells.
+
+    It takes arrays and data frames. Text, category and boolean columns are predictors, and are filled too.
+    Dates and identifiers pass through. No observed cell is ever changed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lingauss import Imputer
+    >>> random = np.random.default_rng(0)
+    >>> X = random.normal(size=(200, 1)) * [1, 2, 3, 4] + 0.1 * random.normal(size=(200, 4))
+    >>> X[::5, 2] = np.nan
+    >>> Imputer().fit(X).transform([[1, 2, np.nan, np.nan]]).round().tolist()
+    [[1.0, 2.0, 3.0, 4.0]]
+    """
+
+    _model: _core.Imputer
+
+    def transform(self, X: Any) -> Any:
+        """Return `X` with each gap filled by its conditional mean or its likeliest category.
+
+        A data frame comes back as one, with its index, names and types.
+        """
+        return self._impute(*self._encoded(X), False)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit `X`, and return it filled."""
+        # The fit has already named these rows' outliers.
+        return self.fit(X)._impute(*self._encoded(X, check=False), False)
+
+    def impute(self, X: Any, return_std: bool = False) -> Any:
+        """As `transform`. With `return_std`, also return each cell's standard deviation.
+
+        That is 0 where a number was observed, and NaN in the columns that hold no numbers.
+        """
+        return self._impute(*self._encoded(X), bool(return_std))
+
+    def interval(self, X: Any, level: float = 0.95) -> tuple[Any, Any]:
+        """Return the two ends of each cell's central interval, which follows its column's skew.
+
+        Both are the value of an observed cell, and NaN in the columns that hold no numbers.
+        """
+        table, rows = self._encoded(X)
+        low, high = self._model.interval(rows, real_number("level", level, 0, 1), self._execution())
+        return frames.numbers_beside(table, self._coding, low), frames.numbers_beside(
+            table, self._coding, high
+        )
+
+    def sample_missing(self, X: Any, n_draws: int, random_state: Any = None) -> Any:
+        """Multiple imputation: return copies of `X` with the gaps drawn at random, each from its own model.
+
+        They are a draws x n x d array, or for a data frame a list of frames.
+        """
+        (table, rows), draws = self._encoded(X), whole_number("n_draws", n_draws, 1)
+        drawn = self._model.sample_missing(rows, draws, seed_of(random_state), 0, self._execution())
+        copies = [
+            frames.with_gaps_filled(table, self._coding, rows, one)
+            for one in drawn.reshape(draws, *rows.shape)
+        ]
+        return np.stack(copies) if isinstance(copies[0], np.ndarray) else copies
+
+    @property
+    def selection_(self) -> Bunch:
+        """What was chosen, and how it did on held-out cells.
+
+        `members` are the fits that are averaged, and `warp`, `n_clusters` and `shrinkage` those of the
+        heaviest. `error` is the root mean square in units of each column's deviation, beside the column
+        means' `mean_error`. `category_error` is the share that was wrong, beside `mode_error`.
+        `column_errors` has such a pair for each column. A figure that no cell measured is None.
+        """
+        return Bunch(**imputer_selection(self._model, self._coding))
+
+    def _impute(self, table: frames.Table, rows: Rows, with_deviations: bool) -> Any:
+        filled, deviations = self._model.impute(rows, with_deviations, self._execution())
+        result = frames.with_gaps_filled(table, self._coding, rows, filled)
+        return (result, frames.numbers_beside(table, self._coding, deviations)) if with_deviations else result
+
+    def _encoded(self, X: Any, *, check: bool = True) -> tuple[frames.Table, Rows]:
+        model, table = self._model, frames.as_table(X)
+        validate_data(self, table.X, reset=False, skip_check_array=True)
+        rows = frames.encode(table, self._coding, learn=False)
+        if self._gap_codes:
+            is_gap = np.isin(rows, np.array(self._gap_codes, rows.dtype))
+            is_gap[:, list(self._coding.categories_in(self._coding.modelled))] = False
+            rows = np.where(is_gap, np.nan, rows)
+        if check and (outliers := model.outliers(rows)):
+            row, column = outliers[0]
+            name = self._coding.modelled[column]
+            place = f"row {row}, column {repr(name) if self._saved.columns else name}"
+            warnings.warn(outliers_message(len(outliers), place, rows[row, column]), stacklevel=3)
+        return table, rows
+
+    def _coding_of(self, X: Any) -> TableCoding:
+        coding = TableCoding.asking_for(self.categorical)
+        frames.settle_coding(coding, frames.as_table(X), self._names_in(X))
+        return coding
+
+    def _adopt(self, saved: _core.SavedModel) -> "Imputer":
+        super()._adopt(saved)
+        coding = TableCoding.of(saved)
+        assert coding is not None
+        self._coding, self.n_features_in_ = coding, len(coding.inputs)
+        if saved.columns:
+            self.feature_names_in_ = np.array(coding.inputs, dtype=object)
+        return self

@@ -1,0 +1,197 @@
+"""The reports on an imputer, and on a table that it filled."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from .. import _core
+from .._bridge.coding import TableCoding
+from .._bridge.fill_record import FillRecord, imputer_selection
+from .figures import BLUE, GREY, ORANGE, Array, finish
+from .model_figures import MOST_NAMES, name_rows
+from .page import Page
+
+_MOST_STRIPS = 300
+_MOST_POINTS = 120
+_MOST_COMPARED = 15
+_WARPS = {None: "no warp", "log": "logarithms", "rank": "ranks"}
+
+
+def _height(rows: int) -> float:
+    return max(3.9, 1 + 0.16 * rows)
+
+
+def _strongest(strength: Array, count: int) -> list[int]:
+    """In the table's own order."""
+    return sorted(np.argsort(-strength, kind="stable")[:count].tolist())
+
+
+def _held_out_errors(ax: Axes, errors: dict[str, tuple[float, float]]) -> None:
+    ours, baseline = np.array(list(errors.values())).T
+    if len(errors) > MOST_NAMES:
+        bins = np.linspace(0, max(1.5, np.quantile(ours, 0.99)), 40).tolist()
+        ax.hist(ours, bins, color=BLUE, label="imputer")
+        ax.hist(baseline, bins, color=GREY, histtype="step", label="mean or commonest")
+        finish(ax, "Held-out error", "Columns")
+        return
+    places = np.arange(len(errors))
+    ax.hlines(places, ours, baseline, color="0.8")
+    ax.plot(baseline, places, "o", color=GREY, markerfacecolor="white", label="mean or commonest")
+    ax.plot(ours, places, "o", color=BLUE, label="imputer")
+    name_rows(ax, list(errors))
+    ax.set(xlim=(0, None), ylim=(len(errors) - 0.5, -0.5))
+    finish(ax, "Held-out error", "")
+    ax.legend(fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+
+
+def _gap_map(ax: Axes, record: FillRecord, columns: list[int]) -> None:
+    is_gap = np.isnan(record.sample[0][:, columns])
+    strips = np.array([part.mean(axis=0) for part in np.array_split(is_gap, min(len(is_gap), _MOST_STRIPS))])
+    colours = LinearSegmentedColormap.from_list("gaps", ["#f3f3f3", ORANGE])
+    extent = (0, record.rows, len(columns) - 0.5, -0.5)
+    ax.imshow(strips.T, colours, aspect="auto", interpolation="nearest", extent=extent, vmin=0, vmax=1)
+    name_rows(ax, [record.names[column] for column in columns])
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.set_xlabel("Row")
+    shares = [PercentFormatter(1, 0).format_pct(record.gaps[column] / record.rows, 1) for column in columns]
+    ax.secondary_yaxis("right").set_yticks(range(len(columns)), shares, fontsize="small")
+
+
+def _standardized(record: FillRecord, columns: list[int]) -> Array:
+    """The filled sample, by each column's median and spread, and with outliers drawn in."""
+    filled = record.sample[1][:, columns]
+    low, middle, high = np.quantile(filled, [0.05, 0.5, 0.95], axis=0)
+    spread = np.where(high > low, (high - low) / 3.29, filled.std(axis=0))  # A normal's 5% to 95%.
+    return np.clip((filled - middle) / spread, -6, 6)
+
+
+def _observed_and_filled(ax: Axes, record: FillRecord, columns: list[int]) -> None:
+    values, jitter = _standardized(record, columns), np.random.default_rng(0)
+    for label, is_filled, colour, offset in (("observed", False, BLUE, -0.2), ("filled", True, ORANGE, 0.2)):
+        for place, column in enumerate(columns):
+            own = values[np.isnan(record.sample[0][:, column]) == is_filled, place]
+            own = own[:: len(own) // _MOST_POINTS + 1]
+            heights = place + offset + jitter.uniform(-0.12, 0.12, len(own))
+            ax.plot(own, heights, ".", color=colour, markersize=4, alpha=0.5, label=None if place else label)
+    name_rows(ax, [record.names[column] for column in columns])
+    ax.set_ylim(len(columns) - 0.5, -0.5)
+    finish(ax, "Standard deviations from the median", "")
+    ax.legend(fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+
+
+def _first_components(ax: Axes, record: FillRecord, columns: list[int]) -> None:
+    values = _standardized(record, columns)
+    left, sizes, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    scores, shares = left[:, :2] * sizes[:2], sizes**2 / (sizes**2).sum()
+    missing = np.isnan(record.sample[0]).mean(axis=1)
+    colours = LinearSegmentedColormap.from_list("gaps", [BLUE, "0.7", ORANGE])
+    points = ax.scatter(
+        scores[:, 0],
+        scores[:, 1],
+        s=12,
+        c=missing,
+        cmap=colours,
+        vmin=0,
+        vmax=missing.max() or 1,
+        linewidths=0,
+    )
+    ax.figure.colorbar(points, label="Share of the row that was filled", format=PercentFormatter(1, 0))
+    finish(ax, f"Component 1 ({shares[0]:.0%})", f"Component 2 ({shares[1]:.0%})")
+
+
+def _describe_member(member: dict[str, Any]) -> str:
+    if member["shrinkage"] is None:
+        return f"Bayesian PCA, on {_WARPS[member['warp']]}"
+    clusters = f"{member['n_clusters']} cluster{'s' * (member['n_clusters'] != 1)}"
+    return f"{clusters}, {_WARPS[member['warp']]}, shrunk by {member['shrinkage']:.3g} rows"
+
+
+def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
+    model, coding = saved.model, TableCoding.of(saved)
+    assert isinstance(model, _core.Imputer) and coding
+    chosen, rows = imputer_selection(model, coding), []
+    if chosen["error"] is not None:
+        rows.append(
+            ("Error of numbers", f"{chosen['error']:.3f}", "Root mean square, in each column's deviations.")
+        )
+        rows.append(("Of the column means", f"{chosen['mean_error']:.3f}", "On the same cells."))
+    if chosen["category_error"] is not None:
+        rows.append(("Wrong categories", f"{chosen['category_error']:.1%}", "Of the held-out ones."))
+        rows.append(("With the commonest", f"{chosen['mode_error']:.1%}", "On the same cells."))
+    if rows:
+        page.table(f"On {chosen['n_held_out_cells']:,} held-out cells", rows)
+        page.text(
+            "These cells were hidden at random, and the choices were made on them. Real gaps may be harder, "
+            "above all where a value is missing because it is small or large."
+        )
+    members = [
+        (f"Fit {i}", f"{each['weight']:.0%}", _describe_member(each))
+        for i, each in enumerate(chosen["members"], 1)
+    ]
+    page.table("The fits that are averaged", members)
+    if errors := {name: pair for name, pair in chosen["column_errors"].items() if None not in pair}:
+        page.plot(
+            "Held-out error by column",
+            "In standard deviations, or for a category the share that was wrong. Where the two are close, "
+            "the other columns say little about this one.",
+            lambda ax: _held_out_errors(ax, errors),
+            _height(len(errors) if len(errors) <= MOST_NAMES else 0),
+        )
+
+
+def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, source: str) -> None:
+    page, coding = Page("Filled table", source), record.coding
+    for warning in saved.summary.warnings:
+        page.note(warning)
+    rows: list[tuple[str, ...]] = [
+        ("Rows", f"{record.rows:,}"),
+        ("Columns", f"{len(record.names):,}", f"{len(coding.categories):,} of them hold categories."),
+        (
+            "Cells filled",
+            f"{record.filled_cells:,}",
+            f"{record.filled_cells / record.rows / len(record.names):.1%} of all.",
+        ),
+    ]
+    if coding.passed:
+        rows.append(
+            ("Passed through", ", ".join(coding.passed[:MOST_NAMES]), "Dates, identifiers and free text.")
+        )
+    page.table("Table", rows)
+
+    gappy = _strongest(record.gaps, MOST_NAMES)
+    which = f" These are the {MOST_NAMES} columns with the most." if len(record.names) > MOST_NAMES else ""
+    caption = f"Darker is more gaps, and each column's share is on the right.{which} Blocks and stripes are not chance."
+    page.plot("Where the gaps are", caption, lambda ax: _gap_map(ax, record, gappy), _height(len(gappy)))
+    describe_imputer(page, saved)
+
+    filled, is_gap = record.sample[1], np.isnan(record.sample[0])
+    is_shown = np.ptp(filled, axis=0) > 0  # False for NaN too, as in a column with nothing observed.
+    is_shown[list(coding.categories_in(coding.modelled))] = False
+    gaps = is_gap.sum(axis=0) * is_shown
+    if compared := [column for column in _strongest(gaps, _MOST_COMPARED) if gaps[column]]:
+        page.plot(
+            "Observed and filled values",
+            "Fills are means, so they spread less than observed values. A shift shows that the rows with gaps "
+            "differ from the rest.",
+            lambda ax: _observed_and_filled(ax, record, compared),
+            _height(2 * len(compared)),
+        )
+    if is_shown.sum() >= 2 and len(filled) >= 3:
+        page.plot(
+            "Samples on the first components",
+            "Of the filled, standardised numbers. Much-filled rows that gather in the middle say little.",
+            lambda ax: _first_components(ax, record, np.flatnonzero(is_shown).tolist()),
+        )
+    if record.outliers:
+        more = f", the first {len(record.outliers)}" * (record.outlier_count > len(record.outliers))
+        cells = [
+            (f"Row {cell.key}", record.names[cell.column], f"{cell.value:.10g}") for cell in record.outliers
+        ]
+        page.table(f"Outliers: {record.outlier_count:,}{more}", cells)
+        page.text(
+            "They stay as they are in the filled table, and were taken as gaps for the other cells' sake."
+        )
+    page.save(path)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lingauss/matrix.h"
+
+namespace lingauss {
+
+/// SplitMix64. Starting it costs nothing, so each row can have its own stream.
+class RowBits {
+ public:
+  using result_type = std::uint64_t;
+
+  RowBits(std::uint64_t seed, Index row) : state_(seed) {
+    state_ = (*this)() + static_cast<std::uint64_t>(row);
+    state_ = (*this)();
+  }
+
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return UINT64_MAX; }
+
+  result_type operator()() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31U;
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,110 @@
+#include "imputer/candidates.h"
+
+#include <atomic>
+
+#include "lingauss/bayesian_pca.h"
+
+namespace lingauss {
+namespace {
+
+/// Later steps fit the rows more closely and impute no better, since it is the average of several fits that
+/// counts.
+constexpr int kMemberSteps = 15;
+/// For a step of a mixture: about a fifth of a second. Tuning has used fewer rows than this allows.
+constexpr double kMostStepWork = 1.5e9;
+
+ImputerMember fit_low_rank(const BoundedRows& coded, std::uint64_t seed, const Execution& execution) {
+  // Closer fits give the same held-out error.
+  constexpr double kTolerance = 2e-5;
+  constexpr int kMostSteps = 60;
+  const LowRankGaussian model =
+      fit_bayesian_pca(Dataset(coded.cells()),
+                       {.tolerance = kTolerance, .max_iterations = kMostSteps, .seed = seed}, execution)
+          .model;
+  return {0,
+          1,
+          HUGE_VAL,
+          Vector::Constant(1, static_cast<double>(coded.values.rows())),
+          model.mean().transpose(),
+          {},
+          model.loadings(),
+          model.noise_variance(),
+          model.parameters().uncertainty};
+}
+
+BoundedRows affordable_rows(const BoundedRows& coded, Index clusters) {
+  const double share =
+      std::min(1.0, kMostStepWork / (static_cast<double>(clusters) * cluster_step_work(coded)));
+  return coded.first_rows(std::max(std::min(clusters, coded.values.rows()),
+                                   static_cast<Index>(share * static_cast<double>(coded.values.rows()))));
+}
+
+}  // namespace
+
+CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw, CodingChoice choice,
+                       bool with_target, std::uint64_t seed, const Execution& execution)
+    : coding(fit_coding(table, raw, choice)),
+      rows(encode(table, coding, raw)),
+      low_rank(fit_low_rank(rows, seed, execution)) {
+  if (with_target) target = shrinkage_target(low_rank);
+}
+
+double cluster_step_work(const BoundedRows& coded) {
+  constexpr double kRowOverhead = 600;
+  const auto rows = static_cast<double>(coded.values.rows());
+  const auto size = static_cast<double>(coded.values.cols());
+  const Eigen::ArrayXd gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
+  // Expectation propagation works on one row at a time, and so at a fraction of the solver's speed.
+  const double cube = coded.has_limits() ? 5 : 0.5;
+  return rows * (kRowOverhead + size * size) + cube * gaps.cube().sum() + size * size * size;
+}
+
+ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,
+                         const Execution& execution) {
+  if (choice.clusters == 0) return table.low_rank;
+  const BoundedRows rows = affordable_rows(table.rows, choice.clusters);
+  Random random(seed);
+  ImputerMember member =
+      random_start(rows, table.target, choice.clusters, choice.shrinkage, random, execution);
+  take_em_steps(member, rows, table.target, kMemberSteps, {}, execution);
+  return member;
+}
+
+ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::uint64_t seed,
+                            const Execution& execution) {
+  constexpr int kMixtureSteps = 4;  // Its starts differ by more than its replicates would.
+  if (member.covariances.size() == 0) {
+    if (table.target.mean.size() == 0) return member;
+    member = {member.coding,
+              1,
+              static_cast<double>(table.target.mean.size()),
+              Vector::Ones(1),
+              table.target.mean.transpose(),
+              table.target.covariance};
+  }
+  const BoundedRows rows = affordable_rows(table.rows, member.cluster_rows.size());
+  Random random(seed);
+  std::exponential_distribution<double> exponential;
+  Vector weights(rows.values.rows());
+  for (double& weight : weights) weight = exponential(random);
+  take_em_steps(member, rows, table.target, member.cluster_rows.size() > 1 ? kMixtureSteps : kMemberSteps,
+                weights, execution);
+  member.weight = 1;
+  return member;
+}
+
+void run_long_tasks(const Execution& execution, std::string_view stage, Index tasks,
+                    const std::function<void(Index task, const Execution& own)>& run) {
+  std::atomic<bool> cancelled = false;
+  const Execution first{1, [&](const Progress&) {
+                          if (execution.on_progress && !execution.on_progress({})) cancelled = true;
+                          return !cancelled;
+                        }};
+  const Execution others{1, [&](const Progress&) { return !cancelled; }};
+  parallel_for(execution, tasks, [&](Index task, int worker) {
+    if (worker == 0) poll(execution, {stage, task, tasks});
+    run(task, worker == 0 ? first : others);
+  });
+}
+
+}  // namespace lingauss

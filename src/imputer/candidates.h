@@ -1,0 +1,46 @@
+#pragma once
+
+#include "imputer/gaussian_mixture.h"
+
+// The kinds of member that an imputer chooses among, and how one is fitted.
+
+namespace lingauss {
+
+struct MemberChoice {
+  CodingChoice coding;
+  /// 0 for Bayesian PCA.
+  Index clusters = 0;
+  /// In rows.
+  double shrinkage = HUGE_VAL;
+
+  /// Whether two fits of it differ.
+  [[nodiscard]] bool is_random() const { return clusters > 1; }
+};
+
+/// Rows in one coding, with their Bayesian PCA, which every other member is shrunk toward.
+struct CodedTable {
+  CodedTable(const Imputer::Parameters& table, const BoundedRows& rows, CodingChoice choice, bool with_target,
+             std::uint64_t seed, const Execution& execution);
+
+  ColumnCoding coding;
+  BoundedRows rows;
+  ImputerMember low_rank;
+  /// Empty for a table too wide for full covariances.
+  ShrinkageTarget target;
+};
+
+/// About the multiply-adds, or their worth in time, for one step of one cluster.
+double cluster_step_work(const BoundedRows& coded);
+
+ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,
+                         const Execution& execution);
+
+/// The member, fitted again with a random weight for each row (Rubin's Bayesian bootstrap).
+ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::uint64_t seed,
+                            const Execution& execution);
+
+/// Runs tasks that each take long. A task gets an execution of one thread, which cancels with the whole.
+void run_long_tasks(const Execution& execution, std::string_view stage, Index tasks,
+                    const std::function<void(Index task, const Execution& own)>& run);
+
+}  // namespace lingauss

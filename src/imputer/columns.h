@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "compute/column_moments.h"
+#include "compute/row_sample.h"
+#include "lingauss/imputer.h"
+
+// What an imputer knows of each column by itself: its outliers, its categories and the least that it may
+// hold.
+
+namespace lingauss {
+
+/// A column's observed values, in ascending order.
+std::vector<double> sorted_cells(const Matrix& rows, Index column);
+
+/// The parameters up to `categories`. `moments` are of all rows.
+Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& moments,
+                                   const ImputerOptions& options);
+
+/// Calls `found(column)` for each outlier of a row.
+void find_outliers(const Matrix& limits, const double* row, const std::function<void(Index)>& found);
+
+std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Parameters& table,
+                                         const RowSample& sample, const ColumnMoments& moments);
+
+}  // namespace lingauss

@@ -1,0 +1,117 @@
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "compute/row_bits.h"
+#include "compute/screening.h"
+#include "imputer/columns.h"
+#include "imputer/member_search.h"
+#include "imputer/table_pass.h"
+
+namespace lingauss {
+namespace {
+
+constexpr RowSamplePass::Size kFittedSample{2000, 20'000, 2'000'000};
+constexpr RowSamplePass::Size kTunedSample{1000, 4000, 150'000};
+/// Rubin's rules estimate the variance between imputations from these. It is the usual number of imputations.
+constexpr Index kReplicates = 20;
+
+/// The first rows of the sample, and beside them some for each model's column that those do not show to vary.
+BoundedRows tuning_rows(const Imputer::Parameters& table, const BoundedRows& rows) {
+  const Index height = rows.values.rows();
+  const Index count = std::min(height, kTunedSample.rows(std::ssize(table.sources)));
+  std::vector<Index> chosen(count);
+  std::iota(chosen.begin(), chosen.end(), 0);
+  for (std::size_t k = 0; k < table.sources.size() && count < height; ++k) {
+    const auto column = rows.values.col(table.sources[k]);
+    double first = std::nan("");
+    for (Index i = 0; i < height; ++i) {
+      const bool is_wanted = table.categories[k] < 0 ? !std::isnan(column[i]) && column[i] != first
+                                                     : column[i] == static_cast<double>(table.categories[k]);
+      if (!is_wanted) continue;
+      chosen.push_back(i);
+      if (!std::isnan(std::exchange(first, column[i]))) break;
+    }
+  }
+  std::ranges::sort(chosen);
+  chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+  return rows.chosen_rows(chosen);
+}
+
+void fit_members(const BoundedRows& rows, const MemberSelection& selection, std::uint64_t seed,
+                 const Execution& execution, Imputer::Parameters& table) {
+  std::vector<CodingChoice> codings;
+  std::vector<const MemberGroup*> groups;
+  for (const MemberGroup& group : selection.groups) {
+    if (std::ranges::find(codings, group.choice.coding) == codings.end())
+      codings.push_back(group.choice.coding);
+    groups.insert(groups.end(), group.fits, &group);
+  }
+  std::vector<std::unique_ptr<CodedTable>> coded(codings.size());
+  run_long_tasks(execution, "Warps", std::ssize(codings), [&](Index task, const Execution& own) {
+    coded[task] = std::make_unique<CodedTable>(table, rows, codings[task], selection.is_narrow, seed, own);
+  });
+  for (const auto& own : coded) table.codings.push_back(own->coding);
+
+  table.members.resize(groups.size());
+  run_long_tasks(execution, "Fits to average", std::ssize(groups), [&](Index task, const Execution& own) {
+    const MemberGroup& group = *groups[task];
+    const Index coding = std::ranges::find(codings, group.choice.coding) - codings.begin();
+    ImputerMember& member = table.members[task] =
+        fit_member(*coded[coding], group.choice, RowBits(~seed, task)(), own);
+    member.coding = coding;
+    member.weight = group.weight / static_cast<double>(group.fits);
+  });
+
+  // Bayesian PCA allows for the doubt about its loadings by itself, so a wide table needs only its heaviest
+  // member.
+  table.replicates.resize(selection.is_narrow ? kReplicates : 1);
+  run_long_tasks(execution, "Fits to draw from", std::ssize(table.replicates),
+                 [&](Index task, const Execution& own) {
+                   // Steps of the golden ratio spread any run of replicates over the members by their
+                   // weights.
+                   double left = std::fmod(static_cast<double>(task) * std::numbers::phi, 1.0);
+                   std::size_t m = 0;
+                   for (; m + 1 < table.members.size() && left >= table.members[m].weight; ++m)
+                     left -= table.members[m].weight;
+                   table.replicates[task] = fit_replicate(*coded[table.members[m].coding], table.members[m],
+                                                          RowBits(~seed, -1 - task)(), own);
+                 });
+}
+
+}  // namespace
+
+ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution) {
+  ImputerTablePass pass(kFittedSample, options.seed);
+  FitSummary summary;
+  summary.warnings = run_screened(data, pass, execution);
+  const ColumnMoments moments = pass.moments.take();
+  const RowSample sample = pass.sample.take();
+  summary.rows = moments.rows;
+  if (moments.rows == 0) fail("the data has no rows");
+  if (options.clusters && (*options.clusters < 1 || *options.clusters > sample.values.rows()))
+    fail("the number of clusters is ", *options.clusters, "; it must be from 1 to ", sample.values.rows(),
+         " for ", moments.rows, " sample(s)");
+  for (Index j = 0; j < moments.counts.size(); ++j) {
+    if (!std::isfinite(moments.squares[j]))
+      fail("the values of ", data.describe_column(j),
+           " are too large: their squares overflow. Change its unit");
+  }
+
+  Imputer::Parameters table = describe_table(sample.values, moments, options);
+  for (std::string& warning : column_warnings(data, table, sample, moments))
+    summary.warnings.push_back(std::move(warning));
+  const double none = std::nan("");
+  table.validation = {0, none, none, none, none, Matrix::Constant(2, table.defaults.size(), none)};
+  if (!table.sources.empty()) {
+    BoundedRows rows = bounded_rows(table, sample.cells(), 0);
+    hide_outliers(table, rows);
+    MemberSelection selection = select_members(table, tuning_rows(table, rows), options, execution);
+    fit_members(rows, selection, options.seed, execution, table);
+    table.widening = selection.widening;
+    table.validation = std::move(selection.validation);
+  }
+  return {Imputer(std::move(table)), std::move(summary)};
+}
+
+}  // namespace lingauss

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "imputer/candidates.h"
+
+namespace lingauss {
+
+/// The fits that an imputer averages: this many of one kind, which share the weight.
+struct MemberGroup {
+  MemberChoice choice;
+  Index fits;
+  double weight;
+};
+
+struct MemberSelection {
+  /// The heaviest first.
+  std::vector<MemberGroup> groups;
+  /// Whether the table is narrow enough for full covariances.
+  bool is_narrow = false;
+  double widening = 1;
+  ImputerValidation validation;
+};
+
+/// Tries members on held-out cells, and chooses those whose average fills them best.
+MemberSelection select_members(const Imputer::Parameters& table, const BoundedRows& rows,
+                               const ImputerOptions& options, const Execution& execution);
+
+}  // namespace lingauss

@@ -1,0 +1,64 @@
+#include <numeric>
+
+#include "latent/table.h"
+#include "mixture/selection.h"
+
+namespace lingauss {
+namespace {
+
+/// The table's advice is for estimators that can standardise.
+std::string advice_for_mixture(std::string warning) {
+  constexpr std::string_view kAdvice = "`standardize=True`, or factor analysis";
+  const std::size_t place = warning.find(kAdvice);
+  return place == std::string::npos ? warning
+                                    : warning.replace(place, kAdvice.size(), "`noise=\"diagonal\"`");
+}
+
+}  // namespace
+
+MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const Execution& execution) {
+  require_valid_options(options.components, options.tolerance, options.max_iterations);
+  const bool diagonal = options.noise == MixtureNoise::diagonal;
+  const LatentTable table = LatentTable(data, diagonal, 0, execution).varying_part();
+  if (options.components) table.require_rank(*options.components);
+  if (options.clusters && (*options.clusters < 1 || *options.clusters > table.rows()))
+    fail("the number of clusters is ", *options.clusters, "; it must be from 1 to the ", table.rows(),
+         " rows");
+
+  const MixtureProblem problem{&data,
+                               &execution,
+                               table.transform(),
+                               table.variances(),
+                               table.rows(),
+                               diagonal ? NoiseModel::by_column : NoiseModel::shared};
+  MixtureEstimate estimate = fit_mixture_by_em(problem, select_mixture(problem, options),
+                                               {options.tolerance * table.cells(), options.max_iterations});
+
+  const Vector& weights = estimate.mixture.weights;
+  std::vector<Index> order(weights.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index k) { return weights[k]; });
+  std::vector<LowRankGaussian> clusters;
+  FitSummary summary;
+  for (const Index k : order) {
+    LatentEstimate own{std::move(estimate.mixture.clusters[k]),
+                       estimate.log_likelihood(),
+                       {estimate.history.begin() + 1, estimate.history.end()},
+                       estimate.converged ? Termination::converged : Termination::out_of_steps};
+    turn_to_principal_axes(own.factors);
+    LatentFit fit = table.finish(
+        diagonal ? LowRankGaussian::Kind::factor_analysis : LowRankGaussian::Kind::ppca, std::move(own), {});
+    if (clusters.empty()) summary = std::move(fit.summary);
+    clusters.push_back(std::move(fit.model));
+  }
+  for (std::string& warning : summary.warnings) warning = advice_for_mixture(std::move(warning));
+  if (weights.size() < options.clusters.value_or(1)) {
+    summary.warnings.push_back(
+        text("The model has ", weights.size(), " of the ", options.clusters.value_or(1),
+             " clusters that were asked for. The others would have held under ",
+             least_cluster_rows(clusters[0].rank()), " rows each. Use fewer clusters or components."));
+  }
+  return {Mixture(weights(order), std::move(clusters)), std::move(summary)};
+}
+
+}  // namespace lingauss

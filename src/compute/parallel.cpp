@@ -11,6 +11,16 @@
 namespace lingauss {
 namespace {
 
+/// Joins its threads on the way out, also when a further one cannot start. Older libc++ has no
+/// `std::jthread`.
+struct JoiningThreads {
+  std::vector<std::thread> threads;
+
+  ~JoiningThreads() {
+    for (std::thread& thread : threads) thread.join();
+  }
+};
+
 void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fixed) {
   const int workers = worker_count(execution, tasks);
   std::atomic<Index> next = workers;
@@ -32,8 +42,8 @@ void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fi
     }
   };
   {
-    std::vector<std::jthread> threads;
-    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(work, worker);
+    JoiningThreads others;
+    for (int worker = 1; worker < workers; ++worker) others.threads.emplace_back(work, worker);
     work(0);
   }
   if (error) std::rethrow_exception(error);

@@ -223,11 +223,12 @@ TEST(Scoring, OneModelServesManyThreads) {
   const Verifier verifier = DenseIdentityModel(10, 8, random).model();
   const Matrix rows = with_gaps(standard_normal(300, 10, random), 0.003, random);
   const Matrix expected = all_scores(verifier, rows, {.threads = 1});
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   for (int count = 1; count <= 4; ++count) {
     threads.emplace_back(
         [&, count] { EXPECT_TRUE(near(all_scores(verifier, rows, {.threads = count}), expected)); });
   }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST(Gallery, SearchFindsTheBestOfTheWholeMatrix) {

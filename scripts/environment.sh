@@ -25,12 +25,11 @@ require_tools() {
     die "$python lacks its headers or its venv module (on Debian: python3-dev and python3-venv)"
   command -v "$compiler" >/dev/null || die "a C++20 compiler is needed, and $compiler was not found"
   "$compiler" -std=c++20 -fsyntax-only -x c++ - 2>/dev/null <<'PROBE' ||
+#include <algorithm>
 #include <charconv>
-#include <thread>
-std::jthread thread;
-auto parse(const char* text, double& value) { return std::from_chars(text, text, value); }
+auto write(char (&text)[24]) { return std::to_chars(text, std::ranges::find(text, ' '), 0.5); }
 PROBE
-    die "$compiler is too old for this C++20 code, which needs g++ 12 or its like. Set CXX to a newer one"
+    die "$compiler is too old for this C++20 code, which needs g++ 12, Clang 16 or their like. Set CXX to a newer one"
 }
 
 # install_requirements GROUP: "build", "run", or an extra of pyproject.toml.

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "bindings.h"
+#include "io/float_parsing.h"
 
 namespace lingauss {
 namespace {
@@ -23,10 +24,8 @@ std::optional<double> plain_number(std::string_view cell, char mark) {
     std::ranges::replace_copy(cell, respelled.begin(), mark, '.');
     cell = {respelled.data(), cell.size()};
   }
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
-  if (!std::isfinite(value) && cell != "NaN" && cell != "nan") return std::nullopt;
+  const std::optional<double> value = parse_double(cell);
+  if (value && !std::isfinite(*value) && cell != "NaN" && cell != "nan") return std::nullopt;
   return value;
 }
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <cstring>
 #include <utility>
 
+#include "io/float_parsing.h"
 #include "io/system_calls.h"
 
 namespace lingauss {
@@ -45,11 +45,7 @@ std::string in_quotes(std::string_view bytes) {
 
 std::optional<double> parse_number(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
-  double value = 0;
-  const char* end = std::to_address(field.end());
-  const auto result = std::from_chars(std::to_address(field.begin()), end, value);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
-  return value;
+  return parse_double(field);
 }
 
 Input::Input(std::string name, int descriptor, std::FILE* pipe)

@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 
+#include "lingauss/execution.h"
 #include "lingauss/metrics.h"
 
 // Maps from scores to natural-log likelihood ratios, beyond the line of `fit_calibration`.
@@ -29,7 +30,9 @@ struct CurveCalibration {
   Calibration line;
 };
 
-/// The curve stays straight unless bending it clearly lowers the loss.
+/// It stays straight unless bending it clearly lowers the loss of the line after it.
+ScoreCurve choose_score_curve(std::span<const double> targets, std::span<const double> nontargets);
+
 CurveCalibration fit_curve_calibration(std::span<const double> targets, std::span<const double> nontargets);
 
 /// A trial's features become their inner product with `weights`, plus `offset`.
@@ -40,7 +43,7 @@ struct Fusion {
 
 /// The regression of `fit_calibration`, for trials that are rows of features: several systems' scores, and
 /// side information. A constant feature gets no weight, and copies of one feature share theirs.
-Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets);
+Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets, const Execution& execution = {});
 
 /// Natural logarithms, with `low` at most 0 and `high` at least 0.
 struct Bounds {

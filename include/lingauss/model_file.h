@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "lingauss/calibrator.h"
 #include "lingauss/gallery.h"
 #include "lingauss/imputer.h"
 #include "lingauss/low_rank_gaussian.h"
@@ -18,7 +19,7 @@
 namespace lingauss {
 
 /// Every kind of model. Later releases add to it, so a visitor should take any type.
-using AnyModel = std::variant<JointBayesian, Verifier, LowRankGaussian, Mixture, Imputer>;
+using AnyModel = std::variant<JointBayesian, Verifier, LowRankGaussian, Mixture, Imputer, Calibrator>;
 
 /// A model of any kind, with what is known of how it was made.
 struct ModelFile {

@@ -8,6 +8,7 @@
 #include "lingauss/files.h"
 #include "lingauss/keys.h"
 #include "lingauss/scoring.h"
+#include "lingauss/validation.h"
 
 // Lists of trials, and the files of scores that answer them.
 
@@ -35,6 +36,8 @@ struct ScoreFile {
   std::optional<std::string> score_column = std::nullopt;
   std::optional<std::string> target_column = std::nullopt;
   bool allow_infinite = true;
+  /// Whether the result has each trial's keys.
+  bool keeps_keys = false;
 };
 
 struct LabelledScores {
@@ -44,16 +47,32 @@ struct LabelledScores {
   /// The header says that they were normalised against a cohort, so they are no likelihood ratios.
   bool normalized = false;
   std::vector<std::string> warnings;
+  /// The header says that they were clipped to a model's bounds.
+  bool bounded = false;
+  /// With `keeps_keys`: each trial's two keys, by their numbers in `keys`.
+  KeyIndex keys = {};
+  TrialSides sides = {};
+  /// The keys are spelled as `TrialList::kaldi_keys` asks.
+  bool kaldi_keys = false;
 };
 
-/// Each line is a trial. Nothing if the file holds no labels.
-std::optional<LabelledScores> read_labelled_scores(const ScoreFile& scores, const Execution& execution = {});
+/// Each line is a trial. If the file holds no labels, the result is nothing, or with `keeps_keys` has none.
+std::optional<LabelledScores> read_labelled_scores(const ScoreFile& scores, bool kaldi_keys = false,
+                                                   const Execution& execution = {});
+/// Each line is a trial, with its keys and no label.
+LabelledScores read_unlabelled_scores(const ScoreFile& scores, bool kaldi_keys = false,
+                                      const Execution& execution = {});
 /// The score of each trial, in whatever order either file is.
 LabelledScores read_scores_of_trials(const ScoreFile& scores, const TrialList& trials,
                                      const Execution& execution = {});
 /// Trials whose two keys are equal are the targets.
 LabelledScores read_scores_by_same_key(const ScoreFile& scores, bool kaldi_keys = false,
                                        const Execution& execution = {});
+
+/// Another system's scores of trials that have their keys. A trial that it lacks is refused, or with
+/// `skip_missing` is NaN.
+LabelledScores read_scores_like(const ScoreFile& scores, const LabelledScores& trials,
+                                bool skip_missing = false, const Execution& execution = {});
 
 struct ScoreFormat {
   /// ',' or '\t' for a table with a header, and ' ' for Kaldi's lines.
@@ -79,6 +98,9 @@ class ScoreWriter {
   std::vector<std::string> write_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
                                         const Execution& execution = {});
   void write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution = {});
+  /// New scores of trials that have their keys. Those that are NaN are left out.
+  void write_scores(const LabelledScores& trials, std::span<const double> scores,
+                    const Execution& execution = {});
   /// The matches of a block of probes. A probe with none over the threshold gets one line that names nobody.
   void write_matches(const Keys& probes, const std::vector<std::string>& labels, const Matches& matches,
                      Precision precision);

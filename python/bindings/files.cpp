@@ -132,14 +132,25 @@ void bind_score_readers(nb::module_& module) {
            "kaldi_keys"_a, "skip_missing"_a);
   using Column = std::optional<std::string>;
   nb::class_<ScoreFile>(module, "ScoreFile")
-      .def(nb::init<ListFile, Column, Column, bool>(), "file"_a, "score_column"_a.none(),
-           "target_column"_a.none(), "allow_infinite"_a);
+      .def(nb::init<ListFile, Column, Column, bool, bool>(), "file"_a, "score_column"_a.none(),
+           "target_column"_a.none(), "allow_infinite"_a, "keeps_keys"_a);
   nb::class_<LabelledScores>(module, "LabelledScores")
       .def_ro("scores", &LabelledScores::scores)
       .def_ro("is_target", &LabelledScores::is_target)
       .def_ro("normalized", &LabelledScores::normalized)
+      .def_ro("bounded", &LabelledScores::bounded)
+      .def_ro("sides", &LabelledScores::sides)
+      .def("name_of",
+           [](const LabelledScores& self, Index trial) {
+             if (trial < 0 || trial >= self.sides.rows()) throw nb::index_error();
+             const Keys& keys = self.keys.keys();
+             return to_text(
+                 std::string(keys[self.sides(trial, 0)]).append(" ").append(keys[self.sides(trial, 1)]));
+           })
       .def_prop_ro("warnings", [](const LabelledScores& self) { return to_texts(self.warnings); });
   module.def("read_labelled_scores", read_labelled_scores, ReleaseGil());
+  module.def("read_unlabelled_scores", read_unlabelled_scores, ReleaseGil());
+  module.def("read_scores_like", read_scores_like, ReleaseGil());
   module.def("read_scores_of_trials", read_scores_of_trials, ReleaseGil());
   module.def("read_scores_by_same_key", read_scores_by_same_key, ReleaseGil());
 }
@@ -170,6 +181,7 @@ void bind_score_writer(nb::module_& module) {
             self.write_all_pairs({enroll, enroll_names.names()}, {test, test_names.names()}, execution);
           },
           ReleaseGil())
+      .def("write_scores", &ScoreWriter::write_scores, ReleaseGil())
       .def(
           "write_matches",
           [](ScoreWriter& self, const Keys& probes, const Gallery& gallery, const Matches& matches) {

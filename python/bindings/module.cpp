@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
   bind_models(module);
   bind_estimators(module);
   bind_files(module);
+  bind_validation(module);
 }

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from . import distributed as distributed
     from . import metrics
     from . import plots as plots
+    from ._estimators.calibrator import Calibrator
     from ._estimators.gallery import Gallery
     from ._estimators.imputer import Imputer
     from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "PPCA",
     "BayesianPCA",
+    "Calibrator",
     "FactorAnalysis",
     "Gallery",
     "Imputer",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "PPCA": "latent",
     "BayesianPCA": "latent",
+    "Calibrator": "calibrator",
     "FactorAnalysis": "latent",
     "Gallery": "gallery",
     "Imputer": "imputer",

@@ -19,15 +19,17 @@ from numpy.typing import ArrayLike
 from ._report import figures, model_figures
 
 if TYPE_CHECKING:
-    from .metrics import Evaluation
+    from .metrics import Evaluation, Identification
 
 __all__ = [
+    "cmc",
     "convergence",
     "det",
     "ece",
     "evidence",
     "loadings",
     "noise_by_column",
+    "pav",
     "score_histograms",
     "scree",
     "spectrum",
@@ -52,6 +54,16 @@ def det(evaluation: "Evaluation", ax: Axes | None = None, *, label: str | None =
 def ece(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     """Empirical cross-entropy against the prior, beside that of perfect calibration and of no evidence."""
     return _draw(figures.ece, ax, evaluation)
+
+
+def pav(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
+    """The ratio that the trials show against the ratio as given. Calibrated scores follow the diagonal."""
+    return _draw(figures.pav, ax, evaluation)
+
+
+def cmc(identification: "Identification", ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """The cumulative match characteristic: the share of the enrolled probes found at or before each rank."""
+    return _draw(figures.cmc, ax, identification, label)
 
 
 def score_histograms(scores: ArrayLike, is_target: ArrayLike, ax: Axes | None = None) -> Axes:

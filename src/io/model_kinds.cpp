@@ -9,6 +9,7 @@ const std::vector<ModelKind>& all_kinds() {
   static const std::vector<ModelKind> kinds = [] {
     std::vector<ModelKind> joined = verification_kinds();
     std::ranges::move(table_kinds(), std::back_inserter(joined));
+    joined.push_back(calibrator_kind());
     return joined;
   }();
   return kinds;

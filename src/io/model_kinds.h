@@ -93,6 +93,7 @@ struct ModelKind {
   }
 };
 
+ModelKind calibrator_kind();
 std::vector<ModelKind> verification_kinds();
 std::vector<ModelKind> table_kinds();
 ModelKind imputer_kind();

@@ -11,7 +11,8 @@ namespace {
 /// A header is looked for this far down, which is past any title.
 constexpr Index kHeadRows = 100;
 constexpr std::string_view kDelimiters = "\t;,| ";
-constexpr std::string_view kScoreHeadings[] = {"score", kLog10Heading, kNormalizedHeading};
+constexpr std::string_view kScoreHeadings[] = {"score", kLog10Heading, kNormalizedHeading, kBoundedHeading,
+                                               kBoundedLog10Heading};
 constexpr std::string_view kTargetHeadings[] = {"target", "is_target", "label"};
 
 struct HeadRow {
@@ -65,12 +66,13 @@ struct WantedColumn {
 
 class LayoutFinder {
  public:
-  LayoutFinder(std::string_view chunk, const LineReader& lines, const ScoreFile& file, bool needs_keys)
+  LayoutFinder(std::string_view chunk, const LineReader& lines, const ScoreFile& file, WantedCells wanted)
       : chunk_(chunk),
         lines_(lines),
         score_(file.score_column, "`score_column`"),
         target_(file.target_column, "`target_column`"),
-        needs_keys_(needs_keys) {
+        needs_keys_(wanted != WantedCells::labels),
+        needs_labels_(wanted == WantedCells::labels || wanted == WantedCells::labels_and_keys) {
     for (const char delimiter : kDelimiters) heads_.emplace_back(chunk, delimiter);
     if (heads_.back().rows.empty()) fail(lines.name(), " has no scores");
   }
@@ -163,7 +165,7 @@ class LayoutFinder {
                        .body_offset = static_cast<std::size_t>(header.text.end() - chunk_.begin()),
                        .width = header.extent(),
                        .score = score};
-    if (!needs_keys_ || target_.is_given())
+    if (needs_labels_ || target_.is_given())
       layout.target = column_of(header, target_, kTargetHeadings, "`target_column`");
     if (std::max(score, layout.target.value_or(0)) >= layout.width)
       fail(lines_.place(header.text), " has only ", counted(layout.width, "column"));
@@ -173,13 +175,12 @@ class LayoutFinder {
     }
     layout.heading = header.cells[score];
     if (!needs_keys_) return layout;
-    const std::optional<Index> enroll = column_named(header, "enroll");
-    const std::optional<Index> test = column_named(header, "test");
-    if (enroll && test) {
-      layout.keys = {*enroll, *test};
-    } else {
-      take_first_columns_as_keys(layout, header);
+    for (const auto& [first, second] : {std::pair("enroll", "test"), std::pair("probe", "match")}) {
+      const std::optional<Index> one = column_named(header, first);
+      const std::optional<Index> other = column_named(header, second);
+      if (one && other && !layout.keys) layout.keys = {*one, *other};
     }
+    if (!layout.keys) take_first_columns_as_keys(layout, header);
     return layout;
   }
 
@@ -263,7 +264,7 @@ class LayoutFinder {
     }
     if (numbers.size() != 1 || labels.size() > 1) return "";
     return text(", here perhaps `score_column=", numbers[0], "`",
-                labels.empty() || needs_keys_ ? "" : text(" `target_column=", labels[0], "`"));
+                labels.empty() || !needs_labels_ ? "" : text(" `target_column=", labels[0], "`"));
   }
 
   [[noreturn]] void refuse() const {
@@ -289,14 +290,15 @@ class LayoutFinder {
   WantedColumn score_;
   WantedColumn target_;
   bool needs_keys_;
+  bool needs_labels_;
   std::vector<Head> heads_;
 };
 
 }  // namespace
 
 ScoreLayout find_score_layout(std::string_view chunk, const LineReader& lines, const ScoreFile& file,
-                              bool needs_keys) {
-  return LayoutFinder(chunk, lines, file, needs_keys).find();
+                              WantedCells wanted) {
+  return LayoutFinder(chunk, lines, file, wanted).find();
 }
 
 }  // namespace lingauss

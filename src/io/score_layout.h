@@ -10,6 +10,18 @@ namespace lingauss {
 
 inline constexpr std::string_view kLog10Heading = "log10_score";
 inline constexpr std::string_view kNormalizedHeading = "normalized_score";
+inline constexpr std::string_view kBoundedHeading = "bounded_score";
+inline constexpr std::string_view kBoundedLog10Heading = "bounded_log10_score";
+/// In lines of matches, where a table has an empty cell.
+inline constexpr std::string_view kUnknownMatch = "<unknown>";
+
+/// What is read beside each score.
+enum class WantedCells : std::uint8_t {
+  labels,           ///< If the file has any.
+  keys,             ///< The labels come from elsewhere.
+  labels_and_keys,  ///< The labels, if the file has any.
+  matches,          ///< A probe's key and its match, which may be empty.
+};
 
 /// Where the cells of a score file are. Columns count from 0.
 struct ScoreLayout {
@@ -30,9 +42,9 @@ struct ScoreLayout {
   std::vector<std::string> warnings;
 };
 
-/// Finds the layout from `chunk`, the first of `lines`. With `needs_keys`, the labels will come from
-/// elsewhere. Refuses a file that leaves the scores' column in doubt.
+/// Finds the layout from `chunk`, the first of `lines`. Refuses a file that leaves the scores' column in
+/// doubt.
 ScoreLayout find_score_layout(std::string_view chunk, const LineReader& lines, const ScoreFile& file,
-                              bool needs_keys);
+                              WantedCells wanted);
 
 }  // namespace lingauss

@@ -9,20 +9,22 @@
 
 namespace lingauss {
 
-ScoreReader::ScoreReader(const ScoreFile& file, bool needs_keys, const Execution& execution)
+ScoreReader::ScoreReader(const ScoreFile& file, WantedCells wanted, const Execution& execution)
     : execution_(execution),
+      wanted_(wanted),
       allow_infinite_(file.allow_infinite),
       lines_(file.file),
       unread_(lines_.next_chunk()),
-      layout_(find_score_layout(unread_, lines_, file, needs_keys)),
+      layout_(find_score_layout(unread_, lines_, file, wanted)),
       splitter_(layout_.delimiter),
-      unit_(equal_but_for_case(layout_.heading, kLog10Heading) ? std::numbers::ln10 : 1) {
+      unit_(is_headed(kLog10Heading) || is_headed(kBoundedLog10Heading) ? std::numbers::ln10 : 1) {
   unread_.remove_prefix(layout_.body_offset);
 }
 
 LabelledScores ScoreReader::description() const {
-  return {.normalized = equal_but_for_case(layout_.heading, kNormalizedHeading),
-          .warnings = layout_.warnings};
+  return {.normalized = is_headed(kNormalizedHeading),
+          .warnings = layout_.warnings,
+          .bounded = is_headed(kBoundedHeading) || is_headed(kBoundedLog10Heading)};
 }
 
 bool ScoreReader::take_cells() {
@@ -88,14 +90,15 @@ bool ScoreReader::next(ScoreRow& row) {
   if (layout_.keys) {
     row.enroll = cells_[layout_.keys->first];
     row.test = cells_[layout_.keys->second];
-    if (row.enroll.empty() || row.test.empty()) fail(place(), " lacks a key");
+    if (row.enroll.empty() || (row.test.empty() && wanted_ != WantedCells::matches))
+      fail(place(), " lacks a key");
     lines_.check_key(row.enroll, splitter_.row());
     lines_.check_key(row.test, splitter_.row());
     // A fourth field that is no label shows that the third may not be the score.
     if (layout_.is_plain && cells_.size() > 3 && !cells_[3].empty()) row.is_target = parse_label(3);
-  } else if (layout_.target) {
-    row.is_target = parse_label(*layout_.target);
   }
+  if (layout_.target && (wanted_ == WantedCells::labels || wanted_ == WantedCells::labels_and_keys))
+    row.is_target = parse_label(*layout_.target);
   ++rows_;
   return true;
 }

@@ -17,8 +17,7 @@ struct ScoreRow {
 /// The rows of a score file, in order. A row that cannot be read is refused, never passed over.
 class ScoreReader {
  public:
-  /// Rows have their keys if `needs_keys`, and otherwise their labels, if `has_labels`.
-  ScoreReader(const ScoreFile& file, bool needs_keys, const Execution& execution);
+  ScoreReader(const ScoreFile& file, WantedCells wanted, const Execution& execution);
 
   /// False at the end.
   bool next(ScoreRow& row);
@@ -29,6 +28,9 @@ class ScoreReader {
   [[nodiscard]] LabelledScores description() const;
 
  private:
+  [[nodiscard]] bool is_headed(std::string_view heading) const {
+    return equal_but_for_case(layout_.heading, heading);
+  }
   [[nodiscard]] std::string place() const { return lines_.place(splitter_.row()); }
   bool take_cells();
   void check_width() const;
@@ -36,6 +38,7 @@ class ScoreReader {
   [[nodiscard]] bool parse_label(Index column) const;
 
   const Execution& execution_;
+  WantedCells wanted_;
   bool allow_infinite_;
   LineReader lines_;
   std::string_view unread_;

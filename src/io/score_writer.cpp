@@ -1,6 +1,8 @@
+#include <cmath>
 #include <utility>
 
 #include "compute/parallel.h"
+#include "io/score_layout.h"
 #include "io/score_lines.h"
 
 namespace lingauss {
@@ -63,6 +65,26 @@ void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execut
   }
 }
 
+void ScoreWriter::write_scores(const LabelledScores& trials, std::span<const double> scores,
+                               const Execution& execution) {
+  constexpr std::size_t kBytesAtOnce = std::size_t{1} << 20;
+  if (trials.sides.rows() != std::ssize(scores))
+    fail("there are ", scores.size(), " scores for the keys of ", trials.sides.rows(), " trials");
+  const Keys cells = cells_of(trials.keys, format_);
+  write_header({"enroll", "test"});
+  std::string out;
+  for (Index i = 0; i < std::ssize(scores); ++i) {
+    if (std::isnan(scores[i])) continue;
+    out.append(cells[trials.sides(i, 0)]).append(1, format_.delimiter).append(cells[trials.sides(i, 1)]);
+    append_score(out, scores[i], Precision::float64, format_);
+    if (out.size() < kBytesAtOnce) continue;
+    output_.write(out);
+    out.clear();
+    poll(execution, {"Writing scores", i, std::ssize(scores)});
+  }
+  output_.write(out);
+}
+
 void ScoreWriter::write_matches(const Keys& probes, const std::vector<std::string>& labels,
                                 const Matches& matches, Precision precision) {
   const bool is_table = format_.delimiter != ' ';
@@ -73,7 +95,7 @@ void ScoreWriter::write_matches(const Keys& probes, const std::vector<std::strin
     for (Index j = 0; j < matches.indices.cols(); ++j) {
       const Index match = matches.indices(i, j);
       if (match < 0 && j > 0) break;
-      std::string_view label = is_table ? "" : "<unknown>";
+      std::string_view label = is_table ? "" : kUnknownMatch;
       if (match >= 0) label = labels[match];
       if (label.starts_with('\0')) label.remove_prefix(1);  // Python marks a label that is a number.
       require_one_word(label, format_);

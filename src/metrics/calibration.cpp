@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "compute/parallel.h"
 #include "metrics/regression.h"
 
 namespace lingauss {
@@ -18,7 +19,8 @@ Matrix curved_column(std::span<const double> scores, const ScoreCurve& curve, In
 
 Regression regress_on_curve(std::span<const double> targets, std::span<const double> nontargets,
                             const ScoreCurve& curve, Index most = std::numeric_limits<Index>::max()) {
-  return logistic_regression(curved_column(targets, curve, most), curved_column(nontargets, curve, most));
+  return logistic_regression(curved_column(targets, curve, most), curved_column(nontargets, curve, most),
+                             kSerial);
 }
 
 Calibration rising_line(const Regression& regression) {
@@ -32,7 +34,9 @@ Calibration rising_line(const Regression& regression) {
   return {regression.fusion.weights[0], regression.fusion.offset};
 }
 
-ScoreCurve choose_curve(std::span<const double> targets, std::span<const double> nontargets) {
+}  // namespace
+
+ScoreCurve choose_score_curve(std::span<const double> targets, std::span<const double> nontargets) {
   // Enough trials of a class to compare curves with two parameters.
   constexpr Index kMostTrials = 20'000;
   // Each bend must be worth about as much as Akaike's criterion asks of two more parameters, in nats for the
@@ -55,29 +59,32 @@ ScoreCurve choose_curve(std::span<const double> targets, std::span<const double>
     for (const double nats : {0.25, 1.0, 4.0}) consider({centre, nats / line.slope});
   }
   if (best.straight()) return best;
-  for (const double step : {1.0, 0.5, 0.25}) {
-    const auto [centre, width] = best;
-    for (const double signed_step : {-step, step}) {
-      consider({centre + signed_step * width / 2, width});
-      consider({centre, width * std::exp2(signed_step)});
-    }
+  // A compass search. The loss is so flat near its minimum that finer steps gain nothing.
+  constexpr int kMostRounds = 8;
+  constexpr double kLeastStep = 0.25;
+  double step = 1;
+  for (int round = 0; round < kMostRounds && step >= kLeastStep; ++round) {
+    const ScoreCurve before = best;
+    for (const double signed_step : {-step, step})
+      consider({before.centre + signed_step * before.width / 2, before.width});
+    const double centre = best.centre;
+    for (const double signed_step : {-step, step}) consider({centre, before.width * std::exp2(signed_step)});
+    if (best == before) step /= 2;
   }
   return least_loss < loss_to_beat ? best : ScoreCurve();
 }
-
-}  // namespace
 
 Calibration fit_calibration(std::span<const double> targets, std::span<const double> nontargets) {
   return rising_line(regress_on_curve(targets, nontargets, {}));
 }
 
 CurveCalibration fit_curve_calibration(std::span<const double> targets, std::span<const double> nontargets) {
-  const ScoreCurve curve = choose_curve(targets, nontargets);
+  const ScoreCurve curve = choose_score_curve(targets, nontargets);
   return {curve, rising_line(regress_on_curve(targets, nontargets, curve))};
 }
 
-Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets) {
-  return logistic_regression(targets, nontargets).fusion;
+Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets, const Execution& execution) {
+  return logistic_regression(targets, nontargets, execution).fusion;
 }
 
 }  // namespace lingauss

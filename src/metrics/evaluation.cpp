@@ -3,6 +3,7 @@
 
 #include "compute/checks.h"
 #include "lingauss/metrics.h"
+#include "metrics/hull.h"
 #include "metrics/logistic.h"
 
 namespace lingauss {
@@ -13,10 +14,6 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 void require_both_classes(std::size_t targets, std::size_t nontargets) {
   if (targets == 0) fail("the trials have no targets; both targets and non-targets are needed");
   if (nontargets == 0) fail("the trials have no non-targets; both targets and non-targets are needed");
-}
-
-double share_below(const std::vector<double>& sorted, double threshold) {
-  return static_cast<double>(std::ranges::lower_bound(sorted, threshold) - sorted.begin()) / sorted.size();
 }
 
 SplitScores split_by_label(std::span<const double> scores, std::span<const bool> is_target,
@@ -114,70 +111,28 @@ std::vector<std::string> Evaluation::warnings() const {
 
 template <class Visit>
 void Evaluation::for_each_distinct_score(Visit visit) const {
-  Index t = 0;
-  Index n = 0;
-  while (t < targets() || n < nontargets()) {
-    const double score =
-        std::min(t < targets() ? targets_[t] : kInfinity, n < nontargets() ? nontargets_[n] : kInfinity);
-    Pool tied{0, 0};
-    for (; t < targets() && targets_[t] == score; ++t) ++tied.targets;
-    for (; n < nontargets() && nontargets_[n] == score; ++n) ++tied.nontargets;
-    visit(score, tied);
-  }
-}
-
-void Evaluation::prepare() {
-  if (!(costs_.p_target > 0 && costs_.p_target < 1)) {
-    fail("p_target is ", costs_.p_target, "; it must lie between 0 and 1");
-  }
-  if (!(costs_.miss_cost > 0 && costs_.false_alarm_cost > 0)) fail("both costs must be positive");
-  std::ranges::sort(targets_);
-  std::ranges::sort(nontargets_);
-  // Pool adjacent violators, until the odds of a target rise with the score.
-  for_each_distinct_score([&](double /*score*/, Pool pool) {
-    while (!pools_.empty() &&
-           pools_.back().targets * pool.nontargets >= pool.targets * pools_.back().nontargets) {
-      pool = {pool.targets + pools_.back().targets, pool.nontargets + pools_.back().nontargets};
-      pools_.pop_back();
-    }
-    pools_.push_back(pool);
+  for_each_tie(targets_, nontargets_, [&](double score, double targets, double nontargets) {
+    visit(score, Pool{targets, nontargets});
   });
 }
 
-double Evaluation::eer() const {
-  double missed = 0;
-  auto accepted = static_cast<double>(nontargets());
-  for (const Pool& pool : pools_) {
-    const double rise = pool.targets / targets();
-    const double share =
-        (accepted / nontargets() - missed / targets()) / (rise + pool.nontargets / nontargets());
-    if (share <= 1) return missed / targets() + share * rise;
-    missed += pool.targets;
-    accepted -= pool.nontargets;
-  }
-  throw std::logic_error("the convex hull does not cross the diagonal");
+void Evaluation::prepare() {
+  check_costs(costs_);
+  std::ranges::sort(targets_);
+  std::ranges::sort(nontargets_);
+  for_each_distinct_score([&](double /*score*/, Pool tied) { add_to_hull(pools_, tied); });
 }
+
+double Evaluation::eer() const { return Hull(pools_).eer(); }
 
 double Evaluation::cost(double miss, double false_alarm) const {
-  const double miss_weight = costs_.miss_cost * costs_.p_target;
-  const double false_alarm_weight = costs_.false_alarm_cost * (1 - costs_.p_target);
-  return (miss_weight * miss + false_alarm_weight * false_alarm) / std::min(miss_weight, false_alarm_weight);
+  return detection_cost(costs_, miss, false_alarm);
 }
 
-double Evaluation::min_dcf() const {
-  double missed = 0;
-  auto accepted = static_cast<double>(nontargets());
-  double least = cost(0, 1);
-  for (const Pool& pool : pools_) {
-    missed += pool.targets;
-    accepted -= pool.nontargets;
-    least = std::min(least, cost(missed / targets(), accepted / nontargets()));
-  }
-  return least;
-}
+double Evaluation::min_dcf() const { return Hull(pools_).least_cost(costs_); }
 
 double Evaluation::actual_dcf() const {
-  const double threshold = std::log(cost(0, 1) / cost(1, 0));
+  const double threshold = bayes_threshold(costs_);
   return cost(share_below(targets_, threshold), 1 - share_below(nontargets_, threshold));
 }
 
@@ -192,14 +147,7 @@ double Evaluation::entropy(double prior_log_odds) const {
 }
 
 double Evaluation::least_entropy(double prior_log_odds) const {
-  double bits = 0;
-  for (const Pool& pool : pools_) {
-    const double target = sigmoid(prior_log_odds) * pool.targets / targets();
-    const double nontarget = sigmoid(-prior_log_odds) * pool.nontargets / nontargets();
-    if (target == 0 || nontarget == 0) continue;
-    bits += target * std::log2(1 + nontarget / target) + nontarget * std::log2(1 + target / nontarget);
-  }
-  return bits;
+  return Hull(pools_).least_entropy(sigmoid(prior_log_odds), sigmoid(-prior_log_odds));
 }
 
 double Evaluation::cllr() const { return entropy(0); }
@@ -215,19 +163,8 @@ Evaluation::CrossEntropy Evaluation::cross_entropy(const Vector& prior_log_odds)
 }
 
 double Evaluation::threshold_at_far(double rate) const {
-  if (!(rate > 0 && rate <= 1)) fail("the false-accept rate is ", rate, "; it must be above 0 and at most 1");
-  constexpr double kRoundingUp = 1 + 1e-12;  // 0.29 of 100 is 29, though the product falls just short.
-  const auto allowed = static_cast<Index>(rate * static_cast<double>(nontargets()) * kRoundingUp);
-  if (allowed == 0) {
-    fail("a false-accept rate of ", rate, " takes at least ", std::ceil(1 / rate),
-         " non-target trials to measure, and there are ", nontargets());
-  }
-  if (allowed >= nontargets()) return std::min(targets_.front(), nontargets_.front());
-  const double highest_rejected = nontargets_[nontargets() - 1 - allowed];
-  if (highest_rejected == kInfinity)
-    fail("no threshold gives a false-accept rate of ", rate,
-         ", since more non-targets than that score infinity");
-  return std::nextafter(highest_rejected, kInfinity);
+  const double threshold = threshold_at_rate(nontargets_, rate, "false-accept rate", "non-target trials");
+  return threshold == -kInfinity ? std::min(targets_.front(), nontargets_.front()) : threshold;
 }
 
 double Evaluation::tar_at_far(double rate) const { return 1 - share_below(targets_, threshold_at_far(rate)); }

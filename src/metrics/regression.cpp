@@ -5,6 +5,7 @@
 
 #include "compute/checks.h"
 #include "compute/decompositions.h"
+#include "compute/reduction.h"
 
 // A trial with margin m has the logistic loss L = log(1 + e^-m). That grows without limit, so one wild trial
 // can flatten the line for all the others. Here L counts in full up to k, and beyond that as
@@ -59,29 +60,12 @@ struct LogisticLoss {
   Vector gradient;
   Matrix hessian;
 
-  LogisticLoss(const TrialClasses& classes, const Objective& objective, const Vector& coefficients)
-      : gradient(Vector::Zero(coefficients.size())),
-        hessian(Matrix::Zero(coefficients.size(), coefficients.size())) {
-    const Index count = coefficients.size() - 1;
-    Vector row = Vector::Ones(count + 1);
-    for (std::size_t c = 0; c < classes.size(); ++c) {
-      const auto& [features, sign, typical] = classes.at(c);
-      const double weight = 1 / static_cast<double>(features.rows() + (objective.supposes_errors ? 1 : 0));
-      const UsualRange* range = objective.range;
-      for (Index i = 0; i < features.rows(); ++i) {
-        for (Index j = 0; j < count; ++j) {
-          row[j] =
-              range != nullptr ? std::clamp(features(i, j), range->low[j], range->high[j]) : features(i, j);
-        }
-        add(row, sign, weight, coefficients, /*bounded=*/range == nullptr);
-      }
-      if (!objective.supposes_errors) continue;
-      row.head(count) = classes.at(1 - c).typical;
-      add(row, sign, weight, coefficients, /*bounded=*/false);
-    }
+  void merge(const LogisticLoss& other) {
+    value += other.value;
+    gradient += other.gradient;
+    hessian += other.hessian;
   }
 
- private:
   void add(const Vector& row, double sign, double weight, const Vector& coefficients, bool bounded) {
     // Beyond this margin the loss is below the rounding of the sum.
     constexpr double kSureMargin = 40;
@@ -101,8 +85,41 @@ struct LogisticLoss {
   }
 };
 
+LogisticLoss loss_at(const TrialClasses& classes, const Objective& objective, const Vector& coefficients,
+                     const Execution& execution) {
+  constexpr Index kTrialsInTask = Index{1} << 16;
+  const Index count = coefficients.size() - 1;
+  const LogisticLoss none{0, Vector::Zero(count + 1), Matrix::Zero(count + 1, count + 1)};
+  const UsualRange* range = objective.range;
+  LogisticLoss total = none;
+  for (std::size_t c = 0; c < classes.size(); ++c) {
+    const TrialClass& trials = classes.at(c);
+    const double weight =
+        1 / static_cast<double>(trials.features.rows() + (objective.supposes_errors ? 1 : 0));
+    const auto add_tile = [&](LogisticLoss& sum, Index first, Index size) {
+      LogisticLoss tile = none;  // The workers' own sums may share a cache line.
+      Vector row = Vector::Ones(count + 1);
+      for (Index i = first; i < first + size; ++i) {
+        for (Index j = 0; j < count; ++j) {
+          const double value = trials.features(i, j);
+          row[j] = range != nullptr ? std::clamp(value, range->low[j], range->high[j]) : value;
+        }
+        tile.add(row, trials.sign, weight, coefficients, /*bounded=*/range == nullptr);
+      }
+      sum.merge(tile);
+    };
+    total.merge(sum_tiles(execution, trials.features.rows(), kTrialsInTask, none, add_tile));
+    if (!objective.supposes_errors) continue;
+    Vector error = Vector::Ones(count + 1);
+    error.head(count) = classes.at(1 - c).typical;
+    total.add(error, trials.sign, weight, coefficients, /*bounded=*/false);
+  }
+  return total;
+}
+
 /// Newton's method, with the step halved until the loss falls. Returns the loss.
-double minimize_loss(const TrialClasses& classes, const Objective& objective, Vector& coefficients) {
+double minimize_loss(const TrialClasses& classes, const Objective& objective, Vector& coefficients,
+                     const Execution& execution) {
   // Newton's method takes about ten steps, and some dozens for scores that are almost separated.
   constexpr int kMostSteps = 200;
   // The loss is near 1, so a gain below this is rounding, as is one that takes a smaller share of a step.
@@ -110,8 +127,9 @@ double minimize_loss(const TrialClasses& classes, const Objective& objective, Ve
   constexpr double kLeastShare = 1e-9;
   // Lets features repeat one another. It damps the steps, and does not move the optimum.
   constexpr double kDamping = 1e-9;
-  LogisticLoss loss(classes, objective, coefficients);
+  LogisticLoss loss = loss_at(classes, objective, coefficients, execution);
   for (int iteration = 0; iteration < kMostSteps; ++iteration) {
+    poll(execution, {"Newton steps", iteration});
     Matrix lower = loss.hessian;
     for (Index j = 0; j < lower.rows(); ++j) lower(j, j) = lower(j, j) > 0 ? lower(j, j) * (1 + kDamping) : 1;
     if (!try_cholesky(lower)) break;
@@ -122,7 +140,7 @@ double minimize_loss(const TrialClasses& classes, const Objective& objective, Ve
     for (double share = 1;; share /= 2) {
       if (share < kLeastShare) return loss.value;
       const Vector next = coefficients + share * step;
-      if (LogisticLoss tried(classes, objective, next); tried.value < loss.value) {
+      if (LogisticLoss tried = loss_at(classes, objective, next, execution); tried.value < loss.value) {
         coefficients = next;
         loss = std::move(tried);
         break;
@@ -189,7 +207,7 @@ double feature_spread(const TrialClasses& classes, Index j, double centre, const
 
 }  // namespace
 
-Regression logistic_regression(Matrix targets, Matrix nontargets) {
+Regression logistic_regression(Matrix targets, Matrix nontargets, const Execution& execution) {
   if (targets.rows() == 0 || nontargets.rows() == 0) fail("a calibration needs both targets and non-targets");
   const Index count = targets.cols();
   if (nontargets.cols() != count)
@@ -217,8 +235,8 @@ Regression logistic_regression(Matrix targets, Matrix nontargets) {
   for (const bool supposes_errors : {false, true}) {
     // The bounded loss has several minima, so it starts from a fit that no trial can pull far.
     coefficients.setZero(count + 1);
-    minimize_loss(classes, {&range, supposes_errors}, coefficients);
-    result.loss = minimize_loss(classes, {nullptr, supposes_errors}, coefficients);
+    minimize_loss(classes, {&range, supposes_errors}, coefficients, execution);
+    result.loss = minimize_loss(classes, {nullptr, supposes_errors}, coefficients, execution);
     // Separated classes drive the weights to infinity. As in Laplace's rule of succession, suppose then that
     // the next trial of each class is an error, so the ratios claim no more than the trials can show.
     if (!separates(classes, coefficients)) break;

@@ -15,6 +15,6 @@ struct Regression {
 
 /// Class-balanced logistic regression with a bounded loss. Rows are trials. The weights are finite, even
 /// where the classes are separated.
-Regression logistic_regression(Matrix targets, Matrix nontargets);
+Regression logistic_regression(Matrix targets, Matrix nontargets, const Execution& execution);
 
 }  // namespace lingauss

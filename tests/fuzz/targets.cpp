@@ -6,7 +6,7 @@
 #include "lingauss/kaldi.h"
 #include "lingauss/labels.h"
 #include "lingauss/model_file.h"
-#include "lingauss/score_files.h"
+#include "lingauss/trial_lists.h"
 
 namespace lingauss::fuzz {
 namespace {
@@ -80,6 +80,11 @@ void use_model(const LowRankGaussian& model) {
   require_numbers(model.impute(probe_rows(model.columns(), true), true, kOneThread).values);
 }
 
+void use_model(const Calibrator& model) {
+  require_numbers(model.transform(probe_rows(model.systems(), false),
+                                  probe_rows(model.columns() - model.systems(), false), true, kOneThread));
+}
+
 void require_pairs(const LabelledScores& read) {
   if (read.scores.size() != read.is_target.size()) throw std::logic_error("scores and labels do not pair up");
   require_numbers(read.scores);
@@ -131,6 +136,14 @@ void read_score_file(std::string_view bytes) {
   }
   allow_refusal(
       [&] { require_pairs(read_scores_of_trials({{"first"}}, {{last}, std::nullopt, option, option})); });
+  allow_refusal([&] { require_numbers(read_matches({{"first"}}, {last}).scores); });
+  allow_refusal([&] {
+    const LabelledScores trials = read_unlabelled_scores({{"first"}}, option);
+    allow_refusal([&] { static_cast<void>(read_scores_like({{last}}, trials, option)); });
+    allow_refusal([&] { static_cast<void>(read_sources(trials, {last})); });
+    allow_refusal([&] { static_cast<void>(read_conditions(trials, {last})); });
+    require_numbers(read_quality(trials, {last}));
+  });
 }
 
 void read_kaldi_model(std::string_view bytes) {

@@ -165,7 +165,13 @@ def test_in_a_browser_the_plots_appear_and_names_stay_text(tmp_path, monkeypatch
     )
     scores, factors, verifier = pages = json.loads(html.unescape(re.search(r">(\[{.*}\])<", dump)[1]))
 
-    assert scores["plots"] == ["DET curve", "Score histograms", "Tippett plot", "Calibration (ECE)"]
+    assert scores["plots"] == [
+        "DET curve",
+        "Score histograms",
+        "Tippett plot",
+        "Calibration (ECE)",
+        "Calibration (PAV)",
+    ]
     assert factors["plots"] == [
         "Loadings",
         "Noise by column",

@@ -27,7 +27,8 @@ def folder(tmp_path, monkeypatch):
 
 def assert_read(call, scores=SCORES, is_target=IS_TARGET):
     result = succeed(f"eval {call} --json")
-    assert json.loads(result.out) == pytest.approx(lingauss.metrics.evaluate(scores, is_target)._figures())
+    expected = lingauss.metrics.evaluate(scores, is_target)._figures()
+    assert {name: json.loads(result.out)[name] for name in expected} == pytest.approx(expected)
     assert result.err == ""
 
 

@@ -49,15 +49,15 @@ def fit(
         values["categorical"] = list(coding.categories_in(coding.modelled))
         record["categorical"] = coding.asked or "auto"
     data.set_column_names(names)
-    saved = kind.fit(data, values, names, _as_json(record), execution)
+    saved = kind.fit(data, values, names, as_json(record), execution)
     if coding:  # Its categories are all known only now.
         return _core.SavedModel(
-            saved.model, saved.summary, None, names, _as_json(record | coding.as_options())
+            saved.model, saved.summary, None, names, as_json(record | coding.as_options())
         )
     return saved
 
 
-def _as_json(record: Mapping[str, Any]) -> str:
+def as_json(record: Mapping[str, Any]) -> str:
     """A generator of random numbers has no place in a model file."""
     return json.dumps(record, default=lambda value: _plain(value, None))
 

@@ -1,87 +1,120 @@
-"""The report on a set of scored trials."""
+"""The report on scored trials or on searches, of one system or several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from numpy.typing import ArrayLike
+from matplotlib.axes import Axes
 
+from .._assessment import LEVEL, Search, System, Table, tables_of
 from . import figures
 from .page import Page
 
+#: More lines than there are colours cannot be told apart.
+_MOST_CURVES = 10
+#: A legend with longer names would cover its plot.
+_LONGEST_LABEL = 32
 
-def evaluation_report(
-    path: str,
-    scores: ArrayLike,
-    is_target: ArrayLike,
-    evaluation: Any,
-    *,
-    source: str,
-    p_target: float = 0.01,
-    is_llr: bool = True,
-    operating_points: Mapping[float, tuple[float, float]] | None = None,
-) -> None:
-    """`operating_points` gives, for a false-accept rate, the true-accept rate and the threshold."""
-    trials = f"{evaluation.n_targets:,} same-source and {evaluation.n_nontargets:,} different-source trials"
-    page = Page("Evaluation of scores", f"{source}: {trials}.")
-    if not is_llr:
-        page.note(
-            "These scores are normalised, so they are not likelihood ratios. "
-            "Actual DCF, Cllr and the calibration plot do not apply, and are left out."
-        )
-    elif evaluation.cllr > 1:
-        page.note(
-            "Cllr is above 1: taken as likelihood ratios, these scores do worse than no evidence. "
-            "Calibrate them before reporting them."
-        )
 
-    rows = [
-        ("EER", f"{100 * evaluation.eer:.3f}%", "The error rate where misses equal false alarms."),
-        (
-            "Minimum DCF",
-            f"{evaluation.min_dcf:.4f}",
-            f"The cost at the best threshold, for a prior of {p_target:g}. 0 is perfect, 1 useless.",
-        ),
-    ]
-    if is_llr:
-        rows += [
-            ("Actual DCF", f"{evaluation.act_dcf:.4f}", "That cost at the threshold that the prior implies."),
-            (
-                "Cllr",
-                f"{evaluation.cllr:.4f}",
-                "The cost of the ratios as they stand. 0 is perfect, 1 useless.",
-            ),
-        ]
-    rows.append(
-        ("Minimum Cllr", f"{evaluation.min_cllr:.4f}", "Cllr if the scores were perfectly calibrated.")
-    )
-    for far, (tar, threshold) in (operating_points or {}).items():
-        meaning = f"Same-source trials accepted at that false-alarm rate. The threshold is {threshold:.6g}."
-        rows.append((f"TAR at FAR {100 * far:g}%", f"{100 * tar:.3f}%", meaning))
-    page.table("Figures", rows)
+def _add_table(page: Page, table: Table, remark: str) -> None:
+    if table.meanings:
+        rows = [[*row, meaning] for row, meaning in zip(table.rows, table.meanings, strict=True)]
+        page.grid(table.heading, [*(table.header or ["", "value"]), "meaning"], rows, remark)
+    else:
+        page.grid(table.heading, table.header, table.rows, remark)
 
-    page.plot(
-        "DET curve",
+
+def _overlay(figure: Any, results: Mapping[str, Any], ax: Axes) -> None:
+    for name, result in results.items():
+        short = name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
+        figure(ax, result, short if len(results) > 1 else None)
+
+
+def _plot_det(page: Page, heading: str, evaluations: Mapping[str, Any]) -> None:
+    caption = (
         "The two errors at every threshold. Nearer the lower left is better. The dot is the EER, which is "
-        "taken on the curve's convex hull and so may lie just below it.",
-        lambda ax: figures.det(ax, evaluation),
+        "taken on the curve's convex hull and so may lie just below it."
     )
+    if len(evaluations) > _MOST_CURVES:
+        caption += f" These are the first {_MOST_CURVES} of {len(evaluations)}."
     page.plot(
-        "Score histograms",
+        heading, caption, partial(_overlay, figures.det, dict(list(evaluations.items())[:_MOST_CURVES]))
+    )
+
+
+def _plot_system(page: Page, system: System, suffix: str) -> None:
+    trials, is_llr, evaluation = (system.scores, system.is_target), system.is_llr, system.figures.evaluation
+    if conditions := {each.name: each.figures.evaluation for each in system.conditions if each.figures}:
+        _plot_det(page, f"DET by condition{suffix}", conditions)
+    page.plot(
+        f"Score histograms{suffix}",
         "Errors come from where the two overlap. Scores far from there may be out of view.",
-        lambda ax: figures.score_histograms(ax, scores, is_target, figures.LLR_LABEL if is_llr else "Score"),
+        lambda ax: figures.score_histograms(ax, *trials, figures.LLR_LABEL if is_llr else "Score"),
     )
     page.plot(
-        "Tippett plot",
-        "Different-source trials above 0 and same-source trials below 0 are misleading evidence."
+        f"Tippett plot{suffix}",
+        "Different-source trials above 0 and same-source trials below 0 are misleading evidence. "
+        "Ratios outside the shaded band are beyond the bounds."
         if is_llr
         else "The share of each kind of trial that a threshold accepts.",
-        lambda ax: figures.tippett(ax, scores, is_target, is_llr=is_llr),
+        lambda ax: figures.tippett(ax, *trials, is_llr=is_llr, bounds=evaluation.bounds if is_llr else None),
     )
-    if is_llr:
-        page.plot(
-            "Calibration (ECE)",
-            "The uncertainty left after seeing a score; lower is better. The solid line should lie near the "
-            "dashed one, and below the dotted one. At 0 its height is Cllr.",
-            lambda ax: figures.ece(ax, evaluation),
-        )
+    if not is_llr:
+        return
+    page.plot(
+        f"Calibration (ECE){suffix}",
+        "The uncertainty left after seeing a score; lower is better. The solid line should lie near the "
+        "dashed one, and below the dotted one, whose peak is 1. At 0 its height is Cllr.",
+        lambda ax: figures.ece(ax, evaluation),
+    )
+    page.plot(
+        f"Calibration (PAV){suffix}",
+        "The steps should follow the diagonal. Where they lie nearer to 0 than it does, the ratios overstate "
+        "the evidence.",
+        lambda ax: figures.pav(ax, evaluation),
+    )
+
+
+def _describe_systems(page: Page, systems: Sequence[System]) -> None:
+    for system in systems:
+        scores = f"The scores of {system.name}" if len(systems) > 1 else "These scores"
+        if not system.is_llr:
+            page.note(
+                f"{scores} are normalised, so they are not likelihood ratios. The figures and plots of "
+                "calibration do not apply, and are left out."
+            )
+        elif system.figures.evaluation.cllr > 1:
+            page.note(
+                f"{scores} have a Cllr above 1: taken as likelihood ratios, they do worse than no evidence. "
+                "Calibrate them before reporting them."
+            )
+    remark = f"In brackets are {LEVEL:.0%} intervals, from resampling sources."
+    for table in tables_of(systems, only_valid=True):
+        _add_table(page, table, remark if systems[0].figures.bootstrap else "")
+    _plot_det(page, "DET curve", {system.name: system.figures.evaluation for system in systems})
+    for system in systems:
+        _plot_system(page, system, f": {system.name}" if len(systems) > 1 else "")
+
+
+def _describe_searches(page: Page, searches: Sequence[Search]) -> None:
+    for table in tables_of(searches):
+        _add_table(page, table, "These rates hold for a gallery of this size, and fall as it grows.")
+    page.plot(
+        "Cumulative match characteristic",
+        "How far down its list of matches a probe's own source is found.",
+        partial(_overlay, figures.cmc, {search.name: search.identification for search in searches}),
+    )
+
+
+def evaluation_report(path: str, results: Sequence[System | Search]) -> None:
+    searches = [result for result in results if isinstance(result, Search)]
+    title = "Evaluation of a search" if searches else "Evaluation of scores"
+    page = Page(title, ", ".join(result.name for result in results))
+    for result in results:
+        for caution in result.cautions:
+            page.note(caution)
+    if searches:
+        _describe_searches(page, searches)
+    else:
+        _describe_systems(page, [result for result in results if isinstance(result, System)])
     page.save(path)

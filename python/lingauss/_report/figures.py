@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _core
 from .._bridge.trials import as_trial_scores
 
 Array = NDArray[Any]
@@ -19,6 +21,11 @@ _RATE_TICKS = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.
 
 def _probit(rates: ArrayLike) -> Array:
     return np.vectorize(NormalDist().inv_cdf, otypes=[float])(np.clip(rates, 1e-12, 1 - 1e-12))
+
+
+def _listed(label: str | None) -> str | None:
+    """A legend would leave out a name that starts with an underscore."""
+    return "\N{ZERO WIDTH SPACE}" + label if label and label.startswith("_") else label
 
 
 def finish(ax: Axes, x_label: str, y_label: str) -> None:
@@ -64,7 +71,7 @@ def det(ax: Axes, evaluation: Any, label: str | None = None) -> None:
     kept = np.unique(np.r_[crossings - 1, crossings, 0, len(miss)].clip(0, len(miss) - 1))
     name = f"EER {100 * evaluation.eer:.3g}%"
     (line,) = ax.plot(
-        _probit(false_alarm[kept]), _probit(miss[kept]), label=f"{label}: {name}" if label else name
+        _probit(false_alarm[kept]), _probit(miss[kept]), label=f"{_listed(label)}: {name}" if label else name
     )
     equal = _probit(evaluation.eer).clip(low)
     ax.plot(equal, equal, "o", color=line.get_color(), clip_on=False)
@@ -98,7 +105,14 @@ def score_histograms(ax: Axes, scores: ArrayLike, is_target: ArrayLike, score_la
     finish(ax, score_label, "Share of the class's trials (%)")
 
 
-def tippett(ax: Axes, scores: ArrayLike, is_target: ArrayLike, *, is_llr: bool = True) -> None:
+def tippett(
+    ax: Axes,
+    scores: ArrayLike,
+    is_target: ArrayLike,
+    *,
+    is_llr: bool = True,
+    bounds: tuple[float, float] | None = None,
+) -> None:
     targets, nontargets = _by_class(scores, is_target)
     span = _bulk_range(targets, nontargets)
     for values, name, color in [
@@ -112,6 +126,8 @@ def tippett(ax: Axes, scores: ArrayLike, is_target: ArrayLike, *, is_llr: bool =
         )
     if is_llr and span[0] < 0 < span[1]:
         ax.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
+    if bounds is not None:
+        ax.axvspan(*np.divide(bounds, np.log(10)), color="0.88", zorder=0, label="Within the bounds")
     finish(ax, "log₁₀ likelihood ratio" if is_llr else "Score", "Trials at or above this value (%)")
 
 
@@ -128,5 +144,34 @@ def ece(ax: Axes, evaluation: Any) -> None:
         # Badly calibrated scores would flatten the two reference curves, which never pass 1.
         ax.set_yscale("symlog", linthresh=1)
         ax.yaxis.set_major_formatter("{x:g}")
-    ax.set_ylim(0, (6 if highest > 3 else 1.35) * highest)
+    top = (6 if highest > 3 else 1.35) * highest
+    # A good system's curves would lie flat on the axis, so the neutral one may leave the plot.
+    ax.set_ylim(0, 1.8 * actual.max() if 0 < actual.max() < 0.25 else top)
     finish(ax, "Prior log₁₀ odds of the same source", "Empirical cross-entropy (bits)")
+
+
+def pav(ax: Axes, evaluation: Any) -> None:
+    lowest, highest, ratios = (values / np.log(10) for values in _core.pav_map(evaluation._core))
+    mixed = np.isfinite(ratios)
+    shown = np.r_[ratios[mixed], np.array(evaluation.bounds) / np.log(10), -1, 1]
+    scores = np.r_[lowest[mixed], highest[mixed]]
+    # Wild scores would squeeze the steps, so those that overstate tenfold are out of view.
+    shown = np.r_[shown, scores.clip(10 * shown.min(), 10 * shown.max())]
+    low, high = shown.min() - 0.1 * np.ptp(shown), shown.max() + 0.1 * np.ptp(shown)
+    ends = np.column_stack([lowest, highest]).clip(low - 1, high + 1)
+    ax.plot(ends[mixed].ravel(), ratios[mixed].repeat(2), color=ORANGE, label="These scores")
+    for position, i in enumerate(np.flatnonzero(~mixed)):
+        label = None if position else "One class only (infinite)"
+        edge = np.full(2, high if ratios[i] > 0 else low)
+        ax.plot(ends[i].clip(low, high), edge, "o-", color=BLUE, markersize=3, clip_on=False, label=label)
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle=":", label="Perfect calibration")
+    ax.set(xlim=(low, high), ylim=(low, high))
+    finish(ax, "log₁₀ likelihood ratio as given", "log₁₀ likelihood ratio that the trials show")
+
+
+def cmc(ax: Axes, identification: Any, label: str | None = None) -> None:
+    ranks = np.unique(np.geomspace(1, identification.max_rank, _CURVE_POINTS).round().astype(int))
+    rates = [100 * identification.rank(rank) for rank in ranks]
+    ax.plot(ranks, rates, marker="o" if len(ranks) <= 30 else "", markersize=4, label=_listed(label))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    finish(ax, "Rank", "Enrolled probes found (%)")

@@ -156,6 +156,21 @@ def _describe_mixture(page: Page, saved: _core.SavedModel, model: _core.Mixture)
     )
 
 
+def _describe_calibrator(page: Page, model: _core.Calibrator, trials: int) -> None:
+    rows: list[tuple[str, ...]] = [("Training trials", f"{trials:,}")]
+    for j, weight in enumerate(model.weights):
+        is_system = j < model.systems
+        curve = model.curves[j] if is_system else None
+        name = f"system {j + 1}" if is_system else f"side information {j - model.systems + 1}"
+        meaning = "After a curve with the centre {:.4g} and the width {:.4g}.".format(*curve) if curve else ""
+        rows.append((f"Weight of {name}", f"{weight:.4g}", meaning))
+    bounds = "{:.2f} to {:.2f}".format(*(bound / math.log(10) for bound in model.bounds))
+    rows.append(("Offset", f"{model.offset:.4g}", "Added to give the natural-log likelihood ratio."))
+    page.table(
+        "Model", [*rows, ("Bounds (log₁₀)", bounds, "The training trials support no ratio beyond them.")]
+    )
+
+
 def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
     """`source` is the name of the model's file."""
     page = Page(_TITLES.get(saved.estimator, saved.estimator), source)
@@ -170,6 +185,8 @@ def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
     elif isinstance(saved.model, _core.Imputer):
         page.table("Model", _fit_rows(saved))
         describe_imputer(page, saved)
+    elif isinstance(saved.model, _core.Calibrator):
+        _describe_calibrator(page, saved.model, saved.summary.rows)
     else:
         _describe_verifier(page, saved)
     if len(saved.summary.log_likelihood_history) > 2:

@@ -23,6 +23,8 @@ th { font-weight: 600; width: 20%; }
 th + td { width: 22%; }
 td { font-variant-numeric: tabular-nums; }
 td + td, figcaption, .lead { color: #555; }
+.grid { table-layout: auto; }
+.grid th, .grid td { width: auto; color: inherit; overflow-wrap: break-word; }
 .note { background: #fff4e0; border-left: 4px solid #e69f00; padding: .5em .8em; }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
          gap: 0 2.5em; }
@@ -63,6 +65,17 @@ class Page:
             values = "".join(f"<td>{escape(cell)}</td>" for cell in [*cells, ""][:2])
             self._parts.append(f'<tr><th scope="row">{escape(name)}</th>{values}</tr>')
         self._parts.append("</table>")
+
+    def grid(
+        self, heading: str, header: Sequence[str], rows: Iterable[Sequence[str]], remark: str = ""
+    ) -> None:
+        """A table of any width, whose first column names the rows."""
+        names = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
+        self._parts += [f"<h2>{escape(heading)}</h2>", f'<table class="grid"><thead><tr>{names}</tr></thead>']
+        for name, *cells in rows:
+            values = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+            self._parts.append(f'<tr><th scope="row">{escape(name)}</th>{values}</tr>')
+        self._parts.append("</table>" + (f'<p class="lead">{escape(remark)}</p>' if remark else ""))
 
     def plot(self, heading: str, caption: str, draw: Callable[[Axes], None], height: float = 3.9) -> None:
         image = base64.b64encode(_as_svg(draw, height)).decode()

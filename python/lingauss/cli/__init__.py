@@ -11,7 +11,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import demo, evaluation, filling, fit, foreign, info, scores, search, tables
+from . import calibration, calibrator, demo, evaluation, filling, fit, foreign, info, scores, search, tables
 from ._command import use_for_every_command
 
 app = typer.Typer(
@@ -28,7 +28,9 @@ app.command("fill")(filling.fill)
 app.add_typer(fit.app, name="fit")
 app.command()(scores.score)
 app.command("eval")(evaluation.evaluate)
-app.command()(evaluation.calibrate)
+app.command()(calibration.calibrate)
+fit.app.command("calibrator")(calibrator.fit_calibrator)
+app.command()(calibrator.rescore)
 app.command()(search.search)
 app.command()(search.adapt)
 app.command()(foreign.export)

@@ -69,8 +69,26 @@ def _own_facts(saved: "_core.SavedModel") -> dict[str, Any]:
     return _verification_facts(saved)
 
 
+def _calibrator_facts(saved: "_core.SavedModel", model: "_core.Calibrator") -> dict[str, Any]:
+    return {
+        "estimator": saved.estimator,
+        "parameters": json.loads(saved.options),
+        "n_trials": saved.summary.rows,
+        "n_systems": model.systems,
+        "weights_": model.weights.tolist(),
+        "offset_": model.offset,
+        "curves_": model.curves if any(model.curves) else None,
+        "bounds_": model.bounds,
+        "warnings": saved.summary.warnings,
+    }
+
+
 def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     """Keys that end in an underscore are the Python estimator's attributes."""
+    from .._core import Calibrator
+
+    if isinstance(saved.model, Calibrator):
+        return _calibrator_facts(saved, saved.model)
     summary = saved.summary
     parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lingauss/calibration.h"
+#include "lingauss/execution.h"
+#include "lingauss/summary.h"
+#include "lingauss/warnings.h"
+
+namespace lingauss {
+
+/// Turns the scores of one or more systems, with any side information, into natural-log likelihood ratios. A
+/// row is a trial: `scores` has a column for each system, and `quality` may be empty.
+class Calibrator {
+ public:
+  struct Parameters {
+    /// One for each system.
+    std::vector<ScoreCurve> curves;
+    /// Of the systems' curved scores, then of the side information.
+    Fusion fusion;
+    /// Of the ratios of the training trials.
+    Bounds bounds;
+    /// The least and the greatest value in training of each column of side information.
+    Vector least_quality;
+    Vector greatest_quality;
+  };
+
+  explicit Calibrator(Parameters parameters);
+
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
+  [[nodiscard]] Index systems() const { return std::ssize(parameters_.curves); }
+  /// Of the scores and the side information together.
+  [[nodiscard]] Index columns() const { return parameters_.fusion.weights.size(); }
+
+  /// `bounded` clips the ratios to the bounds.
+  [[nodiscard]] Vector transform(Rows scores, Rows quality = {}, bool bounded = false,
+                                 const Execution& execution = {}, Warnings* warnings = nullptr) const;
+
+ private:
+  Parameters parameters_;
+};
+
+struct CalibratorOptions {
+  /// Whether each system's scores may pass a `ScoreCurve` first.
+  bool curve = false;
+};
+
+struct CalibratorFit {
+  Calibrator model;
+  FitSummary summary;
+};
+
+/// By `fit_fusion`. A weight may be negative, so distances will do as scores.
+CalibratorFit fit_calibrator(Rows scores, std::span<const bool> is_target, Rows quality = {},
+                             const CalibratorOptions& options = {}, const Execution& execution = {});
+
+}  // namespace lingauss

@@ -1,0 +1,176 @@
+#include "lingauss/calibrator.h"
+
+#include <algorithm>
+
+#include "compute/checks.h"
+#include "compute/parallel.h"
+
+namespace lingauss {
+namespace {
+
+void require_row_each(Rows scores, Rows quality) {
+  if (quality.cols() > 0 && quality.rows() != scores.rows())
+    fail("there are scores of ", scores.rows(), " trials, but side information of ", quality.rows());
+}
+
+/// Trial `i`'s scores, then its side information.
+void copy_features(Rows scores, Rows quality, Index i, double* features) {
+  scores.copy_row(i, features);
+  if (quality.cols() > 0) quality.copy_row(i, features + scores.cols());
+  for (Index j = 0; j < scores.cols() + quality.cols(); ++j) {
+    if (std::isfinite(features[j])) continue;
+    const bool is_score = j < scores.cols();
+    fail_at_row(i, "holds ", std::isnan(features[j]) ? "NaN" : "infinity", " in column ",
+                is_score ? j : j - scores.cols(), is_score ? " of the scores" : " of the side information",
+                "; a calibrator needs every value");
+  }
+}
+
+Matrix features_of_class(Rows scores, Rows quality, std::span<const bool> is_target, bool targets) {
+  Matrix features(std::ranges::count(is_target, targets), scores.cols() + quality.cols());
+  if (features.rows() == 0)
+    fail("the trials have no ", targets ? "targets" : "non-targets",
+         "; both targets and non-targets are needed");
+  for (Index i = 0, row = 0; i < scores.rows(); ++i) {
+    if (is_target[i] == targets) copy_features(scores, quality, i, &features(row++, 0));
+  }
+  return features;
+}
+
+/// Whether most of a system's targets lie below most of its non-targets, as distances do.
+bool runs_downward(std::span<const double> targets, std::span<const double> nontargets) {
+  // Enough to tell, and quick to sort.
+  constexpr std::size_t kMostScores = 10'000;
+  const auto thinned = [](std::span<const double> scores) {
+    std::vector<double> kept;
+    for (std::size_t i = 0; i < scores.size(); i += 1 + scores.size() / kMostScores)
+      kept.push_back(scores[i]);
+    return kept;
+  };
+  // Its only other warning is of infinite scores, which a calibrator has refused by now.
+  return !Evaluation(thinned(targets), thinned(nontargets)).warnings().empty();
+}
+
+/// Chooses system `j`'s curve, and passes its scores through it.
+ScoreCurve prepare_system(Matrix& targets, Matrix& nontargets, Index j, const CalibratorOptions& options,
+                          std::vector<std::string>& warnings) {
+  std::vector<double> target_scores(targets.col(j).begin(), targets.col(j).end());
+  std::vector<double> nontarget_scores(nontargets.col(j).begin(), nontargets.col(j).end());
+  const bool is_distance = runs_downward(target_scores, nontarget_scores);
+  if (is_distance) {
+    warnings.push_back(text("The targets of system ", j + 1,
+                            " score lower than its non-targets, so its scores are ",
+                            "taken for distances. If they are not, check that the labels are not swapped."));
+    for (auto* part : {&target_scores, &nontarget_scores})
+      std::ranges::transform(*part, part->begin(), std::negate());
+  }
+  if (!options.curve) return {};
+  ScoreCurve curve = choose_score_curve(target_scores, nontarget_scores);
+  if (is_distance) curve.centre = -curve.centre;
+  for (Matrix* features : {&targets, &nontargets}) {
+    for (double& score : features->col(j)) score = curve(score);
+  }
+  return curve;
+}
+
+std::vector<double> fused_scores(const Matrix& features, const Fusion& fusion) {
+  std::vector<double> ratios(features.rows());
+  for (Index i = 0; i < features.rows(); ++i) ratios[i] = features.row(i).dot(fusion.weights) + fusion.offset;
+  return ratios;
+}
+
+void warn_of_unseen_quality(const Calibrator::Parameters& parameters, Rows quality, Warnings& warnings) {
+  Vector row(quality.cols());
+  Index count = 0;
+  Index first = 0;
+  std::string problem;
+  for (Index i = 0; i < quality.rows(); ++i) {
+    quality.copy_row(i, row.data());
+    for (Index j = 0; j < row.size(); ++j) {
+      const double least = parameters.least_quality[j];
+      const double greatest = parameters.greatest_quality[j];
+      // New trials pass the range a little, but not by its whole width. A constant has no weight.
+      const double width = greatest - least;
+      if (width == 0 || (row[j] >= least - width && row[j] <= greatest + width)) continue;
+      if (count++ == 0) {
+        first = i;
+        problem = text("has ", row[j], " in column ", j, " of the side information, which ran from ", least,
+                       " to ", greatest, " in training");
+      }
+      break;
+    }
+  }
+  if (count > 0)
+    warnings.add(first, count, problem, "Its ratio is extrapolated. Check the units and the order.");
+}
+
+}  // namespace
+
+Calibrator::Calibrator(Parameters parameters) : parameters_(std::move(parameters)) {
+  const auto& [curves, fusion, bounds, least, greatest] = parameters_;
+  if (curves.empty() || least.size() != columns() - systems() || greatest.size() != least.size())
+    fail("a calibrator needs a system, and a weight for each system and each column of side information");
+  const auto is_sound = [](const ScoreCurve& curve) {
+    return std::isfinite(curve.centre) && curve.width > 0;
+  };
+  if (!fusion.weights.allFinite() || !std::isfinite(fusion.offset) ||
+      !std::ranges::all_of(curves, is_sound) || !(bounds.low <= 0 && bounds.high >= 0))
+    fail("a calibrator's parameters are out of range");
+}
+
+Vector Calibrator::transform(Rows scores, Rows quality, bool bounded, const Execution& execution,
+                             Warnings* warnings) const {
+  if (scores.cols() != systems())
+    fail("the calibrator was fitted on the scores of ", systems(), " system(s), and is given ",
+         scores.cols());
+  if (quality.cols() != columns() - systems()) {
+    fail("the calibrator was fitted with ", columns() - systems(),
+         " column(s) of side information (`quality`), ", "and is given ", quality.cols());
+  }
+  require_row_each(scores, quality);
+  constexpr Index kTrialsInTask = Index{1} << 16;
+  const Parameters& own = parameters_;
+  Vector ratios(scores.rows());
+  for_each_tile(execution, scores.rows(), kTrialsInTask, [&](Index first, Index count, int) {
+    Vector features(columns());
+    for (Index i = first; i < first + count; ++i) {
+      copy_features(scores, quality, i, features.data());
+      for (Index j = 0; j < systems(); ++j) features[j] = own.curves[j](features[j]);
+      const double ratio = features.dot(own.fusion.weights) + own.fusion.offset;
+      if (std::isnan(ratio)) fail_at_row(i, "has values so large that its ratio overflows");
+      ratios[i] = bounded ? std::clamp(ratio, own.bounds.low, own.bounds.high) : ratio;
+    }
+  });
+  if (warnings != nullptr && quality.cols() > 0) warn_of_unseen_quality(own, quality, *warnings);
+  return ratios;
+}
+
+CalibratorFit fit_calibrator(Rows scores, std::span<const bool> is_target, Rows quality,
+                             const CalibratorOptions& options, const Execution& execution) {
+  if (scores.cols() == 0) fail("there are no scores");
+  if (scores.rows() != std::ssize(is_target))
+    fail("there are scores of ", scores.rows(), " trials, but ", is_target.size(), " labels");
+  require_row_each(scores, quality);
+  Matrix targets = features_of_class(scores, quality, is_target, true);
+  Matrix nontargets = features_of_class(scores, quality, is_target, false);
+
+  FitSummary summary{.rows = scores.rows()};
+  Calibrator::Parameters parameters{.least_quality = Vector(quality.cols()),
+                                    .greatest_quality = Vector(quality.cols())};
+  for (Index j = 0; j < scores.cols(); ++j) {
+    parameters.curves.push_back(prepare_system(targets, nontargets, j, options, summary.warnings));
+    poll(execution);
+  }
+  for (Index j = 0; j < quality.cols(); ++j) {
+    const Index column = scores.cols() + j;
+    parameters.least_quality[j] = std::min(targets.col(column).minCoeff(), nontargets.col(column).minCoeff());
+    parameters.greatest_quality[j] =
+        std::max(targets.col(column).maxCoeff(), nontargets.col(column).maxCoeff());
+  }
+  parameters.fusion = fit_fusion(targets, nontargets, execution);
+  parameters.bounds =
+      empirical_bounds(fused_scores(targets, parameters.fusion), fused_scores(nontargets, parameters.fusion));
+  return {Calibrator(std::move(parameters)), std::move(summary)};
+}
+
+}  // namespace lingauss

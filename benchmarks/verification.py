@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -66,27 +66,37 @@ def small_model(estimator: type = lingauss.JointBayesian) -> lingauss.JointBayes
     return estimator().fit(draw_vectors(owners, seed=0), owners)
 
 
-@benchmark("fit")
-def fit(scratch: Path) -> None:
+@cache
+def kaldi_plda_seconds(scratch: Path) -> float:
+    archive, _ = training_archive(scratch)
+    run_command(["cksum", archive])  # So that Kaldi, too, finds it in the cache.
+    arguments = [f"ark:{scratch}/spk2utt", f"ark:{archive}", scratch / "plda"]
+    return run_command([kaldi("ivector-compute-plda"), *arguments]).seconds
+
+
+def time_fit(scratch: Path, model: str, repeats: int, peer: str, theirs: float) -> None:
     archive, utt2spk = training_archive(scratch)
     size = archive.stat().st_size
-    least = floor(TRAINING_ROWS * WIDTH**2 / 2, file_bytes=size)
-    run_command(["cksum", archive])  # So that Kaldi, too, finds it in the cache.
-    plda = run_command(
-        [kaldi("ivector-compute-plda"), f"ark:{scratch}/spk2utt", f"ark:{archive}", scratch / "plda"]
+    ours = run_command(
+        [*LINGAUSS, "fit", model, archive, "--labels", utt2spk, "-o", scratch / "model"], repeats
     )
-    lda = run_command(
-        [kaldi("ivector-compute-lda"), "--dim=200", f"ark:{archive}", f"ark:{utt2spk}", scratch / "lda"]
-    )
-    for model, repeats, peer, theirs in (
-        ("joint-bayesian", 7, "ivector-compute-plda", plda.seconds),
-        ("verifier", 2, "ivector-compute-lda and -plda", lda.seconds + plda.seconds),
-    ):
-        ours = run_command(
-            [*LINGAUSS, "fit", model, archive, "--labels", utt2spk, "-o", scratch / "model"], repeats
-        )
-        memory = f"peak {ours.peak_bytes / 1e6:.0f} MB, {ours.peak_bytes / size:.2f} of the archive"
-        report(f"fit {model}, 1M × 256", ours.seconds, peer, theirs, memory, least)
+    memory = f"peak {ours.peak_bytes / 1e6:.0f} MB, {ours.peak_bytes / size:.2f} of the archive"
+    least = floor(TRAINING_ROWS * WIDTH**2 / 2, np.float32, size)
+    report(f"fit {model}, 1M × 256", ours.seconds, peer, theirs, memory, least)
+
+
+@benchmark("fit")
+def fit(scratch: Path) -> None:
+    time_fit(scratch, "joint-bayesian", 7, "ivector-compute-plda", kaldi_plda_seconds(scratch))
+
+
+@benchmark("fit-verifier")
+def fit_verifier(scratch: Path) -> None:
+    plda = kaldi_plda_seconds(scratch)
+    archive, utt2spk = training_archive(scratch)
+    arguments = ["--dim=200", f"ark:{archive}", f"ark:{utt2spk}", scratch / "lda"]
+    lda = run_command([kaldi("ivector-compute-lda"), *arguments]).seconds
+    time_fit(scratch, "verifier", 3, "ivector-compute-lda and -plda", lda + plda)
 
 
 def time_trials(scratch: Path, vectors: int, trials: int) -> None:
@@ -134,6 +144,29 @@ def evaluation(scratch: Path) -> None:
     as_lines, as_table = (run_command([*LINGAUSS, "eval", path, "--same-key"], 3) for path in (lines, table))
     memory = f"peak {as_table.peak_bytes / 1e6:.0f} MB, and {as_lines.peak_bytes / 1e6:.0f} MB for the lines"
     report("eval, a CSV of 4,000,000 scores", as_table.seconds, "the same as lines", as_lines.seconds, memory)
+
+
+@benchmark("intervals")
+def intervals(scratch: Path) -> None:
+    scores, utt2spk = scratch / "labelled.txt", scratch / "labelled.utt2spk"
+    if not utt2spk.exists():
+        # Half are targets, which gives the ROC the most corners.
+        random, count = np.random.default_rng(0), 5_000_000
+        pairs, is_target = random.integers(125_000, size=(count, 2)), np.arange(count) % 2
+        pairs[1::2, 1] = pairs[1::2, 0] // 100 * 100 + pairs[1::2, 1] % 100
+        lines = zip(
+            *pairs.T.tolist(), random.normal(8 * is_target - 4, 2.8).tolist(), is_target.tolist(), strict=True
+        )
+        scores.write_text("".join(f"u{a} u{b} {score:.7g} {label}\n" for a, b, score, label in lines))
+        utt2spk.write_text("".join(f"u{key} s{key // 100}\n" for key in range(125_000)))
+    plain, ours = (
+        run_command([*LINGAUSS, "eval", scores, *flags], 3) for flags in ([], ["--sources", utt2spk])
+    )
+    work, memory = (
+        "eval with intervals, 5,000,000 trials of 1,250 sources",
+        f"peak {ours.peak_bytes / 1e6:.0f} MB",
+    )
+    report(work, ours.seconds, "eval without them", plain.seconds, memory)
 
 
 @benchmark("matrix")

@@ -18,6 +18,12 @@ class Keys {
     ends_.push_back(bytes_.size());
   }
 
+  /// Makes room for `count` keys of `bytes` in all.
+  void reserve(Index count, std::size_t bytes) {
+    bytes_.reserve(bytes);
+    ends_.reserve(count);
+  }
+
   void clear() {
     bytes_.clear();
     ends_.clear();

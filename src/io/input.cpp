@@ -1,6 +1,7 @@
 #include "io/input.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -102,6 +103,11 @@ void Input::refill(std::size_t count) {
     offset_ += got;
     read_size_ = std::min(2 * read_size_, kLargestRead);
   }
+}
+
+std::size_t Input::size() const {
+  struct stat status{};
+  return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
 }
 
 void Input::switch_buffer() {

@@ -29,6 +29,8 @@ class Input {
   void switch_buffer();
   void seek(std::size_t offset);
 
+  /// Of a regular file, and otherwise 0.
+  [[nodiscard]] std::size_t size() const;
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_; }
 

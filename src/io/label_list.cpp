@@ -5,6 +5,18 @@
 namespace lingauss {
 namespace {
 
+/// Growing step by step took a third of the time of reading a million labels.
+void reserve_by_first_line(LabelList& list, const LineReader& lines, std::string_view key) {
+  constexpr double kSpare = 1.1;
+  // A file that only looks long, or starts with an odd line, gets no more.
+  constexpr double kMostLines = 1 << 24;
+  constexpr std::size_t kMostKeyBytes = 64;
+  const auto count = static_cast<Index>(
+      std::min(kMostLines, kSpare * lines.chunks_in_file() * static_cast<double>(lines.lines_in_chunk())));
+  list.keys.reserve(count, count * std::min(key.size(), kMostKeyBytes));
+  list.label_numbers.reserve(count);
+}
+
 /// `read_line(fields, add)` calls `add(key, label)` for each entry of a line. An empty key is a position.
 template <class ReadLine>
 LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
@@ -17,7 +29,10 @@ LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
         !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
     list.label_numbers.push_back(as_before ? list.label_numbers.back() : list.labels.insert(label));
   };
-  for (Fields fields; lines.next_line(fields);) read_line(fields, add);
+  for (Fields fields; lines.next_line(fields);) {
+    if (list.label_numbers.empty()) reserve_by_first_line(list, lines, fields[0]);
+    read_line(fields, add);
+  }
   const FaultyKeys repeated = list.keys.finish();
   if (repeated.count() > 0) fail(list.name, " repeats ", repeated.describe("key"));
   if (list.label_numbers.empty()) fail(list.name, " has no labels");

@@ -11,6 +11,7 @@ namespace lingauss {
 /// repeat, so no index is built until one is asked for out of turn.
 class ListedKeys {
  public:
+  void reserve(Index count, std::size_t bytes) { unindexed_.reserve(count, bytes); }
   void push_back(std::string_view key);
   /// Ends the list, and returns the keys that it repeats.
   FaultyKeys finish();

@@ -89,6 +89,12 @@ class LineReader {
   [[nodiscard]] std::string place(std::string_view field) const;
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  /// How many chunks like the current one the file holds, or 0 if its size is not known.
+  [[nodiscard]] double chunks_in_file() const {
+    return static_cast<double>(input_.size()) / static_cast<double>(std::max<std::size_t>(1, chunk_.size()));
+  }
+  [[nodiscard]] Index lines_in_chunk() const { return lines_in_chunk_; }
+
   /// Refuses a key past the limit. `line` lies in the current chunk.
   void check_key(std::string_view key, std::string_view line) const;
   void check_key(std::string_view key) const { check_key(key, key); }

@@ -31,7 +31,7 @@ def _open_bytes(path: str, name: str) -> Iterator[Any]:
 
 def _encoding_of(file: IO[bytes], most_pieces: int = 1 << 62) -> str:
     """The three encodings agree on ASCII, so the library is shown the first lines that are not."""
-    lines = (b"".join(file.readlines(_PIECE_BYTES)) for _ in range(most_pieces))
+    lines = (file.read(_PIECE_BYTES) + file.readline() for _ in range(most_pieces))
     sample = next((piece for piece in lines if not (piece and piece.isascii())), b"")
     if not sample:
         return "utf-8"

@@ -55,8 +55,11 @@ struct EstimatorKind {
   /// Whether one pass over the data is always enough.
   bool reads_once = false;
   std::vector<Option> options = {};
-  /// Options that are not given keep their defaults. An unknown name or a bad value is refused.
-  std::function<ModelFile(const Dataset&, const OptionValues&, const Execution&)> fit = {};
+  /// Options that are not given keep their defaults. An unknown name or a bad value is refused. `sessions` is
+  /// empty, or what `VerifierOptions` takes.
+  std::function<ModelFile(const Dataset&, const OptionValues&, const Execution&,
+                          std::span<const Index> sessions)>
+      fit = {};
 };
 
 const std::vector<EstimatorKind>& estimator_kinds();

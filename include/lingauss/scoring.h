@@ -23,11 +23,15 @@ class Sets {
   Sets& operator=(Sets&&) noexcept;
   ~Sets();
 
-  /// Adds raw rows. If it throws, nothing was added.
+  /// Adds raw rows. If it throws, nothing was added. All the samples of a set are taken to be of one session.
   /// `sets`: for each row, the number of its set, or -1 to pass over it. Empty makes each row a new set.
   /// `counts`: for each row, how many samples it is the average of. Empty means 1.
   void add(Rows rows, std::span<const Index> sets = {}, std::span<const Index> counts = {},
            const Execution& execution = {}, Warnings* warnings = nullptr);
+  /// Takes each of these sets for one recording session, and joins them: `sets` gives each the number of the
+  /// set that it is a part of. Sessions are independent, where the samples of one share the verifier's
+  /// `session_correlation`. The result can be scored, but neither added to nor enrolled in a gallery.
+  [[nodiscard]] Sets join_sessions(std::span<const Index> sets, const Execution& execution = {}) const;
   /// The last set takes the number of the one removed.
   void remove(Index set);
 

@@ -37,6 +37,13 @@ struct VerifierOptions {
   /// Of the final fit's EM, and of the EM over gaps.
   double tolerance = 1e-6;
   int max_iterations = 200;
+  /// The recording session of each row of the data set, as any integers, or empty. They count within an
+  /// identity. With them, choices and calibration are judged on pairs from different sessions.
+  std::span<const Index> sessions = {};
+  /// Left empty, it is estimated from `sessions`, and is 0 without them.
+  std::optional<double> session_correlation = std::nullopt;
+  /// Whether the calibration may be a curve. Such a verifier cannot `embed`.
+  bool fits_curve = false;
 };
 
 struct Choices {

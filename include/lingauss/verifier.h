@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "lingauss/calibration.h"
 #include "lingauss/joint_bayesian.h"
-#include "lingauss/metrics.h"
 
 namespace lingauss {
 
@@ -54,6 +55,23 @@ struct AdaptationOptions {
   double between_share = 0.7;
 };
 
+/// What a verifier keeps of the trials that it was last recalibrated on.
+struct Recalibration {
+  Index targets = 0;
+  Index nontargets = 0;
+  /// Of those trials, under the calibration that was fitted to them.
+  double eer = 0;
+  double cllr = 0;
+  double min_cllr = 0;
+  /// Of the scores of each recalibration so far, by which a repeat is known.
+  std::vector<Index> digests = {};
+  /// The line before any of them.
+  Calibration first_line = {};
+};
+
+/// The library's own.
+struct Population;
+
 /// Everything between raw vectors and a log-likelihood ratio. Tuned, imported and plain models are all
 /// values of this type. It is immutable, cheap to copy and safe to share between threads.
 class Verifier {
@@ -63,7 +81,26 @@ class Verifier {
     JointBayesian model;
     Pooling pooling = Pooling::after_stages;
     Rescaling rescaling = Rescaling::none;
+    /// For complete rows, after the curve. Both fade to none as gaps take a trial's information.
     Calibration calibration = {};
+    ScoreCurve curve = {};
+    /// Whether a recalibration may bend the curve.
+    bool fits_curve = false;
+    /// The share of a complete pair's information from which on a trial gets the whole calibration.
+    /// With 0, every trial does.
+    double calibration_information = 0;
+    /// The share of the within-identity variance that the samples of one recording session have in common.
+    double session_correlation = 0;
+    /// From 0 to 1. Sets with w times the information of a single pair have their score divided by w to this
+    /// power.
+    double set_damping = 0;
+    /// The scores that the calibration's trials can support, if they are known.
+    std::optional<Bounds> bounds = std::nullopt;
+    /// Whether scores are clipped to them.
+    bool is_bounded = false;
+    std::optional<Recalibration> recalibration = std::nullopt;
+    /// What ordinary rows are like. Null unless identities were held out in training.
+    std::shared_ptr<const Population> population = nullptr;
   };
 
   explicit Verifier(Chain chain);
@@ -78,16 +115,19 @@ class Verifier {
   /// Raw rows after the stages, in the model's coordinates.
   [[nodiscard]] Matrix transform(Rows rows, const Execution& execution = {}) const;
 
-  /// `with_calibration({})` gives raw scores.
+  /// With this line alone, and no bounds. `with_calibration({})` gives raw scores.
   [[nodiscard]] Verifier with_calibration(const Calibration& calibration) const;
-  /// Refits the calibration on scores that this verifier gave.
+  /// The same verifier, with its scores clipped to its bounds. Throws if it has none.
+  [[nodiscard]] Verifier bounded() const;
+  /// Refits the calibration and the bounds on scores that this verifier gave. It refuses the very scores of
+  /// an earlier recalibration, which would correct it twice.
   [[nodiscard]] Verifier recalibrate(std::span<const double> scores, std::span<const bool> is_target) const;
   /// Moves the mean to that of unlabelled rows from a new domain, and widens the covariances where those
   /// rows vary more than the model expects.
   [[nodiscard]] Verifier adapt(const Dataset& data, const AdaptationOptions& options = {},
                                const Execution& execution = {}) const;
 
-  /// Whether every parameter is the same.
+  /// Whether every parameter that a score depends on is the same.
   bool operator==(const Verifier& other) const;
 
  private:

@@ -16,6 +16,9 @@ class Warnings {
   /// `count` rows, of which `row` is the first. `problem` continues the words "row N", and `advice` is a
   /// sentence or two. Warnings with the same advice are of one kind.
   void add(Index row, Index count, std::string problem, std::string advice);
+  /// The same where `column` of that row is at fault, and `problem` continues the words "row N, column C,".
+  /// All such warnings are of one kind.
+  void add(Index row, Index column, Index count, std::string problem, std::string advice);
   /// A warning about no row in particular.
   void add(std::string advice);
 
@@ -23,6 +26,8 @@ class Warnings {
   void name_rows(const std::function<std::string(Index row)>& name_of);
 
   [[nodiscard]] std::vector<std::string> messages() const;
+  /// With the columns' names in place of their numbers.
+  [[nodiscard]] std::vector<std::string> messages(const std::vector<std::string>& columns) const;
 
  private:
   struct Entry {
@@ -31,6 +36,7 @@ class Warnings {
     std::string problem;
     std::string advice;
     std::optional<std::string> name;
+    std::optional<Index> column;
   };
 
   std::vector<Entry> entries_;

@@ -33,13 +33,15 @@ void bind_estimators(nb::module_& module) {
       .def(
           "fit",
           [](const EstimatorKind& self, const Dataset& data, const OptionValues& values,
-             std::vector<std::string> columns, std::string options, const Execution& execution) {
-            ModelFile saved = self.fit(data, values, execution);
+             std::vector<std::string> columns, std::string options, const Execution& execution,
+             std::span<const Index> sessions) {
+            ModelFile saved = self.fit(data, values, execution, sessions);
             saved.columns = std::move(columns);
             saved.options = std::move(options);
             return saved;
           },
-          "data"_a, "values"_a, "columns"_a, "options"_a, "execution"_a, ReleaseGil());
+          "data"_a, "values"_a, "columns"_a, "options"_a, "execution"_a, "sessions"_a.none() = nb::none(),
+          ReleaseGil());
   module.def("estimator_kinds", estimator_kinds, nb::rv_policy::copy);
 }
 

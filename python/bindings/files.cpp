@@ -109,6 +109,7 @@ void bind_labels(nb::module_& module) {
       .def_static("by_labels", &RowGrouper::by_labels, ReleaseGil())
       .def_static("by_spk2utt", &RowGrouper::by_spk2utt, ReleaseGil())
       .def("restart", &RowGrouper::restart)
+      .def_prop_ro("names", [](const RowGrouper& self) { return self.names().keys(); })
       .def(
           "assign",
           [](RowGrouper& self, const Keys& keys, const Keys* labels) {

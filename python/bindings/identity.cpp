@@ -1,6 +1,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "bindings.h"
+#include "lingauss/explanation.h"
 #include "lingauss/gallery.h"
 #include "lingauss/tuning.h"
 
@@ -49,6 +50,12 @@ void bind_verifier(nb::module_& module) {
       .value("weighted", Rescaling::weighted)
       .value("kaldi", Rescaling::kaldi)
       .value("simple", Rescaling::simple);
+  nb::class_<Recalibration>(module, "Recalibration")
+      .def_ro("targets", &Recalibration::targets)
+      .def_ro("nontargets", &Recalibration::nontargets)
+      .def_ro("eer", &Recalibration::eer)
+      .def_ro("cllr", &Recalibration::cllr)
+      .def_ro("min_cllr", &Recalibration::min_cllr);
   nb::class_<Verifier>(module, "Verifier")
       .def_prop_ro("columns", &Verifier::columns)
       .def_prop_ro("model", [](const Verifier& self) -> JointBayesian { return self.model(); })
@@ -63,6 +70,21 @@ void bind_verifier(nb::module_& module) {
                    [](const Verifier& self) {
                      return std::pair(self.chain().calibration.slope, self.chain().calibration.offset);
                    })
+      .def_prop_ro("session_correlation",
+                   [](const Verifier& self) { return self.chain().session_correlation; })
+      .def_prop_ro("curve",
+                   [](const Verifier& self) {
+                     const ScoreCurve& curve = self.chain().curve;
+                     return curve.straight() ? std::nullopt
+                                             : std::optional(std::pair(curve.centre, curve.width));
+                   })
+      .def_prop_ro("bounds",
+                   [](const Verifier& self) {
+                     const std::optional<Bounds>& bounds = self.chain().bounds;
+                     return bounds ? std::optional(std::pair(bounds->low, bounds->high)) : std::nullopt;
+                   })
+      .def_prop_ro("recalibration", [](const Verifier& self) { return self.chain().recalibration; })
+      .def("bounded", &Verifier::bounded)
       .def("raw", [](const Verifier& self) { return self.with_calibration({}); })
       .def("transform", &Verifier::transform, ReleaseGil())
       .def("recalibrate", &Verifier::recalibrate, ReleaseGil())
@@ -78,11 +100,40 @@ void bind_verifier(nb::module_& module) {
 void bind_warnings(nb::module_& module) {
   nb::class_<Warnings>(module, "Warnings")
       .def(nb::init<>())
+      .def("add", nb::overload_cast<std::string>(&Warnings::add))
       .def("name_rows",
            [](Warnings& self, const nb::typed<nb::callable, std::string(Index)>& name_of) {
              self.name_rows([&](Index row) { return nb::cast<std::string>(name_of(row)); });
            })
-      .def("messages", [](const Warnings& self) { return to_texts(self.messages()); });
+      .def(
+          "messages",
+          [](const Warnings& self, const std::vector<std::string>& columns) {
+            return to_texts(self.messages(columns));
+          },
+          "columns"_a = nb::list());
+}
+
+void bind_explanation(nb::module_& module) {
+  nb::class_<Explanation>(module, "Explanation")
+      .def_ro("score", &Explanation::score)
+      .def_ro("bounded_score", &Explanation::bounded_score)
+      .def_ro("raw_score", &Explanation::raw_score)
+      .def_ro("similarity", &Explanation::similarity)
+      .def_ro("typicality", &Explanation::typicality)
+      .def_ro("contributions", &Explanation::contributions)
+      .def_ro("enroll_homogeneity", &Explanation::enroll_homogeneity)
+      .def_ro("test_homogeneity", &Explanation::test_homogeneity)
+      .def_ro("enroll_p_values", &Explanation::enroll_p_values)
+      .def_ro("test_p_values", &Explanation::test_p_values);
+  module.def("typicality", typicality, ReleaseGil());
+  module.def(
+      "explain",
+      [](const Verifier& verifier, Rows enroll, Rows test, std::span<const Index> enroll_sessions,
+         std::span<const Index> test_sessions, const Execution& execution, Warnings* warnings) {
+        return explain(verifier, {enroll, enroll_sessions}, {test, test_sessions}, execution, warnings);
+      },
+      "verifier"_a, "enroll"_a, "test"_a, "enroll_sessions"_a.none(), "test_sessions"_a.none(), "execution"_a,
+      "warnings"_a, ReleaseGil());
 }
 
 void bind_sets(nb::module_& module) {
@@ -95,6 +146,7 @@ void bind_sets(nb::module_& module) {
           "verifier"_a, "float32"_a)
       .def("add", &Sets::add, "rows"_a, "sets"_a.none(), "counts"_a.none(), "execution"_a,
            "warnings"_a = nb::none(), ReleaseGil())
+      .def("join_sessions", &Sets::join_sessions, ReleaseGil())
       .def("normalize_against", &Sets::normalize_against, ReleaseGil())
       .def("__len__", &Sets::size)
       .def_prop_ro("float32", [](const Sets& self) { return self.precision() == Precision::float32; });
@@ -159,6 +211,7 @@ void bind_identity(nb::module_& module) {
   bind_warnings(module);
   bind_sets(module);
   bind_gallery(module);
+  bind_explanation(module);
 }
 
 }  // namespace lingauss

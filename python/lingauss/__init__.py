@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
     from ._estimators.loading import import_kaldi, import_pyannote, load
     from ._estimators.mixture import MixturePPCA
-    from ._estimators.verification import JointBayesian, Verifier
+    from ._estimators.verification import Explanation, JointBayesian, Verifier
 
 __version__ = "0.1.0"
 
@@ -22,6 +22,7 @@ __all__ = [
     "PPCA",
     "BayesianPCA",
     "Calibrator",
+    "Explanation",
     "FactorAnalysis",
     "Gallery",
     "Imputer",
@@ -39,6 +40,7 @@ _HOMES = {
     "PPCA": "latent",
     "BayesianPCA": "latent",
     "Calibrator": "calibrator",
+    "Explanation": "verification",
     "FactorAnalysis": "latent",
     "Gallery": "gallery",
     "Imputer": "imputer",

@@ -97,6 +97,20 @@ KINDS = {
                 "The final fit's EM stops when a step gains less than this, in nats for each training cell.",
             ),
             Option("max_iter", 200, "N", [], "The most steps of that EM."),
+            Option(
+                "session_correlation",
+                "auto",
+                "0..1",
+                ["auto"],
+                "The share of an identity's variation that the samples of one recording session have in common. `'auto'` estimates it from the training rows' sessions, and is 0 without them.",
+            ),
+            Option(
+                "calibration",
+                "line",
+                None,
+                ["line", "curve"],
+                "`'curve'` may draw in extreme scores, which usually gives better ratios, but no `embed`.",
+            ),
         ],
     ),
     "JointBayesian": Kind(
@@ -314,6 +328,8 @@ class VerifierOptions:
         random_state: Any = 0,
         tol: float = 1e-06,
         max_iter: int = 200,
+        session_correlation: float | str = "auto",
+        calibration: str = "line",
         n_threads: int | None = None,
     ) -> None:
         """
@@ -344,6 +360,11 @@ class VerifierOptions:
             The final fit's EM stops when a step gains less than this, in nats for each training cell.
         max_iter : int
             The most steps of that EM.
+        session_correlation : float from 0 to 1 or 'auto'
+            The share of an identity's variation that the samples of one recording session have in common.
+            'auto' estimates it from the training rows' sessions, and is 0 without them.
+        calibration : 'line' or 'curve'
+            'curve' may draw in extreme scores, which usually gives better ratios, but no embed.
         n_threads : int or None
             None uses every core.
         """
@@ -359,6 +380,8 @@ class VerifierOptions:
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter
+        self.session_correlation = session_correlation
+        self.calibration = calibration
         self.n_threads = n_threads
 
 

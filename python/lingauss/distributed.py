@@ -22,18 +22,19 @@ from ._dask.partitions import (
 from ._dask.task_graph import require_dask
 from ._estimators.base import Estimator
 from ._estimators.imputer import Imputer
-from ._estimators.scoring import Scoring
+from ._estimators.scoring import Scoring, Side
 
 __all__ = ["fit", "impute", "score_trials"]
 
 AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
 
 
-def fit(estimator: AnyEstimator, X: Any, y: Any = None) -> AnyEstimator:
+def fit(estimator: AnyEstimator, X: Any, y: Any = None, sessions: Any = None) -> AnyEstimator:
     """Fit `estimator` as its own `fit` would on all the rows, and return it.
 
     `X` is a Dask array or data frame in any chunks. `y` gives each row's identity, where the model needs it.
-    It is matched to the rows by position, and may be in other chunks or in memory.
+    It is matched to the rows by position, and may be in other chunks or in memory. A verifier's `sessions` are
+    gathered in memory.
     """
     if not isinstance(estimator, Estimator):
         raise ValueError(f"estimator is {estimator!r}; it must be an estimator of lingauss, such as PPCA()")
@@ -41,11 +42,14 @@ def fit(estimator: AnyEstimator, X: Any, y: Any = None) -> AnyEstimator:
     if y is None:
         estimator._labels(y, LabelNumbers())  # Refuses, if the model needs labels.
     names = estimator._names_in(X._meta)
+    numbers = None if sessions is None else LabelNumbers()(np.asarray(sessions))
+    if numbers is not None and len(numbers) != len(X):
+        raise ValueError(f"there are {len(X)} rows but {len(numbers)} sessions")
     coding = estimator._coding_of(first_rows(X)) if isinstance(estimator, Imputer) else None
     if coding:
         learn_categories(X, coding)
     passes = CollectionPasses(X, y if estimator._needs_labels else None, coding)
-    return estimator._fit(_core.Dataset.remote(passes), names, coding)
+    return estimator._fit(_core.Dataset.remote(passes), names, coding, numbers)
 
 
 def score_trials(
@@ -59,6 +63,9 @@ def score_trials(
     enroll_counts: Any = None,
     cohort: Any = None,
     cohort_nearest: int = 300,
+    enroll_sessions: Any = None,
+    test_sessions: Any = None,
+    bounded: bool = False,
 ) -> Any:
     """Return `estimator.score_trials` as a lazy Dask array, with one task for each chunk of `trials`.
 
@@ -66,6 +73,7 @@ def score_trials(
     """
     dask, array = require_dask(), require_dask("dask.array")
     model = _shared(estimator, "score_trials")
+    estimator._verifier(bounded)  # Refuses now, if it has no bounds.
     if not dask.is_dask_collection(trials):
         pairs = as_integers("trials", trials)
         trials = array.from_array(pairs if pairs.size else pairs.reshape(0, 2), chunks=1 << 20)
@@ -78,11 +86,13 @@ def score_trials(
             value if value is None or dask.is_dask_collection(value) else dask.delayed(value, traverse=False)
         )
 
-    first = dask.delayed(_Side)("enroll", model, whole(enroll), whole(enroll_labels), whole(enroll_counts))
-    second = dask.delayed(_Side)("test", model, whole(test), whole(test_labels), None)
+    first = dask.delayed(_WholeSide)(
+        "enroll", model, *map(whole, (enroll, enroll_labels, enroll_counts, enroll_sessions))
+    )
+    second = dask.delayed(_WholeSide)("test", model, *map(whole, (test, test_labels, None, test_sessions)))
     members, dtype = whole(cohort), np.result_type(_dtype_of(enroll), _dtype_of(test))
     scores = [
-        dask.delayed(_score_block)(model, first, second, block, members, cohort_nearest, dtype)
+        dask.delayed(_score_block)(model, first, second, block, members, cohort_nearest, bounded, dtype)
         for block in blocks_of(trials)
     ]
     return _as_array(scores, trials, (), dtype)
@@ -135,51 +145,60 @@ def _as_array(blocks: list[Any], source: Any, width: tuple[int, ...], dtype: Any
     )
 
 
-class _Side:
+class _WholeSide:
     """The rows of one side of the trials, and the set of each."""
 
-    def __init__(self, name: str, model: Scoring, X: Any, labels: Any, counts: Any) -> None:
+    def __init__(self, name: str, model: Scoring, X: Any, labels: Any, counts: Any, sessions: Any) -> None:
         self.name = name
-        self.rows = model._rows(X)
-        size = len(self.rows)
-        self.sets = np.arange(size) if labels is None else LabelNumbers()(labels)
-        self.counts = None if counts is None else np.full(size, counts) if np.ndim(counts) == 0 else counts
-        for what, values in (("labels", self.sets), ("counts", self.counts)):
+        rows = model._rows(X)
+        size = len(rows)
+        self.all = Side(
+            rows,
+            np.arange(size) if labels is None else LabelNumbers()(labels),
+            None if counts is None else np.full(size, counts) if np.ndim(counts) == 0 else np.asarray(counts),
+            None if sessions is None else LabelNumbers()(sessions),
+        )
+        for what, values in zip(Side._fields, self.all, strict=True):
             if values is not None and len(values) != size:
                 raise ValueError(f"{name}: there are {size} rows but {len(values)} {what}")
 
-    def select(self, indices: Indices) -> tuple[Rows, Indices, Any, Indices]:
-        """The rows, labels and counts of just the sets in `indices`, and `indices` as they then count."""
-        wanted = np.zeros(self.sets.max() + 1, bool)
+    def select(self, indices: Indices) -> tuple[Side, Indices]:
+        """Just the sets in `indices`, and `indices` as they then count."""
+        wanted = np.zeros(self.all.labels.max() + 1, bool)
         if (outside := (indices < 0) | (indices >= len(wanted))).any():
             raise ValueError(
                 f"a trial has the index {indices[outside][0]}, but {self.name} has {len(wanted)} sets"
             )
         wanted[indices] = True
-        kept = wanted[self.sets]
-        counts = None if self.counts is None else np.asarray(self.counts)[kept]
-        return self.rows[kept], self.sets[kept], counts, (np.cumsum(wanted) - 1)[indices]
+        kept = wanted[self.all.labels]
+        some = Side._make(None if values is None else values[kept] for values in self.all)
+        return some, (np.cumsum(wanted) - 1)[indices]
 
 
 def _score_block(
-    model: Scoring, enroll: _Side, test: _Side, trials: Any, cohort: Any, nearest: int, dtype: Any
+    model: Scoring,
+    enroll: _WholeSide,
+    test: _WholeSide,
+    trials: Any,
+    cohort: Any,
+    nearest: int,
+    bounded: bool,
+    dtype: Any,
 ) -> Rows:
     pairs = as_integers("trials", trials)
     if len(pairs) == 0:
         return np.empty(0, dtype)
-    enroll_rows, enroll_sets, counts, left = enroll.select(pairs[:, 0])
-    test_rows, test_sets, _, right = test.select(pairs[:, 1])
+    (first, left), (second, right) = enroll.select(pairs[:, 0]), test.select(pairs[:, 1])
+    verifier = model._verifier(bounded)
 
     def again_on_all_rows() -> None:
         """So that a message counts the rows as the user does."""
-        with Doubts() as doubts:
-            model._sides(
-                enroll.rows, test.rows, enroll.sets, test.sets, enroll.counts, cohort, nearest, doubts
-            )
+        with Doubts(model._saved) as doubts:
+            model._sides(verifier, enroll.all, test.all, cohort, nearest, doubts)
 
     found = _core.Warnings()
     try:
-        sides = model._sides(enroll_rows, test_rows, enroll_sets, test_sets, counts, cohort, nearest, found)
+        sides = model._sides(verifier, first, second, cohort, nearest, found)
     except ValueError:
         again_on_all_rows()
         raise

@@ -194,7 +194,8 @@ bool UnitDowndate::factor_by_blas(double& result) {
   if (!try_cholesky(lower)) return false;
   Matrix whitened = multiply(a, b.transpose());
   solve_lower(lower, whitened);
-  result = b.squaredNorm() + whitened.squaredNorm() - log_determinant(lower);
+  log_volume_ = log_determinant(lower);
+  result = b.squaredNorm() + whitened.squaredNorm() - log_volume_;
   diagonal_.head(rows_) = lower.diagonal();
   table().block(0, width_, rows_, rows_) = lower;
   return true;
@@ -206,20 +207,23 @@ double UnitDowndate::factor_by_columns() {
   return with_simd([this]<int Bytes>() {
     constexpr Index kLanes = Bytes / sizeof(double);
     constexpr double kNearUnderflow = 1e-200;
-    double log_volume = 0;
+    log_volume_ = 0;
     double volume = 1;
     double* products = products_.data();
     for (Index j = 0;; ++j) {
       double* row = cells_.data() + j * stride_;
       dot_all_rows<Bytes>(row, rows_ + 1 - j, stride_, row, tile_count(width_ + j, kLanes) * kLanes,
                           products);
-      if (j == rows_) return products[0] - log_volume - std::log(volume);
+      if (j == rows_) {
+        log_volume_ += std::log(volume);
+        return products[0] - log_volume_;
+      }
       const double pivot = std::max(1 + kDowndateRounding - products[0], kDowndateRounding);
       diagonal_[j] = std::sqrt(pivot);
       const double scale = -1 / diagonal_[j];
       for (Index i = 1; j + i <= rows_; ++i) row[i * stride_ + width_ + j] = scale * products[i];
       volume *= pivot;
-      if (volume < kNearUnderflow) log_volume += std::log(std::exchange(volume, 1));
+      if (volume < kNearUnderflow) log_volume_ += std::log(std::exchange(volume, 1));
     }
   });
 }

@@ -43,6 +43,8 @@ class UnitDowndate {
   double factor();
 
   [[nodiscard]] Matrix lower() const;
+  /// log|M|
+  [[nodiscard]] double log_volume() const { return log_volume_; }
 
  private:
   Eigen::Map<Matrix> table() { return {cells_.data(), rows_ + 1, stride_}; }
@@ -53,6 +55,7 @@ class UnitDowndate {
   Index rows_ = 0;
   Index width_ = 0;
   Index stride_ = 0;
+  double log_volume_ = 0;
   /// Each row of A, then that row of L without its diagonal, then zeros up to a whole vector.
   Vector cells_;
   Vector diagonal_;

@@ -15,6 +15,16 @@ void Warnings::add(Index row, Index count, std::string problem, std::string advi
   }
 }
 
+void Warnings::add(Index row, Index column, Index count, std::string problem, std::string advice) {
+  const auto earlier =
+      std::ranges::find_if(entries_, [](const Entry& entry) { return entry.column.has_value(); });
+  if (earlier == entries_.end()) {
+    entries_.push_back({row, count, std::move(problem), std::move(advice), std::nullopt, column});
+  } else {
+    earlier->count += count;
+  }
+}
+
 void Warnings::add(std::string advice) { add(0, 0, "", std::move(advice)); }
 
 void Warnings::name_rows(const std::function<std::string(Index)>& name_of) {
@@ -23,13 +33,19 @@ void Warnings::name_rows(const std::function<std::string(Index)>& name_of) {
   }
 }
 
-std::vector<std::string> Warnings::messages() const {
+std::vector<std::string> Warnings::messages() const { return messages({}); }
+
+std::vector<std::string> Warnings::messages(const std::vector<std::string>& columns) const {
   std::vector<std::string> messages;
-  for (const auto& [row, count, problem, advice, name] : entries_) {
+  for (const auto& [row, count, problem, advice, name, column] : entries_) {
     const std::string others =
         count > 1 ? text(", like ", count - 1, count > 2 ? " more rows" : " more row") : "";
-    messages.push_back(
-        count == 0 ? advice : text(name.value_or(text("row ", row)), " ", problem, others, ". ", advice));
+    std::string place = name.value_or(text("row ", row));
+    if (column) {
+      place += *column < std::ssize(columns) ? text(", column '", columns[*column], "',")
+                                             : text(", column ", *column, ",");
+    }
+    messages.push_back(count == 0 ? advice : text(place, " ", problem, others, ". ", advice));
   }
   return messages;
 }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "lingauss/error.h"
 #include "lingauss/estimators.h"
 
 // An estimator lists its options once, as calls on an `OptionList` that name the fields of its own structure.
@@ -115,9 +116,15 @@ EstimatorKind with_options(EstimatorKind kind, void (*list)(OptionList&, Options
   };
   Options defaults;
   kind.options = fill_in(defaults, {});
-  kind.fit = [fill_in, fit](const Dataset& data, const OptionValues& given, const Execution& execution) {
+  kind.fit = [fill_in, fit](const Dataset& data, const OptionValues& given, const Execution& execution,
+                            std::span<const Index> sessions) {
     Options options;
     fill_in(options, given);
+    if constexpr (requires { options.sessions; }) {
+      options.sessions = sessions;
+    } else if (!sessions.empty()) {
+      throw InvalidInput("only a verifier takes `sessions`");
+    }
     auto fitted = fit(data, options, execution);
     ModelFile file{std::move(fitted.model), std::move(fitted.summary)};
     if constexpr (requires { fitted.selection; }) file.selection = std::move(fitted.selection);

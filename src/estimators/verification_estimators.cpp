@@ -46,6 +46,12 @@ void list_verifier(OptionList& option, VerifierOptions& options) {
   option.number("tol", options.tolerance, real_from(0), {},
                 "The final fit's EM stops when a step gains less than this, in nats for each training cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps of that EM.");
+  option.number(
+      "session_correlation", options.session_correlation, real_from(0, 1), {{"auto", std::nullopt}},
+      "The share of an identity's variation that the samples of one recording session have in common. "
+      "`'auto'` estimates it from the training rows' sessions, and is 0 without them.");
+  option.choice("calibration", options.fits_curve, {{"line", false}, {"curve", true}},
+                "`'curve'` may draw in extreme scores, which usually gives better ratios, but no `embed`.");
 }
 
 void list_joint_bayesian(OptionList& option, JointBayesianOptions& options) {

@@ -75,13 +75,13 @@ EvidenceForm<T>& Evidence<T>::find_form(const Information& information, const In
 }
 
 template <class T>
-double Evidence<T>::of_set(const SetSums& sets, Index set) {
+SetEvidence Evidence<T>::of_set(const SetSums& sets, Index set) {
   if (recurs(sets, set)) {
     EvidenceForm<T>& own = form(sets.information(set), kNoInformation);
-    return own.quadratic(sets.sum<T>(set)) + own.at_zero();
+    return {own.quadratic(sets.sum<T>(set)) + own.at_zero(), own.at_zero()};
   }
   sum_ = values_at(sets.sum<T>(set), solver_.width()).template cast<double>();
-  return solver_.solve(sets.information(set), kNoInformation, sum_);
+  return {solver_.solve(sets.information(set), kNoInformation, sum_), solver_.at_zero()};
 }
 
 template <class T>
@@ -107,10 +107,11 @@ void Evidence<T>::complete_ratios(const SetSums& first, const SetSums& second, c
 }
 
 template <class T>
-double Evidence<T>::solve_union(const SetSums& first, Index a, const SetSums& second, Index b) {
+Ratio Evidence<T>::solve_union(const SetSums& first, Index a, const SetSums& second, Index b) {
   sum_ = values_at(first.sum<T>(a), solver_.width()).template cast<double>() +
          values_at(second.sum<T>(b), solver_.width()).template cast<double>();
-  return solver_.solve(first.information(a), second.information(b), sum_);
+  const double joint = solver_.solve(first.information(a), second.information(b), sum_);
+  return {joint - (first.evidence(a) + second.evidence(b)), solver_.at_zero()};
 }
 
 template class EvidenceForm<float>;

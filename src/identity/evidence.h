@@ -13,6 +13,13 @@ namespace lingauss {
 inline constexpr Index kScoresInTask = 8192;
 inline constexpr Index kGappyScoresInTask = 256;
 
+/// The raw log-likelihood ratio of two sets.
+struct Ratio {
+  double value;
+  /// L(0) of their union.
+  double joint_at_zero;
+};
+
 /// L as a function of the sum alone, for all the sets of one `Information`. With C = diag(c) + F'F,
 ///
 ///   L(s) = (sum c s^2 + |F s|^2) / 2 + L(0).
@@ -33,10 +40,11 @@ class EvidenceForm {
   /// Returns `quadratic(sum)`, and writes the posterior mean C s.
   double quadratic_and_mean(const T* sum, T* mean);
 
-  /// The raw log-likelihood ratio of two sets whose union has this form.
-  double ratio(const SetSums& first, Index a, const SetSums& second, Index b) {
-    return quadratic(first.sum<T>(a), second.sum<T>(b)) +
-           (at_zero_ - (first.evidence(a) + second.evidence(b)));
+  /// Of two sets whose union has this form.
+  Ratio ratio(const SetSums& first, Index a, const SetSums& second, Index b) {
+    return {
+        quadratic(first.sum<T>(a), second.sum<T>(b)) + (at_zero_ - (first.evidence(a) + second.evidence(b))),
+        at_zero_};
   }
 
   /// c
@@ -69,16 +77,15 @@ class Evidence {
     return kept_form(information, other);
   }
 
-  double of_set(const SetSums& sets, Index set);
+  SetEvidence of_set(const SetSums& sets, Index set);
 
-  /// The raw log-likelihood ratio of two sets.
-  double ratio(const SetSums& first, Index a, const SetSums& second, Index b) {
+  Ratio ratio(const SetSums& first, Index a, const SetSums& second, Index b) {
     if (recurs(first, a) && recurs(second, b))
       return form(first.information(a), second.information(b)).ratio(first, a, second, b);
-    return solve_union(first, a, second, b) - (first.evidence(a) + second.evidence(b));
+    return solve_union(first, a, second, b);
   }
 
-  /// The same for each pair of indices in `pairs`, where no set has gaps.
+  /// The ratio of each pair of indices in `pairs`, where no set has gaps.
   void complete_ratios(const SetSums& first, const SetSums& second, const Index* pairs,
                        std::span<double> ratios);
 
@@ -114,7 +121,7 @@ class Evidence {
     return *slot.form;
   }
   EvidenceForm<T>& find_form(const Information& information, const Information& other);
-  double solve_union(const SetSums& first, Index a, const SetSums& second, Index b);
+  Ratio solve_union(const SetSums& first, Index a, const SetSums& second, Index b);
 
   EvidenceSolver solver_;
   Vector sum_;

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "identity/set_sums.h"
-#include "lingauss/metrics.h"
+#include "identity/evidence.h"
+#include "identity/fading_calibration.h"
 
 namespace lingauss {
 
@@ -16,14 +16,14 @@ struct Scorer {
   const JointBayesian& model;
   const SetSums& first;
   const SetSums& second;
-  Calibration calibration;
+  FadingCalibration calibration;
 
   /// The score of two sets with this raw ratio.
   template <class T>
-  [[nodiscard]] T calibrated(Index a, Index b, double ratio) const {
-    return first.is_empty(a) || second.is_empty(b)
-               ? 0
-               : static_cast<T>(calibration.slope * ratio + calibration.offset);
+  [[nodiscard]] T calibrated(Index a, Index b, const Ratio& ratio) const {
+    if (first.is_empty(a) || second.is_empty(b)) return 0;
+    const auto [slope, offset] = calibration.between(first, a, second, b, ratio.joint_at_zero);
+    return static_cast<T>(slope * ratio.value + offset);
   }
 
   /// `pairs` holds an index into each side for each score.

@@ -86,6 +86,12 @@ SetStatistics& SetStatistics::operator+=(const SetStatistics& other) {
   return *this;
 }
 
+SetStatistics& SetStatistics::operator*=(double weight) {
+  information *= weight;
+  sum *= weight;
+  return *this;
+}
+
 double SetStatistics::evidence(const Vector& psi) const {
   return EvidenceSolver(psi).solve(information, {}, sum);
 }

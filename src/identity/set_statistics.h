@@ -67,6 +67,8 @@ struct SetStatistics {
   Vector sum;
 
   SetStatistics& operator+=(const SetStatistics& other);
+  /// As if each sample were `weight` samples.
+  SetStatistics& operator*=(double weight);
   /// L(s)
   [[nodiscard]] double evidence(const Vector& psi) const;
 };
@@ -88,6 +90,8 @@ class EvidenceSolver {
 
   // Of the set last solved, C = diag(c) + (S c)'(S c).
 
+  /// L(0)
+  [[nodiscard]] double at_zero() const { return -(log_growth_ + downdate_.log_volume()) / 2; }
   /// c
   [[nodiscard]] const Vector& variances() const { return variances_; }
   /// S = R^-1 Q, where R R' = I - A A'. The set's Q must still exist.

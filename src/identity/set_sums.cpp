@@ -14,7 +14,18 @@ SetSums::SetSums(AnyMatrix sums, const std::function<Information(Index)>& inform
     : sums_(std::move(sums)) {
   const Index sets = std::visit([](const auto& rows) { return rows.rows(); }, sums_);
   entries_.reserve(sets);
-  for (Index set = 0; set < sets; ++set) entries_.push_back({share(information_of(set)), 0});
+  for (Index set = 0; set < sets; ++set) entries_.push_back({share(information_of(set)), {}});
+}
+
+void SetSums::reweigh(const std::function<double(double)>& weight_of) {
+  for (Index set = 0; set < size(); ++set) {
+    const double weight = weight_of(information(set).count);
+    if (weight == 1) continue;
+    Information weighed = information(set);
+    weighed *= weight;
+    release(std::exchange(entries_[set].shared, share(weighed)));
+    std::visit([&]<class T>(MatrixOf<T>& sums) { sums.row(set) *= static_cast<T>(weight); }, sums_);
+  }
 }
 
 void SetSums::compute_evidence(const JointBayesian& model, const Execution& execution) {
@@ -58,11 +69,11 @@ void SetSums::grow(Index size) {
         sums.middleRows(before, size - before).setZero();
       },
       sums_);
-  for (Index set = before; set < size; ++set) entries_.push_back({share({}), 0});
+  for (Index set = before; set < size; ++set) entries_.push_back({share({}), {}});
 }
 
 void SetSums::assign(Index set, const SetSums& source, Index source_set) {
-  const Entry copy{share(source.information(source_set)), source.evidence(source_set)};
+  const Entry copy{share(source.information(source_set)), source.entries_[source_set].evidence};
   release(std::exchange(entries_[set], copy).shared);
   std::visit([&]<class T>(
                  MatrixOf<T>& sums) { sums.row(set) = std::get<MatrixOf<T>>(source.sums_).row(source_set); },

@@ -17,6 +17,12 @@ inline Vector scoring_variances(const JointBayesian& model) {
   return model.parameters().between_variances.head(model.rank());
 }
 
+/// L at a set's sum, and at 0.
+struct SetEvidence {
+  double value = 0;
+  double at_zero = 0;
+};
+
 /// The `SetStatistics` of many sets, stored for scoring: the sums side by side in float32 or float64, each
 /// distinct `Information` once, and each set's evidence.
 class SetSums {
@@ -28,6 +34,8 @@ class SetSums {
   SetSums(SetSums&&) = default;
   SetSums& operator=(SetSums&&) = default;
 
+  /// Counts each sample of a set as `weight_of(count)` samples. It comes before `compute_evidence`.
+  void reweigh(const std::function<double(double count)>& weight_of);
   void compute_evidence(const JointBayesian& model, const Execution& execution);
 
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
@@ -45,7 +53,8 @@ class SetSums {
   /// Sets with equal information give the same object.
   [[nodiscard]] const Information& information(Index set) const { return entries_[set].shared->first; }
   [[nodiscard]] bool is_empty(Index set) const { return information(set).count == 0; }
-  [[nodiscard]] double evidence(Index set) const { return entries_[set].evidence; }
+  [[nodiscard]] double evidence(Index set) const { return entries_[set].evidence.value; }
+  [[nodiscard]] double at_zero(Index set) const { return entries_[set].evidence.at_zero; }
   /// total += the set's statistics
   void add_to(SetStatistics& total, Index set) const;
 
@@ -56,6 +65,9 @@ class SetSums {
   [[nodiscard]] bool has_gaps() const {
     return std::ranges::any_of(table_, [](const auto& entry) { return !entry.first.lost.empty(); });
   }
+
+  /// Whether any set is worth more than one sample.
+  [[nodiscard]] bool has_pooled_sets() const { return !table_.empty() && table_.rbegin()->first.count > 1; }
 
   void append(SetSums more);
   /// Adds empty sets until there are `size`. Nothing changes if they do not fit in memory.
@@ -71,7 +83,7 @@ class SetSums {
 
   struct Entry {
     Table::iterator shared;
-    double evidence;
+    SetEvidence evidence;
   };
 
   /// Counts one more set with this information.

@@ -28,10 +28,17 @@ Index TileFiller<T>::most_columns(const Scorer& scorer) {
 }
 
 template <class T>
+ScoreFactors<T> TileFiller<T>::factors_of(const Run& rows, const Run& columns) {
+  EvidenceForm<T>& form = joint(rows, columns);
+  return {form, scorer_.calibration.between(scorer_.first, rows.sets[0], scorer_.second, columns.sets[0],
+                                            form.at_zero())};
+}
+
+template <class T>
 const typename TileFiller<T>::Left& TileFiller<T>::left(const Run& rows, const Run& columns) {
   const Key key(rows.sets.data(), columns.information);
   if (std::exchange(left_key_, key) == key) return left_;
-  const ScoreFactors<T> factors(joint(rows, columns), scorer_.calibration);
+  const ScoreFactors<T> factors = factors_of(rows, columns);
   left_.factors.resize(rows.size(), scorer_.model.rank());
   left_.terms.resize(rows.size());
   for (Index i = 0; i < rows.size(); ++i)
@@ -44,7 +51,7 @@ template <class T>
 const T* TileFiller<T>::right_terms(const Run& rows, const Run& columns) {
   const Key key(columns.sets.data(), rows.information);
   if (std::exchange(right_terms_key_, key) == key) return right_terms_.data();
-  const ScoreFactors<T> factors(joint(rows, columns), scorer_.calibration);
+  const ScoreFactors<T> factors = factors_of(rows, columns);
   auto terms = scratch_matrix(right_terms_, 1, columns.size());
   for (Index j = 0; j < columns.size(); ++j)
     terms(0, j) = factors.right_term(scorer_.second, columns.sets[j]);

@@ -45,6 +45,7 @@ class TileFiller {
   /// A run, and the information of the other side, on which its factors and terms depend.
   using Key = std::pair<const Index*, const Information*>;
 
+  ScoreFactors<T> factors_of(const Run& rows, const Run& columns);
   void fill_pairs(const Run& rows, const Run& columns, View<T>& out);
   void multiply_panels(const Run& rows, const Run& columns, View<T> out);
   Operand<T> right_factors(const Run& columns);

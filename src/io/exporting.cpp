@@ -30,13 +30,21 @@ void refuse_export(std::string_view format, std::string_view stage) {
        ". Fit a verifier with `compatible_with='", format, "'`");
 }
 
-void note_calibration(const Calibration& calibration, std::vector<std::string>& notes) {
-  if (calibration == Calibration()) return;
-  std::string& note =
-      notes.emplace_back("The format has no place for the calibration. Multiply its scores by ");
-  append_number(note, calibration.slope);
-  append_number(note += " and then add ", calibration.offset);
-  note += " to get this model's.";
+void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& notes) {
+  if (!chain.curve.straight()) {
+    notes.emplace_back(
+        "The format has no place for the calibration's curve, so its scores are this model's raw ones.");
+  } else if (chain.calibration != Calibration()) {
+    std::string& note =
+        notes.emplace_back("The format has no place for the calibration. Multiply its scores by ");
+    append_number(note, chain.calibration.slope);
+    append_number(note += " and then add ", chain.calibration.offset);
+    note += " to get this model's.";
+  }
+  if (chain.session_correlation > 0) {
+    notes.emplace_back(
+        "The format has no place for the session correlation, so only single samples will score alike.");
+  }
 }
 
 }  // namespace lingauss

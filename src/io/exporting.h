@@ -22,7 +22,7 @@ SquareModel square_model(const JointBayesian& model);
 
 [[noreturn]] void refuse_export(std::string_view format, std::string_view stage);
 
-/// Adds the sentence on a calibration that the format has no place for.
-void note_calibration(const Calibration& calibration, std::vector<std::string>& notes);
+/// Adds the sentences on a calibration and a session correlation, which the format has no place for.
+void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& notes);
 
 }  // namespace lingauss

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compute/checks.h"
+#include "verifier/sessions.h"
 #include "verifier/sets.h"
 
 // `gallery.lost` holds matrices Q, and `gallery.lost_owners` the number of each row's matrix. In version 1
@@ -66,14 +67,15 @@ void require_intact(bool holds) {
   if (!holds) fail("it is damaged: its identities do not fit its model");
 }
 
-std::vector<Information> get_informations(const TensorFile& file, Index rank) {
+std::vector<Information> get_informations(const TensorFile& file, const std::vector<Index>& counts,
+                                          const Verifier& verifier) {
+  const Index rank = verifier.model().rank();
   constexpr Index kMostCount = Index{1} << 48;  // Sums of two such counts are exact in a double.
-  std::vector<Index> counts;
-  file.get("gallery.counts", counts);
   std::vector<Information> informations;
   for (const Index count : counts) {
     require_intact(count >= 0 && count <= kMostCount);
-    informations.push_back({static_cast<double>(count)});
+    const auto samples = static_cast<double>(count);
+    informations.push_back({samples * session_weight(samples, verifier.chain().session_correlation)});
   }
 
   std::vector<Index> owners;
@@ -103,8 +105,9 @@ std::vector<Information> get_informations(const TensorFile& file, Index rank) {
   }
   for (std::size_t use = 0; use < uses.sets.size(); ++use) {
     const Index set = uses.sets[use];
+    // No weight is above its set's count, but for rounding.
     require_intact(set >= 0 && set < std::ssize(counts) && matrices.contains(uses.matrices[use]) &&
-                   uses.weights[use] > 0 && uses.weights[use] <= informations[set].count);
+                   uses.weights[use] > 0 && uses.weights[use] <= 2 * informations[set].count);
     informations[set].lost[matrices.at(uses.matrices[use])] += uses.weights[use];
   }
   return informations;
@@ -124,9 +127,7 @@ void put_sets(TensorFile& file, const Sets& sets) {
       [&](const auto& sums) { file.put_view("gallery.sums", sums.data(), {sets.size(), sums.cols()}); },
       state.sets.sums());
   file.put_text("gallery", sets.precision() == Precision::float32 ? "float32" : "float64");
-  std::vector<Index> counts(sets.size());
-  for (Index set = 0; set < sets.size(); ++set) counts[set] = sets.samples(set);
-  file.put("gallery.counts", counts);
+  file.put("gallery.counts", state.samples);
   file.put_view("gallery.raw_sums", state.raw_sums.data(),
                 {std::min(sets.size(), state.raw_sums.rows()), state.raw_sums.cols()});
   put_lost(file, state.sets, sets.verifier().model().rank());
@@ -136,7 +137,8 @@ Sets get_sets(const TensorFile& file, const Verifier& verifier) {
   Sets sets(verifier, file.text_of("gallery") == "float32" ? Precision::float32 : Precision::float64);
   Sets::State& state = sets.state();
   const Index rank = verifier.model().rank();
-  std::vector<Information> informations = get_informations(file, rank);
+  file.get("gallery.counts", state.samples);
+  std::vector<Information> informations = get_informations(file, state.samples, verifier);
   const Index size = std::ssize(informations);
   AnyMatrix sums = get_sums(file, sets.precision());
   std::visit(

@@ -149,7 +149,7 @@ std::vector<std::string> export_kaldi(const Verifier& verifier, const std::files
   std::vector<std::string> notes{
       text("Score with ivector-plda-scoring and ", flags,
            stages.length ? ", after ivector-normalize-length." : ", on raw vectors.")};
-  note_calibration(chain.calibration, notes);
+  note_calibration(chain, notes);
   if (chain.pooling == Pooling::after_stages && (stages.length || chain.rescaling != Rescaling::none)) {
     notes.emplace_back(
         "Kaldi averages an enrolment before scaling it, so only single samples will score alike.");

@@ -110,7 +110,7 @@ PyannoteExport export_pyannote(const Verifier& verifier) {
                          .psi = model.psi}};
   make_loadable(result.arrays);
   note_directions(chain.model, result.notes);
-  note_calibration(chain.calibration, result.notes);
+  note_calibration(chain, result.notes);
   return result;
 }
 

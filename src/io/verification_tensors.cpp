@@ -1,4 +1,5 @@
 #include "io/model_kinds.h"
+#include "verifier/population.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -27,6 +28,79 @@ void chain_fields(const auto& field, auto& chain) {
   field("rescaling", chain.rescaling);
   field("calibration.slope", chain.calibration.slope);
   field("calibration.offset", chain.calibration.offset);
+}
+
+void recalibration_fields(const auto& field, auto& record) {
+  field("recalibration.targets", record.targets);
+  field("recalibration.nontargets", record.nontargets);
+  field("recalibration.eer", record.eer);
+  field("recalibration.cllr", record.cllr);
+  field("recalibration.min_cllr", record.min_cllr);
+  field("recalibration.digests", record.digests);
+  field("recalibration.first_slope", record.first_line.slope);
+  field("recalibration.first_offset", record.first_line.offset);
+}
+
+void distribution_fields(const auto& field, const std::string& name, auto& distribution) {
+  field(name + ".scale", distribution.scale);
+  field(name + ".extra_variance", distribution.extra_variance);
+  field(name + ".knots", distribution.knots);
+  field(name + ".shares", distribution.shares);
+  field(name + ".tail_scale", distribution.tail_scale);
+}
+
+void population_fields(const auto& field, auto& population) {
+  field("population.least", population.least);
+  field("population.most", population.most);
+  field("population.lower_limits", population.lower_limits);
+  field("population.upper_limits", population.upper_limits);
+  field("population.least_length", population.least_length);
+  distribution_fields(field, "population.rows", population.rows);
+  distribution_fields(field, "population.pairs", population.pairs);
+}
+
+/// What held-out trials taught besides the line. Each part is stored only where there is one.
+void put_validation(const FieldWriter& field, const Verifier::Chain& chain) {
+  if (!chain.curve.straight() || chain.session_correlation > 0 || chain.set_damping > 0 || chain.is_bounded)
+    field.file.require_version(2);
+  if (chain.calibration_information > 0) field("calibration.information", chain.calibration_information);
+  if (chain.session_correlation > 0) field("session_correlation", chain.session_correlation);
+  if (chain.set_damping > 0) field("calibration.set_damping", chain.set_damping);
+  if (chain.fits_curve || !chain.curve.straight()) {
+    field("curve.is_fitted", chain.fits_curve);
+    field("curve.centre", chain.curve.centre);
+    field("curve.width", chain.curve.width);
+  }
+  if (chain.bounds) {
+    field("bounds.low", chain.bounds->low);
+    field("bounds.high", chain.bounds->high);
+    field("bounds.clip", chain.is_bounded);
+  }
+  if (chain.recalibration) recalibration_fields(field, *chain.recalibration);
+  if (chain.population) population_fields(field, *chain.population);
+}
+
+void get_validation(const FieldReader& field, Verifier::Chain& chain) {
+  field.if_any("calibration.information", chain.calibration_information);
+  field.if_any("calibration.set_damping", chain.set_damping);
+  field.if_any("session_correlation", chain.session_correlation);
+  if (field.file.has("curve.width")) {
+    field("curve.is_fitted", chain.fits_curve);
+    field("curve.centre", chain.curve.centre);
+    field("curve.width", chain.curve.width);
+  }
+  if (field.file.has("bounds.low")) {
+    Bounds& bounds = chain.bounds.emplace();
+    field("bounds.low", bounds.low);
+    field("bounds.high", bounds.high);
+    field("bounds.clip", chain.is_bounded);
+  }
+  if (field.file.has("recalibration.targets")) recalibration_fields(field, chain.recalibration.emplace());
+  if (field.file.has("population.least")) {
+    Population population;
+    population_fields(field, population);
+    chain.population = std::make_shared<const Population>(std::move(population));
+  }
 }
 
 /// `Step` or `const Step`.
@@ -85,6 +159,7 @@ JointBayesian get_joint_bayesian(const FieldReader& field) {
 void put_verifier(const FieldWriter& field, const Verifier& verifier) {
   const Verifier::Chain& chain = verifier.chain();
   put_joint_bayesian(field, chain.model);
+  put_validation(field, chain);
   chain_fields(field, chain);
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
     field.file.put_text(stage_name(i), std::string(kStageNames[chain.stages[i].index()]));
@@ -94,6 +169,7 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
 
 Verifier get_verifier(const FieldReader& field) {
   Verifier::Chain chain{{}, get_joint_bayesian(field)};
+  get_validation(field, chain);
   chain_fields(field, chain);
   const auto blanks = blank_stages(std::type_identity<Stage>());
   for (std::size_t i = 0; field.file.has(stage_name(i)); ++i) {

@@ -8,8 +8,10 @@
 
 namespace lingauss {
 
-/// Calibrates the fit's verifier on held-out trials, and puts their figures in its selection.
-void calibrate_on_folds(std::span<const HeldOutFold> folds, const VerifierOptions& options, VerifierFit& fit);
+/// Gives the fit's verifier what held-out identities show: its calibration, bounds, session correlation and
+/// population. Their figures go in its selection.
+void calibrate_on_folds(std::span<const HeldOutFold> folds, const VerifierOptions& options, VerifierFit& fit,
+                        const Execution& execution);
 
 /// Where nothing could be held out. `reason` opens the warning.
 void leave_uncalibrated(const std::string& reason, const VerifierOptions& options, VerifierFit& fit);

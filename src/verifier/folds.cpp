@@ -61,7 +61,9 @@ void add_nontargets(const std::vector<Index>& firsts, Random& random, std::vecto
   }
 }
 
-HeldOutTrials draw_trials(const std::vector<Members>& identities, Random& random) {
+/// `may_pair` says which two rows of one identity make a target.
+HeldOutTrials draw_trials(const std::vector<Members>& identities,
+                          const std::function<bool(Index, Index)>& may_pair, Random& random) {
   // No identity may supply most of the targets, however many rows it has.
   constexpr Index kPairsOfTenRows = 45;
   const Index most_pairs = std::max(kPairsOfTenRows, kMostTargets / std::ssize(identities));
@@ -77,7 +79,9 @@ HeldOutTrials draw_trials(const std::vector<Members>& identities, Random& random
     ++result.identities;
     std::vector<Trial> pairs;
     for (Index a = first; a < std::ssize(firsts); ++a) {
-      for (Index b = first; b < a; ++b) pairs.push_back({a, b});
+      for (Index b = first; b < a; ++b) {
+        if (may_pair(result.rows[a], result.rows[b])) pairs.push_back({a, b});
+      }
     }
     keep_at_random(pairs, most_pairs, random);
     result.trials.insert(result.trials.end(), pairs.begin(), pairs.end());
@@ -107,7 +111,7 @@ Moments expected_moments(const IdentityStatistics& statistics, const JointBayesi
 
 }  // namespace
 
-Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
+Folds deal_folds(const TuningSample& sample, std::uint64_t seed, std::span<const Index> sessions) {
   std::vector<Members> identities;
   for (const auto [first, count] : identity_ranges(sample.labels)) {
     Members& members = identities.emplace_back(count);
@@ -117,6 +121,13 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
   std::ranges::shuffle(identities, random);
   const auto singles =
       std::ranges::stable_partition(identities, [](const Members& rows) { return rows.size() > 1; });
+  const auto may_pair = [&](Index a, Index b) {
+    return sessions.empty() || sessions[sample.row_numbers[a]] != sessions[sample.row_numbers[b]];
+  };
+  // Those with several sessions come first, so that every fold gets some.
+  std::stable_partition(identities.begin(), singles.begin(), [&](const Members& rows) {
+    return std::ranges::any_of(rows, [&](Index row) { return may_pair(rows[0], row); });
+  });
   // A fold needs two identities to give non-target trials.
   const Index size = std::min(kMostFolds, (singles.begin() - identities.begin()) / 2);
   if (size < kLeastFolds) return {};
@@ -134,7 +145,8 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed) {
         folds.held_out[0].identities >= kManyIdentities)
       break;
     for (const Members& members : fold) fold_of_label[sample.labels[members[0]]] = folds.size();
-    folds.held_out.push_back(draw_trials(fold, random));
+    folds.held_out.push_back(draw_trials(fold, may_pair, random));
+    if (folds.held_out.back().targets == 0) return deal_folds(sample, seed);
   }
   for (const auto& [label, fold] : fold_of_label) {
     folds.labels.push_back(label);

@@ -25,7 +25,9 @@ struct Folds {
   [[nodiscard]] Index size() const { return std::ssize(held_out); }
 };
 
-Folds deal_folds(const TuningSample& sample, std::uint64_t seed);
+/// With the `sessions` of the data set's rows, targets are pairs from different sessions, if each fold has
+/// some.
+Folds deal_folds(const TuningSample& sample, std::uint64_t seed, std::span<const Index> sessions = {});
 
 /// Identity statistics after a preprocessing: for each fold, and last for the identities in none.
 class FoldPass : public Pass {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compute/checks.h"
+#include "verifier/sets.h"
 
 namespace lingauss {
 
@@ -10,6 +11,8 @@ Gallery::Gallery(Verifier verifier) : sets_(std::move(verifier), Precision::floa
 
 Gallery::Gallery(Sets sets, std::vector<std::string> labels)
     : sets_(std::move(sets)), labels_(std::move(labels)) {
+  if (sets_.state().is_joined)
+    fail("a gallery takes each identity for one session, so it cannot hold joined sets");
   if (std::ssize(labels_) != size())
     fail("there are ", size(), " identities but ", labels_.size(), " labels");
   for (Index i = 0; i < size(); ++i) {

@@ -39,8 +39,8 @@ Membership::Membership(std::span<const Index> numbers) {
   starts_.push_back(std::ssize(rows_));
 }
 
-SetSums pool_sets(const SetSums& earlier, const SetSums& added, const Membership& members,
-                  const Execution& execution) {
+SetSums pool_sets(const SetSums& added, const Membership& members,
+                  const std::function<void(Index, SetStatistics&)>& begin, const Execution& execution) {
   constexpr Index kSetsInTask = 1024;
   const Index count = std::ssize(members.sets());
   std::vector<Information> informations(count);
@@ -52,7 +52,7 @@ SetSums pool_sets(const SetSums& earlier, const SetSums& added, const Membership
           for (Index place = first; place < first + size; ++place) {
             SetStatistics total;
             total.sum.setZero(rows.cols());
-            if (const Index set = members.sets()[place]; set < earlier.size()) earlier.add_to(total, set);
+            if (begin) begin(members.sets()[place], total);
             for (const Index row : members.rows(place)) added.add_to(total, row);
             sums.row(place) = total.sum.template cast<T>();
             informations[place] = std::move(total.information);

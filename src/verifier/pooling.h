@@ -26,9 +26,10 @@ class Membership {
   std::vector<Index> starts_;
 };
 
-/// For each set of `members`, the union of its rows, which are sets of `added`, with what `earlier` holds
-/// under its number. The result has no evidence yet.
-SetSums pool_sets(const SetSums& earlier, const SetSums& added, const Membership& members,
+/// For each set of `members`, the union of its rows, which are sets of `added`. `begin`, if given, first adds
+/// what the set held before. The result has no evidence yet.
+SetSums pool_sets(const SetSums& added, const Membership& members,
+                  const std::function<void(Index set, SetStatistics& total)>& begin,
                   const Execution& execution);
 
 }  // namespace lingauss

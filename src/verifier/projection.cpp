@@ -77,10 +77,11 @@ class RowProjector {
     reserve_rows(sums_, rows.rows());
   }
 
-  SetSums run(const Execution& execution) && {
+  SetSums run(const Execution& execution, FarRows* far_rows) && {
     // A tile stays in the cache from the stages to the rescaling.
     constexpr Index kTile = 256;
     for_each_tile(execution, rows_.rows(), kTile, [&](Index first, Index count, int worker) {
+      if (far_rows) far_rows->look(first, count);
       project_complete(first, count);
       if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
     });
@@ -174,9 +175,10 @@ class RowProjector {
 }  // namespace
 
 SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, Precision precision,
-                     const Execution& execution) {
-  if (precision == Precision::float32) return RowProjector<float>(verifier, rows, counts).run(execution);
-  return RowProjector<double>(verifier, rows, counts).run(execution);
+                     const Execution& execution, FarRows* far_rows) {
+  if (precision == Precision::float32)
+    return RowProjector<float>(verifier, rows, counts).run(execution, far_rows);
+  return RowProjector<double>(verifier, rows, counts).run(execution, far_rows);
 }
 
 }  // namespace lingauss

@@ -5,7 +5,10 @@
 #include "compute/checks.h"
 #include "compute/parallel.h"
 #include "identity/scorer.h"
+#include "verifier/calibrating.h"
 #include "verifier/doubts.h"
+#include "verifier/far_rows.h"
+#include "verifier/final_map.h"
 #include "verifier/sets.h"
 
 namespace lingauss {
@@ -14,8 +17,26 @@ namespace {
 Scorer scorer_of(const Sets& first, const Sets& second) {
   if (first.verifier() != second.verifier()) fail("the two sides were prepared by different models");
   if (first.precision() != second.precision()) fail("one side is float32 and the other float64");
-  return {first.verifier().model(), first.state().sets, second.state().sets,
-          first.verifier().chain().calibration};
+  const Verifier::Chain& chain = first.verifier().chain();
+  const SetSums& a = first.state().sets;
+  const SetSums& b = second.state().sets;
+  const bool fades = chain.calibration_information > 0 && (a.has_gaps() || b.has_gaps());
+  const bool damps = chain.set_damping > 0 && (a.has_pooled_sets() || b.has_pooled_sets());
+  return {chain.model, a, b,
+          fades || damps ? fading_calibration(chain) : FadingCalibration{FinalMap(chain).tangent()}};
+}
+
+/// Takes a scorer's results through the verifier's curve and bounds.
+template <class T>
+void finish_scores(const Verifier& verifier, View<T> scores, const Execution& execution) {
+  const FinalMap map(verifier.chain());
+  if (!map.changes_scores()) return;
+  const Index rows_in_task = 1 + kScoresInTask / (1 + scores.cols());
+  for_each_tile(execution, scores.rows(), rows_in_task, [&](Index first, Index count, int) {
+    for (Index i = first; i < first + count; ++i) {
+      for (T& score : scores.row(i)) score = static_cast<T>(map(score));
+    }
+  });
 }
 
 bool are_normalized(const Sets& first, const Sets& second) {
@@ -41,6 +62,7 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
   }
   const bool normalize = are_normalized(enroll, test);
   scorer_of(enroll, test).score_matrix<T>(first_row, out, execution);
+  finish_scores<T>(enroll.verifier(), out, execution);
   if (!normalize) return;
   constexpr Index kRowsInTask = 64;
   for_each_tile(execution, out.rows(), kRowsInTask, [&](Index first, Index count, int) {
@@ -56,6 +78,8 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 }  // namespace
 
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
+  if (verifier().chain().is_bounded)
+    fail("normalised scores are no likelihood ratios, so they cannot be `bounded`");
   Index members = 0;
   for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;
   const Index k = std::min(nearest, members);
@@ -69,6 +93,7 @@ void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution&
   for (Index first = 0; first < size(); first += band) {
     const Index count = std::min(band, size() - first);
     scorer.best_matches(first, scores.topRows(count), indices.topRows(count), execution);
+    finish_scores<double>(verifier(), scores.topRows(count), execution);
     for (Index i = 0; i < count; ++i) {
       means[first + i] = scores.row(i).mean();
       deviations[first + i] = std::sqrt((scores.row(i).array() - means[first + i]).square().mean());
@@ -91,6 +116,8 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   require_columns(second, verifier.columns());
   const Precision precision = std::max(first.precision(), second.precision());
   Vector scores(first.rows());
+  FarRows far_firsts(verifier, first);
+  FarRows far_seconds(verifier, second);
   // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
   constexpr Index kPairsInTask = 256;
   for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
@@ -108,14 +135,20 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
     } catch (const InvalidRow& error) {
       throw error.at(begin + error.row());
     }
+    if (warnings) {
+      far_firsts.look(begin, count);
+      far_seconds.look(begin, count);
+    }
     std::vector<Trial> trials(count);
     for (Index i = 0; i < count; ++i) trials[i] = {i, i};
     scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
   });
   if (warnings) {
     warn_of_doubts(verifier, first, {}, *warnings);
+    far_firsts.warn(*warnings);
     warnings->name_rows([](Index row) { return text("row ", row, " of the first side"); });
     warn_of_doubts(verifier, second, {}, *warnings);
+    far_seconds.warn(*warnings);
     warnings->name_rows([](Index row) { return text("row ", row, " of the second side"); });
   }
   return scores;
@@ -134,6 +167,7 @@ Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial>
   Vector scores(trials.size());
   scorer_of(enroll, test)
       .score_trials(reinterpret_cast<const Index*>(trials.data()), {scores.data(), trials.size()}, execution);
+  finish_scores<double>(enroll.verifier(), Eigen::Map<Matrix>(scores.data(), scores.size(), 1), execution);
   if (are_normalized(enroll, test)) {
     for (Index t = 0; t < scores.size(); ++t) {
       scores[t] = normalized_score(scores[t], enroll.state(), trials[t].enroll, test.state(), trials[t].test);
@@ -173,6 +207,7 @@ Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution
                  "Lower k, or search for fewer probes at a time");
   Matches matches{Matrix(probes.size(), k), MatrixOf<Index>(probes.size(), k)};
   scorer_of(probes, gallery).best_matches(0, matches.scores, matches.indices, execution);
+  finish_scores<double>(gallery.verifier(), matches.scores, execution);
   return matches;
 }
 

@@ -1,5 +1,6 @@
 #include "verifier/sets.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "compute/checks.h"
@@ -7,6 +8,7 @@
 #include "verifier/doubts.h"
 #include "verifier/pooling.h"
 #include "verifier/projection.h"
+#include "verifier/sessions.h"
 
 // An addition first computes all the sets that it changes, which may fail or be cancelled, and only then
 // stores them.
@@ -19,26 +21,51 @@ bool only_appends(std::span<const Index> numbers, Index size) {
   return std::ranges::all_of(numbers, [&](Index number) { return number == size++; });
 }
 
-void store_sets(SetSums& sets, SetSums changed, std::span<const Index> numbers) {
-  if (only_appends(numbers, sets.size())) {
-    sets.append(std::move(changed));
+/// `changed` holds the plain sums of samples, and gets its evidence. `numbers` is empty for new sets.
+void store_sets(Sets::State& state, SetSums changed, std::span<const Index> numbers,
+                const Execution& execution) {
+  std::vector<Index> samples(changed.size());
+  for (Index place = 0; place < changed.size(); ++place)
+    samples[place] = std::llround(changed.information(place).count);
+  if (const double correlation = state.verifier.chain().session_correlation; correlation > 0) {
+    changed.reweigh([&](double count) { return session_weight(count, correlation); });
+  }
+  changed.compute_evidence(state.verifier.model(), execution);
+
+  if (only_appends(numbers, state.sets.size())) {
+    state.sets.append(std::move(changed));
+    state.samples.insert(state.samples.end(), samples.begin(), samples.end());
     return;
   }
-  sets.grow(numbers.back() + 1);
-  for (Index place = 0; place < changed.size(); ++place) sets.assign(numbers[place], changed, place);
+  state.sets.grow(numbers.back() + 1);
+  state.samples.resize(state.sets.size());
+  for (Index place = 0; place < changed.size(); ++place) {
+    state.sets.assign(numbers[place], changed, place);
+    state.samples[numbers[place]] = samples[place];
+  }
+}
+
+/// Adds a set's samples to an empty `total`, each counted in full again.
+void restore_samples(const Sets::State& state, Index set, SetStatistics& total) {
+  if (set >= state.sets.size() || state.samples[set] == 0) return;
+  state.sets.add_to(total, set);
+  const auto samples = static_cast<double>(state.samples[set]);
+  total *= samples / total.information.count;
+  total.information.count = samples;
 }
 
 void pool_after_stages(Sets::State& state, Rows rows, std::span<const Index> numbers,
-                       std::span<const Index> counts, const Execution& execution) {
-  SetSums changed = project_rows(state.verifier, rows, counts, state.sets.precision(), execution);
+                       std::span<const Index> counts, const Execution& execution, FarRows* far_rows) {
+  SetSums changed = project_rows(state.verifier, rows, counts, state.sets.precision(), execution, far_rows);
   std::vector<Index> changed_numbers;
   if (!only_appends(numbers, state.sets.size())) {
     const Membership members(numbers);
-    changed = pool_sets(state.sets, changed, members, execution);
+    changed = pool_sets(
+        changed, members, [&](Index set, SetStatistics& total) { restore_samples(state, set, total); },
+        execution);
     changed_numbers = members.sets();
   }
-  changed.compute_evidence(state.verifier.model(), execution);
-  store_sets(state.sets, std::move(changed), changed_numbers);
+  store_sets(state, std::move(changed), changed_numbers, execution);
 }
 
 /// The raw rows are added up, and each set that they touch is projected anew from its average.
@@ -60,7 +87,7 @@ void pool_before_stages(Sets::State& state, Rows rows, std::span<const Index> nu
   for (Index place = 0; place < count; ++place) {
     const Index set = members.sets()[place];
     Index& total = totals[place];
-    total = set < before ? static_cast<Index>(sets.information(set).count) : 0;
+    total = set < before ? state.samples[set] : 0;
     raw.row(place).setZero();
     if (total > 0) raw.row(place) = state.raw_sums.row(set);
     for (const Index i : members.rows(place)) {
@@ -81,10 +108,9 @@ void pool_before_stages(Sets::State& state, Rows rows, std::span<const Index> nu
       throw error.at(members.rows(error.row()).front());
     }
   }();
-  changed.compute_evidence(state.verifier.model(), execution);
   const Index after = std::max(before, members.sets().back() + 1);
   reserve_rows(state.raw_sums, after);
-  store_sets(sets, std::move(changed), members.sets());
+  store_sets(state, std::move(changed), members.sets(), execution);
   state.raw_sums.middleRows(before, after - before).setZero();
   state.raw_sums(members.sets(), Eigen::all) = raw;
 }
@@ -109,6 +135,7 @@ Sets::~Sets() = default;
 
 void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> counts,
                const Execution& execution, Warnings* warnings) {
+  if (state_->is_joined) fail("these sets were joined from sessions, and take no more rows");
   require_columns(rows, verifier().columns());
   if (!sets.empty() && std::ssize(sets) != rows.rows()) {
     fail("there are ", rows.rows(), " rows but ", sets.size(), " labels");
@@ -123,19 +150,44 @@ void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> co
     }
   }
   if (rows.rows() == 0) return;
+  std::optional<FarRows> far_rows;
+  if (warnings) far_rows.emplace(verifier(), rows, sets);
   if (verifier().chain().pooling == Pooling::before_stages) {
     pool_before_stages(*state_, rows, sets, counts, execution);
+    if (far_rows) far_rows->look(0, rows.rows());
   } else {
-    pool_after_stages(*state_, rows, sets, counts, execution);
+    pool_after_stages(*state_, rows, sets, counts, execution, far_rows ? &*far_rows : nullptr);
   }
   state_->cohort_means.resize(0);
-  if (warnings) warn_of_doubts(verifier(), rows, sets, *warnings);
+  if (!far_rows) return;
+  warn_of_doubts(verifier(), rows, sets, *warnings);
+  far_rows->warn(*warnings);
+}
+
+Sets Sets::join_sessions(std::span<const Index> sets, const Execution& execution) const {
+  if (std::ssize(sets) != size()) fail("there are ", size(), " sessions but ", sets.size(), " labels");
+  const Membership members(sets);
+  Sets joined(verifier(), precision());
+  State& state = *joined.state_;
+  state.is_joined = true;
+  if (members.sets().empty()) return joined;
+  SetSums pooled = pool_sets(state_->sets, members, nullptr, execution);
+  pooled.compute_evidence(verifier().model(), execution);
+  state.sets.grow(members.sets().back() + 1);
+  state.samples.resize(joined.size());
+  for (Index place = 0; const Index set : members.sets()) {
+    for (const Index session : members.rows(place)) state.samples[set] += samples(session);
+    state.sets.assign(set, pooled, place++);
+  }
+  return joined;
 }
 
 void Sets::remove(Index set) {
   if (set < 0 || set >= size()) fail("there is no set ", set, " among ", size());
   if (state_->raw_sums.rows() > 0) state_->raw_sums.row(set) = state_->raw_sums.row(size() - 1);
   state_->sets.remove(set);
+  state_->samples[set] = state_->samples.back();
+  state_->samples.pop_back();
   state_->cohort_means.resize(0);
 }
 
@@ -143,7 +195,7 @@ Index Sets::size() const { return state_->sets.size(); }
 
 Index Sets::samples(Index set) const {
   if (set < 0 || set >= size()) throw std::out_of_range(text("there is no set ", set, " among ", size()));
-  return static_cast<Index>(state_->sets.information(set).count);
+  return state_->samples[set];
 }
 
 Precision Sets::precision() const { return state_->sets.precision(); }

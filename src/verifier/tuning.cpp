@@ -6,6 +6,7 @@
 #include "verifier/completion.h"
 #include "verifier/cross_validation.h"
 #include "verifier/fold_calibration.h"
+#include "verifier/sessions.h"
 
 namespace lingauss {
 namespace {
@@ -17,7 +18,7 @@ class Tuner {
         options_(options),
         execution_(execution),
         sample_(draw_sample(data, options.seed, execution)),
-        folds_(deal_folds(sample_, options.seed)),
+        folds_(deal_folds(sample_, options.seed, checked_sessions(options.sessions, data, sample_))),
         coverage_(sample_.coverage),
         outliers_(sample_.columns.outliers) {
     const Matrix& rows = sample_.rows;
@@ -50,7 +51,7 @@ class Tuner {
     if (held_out.empty()) return result;
     for (const HeldOutTrials& fold : folds_.held_out) result.selection.held_out_identities += fold.identities;
     result.selection.cosine_eer = cosine_eer(sample_, folds_, execution_);
-    calibrate_on_folds(held_out, options_, result);
+    calibrate_on_folds(held_out, options_, result, execution_);
     return result;
   }
 

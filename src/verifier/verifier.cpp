@@ -5,6 +5,8 @@
 #include "compute/checks.h"
 #include "compute/column_moments.h"
 #include "identity/adaptation.h"
+#include "verifier/final_map.h"
+#include "verifier/population.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -46,15 +48,41 @@ struct SameStage {
   bool operator()(const auto& /*a*/, const auto& /*b*/) const { return false; }
 };
 
+bool rises(const Calibration& line) {
+  return line.slope > 0 && std::isfinite(line.slope) && std::isfinite(line.offset);
+}
+
+void check_calibration(const Verifier::Chain& chain) {
+  if (!rises(chain.calibration) || (chain.recalibration && !rises(chain.recalibration->first_line)))
+    fail("a calibration needs a positive slope and a finite offset");
+  if (!(chain.curve.width > 0) || !std::isfinite(chain.curve.centre) || !rises(FinalMap(chain).tangent()))
+    fail("a calibration's curve needs a positive width, and must cross 0");
+  if (!(chain.calibration_information >= 0 && chain.calibration_information <= 1))
+    fail("a calibration's share of information is from 0 to 1");
+  if (!(chain.set_damping >= 0 && chain.set_damping <= 1)) fail("the damping of sets is from 0 to 1");
+  if (chain.bounds ? !(chain.bounds->low <= 0 && chain.bounds->high >= 0) : chain.is_bounded)
+    fail("bounds lie on either side of 0");
+}
+
+bool same_calibration(const Verifier::Chain& a, const Verifier::Chain& b) {
+  const auto first_line = [](const Verifier::Chain& chain) {
+    return chain.recalibration ? chain.recalibration->first_line : FinalMap(chain).tangent();
+  };
+  return a.calibration == b.calibration && a.curve == b.curve && first_line(a) == first_line(b) &&
+         a.calibration_information == b.calibration_information && a.set_damping == b.set_damping &&
+         a.is_bounded == b.is_bounded && (!a.is_bounded || a.bounds == b.bounds);
+}
+
 }  // namespace
 
 Verifier::Verifier(Chain chain)
     : chain_(std::make_shared<const Chain>(std::move(chain))),
       columns_(input_columns(chain_->stages, chain_->model.columns())) {
-  const auto [slope, offset] = chain_->calibration;
-  if (!(slope > 0) || !std::isfinite(slope) || !std::isfinite(offset)) {
-    fail("a calibration needs a positive slope and a finite offset");
-  }
+  check_calibration(*chain_);
+  if (chain_->population && !chain_->population->is_valid(columns_))
+    fail("the record of the training population does not fit the model");
+  if (!(chain_->session_correlation >= 0 && chain_->session_correlation <= 1))
+    fail("`session_correlation` is from 0 to 1");
 }
 
 Verifier::Verifier(JointBayesian model) : Verifier(Chain{{}, std::move(model)}) {}
@@ -73,23 +101,12 @@ Matrix Verifier::transform(Rows rows, const Execution& execution) const {
   return result;
 }
 
-Verifier Verifier::with_calibration(const Calibration& calibration) const {
-  Chain changed = chain();
-  changed.calibration = calibration;
-  return Verifier(std::move(changed));
-}
-
-Verifier Verifier::recalibrate(std::span<const double> scores, std::span<const bool> is_target) const {
-  const SplitScores split = split_scores(scores, is_target);
-  const auto [slope, offset] = fit_calibration(split.targets, split.nontargets);
-  return with_calibration({slope * chain().calibration.slope, slope * chain().calibration.offset + offset});
-}
-
 Verifier Verifier::adapt(const Dataset& data, const AdaptationOptions& options,
                          const Execution& execution) const {
   if (!(options.within_share >= 0 && options.between_share >= 0))
     fail("an adaptation's shares cannot be negative");
   Chain adapted = chain();
+  adapted.population = nullptr;  // It was the old domain's.
   if (ColumnScaling* scaling = own_centring(adapted))
     scaling->centre = column_means(data, scaling->centre, execution);
   DomainMoments moments(model(), [&](const Block& block) {
@@ -108,7 +125,8 @@ bool Verifier::operator==(const Verifier& other) const {
   const JointBayesian::Parameters& ours = a.model.parameters();
   const JointBayesian::Parameters& theirs = b.model.parameters();
   const auto same_stage = [](const Stage& x, const Stage& y) { return std::visit(SameStage(), x, y); };
-  return a.pooling == b.pooling && a.rescaling == b.rescaling && a.calibration == b.calibration &&
+  return a.pooling == b.pooling && a.rescaling == b.rescaling && same_calibration(a, b) &&
+         a.session_correlation == b.session_correlation &&
          std::ranges::equal(a.stages, b.stages, same_stage) &&
          (&ours == &theirs ||
           (same_values(ours.mean, theirs.mean) && same_values(ours.projection, theirs.projection) &&

@@ -145,7 +145,8 @@ def test_scores_that_float64_rounds_away_come_with_a_warning():
 @pytest.mark.parametrize("stages", [False, True])
 def test_an_overflow_names_its_row_in_the_whole_input(call, stages):
     X, y = new_rows(200)
-    model = lingauss.Verifier(standardize=stages, length_norm=stages).fit(X / 1e3, y)
+    X /= 1e3
+    model = lingauss.Verifier(standardize=stages, length_norm=stages).fit(X, y)
     odd = X.copy()
     odd[700] = 1e308
     with pytest.raises(ValueError, match=r"\brow 700 .*overflows"):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .arrays import Indices
 from .coding import TableCoding
 from .parameters import seed_of
 from .reading import Reading
@@ -36,6 +37,7 @@ def fit(
     execution: _core.Execution,
     reading: Reading | None = None,
     coding: TableCoding | None = None,
+    sessions: Indices | None = None,
 ) -> _core.SavedModel:
     """`parameters` are the named estimator's. Further ones, such as a subclass's own, are only recorded."""
     kind, names = ESTIMATORS[estimator], list(columns) if columns is not None else []
@@ -49,7 +51,7 @@ def fit(
         values["categorical"] = list(coding.categories_in(coding.modelled))
         record["categorical"] = coding.asked or "auto"
     data.set_column_names(names)
-    saved = kind.fit(data, values, names, as_json(record), execution)
+    saved = kind.fit(data, values, names, as_json(record), execution, sessions)
     if coding:  # Its categories are all known only now.
         return _core.SavedModel(
             saved.model, saved.summary, None, names, as_json(record | coding.as_options())

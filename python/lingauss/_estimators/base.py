@@ -150,6 +150,12 @@ class Estimator(BaseEstimator):
         table = frames.as_container(filled, X, names, container)
         return table if deviations is None else (table, frames.as_container(deviations, X, names, container))
 
+    def _one_set(self, X: Any) -> Rows:
+        """As `_rows`, where a single row may come as a vector."""
+        if np.ndim(X) == 1:
+            X = X.to_frame().T if hasattr(X, "to_frame") else np.reshape(X, (1, -1))
+        return self._rows(X)
+
     @staticmethod
     def _names_in(X: Any) -> list[str] | None:
         if not hasattr(X, "columns"):
@@ -170,8 +176,16 @@ class Estimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         return numbers(y)
 
-    def _fit(self, data: _core.Dataset, names: list[str] | None, coding: TableCoding | None = None) -> Self:
-        saved = fitting.fit(self._kind, data, self.get_params(), names, self._execution(), coding=coding)
+    def _fit(
+        self,
+        data: _core.Dataset,
+        names: list[str] | None,
+        coding: TableCoding | None = None,
+        sessions: Indices | None = None,
+    ) -> Self:
+        saved = fitting.fit(
+            self._kind, data, self.get_params(), names, self._execution(), coding=coding, sessions=sessions
+        )
         self._adopt(saved)
         for message in saved.summary.warnings:
             warnings.warn(message, stacklevel=3)

@@ -49,12 +49,12 @@ class Gallery:
     def add(self, label: Label, rows: Any) -> None:
         """Add one or more samples of a new or known identity."""
         rows = self._rows(rows)
-        with Doubts() as doubts:
+        with Doubts(self._model._saved) as doubts:
             self._add([_encode(label)] * len(rows), rows, doubts)
 
     def add_many(self, labels: Iterable[Label], rows: Any) -> None:
         """Add rows, each with its own label."""
-        with Doubts() as doubts:
+        with Doubts(self._model._saved) as doubts:
             self._add_many(labels, rows, doubts)
 
     def remove(self, label: Label) -> None:
@@ -63,7 +63,7 @@ class Gallery:
 
     def verify(self, label: Label, rows: Any) -> float:
         """Score `rows`, as one set, against an identity."""
-        with Doubts() as doubts, self._lock:
+        with Doubts(self._model._saved) as doubts, self._lock:
             return self._core.verify(self._known(label), self._rows(rows), self._model._execution(), doubts)
 
     def search(
@@ -75,7 +75,7 @@ class Gallery:
         A probe or an identity with nothing observed matches nobody, whatever the threshold.
         """
         floor = None if threshold is None else real_number("threshold", threshold, -np.inf, np.inf)
-        with Doubts() as doubts, self._lock:
+        with Doubts(self._model._saved) as doubts, self._lock:
             matches = self._core.search(
                 self._rows(probes), whole_number("k", k, 1), floor, self._model._execution(), doubts
             )
@@ -124,9 +124,7 @@ class Gallery:
             vars(self).update(vars(self.load(path, model)))
 
     def _rows(self, rows: Any) -> Rows:
-        if np.ndim(rows) == 1:
-            rows = rows.to_frame().T if hasattr(rows, "to_frame") else np.reshape(rows, (1, -1))
-        return self._model._rows(rows)
+        return self._model._one_set(rows)
 
     def _add_many(self, labels: Iterable[Label], rows: Any, doubts: _core.Warnings) -> None:
         self._add([_encode(label) for label in labels], self._rows(rows), doubts)

@@ -1,7 +1,7 @@
 """The methods that JointBayesian and Verifier share."""
 
 import sys
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,12 +10,22 @@ from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag, one_of, real_number, whole_number
+from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from .base import Path, Projecting
 from .gallery import Gallery
 
 
 def _precision(*arrays: Rows) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
+
+
+class Side(NamedTuple):
+    """Rows, and for each its set, the samples that it is the average of, and its session."""
+
+    rows: Rows
+    labels: Any = None
+    counts: Any = None
+    sessions: Any = None
 
 
 class Scoring(Projecting):
@@ -25,11 +35,11 @@ class Scoring(Projecting):
     Where every input is float32, so are the arithmetic and the scores.
     """
 
-    def score_pairs(self, X1: Any, X2: Any) -> Rows:
-        """Score row i of `X1` against row i of `X2`."""
+    def score_pairs(self, X1: Any, X2: Any, *, bounded: bool = False) -> Rows:
+        """Score row i of `X1` against row i of `X2`. See `score_matrix` for `bounded`."""
         first, second = self._rows(X1), self._rows(X2)
-        with Doubts() as doubts:
-            scores = _core.score_pairs(self._saved.verifier(), first, second, self._execution(), doubts)
+        with Doubts(self._saved) as doubts:
+            scores = _core.score_pairs(self._verifier(bounded), first, second, self._execution(), doubts)
         return scores.astype(_precision(first, second), copy=False)
 
     def score_matrix(
@@ -42,21 +52,34 @@ class Scoring(Projecting):
         enroll_counts: Any = None,
         cohort: Any = None,
         cohort_nearest: int = 300,
+        enroll_sessions: Any = None,
+        test_sessions: Any = None,
+        bounded: bool = False,
     ) -> Rows:
         """Score every enrolment set against every test set.
 
         `enroll_counts` says that each enrolment row is already the average of that many samples.
 
+        `enroll_sessions` and `test_sessions` give each row's recording session. They matter to a verifier with a
+        session correlation, which without them takes each set for one session. The two sides never share one.
+
         With `cohort`, rows of other identities, each score becomes the mean of its two z-scores among each
         side's `cohort_nearest` highest cohort scores. That is no longer a likelihood ratio.
+
+        `bounded` clips the scores to a verifier's `bounds_`.
         """
         enroll, test = self._rows(enroll), self._rows(test)
         precision = _precision(enroll, test)
         if enroll_labels is None and test_labels is None:
             _core.require_score_matrix(len(enroll), len(test), np.dtype(precision).itemsize)
-        with Doubts() as doubts:
+        with Doubts(self._saved) as doubts:
             first, second = self._sides(
-                enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest, doubts
+                self._verifier(bounded),
+                Side(enroll, enroll_labels, enroll_counts, enroll_sessions),
+                Side(test, test_labels, None, test_sessions),
+                cohort,
+                cohort_nearest,
+                doubts,
             )
         _core.require_score_matrix(len(first), len(second), np.dtype(precision).itemsize)
         scores = np.empty((len(first), len(second)), precision)
@@ -74,15 +97,23 @@ class Scoring(Projecting):
         enroll_counts: Any = None,
         cohort: Any = None,
         cohort_nearest: int = 300,
+        enroll_sessions: Any = None,
+        test_sessions: Any = None,
+        bounded: bool = False,
     ) -> Rows:
         """Score the n x 2 pairs of indices in `trials`. The other arguments are those of `score_matrix`."""
         pairs = as_integers("trials", trials)
         if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
             raise ValueError(f"trials has the shape {pairs.shape}; it must be n x 2")
         enroll, test = self._rows(enroll), self._rows(test)
-        with Doubts() as doubts:
+        with Doubts(self._saved) as doubts:
             first, second = self._sides(
-                enroll, test, enroll_labels, test_labels, enroll_counts, cohort, cohort_nearest, doubts
+                self._verifier(bounded),
+                Side(enroll, enroll_labels, enroll_counts, enroll_sessions),
+                Side(test, test_labels, None, test_sessions),
+                cohort,
+                cohort_nearest,
+                doubts,
             )
         scores = _core.score_trials(first, second, pairs.reshape(-1, 2), self._execution())
         return scores.astype(_precision(enroll, test), copy=False)
@@ -91,7 +122,7 @@ class Scoring(Projecting):
         """Enrol identities, to verify and search against. Without `labels`, each row is named by its number."""
         gallery = Gallery(self)
         if X is not None:
-            with Doubts() as doubts:
+            with Doubts(self._saved) as doubts:
                 gallery._add_many(range(len(X)) if labels is None else labels, X, doubts)
         return gallery
 
@@ -104,9 +135,9 @@ class Scoring(Projecting):
         """
         gallery, probes = self._rows(gallery), self._rows(probes)
         precision = _precision(gallery, probes)
-        with Doubts() as doubts:
-            known = self._sets("gallery", gallery, precision, doubts, gallery_labels)
-            unknown = self._sets("probes", probes, precision, doubts)
+        with Doubts(self._saved) as doubts:
+            known = self._sets(self._verifier(), "gallery", Side(gallery, gallery_labels), precision, doubts)
+            unknown = self._sets(self._verifier(), "probes", Side(probes), precision, doubts)
         matches = _core.search(known, unknown, whole_number("k", k, 1), self._execution())
         return matches.scores.astype(precision), matches.indices.copy()
 
@@ -121,8 +152,8 @@ class Scoring(Projecting):
         """
         is_test = one_of("side", side, {"enroll": False, "test": True})
         rows = self._rows(X)
-        with Doubts() as doubts:
-            sets = self._sets("X", rows, _precision(rows), doubts, labels)
+        with Doubts(self._saved) as doubts:
+            sets = self._sets(self._verifier(), "X", Side(rows, labels), _precision(rows), doubts)
         return _core.embed(
             sets, is_test, whole_number("other_count", other_count, 1), flag("compact", compact)
         )
@@ -160,26 +191,33 @@ class Scoring(Projecting):
     def _n_features_out(self) -> int:
         return self._saved.verifier().model.directions
 
+    def _verifier(self, bounded: bool = False) -> _core.Verifier:
+        verifier = self._saved.verifier()
+        return verifier.bounded() if flag("bounded", bounded) else verifier
+
     def _sets(
-        self,
-        name: str,
-        rows: Rows,
-        precision: type,
-        doubts: _core.Warnings,
-        labels: Any = None,
-        counts: Any = None,
+        self, verifier: _core.Verifier, name: str, side: Side, precision: type, doubts: _core.Warnings
     ) -> _core.Sets:
-        sets = _core.Sets(self._saved.verifier(), precision is np.float32)
+        sets = _core.Sets(verifier, precision is np.float32)
+        rows, counts, execution = side.rows, side.counts, self._execution()
         try:
-            numbers = None if labels is None else LabelNumbers()(labels)
+            numbers = None if side.labels is None else LabelNumbers()(side.labels)
+            sessions = None if side.sessions is None else LabelNumbers()(side.sessions)
             if counts is not None:
                 counts = as_integers(
                     "enroll_counts", np.full(len(rows), counts) if np.ndim(counts) == 0 else counts
                 )
-            for what, values in (("labels", numbers), ("counts", counts)):
+            for what, values in (("labels", numbers), ("counts", counts), ("sessions", sessions)):
                 if values is not None and values.shape != (len(rows),):
                     raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
-            sets.add(rows, numbers, counts, self._execution(), doubts)
+            if sessions is not None and verifier.session_correlation == 0:
+                doubts.add(SESSIONS_UNUSED)
+            if numbers is None or sessions is None or verifier.session_correlation == 0:
+                sets.add(rows, numbers, counts, execution, doubts)
+            else:
+                parts = SessionParts()
+                sets.add(rows, parts.numbers(numbers, sessions), counts, execution, doubts)
+                sets = sets.join_sessions(parts.owners(), execution)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         doubts.name_rows(lambda row: f"{name}: row {row}")
@@ -187,21 +225,19 @@ class Scoring(Projecting):
 
     def _sides(
         self,
-        enroll: Rows,
-        test: Rows,
-        enroll_labels: Any,
-        test_labels: Any,
-        counts: Any,
+        verifier: _core.Verifier,
+        enroll: Side,
+        test: Side,
         cohort: Any,
         nearest: int,
         doubts: _core.Warnings,
     ) -> tuple[_core.Sets, _core.Sets]:
-        precision = _precision(enroll, test)
-        first = self._sets("enroll", enroll, precision, doubts, enroll_labels, counts)
-        is_same = test is enroll and test_labels is enroll_labels and counts is None
-        second = first if is_same else self._sets("test", test, precision, doubts, test_labels)
+        precision = _precision(enroll.rows, test.rows)
+        first = self._sets(verifier, "enroll", enroll, precision, doubts)
+        is_same = all(ours is theirs for ours, theirs in zip(enroll, test, strict=True))
+        second = first if is_same else self._sets(verifier, "test", test, precision, doubts)
         if cohort is not None:
-            members = self._sets("cohort", self._rows(cohort), precision, doubts)
+            members = self._sets(verifier, "cohort", Side(self._rows(cohort)), precision, doubts)
             for side in {first, second}:
                 side.normalize_against(members, whole_number("cohort_nearest", nearest, 2), self._execution())
         return first, second

@@ -6,7 +6,10 @@ from sklearn.utils import Bunch
 
 from .. import _core
 from .._bridge import fitting
-from .._bridge.arrays import Indices, LabelNumbers, Rows
+from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows
+from .._bridge.doubts import Doubts
+from .._bridge.explanation import Explanation as Explanation
+from .._bridge.explanation import explain
 from .._bridge.parameters import seed_of, whole_number
 from .._bridge.trials import as_calibration_trials
 from .._options import JointBayesianOptions, VerifierOptions
@@ -95,6 +98,23 @@ class Verifier(VerifierOptions, Scoring):
 
     _model: _core.Verifier
 
+    def fit(self, X: Any, y: Any = None, sessions: Any = None) -> Self:
+        """Fit the rows of `X`, in which NaN is a missing value, with each row's identity `y`.
+
+        `sessions` gives each row's recording session. The fit then learns how much the samples of one session share,
+        and tunes and calibrates on pairs from different sessions.
+        """
+        rows, numbers = as_rows(X), None if sessions is None else LabelNumbers()(sessions)
+        if numbers is not None and len(numbers) != len(rows):
+            raise ValueError(f"there are {len(rows)} rows but {len(numbers)} sessions")
+        data = _core.Dataset(rows, self._labels(y, LabelNumbers()))
+        return self._fit(data, self._names_in(X), sessions=numbers)
+
+    @property
+    def session_correlation_(self) -> float:
+        """The share of an identity's variation that the samples of one session have in common."""
+        return self._model.session_correlation
+
     @property
     def selection_(self) -> Bunch | None:
         """What was chosen, under the parameters' names, and how it did on held-out identities.
@@ -107,9 +127,36 @@ class Verifier(VerifierOptions, Scoring):
 
     @property
     def calibration_(self) -> tuple[float, float]:
-        """A score is the first number times the raw score, plus the second."""
+        """For complete rows, a score is the first number times the raw score, plus the second.
+
+        With `calibration="curve"`, the raw score passes the curve first.
+        """
         return self._model.calibration
 
+    @property
+    def bounds_(self) -> tuple[float, float] | None:
+        """The lowest and highest scores that the calibration's trials can support (ELUB).
+
+        An imported or older model has None until it is recalibrated.
+        """
+        return self._model.bounds
+
+    def typicality(self, X: Any) -> Rows:
+        """Return a p-value for each row: the share of the training population's rows that lie further out."""
+        with Doubts(self._saved) as doubts:
+            return _core.typicality(self._model, self._rows(X), self._execution(), doubts)
+
+    def explain(
+        self, enroll: Any, test: Any, *, enroll_sessions: Any = None, test_sessions: Any = None
+    ) -> Explanation:
+        """Score two sets of rows against each other, and say why the score is what it is."""
+        first, second = (
+            None if given is None else LabelNumbers()(given) for given in (enroll_sessions, test_sessions)
+        )
+        with Doubts(self._saved) as doubts:
+            rows = self._one_set(enroll), self._one_set(test)
+            return explain(self._saved, rows, (first, second), self._execution(), doubts)
+
     def recalibrate(self, scores: Any, is_target: Any) -> Self:
-        """Return a new estimator, calibrated on scores that this one gave."""
+        """Return a new estimator, whose calibration and bounds are fitted to scores that this one gave."""
         return self._derived(self._model.recalibrate(*as_calibration_trials(scores, is_target)))

@@ -32,14 +32,30 @@ figure { margin: 0; break-inside: avoid; }
 figcaption { font-size: .93em; }
 img { width: 100%; }
 """
+# A sheet is printed on one side of A4 or Letter paper.
+_SHEET_STYLE = """
+body { max-width: 820px; }
+p { margin: .3em 0; }
+th { width: 27%; }
+.finding { font-size: 1.2em; font-weight: 600; border: 2px solid #1a1a1a; padding: .5em .8em; }
+.plots { display: block; }
+@page { margin: 11mm 15mm; }
+@media print {
+  body { font-size: 8.5pt; line-height: 1.3; margin: 0; padding: 0; max-width: none; }
+  h1 { margin-top: 0; }
+  h2 { margin: .9em 0 .2em; }
+  th, td { padding-block: .15em; }
+  .note { padding-block: .2em; }
+}
+"""
 # The browser draws the text, so names in any script are shown. The salt makes the file repeat exactly.
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "lingauss"}
 
 
-def _as_svg(draw: Callable[[Axes], None], height: float) -> bytes:
+def _as_svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
     with matplotlib.style.context(["default", _SVG_SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure = Figure(figsize=(5.4, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         draw(figure.add_subplot())
         buffer = io.BytesIO()
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
@@ -47,10 +63,18 @@ def _as_svg(draw: Callable[[Axes], None], height: float) -> bytes:
 
 
 class Page:
-    def __init__(self, title: str, lead: str) -> None:
+    def __init__(self, title: str, lead: str, *, is_sheet: bool = False) -> None:
+        self._style, self._plot_width = (_STYLE + _SHEET_STYLE, 10.0) if is_sheet else (_STYLE, 5.4)
         self._title = escape(title)
         self._parts = [f"<h1>{self._title}</h1>", f'<p class="lead">{escape(lead)}</p>']
         self._plots: list[str] = []
+
+    def section(self, heading: str | None, *paragraphs: str) -> None:
+        self._parts += [f"<h2>{escape(heading)}</h2>"] if heading else []
+        self._parts += [f"<p>{escape(text)}</p>" for text in paragraphs]
+
+    def finding(self, text: str) -> None:
+        self._parts.append(f'<p class="finding">{escape(text)}</p>')
 
     def note(self, text: str) -> None:
         self._parts.append(f'<p class="note">{escape(text)}</p>')
@@ -78,7 +102,7 @@ class Page:
         self._parts.append("</table>" + (f'<p class="lead">{escape(remark)}</p>' if remark else ""))
 
     def plot(self, heading: str, caption: str, draw: Callable[[Axes], None], height: float = 3.9) -> None:
-        image = base64.b64encode(_as_svg(draw, height)).decode()
+        image = base64.b64encode(_as_svg(draw, self._plot_width, height)).decode()
         self._plots.append(
             f'<figure><h2>{escape(heading)}</h2><img alt="{escape(heading)}" '
             f'src="data:image/svg+xml;base64,{image}"><figcaption>{escape(caption)}</figcaption></figure>'
@@ -88,7 +112,7 @@ class Page:
         lines = [
             '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>{self._title}</title>\n<style>{_STYLE}</style>",
+            f"<title>{self._title}</title>\n<style>{self._style}</style>",
             *self._parts,
             '<div class="plots">',
             *self._plots,

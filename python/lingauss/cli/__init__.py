@@ -11,7 +11,20 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import calibration, calibrator, demo, evaluation, filling, fit, foreign, info, scores, search, tables
+from . import (
+    calibration,
+    calibrator,
+    demo,
+    evaluation,
+    explaining,
+    filling,
+    fit,
+    foreign,
+    info,
+    scores,
+    search,
+    tables,
+)
 from ._command import use_for_every_command
 
 app = typer.Typer(
@@ -27,6 +40,7 @@ app.command()(info.info)
 app.command("fill")(filling.fill)
 app.add_typer(fit.app, name="fit")
 app.command()(scores.score)
+app.command()(explaining.explain)
 app.command("eval")(evaluation.evaluate)
 app.command()(calibration.calibrate)
 fit.app.command("calibrator")(calibrator.fit_calibrator)

@@ -12,6 +12,8 @@ from .._bridge.reading import Reading
 from .._data import ReadOptions, Source
 from ._console import note, warn_all, working
 from ._rows import Labelling, TrainingBlocks, naming_files
+from ._session_options import Sessions
+from ._sessions import read_sessions
 
 
 def with_coding(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
@@ -29,10 +31,13 @@ def fit_source(
     source: Source,
     *,
     labelling: Labelling | None = None,
+    sessions: Sessions | None = None,
     scheduler: str | None = None,
 ) -> _core.SavedModel:
     """`parameters` are all those of the Python estimator named `estimator`."""
     blocks = TrainingBlocks(source, labelling)
+    of_rows = read_sessions(source, sessions) if sessions else None
+    given_sessions = None if of_rows is None else blocks.given_sessions(of_rows)
     if source.empty_columns:
         note(f"left out {source.describe_empty_columns()}")
     reading = Reading(list(source.options.missing), [] if source.columns else source.empty_columns)
@@ -49,7 +54,14 @@ def fit_source(
                 raise ValueError(str(error)) from None
         with naming_files(source.paths), blocks.naming_rows(read_again=scheduler is not None):
             saved = fitting.fit(
-                estimator, dataset, parameters, source.columns, execution, reading, source.options.coding
+                estimator,
+                dataset,
+                parameters,
+                source.columns,
+                execution,
+                reading,
+                source.options.coding,
+                given_sessions,
             )
     summary = saved.summary
     warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(saved)])])
@@ -64,12 +76,16 @@ def fit_and_save(
     read_options: ReadOptions,
     *,
     labelling: Labelling | None = None,
+    sessions: Sessions | None = None,
     scheduler: str | None = None,
 ) -> None:
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
     reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
+    read_options = sessions.set_aside(read_options) if sessions else read_options
     source = Source(data, with_coding(read_options, parameters), single_pass=reads_once)
-    saved = fit_source(estimator, parameters, source, labelling=labelling, scheduler=scheduler)
+    saved = fit_source(
+        estimator, parameters, source, labelling=labelling, sessions=sessions, scheduler=scheduler
+    )
     saved.save(output)
     summary = saved.summary
     identities = f" of {summary.identities:,} identities" if summary.identities else ""

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._bridge.arrays import Indices, Rows
 from .._bridge.coding import TableCoding
 from .._bridge.reading import Reading
+from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from .._data import Block, ReadOptions, Source
 from .._data.arrays import read_array_labels
 from .._data.paths import is_array
@@ -86,21 +89,21 @@ class Labelling:
 class LabelledBlocks:
     """A source's blocks, each with the number of every row's set. It can be read again and again."""
 
-    def __init__(self, source: Source, labelling: Labelling) -> None:
+    def __init__(self, source: Source, labelling: Labelling, *, is_quiet: bool = False) -> None:
         self.grouper = labelling.grouper(source.options)
         self._source = source
         self._labelling = labelling
         self._array = read_array_labels(str(labelling.labels)) if labelling.is_an_array else None
-        self._has_been_read = False
+        self._is_quiet = is_quiet
 
     def __iter__(self) -> Iterator[tuple[Block, Indices]]:
         self.grouper.restart()
         assigned = ((block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks())
         yield from read_ahead(assigned, self._source)
         notes = self.grouper.finish(", ".join(self._source.paths), self._labelling.skip_missing)
-        if not self._has_been_read:
+        if not self._is_quiet:
             warn_all(notes)
-        self._has_been_read = True
+        self._is_quiet = True  # Each reading finds the same.
 
     def _blocks(self) -> Iterator[Block]:
         """With the labels of an array, which go by position."""
@@ -117,6 +120,14 @@ class LabelledBlocks:
                 f"{self._labelling.labels} has {len(self._array):,} labels, "
                 f"but {', '.join(self._source.paths)} has {height:,} rows"
             )
+
+
+def sessions_of(block: Block, sets: Indices, sessions: Indices) -> Indices:
+    """The block's part of all the rows' `sessions`. Each row that is in a set needs one."""
+    own = sessions[block.first_row : block.first_row + len(sets)]
+    if (lacking := (own < 0) & (sets >= 0)).any():
+        raise ValueError(f"{row_name(block, int(lacking.argmax()))} has no session")
+    return own
 
 
 class TrainingBlocks:
@@ -140,6 +151,12 @@ class TrainingBlocks:
             yield rows, sets
             first_row += len(rows)
         self._current = None
+
+    def given_sessions(self, sessions: Indices) -> Indices:
+        """Of all the source's rows' `sessions`, those of the rows that a call gives."""
+        return np.concatenate(
+            [sessions_of(block, sets, sessions)[sets >= 0] for block, sets in self._labelled or ()]
+        )
 
     def _unlabelled(self) -> Iterator[tuple[Block, None]]:
         return ((block, None) for block in read_ahead(self._source.blocks(), self._source))
@@ -167,17 +184,25 @@ def read_sets(
     *,
     counts: _core.SampleCounts | None = None,
     float32: bool | None = None,
+    sessions: Indices | None = None,
 ) -> tuple[_core.Sets, _core.RowGrouper]:
     """Returns the sets and the grouper that names them. By default the first block sets the precision."""
     blocks = LabelledBlocks(source, labelling)
-    sets, found = None, _core.Warnings()
+    sets, found, parts = None, _core.Warnings(), SessionParts()
+    if sessions is not None and verifier.session_correlation == 0:
+        found.add(SESSIONS_UNUSED)
+        sessions = None
     for block, numbers in blocks:
         if sets is None:
             sets = _core.Sets(verifier, block.values.itemsize == 4 if float32 is None else float32)
         sizes = counts.of(block.keys) if counts else None
+        members = numbers
+        if sessions is not None and len(numbers) > 0:
+            members = parts.numbers(numbers, sessions_of(block, numbers, sessions))
         with naming_rows(block):
-            sets.add(block.values, numbers, sizes, execution, found)
+            sets.add(block.values, members, sizes, execution, found)
         found.name_rows(partial(row_name, block))
-    warn_all(found.messages())
+    warn_all(found.messages(source.options.columns or []))
     assert sets is not None  # A source has at least one block.
-    return sets, blocks.grouper
+    owners = parts.owners()
+    return sets.join_sessions(owners, execution) if len(owners) > 0 else sets, blocks.grouper

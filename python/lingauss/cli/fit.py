@@ -12,6 +12,7 @@ import typer
 from .._data import ReadOptions
 from .._options import KINDS, Option
 from ._console import Data, ModelOutput, Threads
+from ._session_options import SessionColumn, SessionFile, Sessions
 from ._table_options import reads_data, split_names
 
 app = typer.Typer(help="Fit a model.", no_args_is_help=True)
@@ -143,6 +144,8 @@ def _command_for(estimator: str) -> Callable[..., None]:
         spk2utt: Spk2utt = None,
         label_column: LabelColumn = None,
         skip_missing: SkipMissing = False,
+        sessions: SessionFile = None,
+        session_column: SessionColumn = None,
         threads: Threads = None,
         scheduler: Scheduler = None,
         **typed: Any,
@@ -159,11 +162,14 @@ def _command_for(estimator: str) -> Callable[..., None]:
             output,
             replace(read_options, label_column=label_column, allow_unlabelled=True),
             labelling=Labelling(labels, spk2utt, skip_missing) if kind.needs_labels else None,
+            sessions=Sessions(sessions, session_column),
             scheduler=scheduler,
         )
 
     of_labels = () if kind.needs_labels else _LABEL_PARAMETERS
-    return reads_data(with_option_flags(command, estimator, without=of_labels))
+    takes_sessions = any(option.name == "session_correlation" for option in kind.options)
+    of_sessions = () if takes_sessions else ("sessions", "session_column")
+    return reads_data(with_option_flags(command, estimator, without=(*of_labels, *of_sessions)))
 
 
 for _name, _kind in KINDS.items():

@@ -9,6 +9,7 @@ import typer
 from .._data import ReadOptions
 from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from ._console import Model, Threads, note, warn_all, working
+from ._session_options import SessionColumn, SessionFiles, Sessions
 from ._table_options import reads_data
 from ._trial_options import KeyStyle, ListFormat, TrialKeys, Trials, trial_list
 
@@ -52,6 +53,12 @@ def score(
         typer.Option(metavar="FILE", help="How many samples each enrolment vector is the average of."),
     ] = None,
     test_labels: Annotated[str | None, typer.Option(metavar="FILE", help="Labels of the test rows.")] = None,
+    sessions: SessionFiles = None,
+    session_column: SessionColumn = None,
+    bounded: Annotated[
+        bool,
+        typer.Option("--bounded", help="Clip the ratios to what the validation supports. Needs -o FILE.csv."),
+    ] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Leave out the calibration.")] = False,
     log10: Annotated[
         bool, typer.Option("--log10", help="Write base-10 logarithms. Needs -o FILE.csv.")
@@ -82,26 +89,51 @@ def score(
             "normalised scores are not logarithms" if cohort else "only -o FILE.csv has a header to say so"
         )
         raise typer.BadParameter(reason, param_hint="--log10")
+    if bounded and (delimiter == " " or cohort or raw):
+        reason = (
+            "the bounds are those of calibrated ratios"
+            if cohort or raw
+            else "only -o FILE.csv has a header to say so"
+        )
+        raise typer.BadParameter(reason, param_hint="--bounded")
+    enroll_sessions, test_sessions = Sessions.of_sides(sessions, session_column)
     from .. import _core
     from ._lists import read_counts, score_output
     from ._rows import Labelling, read_sets, source_for
+    from ._sessions import read_sessions
 
     saved = _core.load_model(model)
     verifier = saved.verifier().raw() if raw else saved.verifier()
-    options = replace(read_options, label_column=label_column, allow_unlabelled=True)
+    verifier = verifier.bounded() if bounded else verifier
+    options = enroll_sessions.set_aside(
+        replace(read_options, label_column=label_column, allow_unlabelled=True)
+    )
     counts = None if num_utts is None else read_counts(num_utts, options)
     enrolment = Labelling(enroll_labels, spk2utt, skip_missing)
     testing = Labelling(test_labels, None, skip_missing)
     heading = "normalized_score" if cohort else "log10_score" if log10 else "score"
+    heading = f"bounded_{heading}" if bounded else heading
 
     with score_output(output) as file, working(threads) as execution:
+        source = source_for(saved, enroll, options, single_pass=not sessions)
         first = second = read_sets(
-            verifier, source_for(saved, enroll, options), enrolment, execution, counts=counts
+            verifier,
+            source,
+            enrolment,
+            execution,
+            counts=counts,
+            sessions=read_sessions(source, enroll_sessions),
         )
         float32 = first[0].float32
-        if (test, testing, None) != (enroll, enrolment, counts):
+        if (test, testing, None, test_sessions) != (enroll, enrolment, counts, enroll_sessions):
+            source = source_for(saved, test, options, single_pass=not sessions)
             second = read_sets(
-                verifier, source_for(saved, test, options), testing, execution, float32=float32
+                verifier,
+                source,
+                testing,
+                execution,
+                float32=float32,
+                sessions=read_sessions(source, test_sessions),
             )
         if cohort:
             source = source_for(saved, cohort, read_options)

@@ -72,7 +72,7 @@ def search(
                 matches = known.search(block.values, k, threshold, execution, doubts)
             doubts.name_rows(partial(row_name, block))
             writer.write_matches(block.keys, known, matches)
-        warn_all(doubts.messages())
+        warn_all(doubts.messages(saved.columns))
         if save_gallery is not None:
             _core.save_gallery(known, save_gallery, saved.columns)
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "lingauss/verifier.h"
+#include "lingauss/warnings.h"
+
+// Whether a ratio can be relied on, and why it is what it is. The p-values are measured against identities
+// that were held out in training. A verifier that has no record of any uses its own Gaussians, and warns of
+// that.
+
+namespace lingauss {
+
+/// For each row, the share of the population's rows that lie further from its centre. A row with nothing
+/// observed gets 1.
+Vector typicality(const Verifier& verifier, Rows rows, const Execution& execution = {},
+                  Warnings* warnings = nullptr);
+
+/// The samples on one side of a comparison.
+struct SampleSet {
+  Rows rows;
+  /// Each row's recording session, numbered from 0. Empty makes them all one.
+  std::span<const Index> sessions = {};
+};
+
+/// Scores and their parts are natural logarithms.
+struct Explanation {
+  double score = 0;
+  /// Empty if the verifier has no bounds.
+  std::optional<double> bounded_score = std::nullopt;
+  /// Before calibration. It is `similarity` less `typicality`.
+  double raw_score = 0;
+  /// How likely the test set is if it has the enrolment's source, and if it has one drawn from the
+  /// population. Each is relative to the source that would fit it best, so it is at most 0 and depends on no
+  /// unit.
+  double similarity = 0;
+  double typicality = 0;
+  /// For each column, the score less the score without that column. NaN if the verifier takes no gaps.
+  Vector contributions = {};
+  /// The share of the sets with one source whose rows differ more than this set's. NaN for a single row.
+  double enroll_homogeneity = 0;
+  double test_homogeneity = 0;
+  /// `typicality` of each row.
+  Vector enroll_p_values = {};
+  Vector test_p_values = {};
+};
+
+Explanation explain(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,
+                    const Execution& execution = {}, Warnings* warnings = nullptr);
+
+}  // namespace lingauss

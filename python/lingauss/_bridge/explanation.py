@@ -1,0 +1,74 @@
+"""Why one comparison scores as it does. The command line shares this, so it needs no scikit-learn."""
+
+import hashlib
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .. import _core
+from .arrays import Indices, Rows
+from .sessions import SESSIONS_UNUSED
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """What `Verifier.explain` finds. Scores and their parts are natural logarithms."""
+
+    #: Calibrated, as `score_matrix` gives it.
+    score: float
+    #: The score clipped to the model's bounds, or None if it has none.
+    bounded_score: float | None
+    #: Before calibration: `similarity` less `typicality`.
+    raw_score: float
+    #: How likely the test set is if it has the enrolment's source, relative to the source that would fit it best.
+    similarity: float
+    #: The same if its source is drawn from the population. The lower this is, the rarer the test set.
+    typicality: float
+    #: For each column, the score less the score without that column. NaN if the model takes no gaps.
+    contributions: Rows
+    #: The p-value that a side's rows have one source. NaN for a single row.
+    enroll_homogeneity: float
+    test_homogeneity: float
+    #: For each row, the p-value that it is an ordinary member of the population.
+    enroll_p_values: Rows
+    test_p_values: Rows
+    #: The SHA-256 of the file that `save` writes.
+    model_checksum: str
+    #: The `eer` and `cllr` of the trials that the calibration rests on, their `source`, and their `bounds`.
+    validation: dict[str, Any] | None
+
+
+def _validation_of(saved: _core.SavedModel) -> dict[str, Any] | None:
+    verifier, selection = saved.verifier(), saved.selection
+    figures: _core.Recalibration | _core.Selection
+    if trials := verifier.recalibration:
+        figures = trials
+        source = f"{trials.targets:,} same-source and {trials.nontargets:,} different-source comparisons"
+    elif selection and not math.isnan(selection.eer):
+        figures, source = selection, f"{selection.held_out_identities:,} sources held out in training"
+    else:
+        return None
+    return {"source": source, "eer": figures.eer, "cllr": figures.cllr, "bounds": verifier.bounds}
+
+
+def explain(
+    saved: _core.SavedModel,
+    rows: tuple[Rows, Rows],
+    sessions: tuple[Indices | None, Indices | None],
+    execution: _core.Execution,
+    doubts: _core.Warnings,
+) -> Explanation:
+    """Each pair is of the enrolment and the test side."""
+    verifier = saved.verifier()
+    if verifier.session_correlation == 0 and any(side is not None for side in sessions):
+        doubts.add(SESSIONS_UNUSED)
+    found = _core.explain(verifier, *rows, *sessions, execution, doubts)
+    return Explanation(
+        **{
+            field.name: getattr(found, field.name)
+            for field in fields(Explanation)
+            if hasattr(found, field.name)
+        },
+        model_checksum=hashlib.sha256(saved.__getstate__()).hexdigest(),
+        validation=_validation_of(saved),
+    )

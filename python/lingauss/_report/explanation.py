@@ -1,0 +1,161 @@
+"""One comparison on one printed page, for a reader with no statistics."""
+
+import math
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from .. import __version__
+from .._bridge.case import DOUBTFUL, Case, CaseSide, p_value_text, ratio_text
+from .figures import BLUE, ORANGE, finish
+from .page import Page
+
+_LONGEST_NAME = 28
+
+
+def _finding(case: Case) -> str:
+    found = case.found
+    score = found.score if found.bounded_score is None else found.bounded_score
+    times = ratio_text(abs(score))
+    if times == "1":
+        return "The measurements are about as probable under either hypothesis. They support neither."
+    likelier, other = ("the same source", "different sources")[:: 1 if score > 0 else -1]
+    return (
+        f"The measurements are about {times} times more probable if the samples have {likelier} "
+        f"than if they have {other}."
+    )
+
+
+def _bounding(case: Case) -> str:
+    found = case.found
+    if found.bounded_score is None:
+        return "The model has no record of tests on known sources, so nothing shows that it can support this figure."
+    if found.bounded_score == found.score:
+        return "That is within what the model's tests on known sources can support."
+    return "The model's own figure is more extreme, but this is the most that its tests on known sources can support."
+
+
+def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
+    if math.isnan(side.homogeneity):
+        alike = "Cannot be checked", "It takes two samples with a measurement in common."
+    else:
+        alike = (
+            f"{'No' if side.is_mixed else 'Yes'} (p {p_value_text(side.homogeneity)})",
+            "p is the share of sets from one source that differ more among themselves.",
+        )
+    return [
+        (f"{role}: consistent with one source?", *alike),
+        (
+            f"{role}: ordinary?",
+            f"{'No' if side.is_atypical else 'Yes'} (p {p_value_text(side.p_values.min())})",
+            "p is the share of the population that is more unusual than its most unusual sample.",
+        ),
+    ]
+
+
+def _reasons(case: Case) -> list[tuple[str, str, str]]:
+    found = case.found
+    return [
+        (
+            "Similarity",
+            ratio_text(found.similarity),
+            "How well the known source accounts for the questioned samples. A perfect fit is 1.",
+        ),
+        (
+            "Typicality",
+            ratio_text(found.typicality),
+            "How well a source picked at random does. A match of something rare counts for more.",
+        ),
+        ("Raw ratio", ratio_text(found.raw_score), "Similarity divided by typicality."),
+        (
+            "Calibrated ratio",
+            ratio_text(found.score),
+            "The raw ratio, corrected by the tests on known sources.",
+        ),
+    ]
+
+
+def _model_rows(case: Case) -> list[tuple[str, str, str]]:
+    rows = []
+    if case.training.rows:
+        rows.append(
+            (
+                "Population",
+                f"{case.training.identities:,} sources",
+                f"The model learned from {case.training.rows:,} samples of them.",
+            )
+        )
+    if validation := case.found.validation:
+        rows += [
+            (
+                "Equal error rate",
+                f"{validation['eer']:.2%}",
+                f"Of wrong matches and of missed ones, in tests on {validation['source']}.",
+            ),
+            (
+                "Cost of the ratios (Cllr)",
+                f"{validation['cllr']:.3f}",
+                "In the same tests. 0 is perfect, and 1 is useless.",
+            ),
+        ]
+        if bounds := validation["bounds"]:
+            span = " to ".join(map(ratio_text, bounds))
+            rows.append(("Bounds", span, "The most extreme ratios that those tests can support (ELUB)."))
+    return [*rows, ("File", case.model, f"SHA-256 {case.found.model_checksum}")]
+
+
+def _draw_contributions(ax: Axes, largest: list[tuple[str, float]]) -> None:
+    added = [value / math.log(10) for _, value in largest]
+    names = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name, _ in largest]
+    ax.bar(range(len(added)), added, color=[BLUE if value > 0 else ORANGE for value in added])
+    ax.axhline(0, color="black", linewidth=0.8)
+    slant: dict[str, Any] = (
+        {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 8 else {}
+    )
+    ax.set_xticks(range(len(names)), names, parse_math=False, **slant)
+    finish(ax, "", "Powers of ten")
+
+
+def explanation_report(path: str, case: Case) -> None:
+    known, questioned = case.enroll, case.test
+    page = Page(
+        f"Comparison of {known.name} with {questioned.name}",
+        f"Known: {known.name}, {known.size} in {known.files}. "
+        f"Questioned: {questioned.name}, {questioned.size} in {questioned.files}. Made by lingauss {__version__}.",
+        is_sheet=True,
+    )
+    page.section(
+        "The two hypotheses",
+        "Same source: the questioned samples come from the source of the known samples.",
+        "Different sources: they come from another source, picked at random from the population that the model "
+        "learned from.",
+    )
+    page.section("The result")
+    page.finding(_finding(case))
+    page.section(
+        None,
+        f"{_bounding(case)} This likelihood ratio is the weight of the measurements alone. It is not the probability "
+        "that the source is the same, which depends on all the other evidence in the case.",
+    )
+    for message in (*case.doubts, *case.cautions()):
+        page.note(message)
+    page.table(
+        f"Checks on the samples (a p under about {DOUBTFUL} is a warning)",
+        [*_checks("Known", known), *_checks("Questioned", questioned)],
+    )
+    page.table("Where the ratio comes from", _reasons(case))
+    page.table("The model", _model_rows(case))
+    if largest := case.largest_contributions():
+        some = (
+            f" These are the {len(largest)} largest of {len(case.columns):,}."
+            if len(largest) < len(case.columns)
+            else ""
+        )
+        page.plot(
+            "What each measurement adds",
+            "The change in the calibrated ratio when that measurement is added to all the others. Upward bars "
+            f"favour the same source, and 1 is a factor of ten. Measurements overlap, so the bars do not add up to the ratio.{some}",
+            lambda ax: _draw_contributions(ax, largest),
+            height=1.9,
+        )
+    page.save(path)

@@ -37,7 +37,7 @@ Estimate repeat_paper_step(Iterate current, int steps, const Execution& executio
 }
 
 /// Fisher scoring where that gains, and otherwise EM, which cannot lose. Empty if neither gives a model.
-std::optional<Iterate> best_step(const Iterate& current, const EStep& e_step, const StoppingRule& rule,
+std::optional<Iterate> best_step(const Iterate& current, const EStep& e_step, const StoppingTest& rule,
                                  bool tries_fisher, const Execution& execution) {
   const Vector& psi = current.form.psi;
   try {
@@ -209,7 +209,7 @@ std::optional<DiagonalForm> fisher_step(const Moments& moments, const Vector& ps
                      std::move(between), std::move(within), execution);
 }
 
-Estimate maximize_likelihood(Iterate current, const EStep& e_step, const StoppingRule& rule,
+Estimate maximize_likelihood(Iterate current, const EStep& e_step, const StoppingTest& rule,
                              const Execution& execution) {
   // In nats for each cell. Columns that all but depend on one another leave 1e-8 of rounding.
   constexpr double kRoundingLoss = 1e-6;
@@ -266,7 +266,7 @@ Estimate estimate(const Moments& moments, const JointBayesianOptions& options, c
   const EStep e_step = [&](const Iterate& before, const DiagonalForm& step) {
     return after_step(before, step, execution);
   };
-  const StoppingRule rule{options.tolerance, samples * static_cast<double>(size), iteration_limit(options)};
+  const StoppingTest rule{options.tolerance, samples * static_cast<double>(size), iteration_limit(options)};
   Estimate result = options.method == JointBayesianMethod::em
                         ? maximize_likelihood(std::move(first), e_step, rule, execution)
                         : repeat_paper_step(std::move(first), rule.max_iterations, execution);

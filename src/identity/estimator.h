@@ -53,7 +53,8 @@ struct Iterate {
 /// The iterate after a step, which is stated in the coordinates of the one before.
 using EStep = std::function<Iterate(const Iterate& before, const DiagonalForm& step)>;
 
-struct StoppingRule {
+/// When `maximize_likelihood` stops.
+struct StoppingTest {
   /// In nats for each cell.
   double tolerance;
   double cells;
@@ -63,7 +64,7 @@ struct StoppingRule {
 };
 
 /// Alternates M-steps with `e_step` until the likelihood settles.
-Estimate maximize_likelihood(Iterate current, const EStep& e_step, const StoppingRule& rule,
+Estimate maximize_likelihood(Iterate current, const EStep& e_step, const StoppingTest& rule,
                              const Execution& execution);
 
 /// Runs a method to its end, on moments in any coordinates in which `within` is positive definite.

@@ -67,7 +67,7 @@ Estimate refine_with_gaps(const IdentityStatistics& statistics, DiagonalForm sta
   };
   Iterate first = e_step_at(prior.applied_to(std::move(start), execution));
   const auto rows = static_cast<double>(statistics.complete_rows() + statistics.rows_with_gaps().rows());
-  const StoppingRule rule{options.tolerance, rows * static_cast<double>(first.form.psi.size()),
+  const StoppingTest rule{options.tolerance, rows * static_cast<double>(first.form.psi.size()),
                           iteration_limit(options), !prior.empty()};
   const EStep e_step = [&](const Iterate& before, const DiagonalForm& step) {
     return e_step_at(before.form.then(step, execution));

@@ -48,7 +48,11 @@ struct Information {
   Information& operator+=(const Information& other);
   /// As if each sample were `weight` samples.
   Information& operator*=(double weight);
-  auto operator<=>(const Information&) const = default;
+  bool operator==(const Information&) const = default;
+  /// The maps of libc++ 16 have no `<=>`.
+  bool operator<(const Information& other) const {
+    return count != other.count ? count < other.count : lost < other.lost;
+  }
 
   [[nodiscard]] Index lost_rows() const;
   /// Q as one matrix.

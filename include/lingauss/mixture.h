@@ -56,7 +56,7 @@ struct MixtureOptions {
   std::optional<Index> components = std::nullopt;
   MixtureNoise noise = MixtureNoise::shared;
   /// The fit stops when a step changes the log-likelihood by less than this for each observed cell.
-  double tolerance = 1e-6;
+  double tolerance = 1e-5;
   int max_iterations = 1000;
   std::uint64_t seed = 0;
 };

@@ -1,7 +1,9 @@
 #include "imputer/candidates.h"
 
 #include <atomic>
+#include <numeric>
 
+#include "compute/parallel.h"
 #include "lingauss/bayesian_pca.h"
 
 namespace lingauss {
@@ -32,11 +34,17 @@ ImputerMember fit_low_rank(const BoundedRows& coded, std::uint64_t seed, const E
           model.parameters().uncertainty};
 }
 
+/// They are sorted by their gaps, so that a tile's systems are of one size.
 BoundedRows affordable_rows(const BoundedRows& coded, Index clusters) {
+  const Index height = coded.values.rows();
   const double share =
       std::min(1.0, kMostStepWork / (static_cast<double>(clusters) * cluster_step_work(coded)));
-  return coded.first_rows(std::max(std::min(clusters, coded.values.rows()),
-                                   static_cast<Index>(share * static_cast<double>(coded.values.rows()))));
+  std::vector<Index> order(std::clamp(static_cast<Index>(share * static_cast<double>(height)),
+                                      std::min(clusters, height), height));
+  std::iota(order.begin(), order.end(), 0);
+  const Vector gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
+  std::ranges::stable_sort(order, {}, [&](Index i) { return gaps[i]; });
+  return coded.chosen_rows(order);
 }
 
 }  // namespace
@@ -64,15 +72,14 @@ ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, st
   if (choice.clusters == 0) return table.low_rank;
   const BoundedRows rows = affordable_rows(table.rows, choice.clusters);
   Random random(seed);
-  ImputerMember member =
-      random_start(rows, table.target, choice.clusters, choice.shrinkage, random, execution);
+  ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random);
   take_em_steps(member, rows, table.target, kMemberSteps, {}, execution);
   return member;
 }
 
 ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::uint64_t seed,
                             const Execution& execution) {
-  constexpr int kMixtureSteps = 4;  // Its starts differ by more than its replicates would.
+  constexpr int kMixtureSteps = 2;  // Its starts differ by more than its replicates would.
   if (member.covariances.size() == 0) {
     if (table.target.mean.size() == 0) return member;
     member = {member.coding,

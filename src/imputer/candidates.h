@@ -1,6 +1,7 @@
 #pragma once
 
 #include "imputer/gaussian_mixture.h"
+#include "lingauss/execution.h"
 
 // The kinds of member that an imputer chooses among, and how one is fitted.
 

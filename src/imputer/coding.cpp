@@ -27,13 +27,13 @@ SampleMoments moments_of_cells(const std::vector<double>& cells) {
 }
 
 /// A column of `ColumnCoding::logarithms`.
-Eigen::Vector3d logarithm_for(const std::vector<double>& sorted) {
+Eigen::Vector3d logarithm_for(const std::vector<double>& sorted, bool whatever_its_shape) {
   // A positive column that leans left gains nothing. Few cells can look so by chance: skewness has variance 6
   // / n.
   const double doubt = std::sqrt(6 / static_cast<double>(sorted.size()));
   const double skewness = moments_of_cells(sorted).skewness;
-  if (sorted.front() < 0 || sorted.back() == 0 || skewness < (sorted.front() > 0 ? -2 * doubt : 2 * doubt))
-    return Eigen::Vector3d::Constant(kNoValue);
+  const bool is_suited = whatever_its_shape || skewness > (sorted.front() > 0 ? -2 * doubt : 2 * doubt);
+  if (sorted.front() < 0 || sorted.back() == 0 || !is_suited) return Eigen::Vector3d::Constant(kNoValue);
   // Zeros are put beside the smallest of the other values.
   constexpr std::ptrdiff_t kTenth = 10;
   const auto positive = std::ranges::upper_bound(sorted, 0.0);
@@ -111,11 +111,6 @@ Matrix model_columns(const Imputer::Parameters& table, const Matrix& rows) {
 
 }  // namespace
 
-BoundedRows BoundedRows::first_rows(Index count) const {
-  const Index limits = has_limits() ? count : 0;
-  return {values.topRows(count), lower.topRows(limits), upper.topRows(limits)};
-}
-
 BoundedRows BoundedRows::chosen_rows(const std::vector<Index>& rows) const {
   if (!has_limits()) return {values(rows, Eigen::all)};
   return {values(rows, Eigen::all), lower(rows, Eigen::all), upper(rows, Eigen::all)};
@@ -153,7 +148,7 @@ Index end_of_source(const Imputer::Parameters& table, Index first) {
   return end;
 }
 
-ColumnMap::ColumnMap(const ColumnCoding& coding, Index column)
+ColumnMap::ColumnMap(const ColumnCoding& coding, Index column, double floor)
     : centre_(coding.centres[column]),
       scale_(coding.scales[column]),
       shift_(coding.logarithms(0, column)),
@@ -162,9 +157,11 @@ ColumnMap::ColumnMap(const ColumnCoding& coding, Index column)
       log_greatest_(std::log(greatest_)) {
   const Index first = column == 0 ? 0 : coding.knot_ends[column - 1];
   const auto count = static_cast<std::size_t>(coding.knot_ends[column] - first);
-  if (count == 0) return;
-  values_ = {&coding.knots(0, first), count};
-  scores_ = {&coding.knots(1, first), count};
+  if (count > 0) {
+    values_ = {&coding.knots(0, first), count};
+    scores_ = {&coding.knots(1, first), count};
+  }
+  if (floor > 0 && std::isnan(shift_)) coded_floor_ = forward(floor);
 }
 
 double ColumnMap::forward(double value) const {
@@ -184,10 +181,11 @@ double ColumnMap::inverse(double coded) const {
   return (value > log_greatest_ ? (value - log_greatest_ + 1) * greatest_ : std::exp(value)) - shift_;
 }
 
-std::vector<ColumnMap> column_maps(const ColumnCoding& coding) {
+std::vector<ColumnMap> column_maps(const Imputer::Parameters& table, const ColumnCoding& coding) {
   std::vector<ColumnMap> maps;
   maps.reserve(coding.centres.size());
-  for (Index k = 0; k < coding.centres.size(); ++k) maps.emplace_back(coding, k);
+  for (Index k = 0; k < coding.centres.size(); ++k)
+    maps.emplace_back(coding, k, table.floors[table.sources[k]]);
   return maps;
 }
 
@@ -212,7 +210,7 @@ ColumnCoding fit_coding(const Imputer::Parameters& table, const BoundedRows& row
       if (sorted.size() >= kLeastCellsForRanks && sorted.front() < sorted.back())
         knots[k] = extended_rank_knots(sorted);
     } else if (is_number && choice.warp != Warp::none) {
-      coding.logarithms.col(k) = logarithm_for(sorted);
+      coding.logarithms.col(k) = logarithm_for(sorted, choice.common_scale);
     }
     coding.knot_ends[k] = end += knots[k].cols();
   }
@@ -231,7 +229,7 @@ ColumnCoding fit_coding(const Imputer::Parameters& table, const BoundedRows& row
 }
 
 BoundedRows encode(const Imputer::Parameters& table, const ColumnCoding& coding, const BoundedRows& rows) {
-  const std::vector<ColumnMap> maps = column_maps(coding);
+  const std::vector<ColumnMap> maps = column_maps(table, coding);
   BoundedRows coded{model_columns(table, rows.values)};
   if (rows.has_limits()) {
     coded.lower = Matrix::Constant(coded.values.rows(), coded.values.cols(), -HUGE_VAL);

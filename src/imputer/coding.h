@@ -21,7 +21,6 @@ struct BoundedRows {
     return low(i, j) > -HUGE_VAL || high(i, j) < HUGE_VAL;
   }
   [[nodiscard]] Cells cells() const { return {values, {upper, lower}}; }
-  [[nodiscard]] BoundedRows first_rows(Index count) const;
   [[nodiscard]] BoundedRows chosen_rows(const std::vector<Index>& rows) const;
 };
 
@@ -34,10 +33,12 @@ void hide_outliers(const Imputer::Parameters& table, BoundedRows& rows);
 /// One column of a coding: an increasing map from the table's values to a model's.
 class ColumnMap {
  public:
-  ColumnMap(const ColumnCoding& coding, Index column);
+  ColumnMap(const ColumnCoding& coding, Index column, double floor = -HUGE_VAL);
 
   [[nodiscard]] bool is_linear() const { return values_.empty() && std::isnan(shift_); }
   [[nodiscard]] double scale() const { return scale_; }
+  /// The coded floor of a positive column, and otherwise minus infinity.
+  [[nodiscard]] double coded_floor() const { return coded_floor_; }
   [[nodiscard]] double forward(double value) const;
   [[nodiscard]] double inverse(double coded) const;
   /// For an observed cell. One near or below the logarithm's pole would otherwise decide its whole row.
@@ -52,11 +53,12 @@ class ColumnMap {
   double least_;
   double greatest_;
   double log_greatest_;
+  double coded_floor_ = -HUGE_VAL;
   std::span<const double> values_;
   std::span<const double> scores_;
 };
 
-std::vector<ColumnMap> column_maps(const ColumnCoding& coding);
+std::vector<ColumnMap> column_maps(const Imputer::Parameters& table, const ColumnCoding& coding);
 
 struct CodingChoice {
   Warp warp = Warp::none;

@@ -20,6 +20,9 @@ constexpr std::size_t kMostCategories = 32;
 /// A column that never varies in this many cells is taken to be constant.
 constexpr std::size_t kCellsOfConstant = 4;
 
+/// Of the least value of a positive column. A true value can lie well below that, and be well predicted.
+constexpr double kFloorShare = 0.01;
+
 struct Deciles {
   double low;
   double high;
@@ -141,7 +144,7 @@ Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& mo
       continue;
     }
     table.defaults[j] = moments.origins[j] + moments.means[j];
-    if (moments.lowest[j] >= 0) table.floors[j] = moments.lowest[j] / 2;
+    if (moments.lowest[j] >= 0) table.floors[j] = kFloorShare * moments.lowest[j];
     if (options.robust) set_outlier_limits(sorted, j, table.outlier_limits);
     if (sorted.empty() ||
         (!varies && sorted.size() >= std::min<std::size_t>(kCellsOfConstant, sample.rows())))

@@ -29,7 +29,7 @@ class GapDrawer {
   void draw(const MixturePrecisions& mixture, const MixturePosteriors& posteriors, Index i, Index row,
             RowBits& bits, double* out) {
     const Index k = draw_place(posteriors.responsibilities().row(i), bits);
-    const GapPosteriors& cluster = posteriors.cluster(k);
+    const GapPosteriors& cluster = posteriors.cluster(k).centred();
     const std::span gaps = cluster.gaps().gaps(i);
     const Index size = std::ssize(gaps);
     covariance_ = unpack_triangle(cluster.gaps().inverse(i), size);

@@ -1,10 +1,11 @@
 #include "imputer/gaussian_mixture.h"
 
 #include <numeric>
+#include <utility>
 
-#include "compute/decompositions.h"
 #include "compute/products.h"
 #include "compute/weights.h"
+#include "imputer/mixture_posteriors.h"
 
 namespace lingauss {
 namespace {
@@ -13,26 +14,111 @@ namespace {
 /// precision matrix with some digits.
 constexpr double kDiagonalJitter = 1e-9;
 
-std::vector<ScatterStatistics> expected_scatter(const ImputerMember& member, const BoundedRows& rows,
-                                                const Vector& row_weights, MixturePosteriors& posteriors,
-                                                const Execution& execution) {
-  constexpr double kNegligibleShare = 1e-4;  // Leaving these out spares most of the sums.
-  const MixturePrecisions mixture(member);
-  std::vector<ScatterStatistics> sums(member.cluster_rows.size());
-  Vector weights;
-  for (Index first = 0; first < rows.values.rows(); first += MaskedTile::kMostRows) {
-    const Index count = std::min(MaskedTile::kMostRows, rows.values.rows() - first);
-    posteriors.condition(mixture, rows, first, count, PackedSolver::Want::inverse);
-    for (Index k = 0; k < std::ssize(sums); ++k) {
-      const auto shares = posteriors.responsibilities().col(k).array();
-      weights = (shares < kNegligibleShare).select(0.0, shares);
-      if (row_weights.size() > 0) weights.array() *= row_weights.segment(first, count).array();
-      if (weights.sum() > 0) sums[k].accumulate(posteriors.cluster(k), {weights.data(), std::size_t(count)});
+/// The E-step of truncated EM: a row is shared among its few likeliest clusters alone, and
+/// only some steps look for those among all.
+class TruncatedEStep {
+ public:
+  TruncatedEStep(const BoundedRows& rows, const Vector& row_weights)
+      : rows_(&rows), row_weights_(&row_weights), all_(rows.values.cols()), room_(rows.values.cols()) {}
+
+  std::vector<ScatterStatistics> run(const ImputerMember& member, bool may_search,
+                                     const Execution& execution) {
+    constexpr Index kBlockRows = 1024;  // Gives each cluster a tile's worth, and keeps the posteriors small.
+    const MixturePrecisions mixture(member);
+    const Index size = mixture.log_scales.size();
+    const Index height = rows_->values.rows();
+    // The clusters are numbered anew when one is dropped.
+    if (std::exchange(clusters_, size) != size || may_search) find_likeliest(mixture, execution);
+    std::vector<ScatterStatistics> sums(size);
+    for (Index first = 0; first < height; first += kBlockRows) {
+      add_block(mixture, first, std::min(kBlockRows, height - first), sums);
+      poll(execution);
     }
-    poll(execution);
+    return sums;
   }
-  return sums;
-}
+
+ private:
+  static constexpr Index kLikeliest = 4;
+
+  void find_likeliest(const MixturePrecisions& mixture, const Execution& execution) {
+    constexpr double kHopeless = 1e-7;  // A few steps do not bring a cluster back from this share.
+    const Index height = rows_->values.rows();
+    std::vector<Index> order(clusters_);
+    std::iota(order.begin(), order.end(), 0);
+    if (clusters_ <= kLikeliest) {
+      likeliest_ = Eigen::Map<MatrixOf<Index>>(order.data(), 1, clusters_).replicate(height, 1);
+      return;
+    }
+    likeliest_.resize(height, kLikeliest);
+    for (Index first = 0; first < height; first += MaskedTile::kMostRows) {
+      const Index count = std::min(MaskedTile::kMostRows, height - first);
+      all_.condition(mixture, *rows_, first, count, PackedSolver::Want::solution);
+      for (Index i = 0; i < count; ++i) {
+        const double* shares = &all_.responsibilities()(i, 0);
+        std::ranges::partial_sort(order, order.begin() + kLikeliest, std::greater(),
+                                  [=](Index k) { return shares[k]; });
+        for (Index a = 0; a < kLikeliest; ++a)
+          likeliest_(first + i, a) = shares[order[a]] > kHopeless ? order[a] : -1;
+      }
+      poll(execution);
+    }
+  }
+
+  void add_block(const MixturePrecisions& mixture, Index first, Index count,
+                 std::vector<ScatterStatistics>& sums) {
+    constexpr double kNegligibleShare = 1e-3;
+    members_.resize(clusters_);
+    for (std::vector<Index>& members : members_) members.clear();
+    for (Index row = first; row < first + count; ++row) {
+      for (const Index k : likeliest_.row(row)) {
+        if (k >= 0) members_[k].push_back(row);
+      }
+    }
+    const auto for_each_tile_of_members = [&](const auto& use) {
+      for (Index k = 0, tile = 0; k < clusters_; ++k) {
+        for (std::span<const Index> left = members_[k]; !left.empty(); ++tile) {
+          const auto chosen = left.first(std::min<std::size_t>(left.size(), MaskedTile::kMostRows));
+          if (tile == std::ssize(tiles_)) tiles_.emplace_back();
+          use(k, chosen, tiles_[tile]);
+          left = left.subspan(chosen.size());
+        }
+      }
+    };
+    const auto place_of = [&](Index row, Index k) {
+      return std::find(&likeliest_(row, 0), &likeliest_(row, 0) + likeliest_.cols(), k) - &likeliest_(row, 0);
+    };
+
+    Matrix shares = Matrix::Constant(count, likeliest_.cols(), -HUGE_VAL);
+    for_each_tile_of_members([&](Index k, std::span<const Index> chosen, ClusterPosteriors& tile) {
+      tile.condition(mixture, k, *rows_, chosen, PackedSolver::Want::inverse, room_);
+      for (Index i = 0; i < std::ssize(chosen); ++i)
+        shares(chosen[i] - first, place_of(chosen[i], k)) = tile.log_share(i);
+    });
+    normalize_logarithms(shares);
+    for_each_tile_of_members([&](Index k, std::span<const Index> chosen, const ClusterPosteriors& tile) {
+      double weights[MaskedTile::kMostRows];
+      double total = 0;
+      for (Index i = 0; i < std::ssize(chosen); ++i) {
+        const double share = shares(chosen[i] - first, place_of(chosen[i], k));
+        total += weights[i] = share < kNegligibleShare
+                                  ? 0
+                                  : share * (row_weights_->size() > 0 ? (*row_weights_)[chosen[i]] : 1);
+      }
+      if (total > 0) sums[k].accumulate(tile.centred(), {weights, chosen.size()});
+    });
+  }
+
+  const BoundedRows* rows_;
+  const Vector* row_weights_;
+  MixturePosteriors all_;
+  ClusterPosteriors::Room room_;
+  Index clusters_ = 0;
+  /// Each row's clusters, with -1 for none.
+  MatrixOf<Index> likeliest_;
+  /// Each cluster's rows in a block, and their posteriors.
+  std::vector<std::vector<Index>> members_;
+  std::vector<ClusterPosteriors> tiles_;
+};
 
 void update_gaussians(ImputerMember& member, const std::vector<ScatterStatistics>& sums,
                       const ShrinkageTarget& target) {
@@ -60,55 +146,6 @@ void update_gaussians(ImputerMember& member, const std::vector<ScatterStatistics
 
 }  // namespace
 
-MixturePrecisions::MixturePrecisions(const ImputerMember& member)
-    : log_scales((member.cluster_rows / member.cluster_rows.sum()).array().log()) {
-  const Index size = member.means.cols();
-  std::vector<Index> columns(size);
-  std::iota(columns.begin(), columns.end(), 0);
-  for (Index k = 0; k < log_scales.size(); ++k) {
-    centrings.push_back({size, columns, member.means.row(k), Vector::Ones(size)});
-    log_scales[k] -=
-        invert_positive_definite(precisions.emplace_back(member.covariances.middleRows(k * size, size))) / 2;
-  }
-}
-
-void MixturePosteriors::condition(const MixturePrecisions& mixture, const BoundedRows& rows, Index first,
-                                  Index count, PackedSolver::Want want) {
-  const Index size = mixture.log_scales.size();
-  mixture_ = &mixture;
-  has_covariances_ = want != PackedSolver::Want::solution || rows.has_limits();
-  clusters_.resize(std::max<std::size_t>(clusters_.size(), size));
-  marginals_.resize(clusters_.size());
-  responsibilities_.resize(count, size);
-  std::ranges::fill(marginal_starts_, -1);
-  for (Index k = 0; k < size; ++k) {
-    GapPosteriors& cluster = clusters_[k];
-    tile_.load(rows.values.middleRows(first, count), first, mixture.centrings[k]);
-    cluster.condition(tile_, mixture.precisions[k], has_covariances_ ? PackedSolver::Want::inverse : want);
-    marginals_[k].clear();
-    for (Index i = 0; rows.has_limits() && i < count; ++i) {
-      const std::span gaps = cluster.gaps().gaps(i);
-      if (std::ranges::none_of(gaps, [&](int j) { return rows.is_censored(first + i, j); })) continue;
-      marginal_starts_[i] = std::ssize(marginals_[k]);
-      marginals_[k].resize(marginals_[k].size() + gaps.size());
-      cluster.revise(i, [&](double* filled, double* covariance) {
-        return censoring_.condition(rows, first + i, gaps, mixture.centrings[k].centre.data(), filled,
-                                    covariance, &marginals_[k][marginal_starts_[i]]);
-      });
-    }
-    responsibilities_.col(k) = mixture.log_scales[k] - cluster.misfits().array() / 2;
-  }
-  normalize_logarithms(responsibilities_);
-}
-
-TruncatedNormal MixturePosteriors::marginal(Index k, Index row, Index place) const {
-  if (marginal_starts_[row] >= 0) return marginals_[k][marginal_starts_[row] + place];
-  const GapSystems& systems = clusters_[k].gaps();
-  const Index column = systems.gaps(row)[place];
-  return {mixture_->centrings[k].centre[column] + clusters_[k].filled()(row, column),
-          has_covariances_ ? std::sqrt(systems.inverse(row)[triangle(place) + place]) : 0};
-}
-
 ShrinkageTarget shrinkage_target(const ImputerMember& low_rank) {
   Matrix covariance = gram(low_rank.loadings.transpose());
   // A column that never varied has no noise in that model, and may yet vary.
@@ -118,7 +155,7 @@ ShrinkageTarget shrinkage_target(const ImputerMember& low_rank) {
 }
 
 ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& target, Index clusters,
-                           double shrinkage, Random& random, const Execution& execution) {
+                           double shrinkage, Random& random) {
   const Index size = target.mean.size();
   ImputerMember member{0, 1, shrinkage, Vector::Ones(1), target.mean.transpose(), target.covariance};
   if (clusters == 1) return member;
@@ -130,17 +167,19 @@ ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& targe
   for (Index k = 0; k < clusters; ++k) {
     posteriors.condition(single, rows, static_cast<Index>(random() % rows.values.rows()), 1,
                          PackedSolver::Want::solution);
-    member.means.row(k) = target.mean.transpose() + posteriors.cluster(0).filled();
+    member.means.row(k) = target.mean.transpose() + posteriors.cluster(0).centred().filled();
   }
-  poll(execution);
   return member;
 }
 
 void take_em_steps(ImputerMember& member, const BoundedRows& rows, const ShrinkageTarget& target, int steps,
                    const Vector& row_weights, const Execution& execution) {
-  MixturePosteriors posteriors(target.mean.size());
-  for (int step = 0; step < steps; ++step)
-    update_gaussians(member, expected_scatter(member, rows, row_weights, posteriors, execution), target);
+  // The clusters move less and less, so the searches grow apart.
+  TruncatedEStep e_step(rows, row_weights);
+  for (int step = 0, search = 0; step < steps; ++step) {
+    update_gaussians(member, e_step.run(member, step == search, execution), target);
+    if (step == search) search = 2 * search + 2;
+  }
 }
 
 }  // namespace lingauss

@@ -10,8 +10,8 @@ namespace {
 
 constexpr Index kTenths = 10;
 /// Enough to tell candidates apart whose errors differ by a percent or two.
-constexpr Index kWantedHeldOutCells = 3000;
-constexpr Index kMostCellFolds = 5;
+constexpr Index kWantedHeldOutCells = 2000;
+constexpr Index kMostCellFolds = kTenths;
 /// A column with fewer keeps them all, since its deviation is no unit for an error.
 constexpr Index kLeastCellsToHoldOut = 6;
 
@@ -71,7 +71,7 @@ HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& 
 
 void HeldOutCells::predict(Index fold, const CodedTable& coded, const ImputerMember& member,
                            HeldOutPredictions& predictions) const {
-  const std::vector<ColumnMap> maps = column_maps(coded.coding);
+  const std::vector<ColumnMap> maps = column_maps(*table_, coded.coding);
   std::vector<Index> places(maps.size(), -1);
   Index next = fold_starts_[fold];
   const Index end = fold_starts_[fold + 1];

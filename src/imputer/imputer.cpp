@@ -9,7 +9,7 @@ namespace lingauss {
 
 Imputer::Prepared::Prepared(Parameters given) : parameters(std::move(given)) {
   require_consistent(parameters);
-  for (const ColumnCoding& coding : parameters.codings) maps.push_back(column_maps(coding));
+  for (const ColumnCoding& coding : parameters.codings) maps.push_back(column_maps(parameters, coding));
   for (const ImputerMember& member : parameters.members) members.emplace_back(member);
   for (const ImputerMember& member : parameters.replicates) replicates.emplace_back(member);
 }

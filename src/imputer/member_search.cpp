@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compute/checks.h"
 #include "compute/products.h"
 #include "compute/row_bits.h"
 #include "imputer/held_out_cells.h"
@@ -91,7 +92,7 @@ class MemberSearch {
     constexpr double kLightShrinkage = 0.125;
     constexpr double kLeastGain = 0.995;
     // Few clusters say little about many, so the field narrows slowly.
-    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 3, 2, 2, 2};
+    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 3, 2, 1, 1};
     const BoundedRows& coded = tables_[0]->rows;
     const auto size = static_cast<double>(coded.values.cols());
     std::vector<MemberChoice> choices;

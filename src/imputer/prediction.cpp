@@ -75,6 +75,17 @@ TruncatedNormal before_the_cut(const TruncatedNormal& after) {
   return {limit - sign * place * deviation, deviation, after.low, after.high};
 }
 
+/// A positive column's distribution is cut at its floor, so that a fill is the mean of what the cell could
+/// be.
+GapComponent component_of(Index row, Index column, double weight, const ColumnMap& map,
+                          TruncatedNormal coded) {
+  constexpr double kOutOfReach = 6;  // In deviations.
+  const double floor = map.coded_floor();
+  if (floor > coded.mean - kOutOfReach * coded.deviation && floor < coded.high)
+    coded.low = std::max(coded.low, floor);
+  return {row, column, weight, &map, coded};
+}
+
 }  // namespace
 
 TruncatedNormal::Moments GapComponent::moments() const {
@@ -152,7 +163,9 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
   constexpr double kNegligibleWeight = 1e-4;
   constexpr double kLeastDeviation = 1e-9;  // A column that never varied has none.
   with_deviations =
-      with_deviations || coded.has_limits() || !std::ranges::all_of(maps, &ColumnMap::is_linear);
+      with_deviations || coded.has_limits() || std::ranges::any_of(maps, [](const ColumnMap& map) {
+        return !map.is_linear() || map.coded_floor() > -HUGE_VAL;
+      });
   const Index rows = coded.values.rows();
   std::vector<GapComponent> components;
   if (low_rank) {
@@ -162,9 +175,9 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
       for (Index k = 0; k < coded.values.cols(); ++k) {
         if (!std::isnan(coded.values(i, k))) continue;
         const double deviation = with_deviations ? std::max(filled.deviations(i, k), kLeastDeviation) : 0;
-        components.push_back(
-            {i, k, 1, &maps[k],
-             before_the_cut({filled.values(i, k), deviation, coded.low(i, k), coded.high(i, k)})});
+        components.push_back(component_of(
+            i, k, 1, maps[k],
+            before_the_cut({filled.values(i, k), deviation, coded.low(i, k), coded.high(i, k)})));
       }
       use(components);
     }
@@ -178,12 +191,12 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
     for (Index i = 0; i < count; ++i) {
       const auto shares = posteriors.responsibilities().row(i).array();
       const double total = (shares < kNegligibleWeight).select(0.0, shares).sum();
-      const std::span gaps = posteriors.cluster(0).gaps().gaps(i);
+      const std::span gaps = posteriors.cluster(0).centred().gaps().gaps(i);
       components.clear();
       for (Index k = 0; k < shares.size(); ++k) {
         for (Index a = 0; shares[k] >= kNegligibleWeight && a < std::ssize(gaps); ++a)
-          components.push_back(
-              {first + i, gaps[a], shares[k] / total, &maps[gaps[a]], posteriors.marginal(k, i, a)});
+          components.push_back(component_of(first + i, gaps[a], shares[k] / total, maps[gaps[a]],
+                                            posteriors.cluster(k).marginal(i, a)));
       }
       use(components);
     }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "imputer/gaussian_mixture.h"
+#include "imputer/mixture_posteriors.h"
 
 namespace lingauss {
 

@@ -13,7 +13,10 @@ namespace {
 /// Enough for BIC to tell some tens of clusters apart.
 constexpr RowSamplePass::Size kSelectionSample{1000, 4000, 200'000};
 constexpr Index kMostAutomaticClusters = 64;
-constexpr Index kMostAutomaticMixtureRank = 64;
+/// A step costs the cube of the rank, and clusters are there so that each needs few components.
+constexpr Index kMostAutomaticMixtureRank = 24;
+
+constexpr int kSelectionSteps = 20;
 
 struct ScoredMixture {
   MixtureFactors mixture;
@@ -37,7 +40,6 @@ class MixtureSearch {
     problem_.rows = sample_.rows();
     problem_.coordinates = {size, std::vector<Index>(size), Vector::Zero(size), Vector::Ones(size)};
     std::iota(problem_.coordinates.columns.begin(), problem_.coordinates.columns.end(), 0);
-    cells_ = static_cast<double>(sample_.size() - sample_.array().isNaN().count());
   }
 
   MixtureFactors run(const Execution& execution) {
@@ -52,15 +54,16 @@ class MixtureSearch {
 
     ScoredMixture latest = best;
     for (Index clusters = 2, failures = 0; clusters <= kMostAutomaticClusters && failures < kPatience;
-         clusters += std::max<Index>(1, clusters / 4)) {
+         clusters += std::max<Index>(1, clusters / 3)) {
       poll(execution, {"Numbers of clusters", clusters, 0});
       if (highest_rank(clusters) < options_.components.value_or(0)) break;
-      latest = with_best_rank(best_start(latest, clusters, 1));
+      latest = with_best_rank(best_start(latest, clusters, 1), true);
       const bool better = latest.mixture.size() > best.mixture.size() && latest.evidence > best.evidence;
       failures = better ? 0 : failures + 1;
       if (better) best = latest;
     }
-    return without_spare_clusters(std::move(best)).mixture;
+    return best.mixture.size() == 1 ? best.mixture
+                                    : without_spare_clusters(with_best_rank(std::move(best))).mixture;
   }
 
  private:
@@ -87,26 +90,39 @@ class MixtureSearch {
     return labels;
   }
 
-  [[nodiscard]] ScoredMixture refined(MixtureFactors start) const {
-    // BIC charges several nats for a parameter, so the last few nats decide nothing.
-    constexpr double kTolerance = 5e-5;
-    constexpr int kSteps = 40;
-    MixtureEstimate estimate = fit_mixture_by_em(problem_, std::move(start), {kTolerance * cells_, kSteps});
+  [[nodiscard]] ScoredMixture refined(MixtureFactors start, int steps = kSelectionSteps) const {
+    // A step must gain this share of what BIC charges for one more component.
+    constexpr double kTolerance = 0.03;
     const Index size = sample_.cols();
+    const double price = std::log(static_cast<double>(sample_.rows())) / 2;
+    const StoppingRule stopping{kTolerance * price * static_cast<double>(start.size() * size), steps};
+    MixtureEstimate estimate = fit_mixture_by_em(problem_, std::move(start), stopping);
     const Index rank = estimate.mixture.rank();
     const Index each =
         1 + size * (rank + 1) - triangle(rank - 1) + (problem_.noise == NoiseModel::shared ? 1 : size);
-    const double charge = static_cast<double>(estimate.mixture.size() * each) *
-                          std::log(static_cast<double>(sample_.rows())) / 2;
-    return {std::move(estimate.mixture), estimate.log_likelihood() - charge};
+    const double evidence =
+        estimate.log_likelihood() - price * static_cast<double>(estimate.mixture.size() * each);
+    return {std::move(estimate.mixture), evidence};
   }
 
-  ScoredMixture fit(const std::vector<Index>& labels, Index rank) {
-    return refined(start_from_labels(filled_, labels, rank, random_));
+  ScoredMixture fit(const std::vector<Index>& labels, Index rank, int steps = kSelectionSteps) {
+    return refined(start_from_labels(filled_, labels, rank, random_), steps);
+  }
+
+  /// Without each cluster's weakest components, whose variance goes to its noise.
+  [[nodiscard]] MixtureFactors lowered(MixtureFactors mixture, Index rank) const {
+    for (Factors& own : mixture.clusters) {
+      turn_to_principal_axes(own);
+      Vector lost = own.loadings.rightCols(own.rank() - rank).rowwise().squaredNorm();
+      if (problem_.noise == NoiseModel::shared)
+        lost.setConstant(lost.sum() / static_cast<double>(lost.size() - rank));
+      own = {own.loadings.leftCols(rank), own.mean, own.noise + lost};
+    }
+    return mixture;
   }
 
   /// A pattern search on the rank, from these clusters.
-  ScoredMixture with_best_rank(ScoredMixture best) {
+  ScoredMixture with_best_rank(ScoredMixture best, bool rough = false) {
     if (options_.components) return best;
     const Index clusters = best.mixture.size();
     const std::vector<Index> labels = labels_of(best.mixture);
@@ -114,14 +130,18 @@ class MixtureSearch {
     const auto improves = [&](Index rank) {
       rank = std::clamp<Index>(rank, 0, std::max<Index>(highest_rank(clusters), 0));
       if (!tried.insert(rank).second) return false;
-      ScoredMixture other = fit(labels, rank);
+      ScoredMixture other =
+          rank < best.mixture.rank() ? refined(lowered(best.mixture, rank)) : fit(labels, rank);
       if (other.evidence <= best.evidence || other.mixture.size() < clusters) return false;
       best = std::move(other);
       return true;
     };
-    for (Index step = 1; step > 0;) {
+    // While the clusters are still being counted, their rank only falls, and need not be exact.
+    constexpr Index kRoughStrides = 6;
+    const Index least_step = rough ? std::max<Index>(1, best.mixture.rank() / kRoughStrides) : 1;
+    for (Index step = least_step; step >= least_step;) {
       const Index rank = best.mixture.rank();
-      step = improves(rank - step) || improves(rank + step) ? 2 * step : step / 2;
+      step = improves(rank - step) || (!rough && improves(rank + step)) ? 2 * step : step / 2;
     }
     return best;
   }
@@ -138,13 +158,14 @@ class MixtureSearch {
       counts.maxCoeff(&largest);
       labels = split_cluster(filled_, std::move(labels), largest, fresh, random_);
     }
-    ScoredMixture best = fit(labels, rank);
+    constexpr int kRaceSteps = 5;  // By then it is plain which start will end best.
+    ScoredMixture best = fit(labels, rank, kRaceSteps);
     for (int start = 0; start < k_means_starts; ++start) {
-      ScoredMixture other = fit(k_means(filled_, clusters, random_), rank);
+      ScoredMixture other = fit(k_means(filled_, clusters, random_), rank, kRaceSteps);
       if (std::pair(other.mixture.size(), other.evidence) > std::pair(best.mixture.size(), best.evidence))
         best = std::move(other);
     }
-    return best;
+    return refined(std::move(best.mixture));
   }
 
   ScoredMixture with_given_clusters(const ScoredMixture& one) {
@@ -182,7 +203,6 @@ class MixtureSearch {
   Execution quiet_;
   MixtureProblem problem_;
   Matrix filled_;
-  double cells_ = 0;
   Random random_;
 };
 

@@ -89,6 +89,12 @@ struct NamedSets {
   const KeyIndex& names;
 };
 
+/// Scores the trials of a list that labels them all.
+LabelledScores score_labelled_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
+                                     const Execution& execution = {});
+/// Scores every pair. Those whose two names are equal are the targets.
+LabelledScores score_by_same_name(NamedSets enroll, NamedSets test, const Execution& execution = {});
+
 /// Scores and writes a few megabytes at a time, so that memory does not grow with the trials.
 class ScoreWriter {
  public:

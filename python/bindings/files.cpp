@@ -189,6 +189,21 @@ void bind_score_writer(nb::module_& module) {
             self.write_matches(probes, gallery.labels(), matches, gallery.sets().precision());
           },
           ReleaseGil());
+  module.def(
+      "score_labelled_trials",
+      [](const Sets& enroll, const RowGrouper& enroll_names, const Sets& test, const RowGrouper& test_names,
+         const TrialList& trials, const Execution& execution) {
+        return score_labelled_trials({enroll, enroll_names.names()}, {test, test_names.names()}, trials,
+                                     execution);
+      },
+      ReleaseGil());
+  module.def(
+      "score_by_same_name",
+      [](const Sets& enroll, const RowGrouper& enroll_names, const Sets& test, const RowGrouper& test_names,
+         const Execution& execution) {
+        return score_by_same_name({enroll, enroll_names.names()}, {test, test_names.names()}, execution);
+      },
+      ReleaseGil());
   // The sets move into the gallery, and are empty afterwards.
   module.def("gallery_of", [](Sets& sets, const RowGrouper& names) {
     std::vector<std::string> labels;

@@ -171,13 +171,13 @@ class _SideBySide:
         return Table("Figures", header, self._rows, self._meanings)
 
 
-def _figures_table(systems: Sequence[System], *, only_valid: bool) -> Table:
-    rows = _SideBySide(systems)
+def _figures_table(systems: Sequence[System], *, for_report: bool) -> Table:
+    rows, bits = _SideBySide(systems), ".4f" if for_report else ".3f"
 
     def add(label: str, name: str, form: str, meaning: str, application: int = -1, remark: str = "") -> None:
         def cell(system: System) -> str:
             needs_ratios = name in ("act_dcf", "cllr") or name.startswith("misleading")
-            is_valid = system.is_llr or not (only_valid and needs_ratios)
+            is_valid = system.is_llr or not (for_report and needs_ratios)
             return system.figures.cell(name, form, application) if is_valid else "-"
 
         rows.add(label, cell, meaning, remark)
@@ -198,8 +198,8 @@ def _figures_table(systems: Sequence[System], *, only_valid: bool) -> Table:
         add("minDCF", "min_dcf", ".4f", "The cost at the best threshold. 0 is perfect, 1 useless.", i, remark)
         meaning = "That cost at the threshold that the prior implies."
         add("actual DCF", "act_dcf", ".4f", meaning, i, remark if len(priors) > 1 else "")
-    add("Cllr", "cllr", ".3f", "The cost of the ratios as they stand. 0 is perfect, 1 useless.")
-    add("minCllr", "min_cllr", ".3f", "Cllr if the scores were perfectly calibrated.")
+    add("Cllr", "cllr", bits, "The cost of the ratios as they stand. 0 is perfect, 1 useless.")
+    add("minCllr", "min_cllr", bits, "Cllr if the scores were perfectly calibrated.")
     rows.add_points("TAR", "FAR", "Targets accepted at that false-accept rate.")
     for name, remark in (("targets", "targets below 0"), ("nontargets", "non-targets above 0")):
         add("misleading", f"misleading_{name}", ".3%", "Ratios that point the wrong way.", remark=remark)
@@ -254,10 +254,10 @@ def _rank_cell(k: int, search: Search) -> str:
     return f"{search.identification.rank(k):.3%}"
 
 
-def tables_of(results: Sequence[System | Search], *, only_valid: bool = False) -> list[Table]:
-    """`only_valid` leaves out the figures that need likelihood ratios, where the scores are none."""
+def tables_of(results: Sequence[System | Search], *, for_report: bool = False) -> list[Table]:
+    """A report leaves out the figures that need likelihood ratios, where the scores are none."""
     if searches := [result for result in results if isinstance(result, Search)]:
         return [_search_table(searches)]
     systems = [result for result in results if isinstance(result, System)]
     by_condition = [_conditions_table(systems)] if systems[0].conditions else []
-    return [_figures_table(systems, only_valid=only_valid), *by_condition]
+    return [_figures_table(systems, for_report=for_report), *by_condition]

@@ -216,10 +216,9 @@ LabelledScores read_scores_of_trials(const ScoreFile& scores, const TrialList& t
   ScoreCollector collected(scores.keeps_keys);
   for (std::string_view chunk; !(chunk = list.next_chunk()).empty();) {
     list.for_each_trial(chunk, [&](const TrialLine& trial) {
-      if (!trial.is_target)
-        fail(list.lines().place(trial.enroll), " does not say whether the trial is a target");
+      const bool is_target = list.is_target(trial);
       if (const ScoreIndex::Entry* entry = lookup.find(trial.enroll, trial.test))
-        collected.add(entry->score, *trial.is_target, entry->enroll(), entry->test());
+        collected.add(entry->score, is_target, entry->enroll(), entry->test());
     });
     poll(execution, {"Reading trials", lookup.trials()});
   }

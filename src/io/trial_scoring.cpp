@@ -17,6 +17,8 @@ std::vector<Index> find_keys(const KeyIndex& names, std::span<const std::string_
 struct alignas(64) TrialPiece {
   std::string_view text;
   std::vector<Trial> trials;
+  /// Of those trials, where labels are wanted.
+  std::vector<char> labels;
   /// Of those trials, as the list spells them.
   std::vector<std::string_view> enroll_keys;
   std::vector<std::string_view> test_keys;
@@ -30,23 +32,15 @@ struct alignas(64) TrialPiece {
 /// written during the first step, and the one after is read during the last.
 class TrialScoring {
  public:
-  TrialScoring(NamedSets enroll, NamedSets test, const TrialList& list, const ScoreFormat& format)
-      : enroll_(enroll),
-        test_(test),
-        list_(list),
-        format_(format),
-        reader_(list),
-        chunk_(reader_.next_chunk()) {}
+  TrialScoring(NamedSets enroll, NamedSets test, const TrialList& list)
+      : enroll_(enroll), test_(test), list_(list), reader_(list), chunk_(reader_.next_chunk()) {}
 
-  std::vector<std::string> write_to(OutputFile& output, const Execution& execution) {
+  std::vector<std::string> write_to(OutputFile& output, const ScoreFormat& format,
+                                    const Execution& execution) {
     const auto write_lines = [&] {
       for (const std::string& lines : lines_) output.write(lines);
     };
-    // The scorer's own count would start afresh with each chunk.
-    const Execution silent{execution.threads, [&](const Progress& /*progress*/) {
-                             poll(execution, {"Scoring trials", scored_});
-                             return true;
-                           }};
+    const Execution silent = counting_trials(execution);
     while (!chunk_.empty()) {
       const Index count = cut_into_pieces();
       parallel_for(silent, count + 1,
@@ -59,7 +53,7 @@ class TrialScoring {
         if (task == 0) {
           chunk_ = reader_.next_chunk();
         } else {
-          format_lines(pieces_[task - 1], scores, lines_[task - 1]);
+          format_lines(pieces_[task - 1], scores, format, lines_[task - 1]);
         }
       });
     }
@@ -67,7 +61,35 @@ class TrialScoring {
     return warnings();
   }
 
+  LabelledScores collect(const Execution& execution) {
+    wants_labels_ = true;
+    const Execution silent = counting_trials(execution);
+    std::vector<double> scores;
+    std::vector<char> labels;
+    for (; !chunk_.empty(); chunk_ = reader_.next_chunk()) {
+      const Index count = cut_into_pieces();
+      parallel_for(silent, count, [&](Index task, int) { parse(pieces_[task]); });
+      gather(count);
+      const Vector found = score_trials(enroll_.sets, test_.sets, trials_, silent);
+      scores.insert(scores.end(), found.begin(), found.end());
+      for (const TrialPiece& piece : std::span(pieces_).first(count))
+        labels.insert(labels.end(), piece.labels.begin(), piece.labels.begin() + std::ssize(piece.trials));
+      scored_ += found.size();
+    }
+    return {.scores = Eigen::Map<const Vector>(scores.data(), scored_),
+            .is_target = Eigen::Map<const Eigen::ArrayX<char>>(labels.data(), scored_).cast<bool>(),
+            .warnings = warnings()};
+  }
+
  private:
+  /// The scorer's own count would start afresh with each chunk.
+  [[nodiscard]] Execution counting_trials(const Execution& execution) const {
+    return {execution.threads, [this, &execution](const Progress& /*progress*/) {
+              poll(execution, {"Scoring trials", scored_});
+              return true;
+            }};
+  }
+
   Index cut_into_pieces() {
     constexpr std::size_t kPieceBytes = std::size_t{64}
                                         << 10;  // A twentieth of a millisecond of work or more.
@@ -81,12 +103,14 @@ class TrialScoring {
 
   void parse(TrialPiece& piece) const {
     piece.trials.clear();
+    piece.labels.clear();
     piece.unknown_keys.clear();
     piece.enroll_keys.clear();
     piece.test_keys.clear();
     reader_.for_each_trial(piece.text, [&](const TrialLine& line) {
       piece.enroll_keys.emplace_back(line.enroll.data(), line.enroll.size());
       piece.test_keys.emplace_back(line.test.data(), line.test.size());
+      if (wants_labels_) piece.labels.push_back(reader_.is_target(line) ? 1 : 0);
     });
     const std::vector<Index> firsts = find_keys(enroll_.names, piece.enroll_keys, list_.kaldi_keys);
     const std::vector<Index> seconds = find_keys(test_.names, piece.test_keys, list_.kaldi_keys);
@@ -98,6 +122,7 @@ class TrialScoring {
       } else {
         piece.enroll_keys[piece.trials.size()] = piece.enroll_keys[t];
         piece.test_keys[piece.trials.size()] = piece.test_keys[t];
+        if (wants_labels_) piece.labels[piece.trials.size()] = piece.labels[t];
         piece.trials.push_back({firsts[t], seconds[t]});
       }
     }
@@ -123,7 +148,8 @@ class TrialScoring {
     }
   }
 
-  void format_lines(const TrialPiece& piece, const Vector& scores, std::string& lines) const {
+  void format_lines(const TrialPiece& piece, const Vector& scores, const ScoreFormat& format,
+                    std::string& lines) const {
     const Precision precision = enroll_.sets.precision();
     std::string out = std::move(lines);  // In place, its size would share a cache line with another thread's.
     out.clear();
@@ -132,13 +158,13 @@ class TrialScoring {
       const std::string_view test = piece.test_keys[t];
       // Most lists hold the pair just as it is to be written.
       const char* const between = std::to_address(enroll.end());
-      if (format_.delimiter == ' ' && between + 1 == test.data() && *between == ' ') {
+      if (format.delimiter == ' ' && between + 1 == test.data() && *between == ' ') {
         out.append(enroll.data(), enroll.size() + 1 + test.size());
       } else {
-        append_key(out, enroll, format_);
-        append_key(out += format_.delimiter, test, format_);
+        append_key(out, enroll, format);
+        append_key(out += format.delimiter, test, format);
       }
-      append_score(out, scores[piece.first + t], precision, format_);
+      append_score(out, scores[piece.first + t], precision, format);
     }
     lines = std::move(out);
   }
@@ -155,7 +181,7 @@ class TrialScoring {
   NamedSets enroll_;
   NamedSets test_;
   const TrialList& list_;
-  const ScoreFormat& format_;
+  bool wants_labels_ = false;
   TrialReader reader_;
   std::string_view chunk_;
   std::vector<TrialPiece> pieces_;
@@ -168,11 +194,27 @@ class TrialScoring {
 
 }  // namespace
 
+LabelledScores score_labelled_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
+                                     const Execution& execution) {
+  return TrialScoring(enroll, test, trials).collect(execution);
+}
+
+LabelledScores score_by_same_name(NamedSets enroll, NamedSets test, const Execution& execution) {
+  const Matrix scores = score_matrix(enroll.sets, test.sets, execution);
+  LabelledScores result{Eigen::Map<const Vector>(scores.data(), scores.size()),
+                        Eigen::ArrayX<bool>::Zero(scores.size())};
+  for (Index row = 0; row < enroll.names.size(); ++row) {
+    const Index column = test.names.find(enroll.names.keys()[row]);
+    if (column != KeyIndex::kAbsent) result.is_target[row * scores.cols() + column] = true;
+  }
+  return result;
+}
+
 std::vector<std::string> ScoreWriter::write_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
                                                    const Execution& execution) {
-  TrialScoring scoring(enroll, test, trials, format_);
+  TrialScoring scoring(enroll, test, trials);
   write_header({"enroll", "test"});
-  return scoring.write_to(output_, execution);
+  return scoring.write_to(output_, format_, execution);
 }
 
 }  // namespace lingauss

@@ -53,6 +53,11 @@ std::string_view TrialReader::next_chunk() {
   return chunk;
 }
 
+bool TrialReader::is_target(const TrialLine& trial) const {
+  if (!trial.is_target) fail(lines_.place(trial.enroll), " does not say whether the trial is a target");
+  return *trial.is_target;
+}
+
 bool TrialReader::label_of(std::string_view field) const {
   if (const std::optional<bool> is_target = parse_trial_label(field)) return *is_target;
   fail(lines_.place(field), ": ", in_quotes(field), " is not a label such as target, nontarget, 1 or 0");

@@ -44,6 +44,9 @@ class TrialReader {
     }
   }
 
+  /// Refuses a trial of the current chunk that has no label.
+  [[nodiscard]] bool is_target(const TrialLine& trial) const;
+
   [[nodiscard]] const LineReader& lines() const { return lines_; }
 
  private:

@@ -127,6 +127,53 @@ def test_score_then_eval_then_calibrate(kind):
     assert_close(lingauss.load("again").calibration_, calibrated.calibration_, 1e-6)
 
 
+@both_estimators
+def test_calibrate_scores_the_trials_itself(kind):
+    fitted(kind).save("model")
+    sides = "--enroll data.ark --test data.ark"
+    succeed(f"{SCORE} --trials trials -o scores")
+    succeed("calibrate model scores --trials trials -o from-scores")
+    Path("more").write_text("u0 nobody target\n" + Path("trials").read_text())
+    refuse(f"calibrate model {sides} --trials more -o new", "more, line 1", "'nobody'", "--skip-missing")
+    succeed(f"calibrate model {sides} --trials more --skip-missing -o new")
+    succeed(f"calibrate new {sides} --trials trials -o again")
+    expected = lingauss.load("from-scores")
+    for name in ("new", "again"):
+        assert_close(lingauss.load(name).calibration_, expected.calibration_, 1e-5)
+        assert lingauss.load(name).bounds_ == expected.bounds_
+
+    write_archive("probes.ark", Y[::4], X[::4] + 0.5)
+    succeed("calibrate model --enroll data.ark --enroll-labels utt2spk --test probes.ark --same-key -o sets")
+    ratios = lingauss.load("sets").score_matrix(X, X[::4] + 0.5, Y)
+    recorded = json.loads(succeed("info sets --json").out)["recalibration"]
+    assert (recorded["n_targets"], recorded["n_nontargets"]) == (30, 870)
+    assert_close(recorded["cllr"], lingauss.metrics.evaluate(ratios, np.eye(30)).cllr, 1e-6)
+
+
+def test_calibrate_is_not_misled():
+    fitted("Verifier").save("model")
+    succeed(f"{SCORE} --trials trials -o scores")
+    succeed("calibrate model scores --trials trials -o new")
+    refuse("calibrate new scores --trials trials -o twice", "already calibrated on these very scores")
+    succeed(f"{SCORE} --trials trials --bounded -o bounded.csv")
+    refuse("calibrate model bounded.csv --trials trials -o twice", "bounded scores", "--enroll")
+    assert (
+        "warning: These scores are normalised"
+        in succeed(f"{SCORE} --cohort data.ark --cohort-nearest 9 -o lines").err
+    )
+    sides = "--enroll data.ark --test data.ark"
+    refuse(f"calibrate model {sides} --same-key -o twice", "with itself", status=2)
+    refuse(f"calibrate model {sides} -o twice", "--trials or --same-key", status=2)
+    refuse(f"calibrate model scores {sides} --trials trials -o twice", "not both", status=2)
+    Path("bare").write_text("u0 u1\n")
+    refuse(f"calibrate model {sides} --trials bare -o twice", "bare, line 1 does not say")
+
+    assert "held-out Cllr" in succeed("info model").out
+    assert "held-out Cllr" not in succeed("info new --report page.html").out
+    assert "Recalibrated on" in Path("page.html").read_text()
+    assert json.loads(succeed("info new --json").out)["selection_"]["cllr"] is None
+
+
 def test_sets_on_both_sides_as_a_table_of_base_10_logarithms():
     sides = "--enroll data.csv --test data.csv --label-column who --key-column id"
     succeed(f"score model {sides} --log10 -o scores.csv")

@@ -1,5 +1,6 @@
 """The report on scored trials or on searches, of one system or several."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +11,8 @@ from .._assessment import LEVEL, Search, System, Table, tables_of
 from . import figures
 from .page import Page
 
+#: Its start, after which a line must not break.
+_INTERVAL = re.compile(r"(\[[\d.]+%?,) ")
 #: More lines than there are colours cannot be told apart.
 _MOST_CURVES = 10
 #: A legend with longer names would cover its plot.
@@ -17,11 +20,12 @@ _LONGEST_LABEL = 32
 
 
 def _add_table(page: Page, table: Table, remark: str) -> None:
+    rows = [[_INTERVAL.sub("\\1\N{NO-BREAK SPACE}", cell) for cell in row] for row in table.rows]
     if table.meanings:
-        rows = [[*row, meaning] for row, meaning in zip(table.rows, table.meanings, strict=True)]
+        rows = [[*row, meaning] for row, meaning in zip(rows, table.meanings, strict=True)]
         page.grid(table.heading, [*(table.header or ["", "value"]), "meaning"], rows, remark)
     else:
-        page.grid(table.heading, table.header, table.rows, remark)
+        page.grid(table.heading, table.header, rows, remark)
 
 
 def _overlay(figure: Any, results: Mapping[str, Any], ax: Axes) -> None:
@@ -89,7 +93,7 @@ def _describe_systems(page: Page, systems: Sequence[System]) -> None:
                 "Calibrate them before reporting them."
             )
     remark = f"In brackets are {LEVEL:.0%} intervals, from resampling sources."
-    for table in tables_of(systems, only_valid=True):
+    for table in tables_of(systems, for_report=True):
         _add_table(page, table, remark if systems[0].figures.bootstrap else "")
     _plot_det(page, "DET curve", {system.name: system.figures.evaluation for system in systems})
     for system in systems:

@@ -36,6 +36,14 @@ def _in_words(choice: Any) -> str:
     return f"{choice:g}"
 
 
+def _as_range(bounds: tuple[float, float] | None) -> str:
+    return (
+        "unknown"
+        if bounds is None
+        else "{:.2f} to {:.2f}".format(*(bound / math.log(10) for bound in bounds))
+    )
+
+
 def _fit_rows(saved: _core.SavedModel) -> list[tuple[str, ...]]:
     summary = saved.summary
     rows: list[tuple[str, ...]] = [("Columns", f"{saved.model.columns:,}")]
@@ -50,7 +58,7 @@ def _fit_rows(saved: _core.SavedModel) -> list[tuple[str, ...]]:
     return rows
 
 
-def _describe_selection(page: Page, selection: _core.Selection) -> None:
+def _describe_selection(page: Page, selection: _core.Selection, *, is_recalibrated: bool) -> None:
     choices = selection.choices
     target = "the identity matrix" if choices["between_target"] == "identity" else "the total covariance"
     # An option that has no entry of its own is still shown.
@@ -69,7 +77,7 @@ def _describe_selection(page: Page, selection: _core.Selection) -> None:
             [
                 ("EER", f"{selection.eer:.2%}", "The choices were made on these, so new data may do worse."),
                 ("EER of cosine scoring", f"{selection.cosine_eer:.2%}", "On the same trials."),
-                ("Cllr", f"{selection.cllr:.3f}", "0 is perfect, 1 useless."),
+                *[("Cllr", f"{selection.cllr:.3f}", "0 is perfect, 1 useless.")] * (not is_recalibrated),
             ],
         )
 
@@ -77,7 +85,7 @@ def _describe_selection(page: Page, selection: _core.Selection) -> None:
 def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
     verifier = saved.verifier()
     slope, offset = verifier.calibration
-    calibration = f"{slope:.4g} × raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
+    calibration = f"{slope:.4g} × {'curved ' * bool(verifier.curve)}raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
     stages = ", ".join(stage.replace("_", " ") for stage in verifier.stages)
     page.table(
         "Model",
@@ -90,10 +98,32 @@ def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
                 "none" if (slope, offset) == (1, 0) else calibration,
                 "Gives the log-likelihood ratio.",
             ),
+            (
+                "Bounds (log₁₀)",
+                _as_range(verifier.bounds),
+                "Its calibration's trials support no ratio beyond them.",
+            ),
+            (
+                "Session correlation",
+                f"{verifier.session_correlation:.2f}",
+                "What the samples of one session share.",
+            ),
         ],
     )
+    if (record := verifier.recalibration) is not None:
+        page.table(
+            f"Recalibrated on {record.targets:,} targets and {record.nontargets:,} non-targets",
+            [
+                ("EER", f"{record.eer:.2%}"),
+                (
+                    "Cllr",
+                    f"{record.cllr:.3f}",
+                    "The calibration was fitted to these, so new trials may do worse.",
+                ),
+            ],
+        )
     if saved.selection is not None:
-        _describe_selection(page, saved.selection)
+        _describe_selection(page, saved.selection, is_recalibrated=record is not None)
     page.plot(
         "Spectrum",
         "How well each direction tells identities apart. Those above the dotted line count the most.",
@@ -164,7 +194,7 @@ def _describe_calibrator(page: Page, model: _core.Calibrator, trials: int) -> No
         name = f"system {j + 1}" if is_system else f"side information {j - model.systems + 1}"
         meaning = "After a curve with the centre {:.4g} and the width {:.4g}.".format(*curve) if curve else ""
         rows.append((f"Weight of {name}", f"{weight:.4g}", meaning))
-    bounds = "{:.2f} to {:.2f}".format(*(bound / math.log(10) for bound in model.bounds))
+    bounds = _as_range(model.bounds)
     rows.append(("Offset", f"{model.offset:.4g}", "Added to give the natural-log likelihood ratio."))
     page.table(
         "Model", [*rows, ("Bounds (log₁₀)", bounds, "The training trials support no ratio beyond them.")]

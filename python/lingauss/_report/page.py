@@ -31,6 +31,12 @@ td + td, figcaption, .lead { color: #555; }
 figure { margin: 0; break-inside: avoid; }
 figcaption { font-size: .93em; }
 img { width: 100%; }
+@media print {
+  .grid { font-size: .7em; }
+  tr { break-inside: avoid; }
+  h2 { break-after: avoid; }
+  .plots { grid-template-columns: 1fr 1fr; font-size: .8em; }
+}
 """
 # A sheet is printed on one side of A4 or Letter paper.
 _SHEET_STYLE = """

@@ -9,6 +9,7 @@ import typer
 
 from .._data import ReadOptions
 from ._console import warn_all
+from ._table_options import check_encoding
 from ._trial_options import TrialFormat, TrialKeys, trial_list
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class ScoreReading:
     allow_infinite: bool = False
 
     def __post_init__(self) -> None:
+        check_encoding(self.encoding)
         if (self.trials is not None) + self.same_key + (self.target_column is not None) > 1:
             raise typer.BadParameter("give only one of --trials, --same-key and --target-column")
 

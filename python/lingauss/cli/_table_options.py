@@ -38,6 +38,13 @@ def _row_ranges(lists: list[str] | None) -> tuple[range, ...]:
     return tuple(ranges)
 
 
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(codecs.lookup("utf-8" if encoding is None else encoding).name)
+    except LookupError:
+        raise typer.BadParameter(f"{encoding!r} is not a text encoding", param_hint="--encoding") from None
+
+
 def _read_options(
     key_column: Annotated[
         str | None, _flag("--key-column", metavar="NAME", help="The column that names the rows.")
@@ -95,13 +102,7 @@ def _read_options(
     transpose: Annotated[bool, _flag("--transpose", help="The table's columns are the samples.")] = False,
     allow_pipes: Annotated[bool, _flag("--allow-pipes", help="Run the commands in an scp file.")] = False,
 ) -> ReadOptions:
-    if encoding is not None:
-        try:
-            "".encode(codecs.lookup(encoding).name)
-        except LookupError:
-            raise typer.BadParameter(
-                f"{encoding!r} is not a text encoding", param_hint="--encoding"
-            ) from None
+    check_encoding(encoding)
     if delimiter is not None:
         delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
         if len(delimiter) != 1 or delimiter in '"\r\n':

@@ -26,8 +26,16 @@ def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
             "stages": verifier.stages,
             "rescaling": verifier.rescaling.name,
             "calibration_": verifier.calibration,
+            "curve": verifier.curve,
+            "bounds_": verifier.bounds,
+            "session_correlation_": verifier.session_correlation,
             "selection_": selection_of(saved),
         }
+    if (record := verifier.recalibration) is not None:
+        figures = {"n_targets": record.targets, "n_nontargets": record.nontargets, "eer": record.eer}
+        facts["recalibration"] = figures | {"cllr": record.cllr, "min_cllr": record.min_cllr}
+        if facts["selection_"]:
+            facts["selection_"]["cllr"] = None  # It was that of the calibration before.
     return facts | {"between_variances_": verifier.model.between_variances.tolist()}
 
 
@@ -121,7 +129,7 @@ def _as_text(name: str, value: Any) -> str:
     return str(value)
 
 
-def _print_facts(facts: dict[str, Any], indent: str = "") -> None:
+def _print_facts(facts: dict[str, Any], indent: str = "", *, is_held_out: bool = True) -> None:
     from_held_out = {
         "eer": "held-out EER",
         "cosine_eer": "cosine's EER",
@@ -130,11 +138,12 @@ def _print_facts(facts: dict[str, Any], indent: str = "") -> None:
     }
     for name, value in facts.items():
         label = indent + from_held_out.get(name, name.rstrip("_"))
+        label = label if is_held_out else label.replace("held-out ", "")
         if name in ("members", "column_errors") and indent:
             continue  # Too long for a terminal; --json and the report have them.
         if isinstance(value, dict) and value:
             print(label)
-            _print_facts(value, indent + "  ")
+            _print_facts(value, indent + "  ", is_held_out=name != "recalibration")
         elif value not in (None, [], {}):
             print(f"{label:26}{_as_text(name, value)}")
 

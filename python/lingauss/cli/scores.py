@@ -1,7 +1,6 @@
 """`lingauss score`."""
 
 import math
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ from .._data import ReadOptions
 from .._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from ._console import Model, Threads, note, warn_all, working
 from ._session_options import SessionColumn, SessionFiles, Sessions
+from ._sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
 from ._table_options import reads_data
 from ._trial_options import KeyStyle, ListFormat, TrialKeys, Trials, trial_list
 
@@ -28,8 +28,8 @@ def delimiter_of(path: str) -> str:
 @reads_data
 def score(
     model: Model,
-    enroll: Annotated[list[str], typer.Option(metavar="DATA", help="The enrolment side. May repeat.")],
-    test: Annotated[list[str], typer.Option(metavar="DATA", help="The test side. May repeat.")],
+    enroll: Annotated[list[str], ENROLL],
+    test: Annotated[list[str], TEST],
     output: Annotated[
         str,
         typer.Option(
@@ -38,21 +38,11 @@ def score(
     ],
     read_options: ReadOptions,
     trials: Trials = None,
-    label_column: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="On both sides, rows that share this label are one set."),
-    ] = None,
-    enroll_labels: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Labels of the enrolment rows.")
-    ] = None,
-    spk2utt: Annotated[
-        str | None, typer.Option("--spk2utt", metavar="FILE", help="The enrolment's sets.")
-    ] = None,
-    num_utts: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="How many samples each enrolment vector is the average of."),
-    ] = None,
-    test_labels: Annotated[str | None, typer.Option(metavar="FILE", help="Labels of the test rows.")] = None,
+    label_column: SetColumn = None,
+    enroll_labels: EnrollLabels = None,
+    spk2utt: EnrollSets = None,
+    num_utts: EnrollCounts = None,
+    test_labels: TestLabels = None,
     sessions: SessionFiles = None,
     session_column: SessionColumn = None,
     bounded: Annotated[
@@ -82,8 +72,8 @@ def score(
 ) -> None:
     """Score trials, or every pair, as natural-log likelihood ratios."""
     delimiter = delimiter_of(output)
-    if sum(given is not None for given in (enroll_labels, spk2utt, num_utts)) > 1:
-        raise typer.BadParameter("give at most one of --enroll-labels, --spk2utt and --num-utts")
+    of_sets = label_column, enroll_labels, spk2utt, num_utts, test_labels
+    sides = Sides(enroll, test, *of_sets, Sessions.of_sides(sessions, session_column), skip_missing)
     if log10 and (delimiter == " " or cohort):
         reason = (
             "normalised scores are not logarithms" if cohort else "only -o FILE.csv has a header to say so"
@@ -96,55 +86,35 @@ def score(
             else "only -o FILE.csv has a header to say so"
         )
         raise typer.BadParameter(reason, param_hint="--bounded")
-    enroll_sessions, test_sessions = Sessions.of_sides(sessions, session_column)
     from .. import _core
-    from ._lists import read_counts, score_output
+    from ._lists import score_output
     from ._rows import Labelling, read_sets, source_for
-    from ._sessions import read_sessions
 
     saved = _core.load_model(model)
     verifier = saved.verifier().raw() if raw else saved.verifier()
     verifier = verifier.bounded() if bounded else verifier
-    options = enroll_sessions.set_aside(
-        replace(read_options, label_column=label_column, allow_unlabelled=True)
-    )
-    counts = None if num_utts is None else read_counts(num_utts, options)
-    enrolment = Labelling(enroll_labels, spk2utt, skip_missing)
-    testing = Labelling(test_labels, None, skip_missing)
     heading = "normalized_score" if cohort else "log10_score" if log10 else "score"
     heading = f"bounded_{heading}" if bounded else heading
 
     with score_output(output) as file, working(threads) as execution:
-        source = source_for(saved, enroll, options, single_pass=not sessions)
-        first = second = read_sets(
-            verifier,
-            source,
-            enrolment,
-            execution,
-            counts=counts,
-            sessions=read_sessions(source, enroll_sessions),
-        )
-        float32 = first[0].float32
-        if (test, testing, None, test_sessions) != (enroll, enrolment, counts, enroll_sessions):
-            source = source_for(saved, test, options, single_pass=not sessions)
-            second = read_sets(
-                verifier,
-                source,
-                testing,
-                execution,
-                float32=float32,
-                sessions=read_sessions(source, test_sessions),
-            )
+        first, second = sides.read(saved, verifier, read_options, execution)
         if cohort:
             source = source_for(saved, cohort, read_options)
-            members, _ = read_sets(verifier, source, Labelling(), execution, float32=float32)
+            members, _ = read_sets(verifier, source, Labelling(), execution, float32=first[0].float32)
             for side in {first[0], second[0]}:
                 side.normalize_against(members, cohort_nearest, execution)
         writer = _core.ScoreWriter(file, delimiter, heading, 1 / math.log(10) if log10 else 1)
         if trials is None:
             writer.write_all_pairs(*first, *second, execution)
         else:
-            with trial_list(trials, trial_format, trial_keys, skip_missing, options) as listed:
+            with trial_list(trials, trial_format, trial_keys, skip_missing, read_options) as listed:
                 warn_all(writer.write_trials(*first, *second, listed, execution))
-    if cohort:
+    if cohort and delimiter == " ":
+        warn_all(
+            [
+                "These scores are normalised against a cohort, so they are not likelihood ratios, and plain lines "
+                "cannot say so. Do not give them to 'calibrate'; 'fit calibrator' takes them. -o FILE.csv marks them."
+            ]
+        )
+    elif cohort:
         note("these scores are normalised against a cohort, so they are not likelihood ratios")

@@ -17,6 +17,8 @@ struct BayesianPcaOptions {
   double tolerance = 1e-7;
   int max_iterations = 1000;
   std::uint64_t seed = 0;
+  /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
+  DetectionLimit detection_limit = {};
 };
 
 /// Bayesian PCA (Bishop 1999) by variational Bayes, which drops the components that the data do not support.

@@ -16,8 +16,8 @@
 namespace lingauss {
 
 /// `std::monostate` is the host's None. Later releases add to the list, so a visitor should take any type.
-using OptionValue =
-    std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Index>>;
+using OptionValue = std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Index>,
+                                 std::vector<double>>;
 using OptionValues = std::map<std::string, OptionValue>;
 
 struct Option {
@@ -41,6 +41,8 @@ struct Option {
   bool is_positional = true;
   /// Whether it takes columns' positions. A host lets its users name them.
   bool takes_columns = false;
+  /// Whether it also takes a number for each column, with NaN for none.
+  bool takes_one_for_each_column = false;
 
   [[nodiscard]] bool accepts(const OptionValue& value) const;
 };

@@ -8,8 +8,9 @@
 
 namespace lingauss {
 
-/// Orthogonal rotations. They act on the loadings of the standardised columns and leave the density as it is.
-enum class FactorRotation : std::uint8_t { none, varimax, quartimax };
+/// Rotations act on the loadings of the standardised columns and leave the density as it is. The last two are
+/// oblique: their factors are correlated.
+enum class FactorRotation : std::uint8_t { none, varimax, quartimax, oblimin, promax };
 
 struct FactorAnalysisOptions {
   /// Without a value, the number of factors is chosen by BIC.
@@ -20,6 +21,10 @@ struct FactorAnalysisOptions {
   int max_iterations = 1000;
   /// For the restarts, which guard against local optima.
   std::uint64_t seed = 0;
+  /// Kaiser's normalisation: the rotation weighs each column alike, whatever its communality.
+  bool kaiser = false;
+  /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
+  DetectionLimit detection_limit = {};
 };
 
 /// Factor analysis, by maximum likelihood of the observed cells. A column's noise variance is at least 0.005

@@ -14,12 +14,14 @@ class FillCheck {
   explicit FillCheck(const LowRankGaussian& model);
 
   /// `filled` is `rows` after `impute`. A table may come in blocks.
-  void add(const Rows& rows, const Rows& filled);
+  void add(const Cells& rows, const Rows& filled);
 
   /// `names` are the columns', or empty.
   [[nodiscard]] std::vector<std::string> warnings(std::vector<std::string> names = {}) const;
 
  private:
+  void add_dense(const Rows& rows, const Rows& filled);
+
   Matrix observed_range_;
   Vector noise_deviations_;
   Vector lowest_;

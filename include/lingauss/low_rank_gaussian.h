@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
+#include "lingauss/cells.h"
 #include "lingauss/execution.h"
 #include "lingauss/matrix.h"
 #include "lingauss/summary.h"
@@ -19,6 +22,8 @@ struct LatentFindings {
   std::vector<Index> heywood_columns;
   /// 2 x d: each column's lowest and highest training value. Empty where they are not known.
   Matrix observed_range;
+  /// d: each column's number of training values. Empty where they are not known.
+  Vector observed_counts;
 };
 
 struct LatentPosterior {
@@ -36,6 +41,24 @@ struct Imputation {
   MatrixOf<T> deviations;
 };
 
+struct CellImputation {
+  Vector values;
+  /// Empty unless they were asked for.
+  Vector deviations;
+};
+
+/// How well rows agree with a model. A gap takes no part, even if it has a limit.
+struct Diagnosis {
+  /// n: Hotelling's T^2, the squared Mahalanobis distance within the loadings' span.
+  Vector t2;
+  /// n: the squared prediction error, which is the squared distance from that span in noise deviations.
+  Vector spe;
+  /// n: the probability that a new row like the training rows lies further out, by the two together.
+  Vector p_value;
+  /// n x d: how many deviations a cell lies from what the row's other cells predict. NaN for a gap.
+  Matrix cell_scores;
+};
+
 struct LatentComponents {
   /// q x d. Orthonormal axes for the two kinds of PCA, and the loadings themselves for factor analysis.
   Matrix directions;
@@ -48,8 +71,9 @@ struct LatentComponents {
 /// The model y = mean + loadings z + noise, with z ~ N(0, I) of size q and independent noise in each of d
 /// columns. It is immutable, so one model serves many threads.
 ///
-/// Rows may have any gaps, and each is conditioned exactly on its observed cells. A row's result does not
-/// depend on the other rows, so a large table can go through in blocks.
+/// Rows may have any gaps, and each is conditioned exactly on its observed cells, and on its limits by
+/// expectation propagation. A row's result does not depend on the other rows, so a large table can go through
+/// in blocks.
 class LowRankGaussian {
  public:
   enum class Kind : std::uint8_t { ppca, factor_analysis, bayesian_pca };
@@ -67,6 +91,11 @@ class LowRankGaussian {
     /// Empty where all were fitted by maximum likelihood.
     Matrix uncertainty;
     LatentFindings findings;
+    /// Empty, or d: the limit below which a column's gaps lie, unless they have their own. NaN is none.
+    Vector detection_limits;
+    /// Empty, or q x q: z then has this covariance in place of I, and the loadings are an oblique pattern.
+    /// The uncertainty is that of the `independent_loadings`.
+    Matrix factor_correlations;
   };
 
   /// Throws `InvalidInput` unless the shapes agree and the values are finite.
@@ -78,6 +107,10 @@ class LowRankGaussian {
   [[nodiscard]] Index rank() const { return parameters_.loadings.cols(); }
   [[nodiscard]] const Vector& mean() const { return parameters_.mean; }
   [[nodiscard]] const Matrix& loadings() const { return parameters_.loadings; }
+  /// The loadings of uncorrelated factors that give the same covariance: W L, where L L' is z's.
+  [[nodiscard]] const Matrix& independent_loadings() const {
+    return independent_loadings_.size() > 0 ? independent_loadings_ : loadings();
+  }
   [[nodiscard]] const Vector& noise_variance() const { return parameters_.noise_variance; }
   [[nodiscard]] const LatentFindings& findings() const { return parameters_.findings; }
 
@@ -86,21 +119,35 @@ class LowRankGaussian {
   /// d x d. No other call forms a matrix of this size.
   [[nodiscard]] Matrix covariance(const Execution& execution = {}) const;
 
-  /// The log density of each row's observed cells; 0 where there are none.
-  [[nodiscard]] Vector log_density(const Rows& rows, const Execution& execution = {}) const;
+  /// The log density of each row's observed cells, plus the log probability of its limits; 0 where there are
+  /// neither.
+  [[nodiscard]] Vector log_density(const Cells& rows, const Execution& execution = {}) const;
 
   /// n x q: the posterior mean of z.
-  [[nodiscard]] Matrix transform(const Rows& rows, const Execution& execution = {}) const;
+  [[nodiscard]] Matrix transform(const Cells& rows, const Execution& execution = {}) const;
 
-  [[nodiscard]] LatentPosterior posterior(const Rows& rows, const Execution& execution = {}) const;
+  [[nodiscard]] LatentPosterior posterior(const Cells& rows, const Execution& execution = {}) const;
 
   /// n x d: mean + loadings z for each row of the n x q matrix `latent`.
   [[nodiscard]] Matrix reconstruct(const Rows& latent, const Execution& execution = {}) const;
 
   /// Fills each gap with its conditional mean. T is float or double.
   template <class T = double>
-  [[nodiscard]] Imputation<T> impute(const Rows& rows, bool with_deviations = false,
+  [[nodiscard]] Imputation<T> impute(const Cells& rows, bool with_deviations = false,
                                      const Execution& execution = {}) const;
+
+  /// The same for the cells (`row_numbers[k]`, `column_numbers[k]`) alone, so a sparse table stays sparse.
+  [[nodiscard]] CellImputation impute_cells(const Cells& rows, std::span<const Index> row_numbers,
+                                            std::span<const Index> column_numbers,
+                                            bool with_deviations = false,
+                                            const Execution& execution = {}) const;
+
+  /// The lower and upper ends of each gap's central interval, n x d each. Both are the value of an observed
+  /// cell.
+  [[nodiscard]] std::pair<Matrix, Matrix> interval(const Cells& rows, double level = 0.95,
+                                                   const Execution& execution = {}) const;
+
+  [[nodiscard]] Diagnosis diagnose(const Cells& rows, const Execution& execution = {}) const;
 
   // A row's draws depend on the seed and on the row's number, which counts from `first_row`. Blocks of a
   // table therefore get the same draws as the whole.
@@ -110,11 +157,14 @@ class LowRankGaussian {
                               const Execution& execution = {}) const;
 
   /// (draws n) x d: copies of the table, one below the other, with the gaps drawn given the observed cells.
-  [[nodiscard]] Matrix sample_missing(const Rows& rows, Index draws, std::uint64_t seed, Index first_row = 0,
+  [[nodiscard]] Matrix sample_missing(const Cells& rows, Index draws, std::uint64_t seed, Index first_row = 0,
                                       const Execution& execution = {}) const;
 
  private:
   Parameters parameters_;
+  /// L and W L, for correlated factors.
+  Matrix correlation_root_;
+  Matrix independent_loadings_;
 };
 
 struct LatentFit {

@@ -28,6 +28,8 @@ struct PpcaOptions {
   double tolerance = 1e-9;
   int max_iterations = 1000;
   std::uint64_t seed = 0;
+  /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
+  DetectionLimit detection_limit = {};
 };
 
 /// Probabilistic PCA (Tipping and Bishop 1999), by maximum likelihood of the observed cells.

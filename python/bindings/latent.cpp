@@ -1,6 +1,6 @@
 #include <nanobind/stl/tuple.h>
 
-#include "bindings.h"
+#include "cells_caster.h"
 #include "lingauss/fill_check.h"
 #include "lingauss/low_rank_gaussian.h"
 
@@ -10,7 +10,8 @@ namespace {
 using Latent = LowRankGaussian;
 
 template <class T>
-nb::tuple impute_in(const Latent& model, const Rows& rows, bool with_deviations, const Execution& execution) {
+nb::tuple impute_in(const Latent& model, const Cells& rows, bool with_deviations,
+                    const Execution& execution) {
   Imputation<T> filled;
   {
     const nb::gil_scoped_release released;
@@ -31,6 +32,21 @@ void bind_low_rank_gaussian(nb::module_& module) {
       .def_prop_ro("rank", &Latent::rank)
       .def_prop_ro("mean", &Latent::mean)
       .def_prop_ro("loadings", &Latent::loadings)
+      .def_prop_ro("independent_loadings", &Latent::independent_loadings)
+      .def_prop_ro(
+          "factor_correlations",
+          [](const Latent& self) -> Matrix {
+            const Matrix& stored = self.parameters().factor_correlations;
+            return stored.size() > 0 ? stored : Matrix::Identity(self.rank(), self.rank());
+          },
+          nb::rv_policy::move)
+      .def_prop_ro(
+          "detection_limits",
+          [](const Latent& self) {
+            const Vector& limits = self.parameters().detection_limits;
+            return limits.size() > 0 ? std::optional(limits) : std::nullopt;
+          },
+          nb::rv_policy::move)
       .def_prop_ro("noise_variance", &Latent::noise_variance)
       .def_prop_ro("ranks", [](const Latent& self) { return self.findings().ranks; })
       .def_prop_ro("rank_evidence", [](const Latent& self) { return self.findings().rank_evidence; })
@@ -47,7 +63,7 @@ void bind_low_rank_gaussian(nb::module_& module) {
       .def("transform", &Latent::transform, "rows"_a, "execution"_a, ReleaseGil())
       .def(
           "posterior",
-          [](const Latent& self, const Rows& rows, const Execution& execution) {
+          [](const Latent& self, const Cells& rows, const Execution& execution) {
             auto [means, covariances] = self.posterior(rows, execution);
             return std::pair(std::move(means), std::move(covariances));
           },
@@ -55,12 +71,31 @@ void bind_low_rank_gaussian(nb::module_& module) {
       .def("reconstruct", &Latent::reconstruct, "latent"_a, "execution"_a, ReleaseGil())
       .def(
           "impute",
-          [](const Latent& self, const Rows& rows, bool with_deviations, const Execution& execution) {
-            const auto impute = rows.precision() == Precision::float32 ? impute_in<float> : impute_in<double>;
+          [](const Latent& self, const Cells& rows, bool with_deviations, const Execution& execution) {
+            const auto impute =
+                rows.dense().precision() == Precision::float32 ? impute_in<float> : impute_in<double>;
             return impute(self, rows, with_deviations, execution);
           },
           "rows"_a, "with_deviations"_a, "execution"_a,
           "(values, deviations or None), in the rows' precision")
+      .def(
+          "impute_cells",
+          [](const Latent& self, const Cells& rows, std::span<const Index> row_numbers,
+             std::span<const Index> column_numbers, bool with_deviations, const Execution& execution) {
+            auto [values, deviations] =
+                self.impute_cells(rows, row_numbers, column_numbers, with_deviations, execution);
+            return std::pair(std::move(values),
+                             with_deviations ? std::optional(std::move(deviations)) : std::nullopt);
+          },
+          "rows"_a, "row_numbers"_a, "column_numbers"_a, "with_deviations"_a, "execution"_a, ReleaseGil())
+      .def("interval", &Latent::interval, "rows"_a, "level"_a, "execution"_a, ReleaseGil())
+      .def(
+          "diagnose",
+          [](const Latent& self, const Cells& rows, const Execution& execution) {
+            auto [t2, spe, p_value, cell_scores] = self.diagnose(rows, execution);
+            return std::tuple(std::move(t2), std::move(spe), std::move(p_value), std::move(cell_scores));
+          },
+          "rows"_a, "execution"_a, ReleaseGil(), "(t2, spe, p_value, cell_scores)")
       .def("sample", &Latent::sample, "count"_a, "seed"_a, "first_row"_a, "execution"_a, ReleaseGil())
       .def("sample_missing", &Latent::sample_missing, "rows"_a, "draws"_a, "seed"_a, "first_row"_a,
            "execution"_a, ReleaseGil());

@@ -212,6 +212,20 @@ KINDS = {
                 "With gaps, EM stops when a step promises less than this, in nats for each observed cell. Without them, it stops when the eigenvectors' relative residuals are below this.",
             ),
             Option("max_iter", 1000, "N", [], "The most steps."),
+            Option(
+                "detection_limit",
+                None,
+                "X",
+                ["min", None],
+                "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's lowest value. The model keeps the limit for the rows that it is given later.",
+            ),
+            Option(
+                "sparse",
+                None,
+                None,
+                [None, "gaps"],
+                "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
         ],
     ),
     "FactorAnalysis": Kind(
@@ -230,8 +244,15 @@ KINDS = {
                 "rotation",
                 None,
                 None,
-                [None, "varimax", "quartimax"],
-                "Turns the loadings of the standardised columns so that they are easier to read. It changes no density or imputation.",
+                [None, "varimax", "quartimax", "oblimin", "promax"],
+                "Turns the loadings of the standardised columns so that they are easier to read. It changes no density or imputation. `'oblimin'` and `'promax'` let the factors correlate.",
+            ),
+            Option(
+                "kaiser",
+                False,
+                None,
+                [True, False],
+                "Kaiser's normalisation: the rotation weighs each column alike, as in SPSS and R's factanal.",
             ),
             Option("random_state", 0, "N", [], "Seeds the restarts, which guard against local optima."),
             Option(
@@ -242,6 +263,20 @@ KINDS = {
                 "The fit stops when a step promises less than this, in nats for each observed cell.",
             ),
             Option("max_iter", 1000, "N", [], "The most steps from each start."),
+            Option(
+                "detection_limit",
+                None,
+                "X",
+                ["min", None],
+                "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's lowest value. The model keeps the limit for the rows that it is given later.",
+            ),
+            Option(
+                "sparse",
+                None,
+                None,
+                [None, "gaps"],
+                "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
         ],
     ),
     "BayesianPCA": Kind(
@@ -272,6 +307,20 @@ KINDS = {
                 "The fit stops when a step raises the bound by less than this, in nats for each observed cell.",
             ),
             Option("max_iter", 1000, "N", [], "The most steps."),
+            Option(
+                "detection_limit",
+                None,
+                "X",
+                ["min", None],
+                "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's lowest value. The model keeps the limit for the rows that it is given later.",
+            ),
+            Option(
+                "sparse",
+                None,
+                None,
+                [None, "gaps"],
+                "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
         ],
     ),
     "MixturePPCA": Kind(
@@ -465,6 +514,8 @@ class PPCAOptions:
         random_state: Any = 0,
         tol: float = 1e-09,
         max_iter: int = 1000,
+        detection_limit: float | str | Sequence[float | None] | None = None,
+        sparse: str | None = None,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -485,6 +536,11 @@ class PPCAOptions:
             them, it stops when the eigenvectors' relative residuals are below this.
         max_iter : int
             The most steps.
+        detection_limit : float, one float for each column, 'min' or None
+            Every gap lies below this limit, unless it has one of its own. 'min' is each column's lowest
+            value. The model keeps the limit for the rows that it is given later.
+        sparse : None or 'gaps'
+            With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
         n_threads : int or None
             None uses every core.
         """
@@ -494,6 +550,8 @@ class PPCAOptions:
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter
+        self.detection_limit = detection_limit
+        self.sparse = sparse
         self.n_threads = n_threads
 
 
@@ -505,9 +563,12 @@ class FactorAnalysisOptions:
         n_components: int | str = "auto",
         rotation: str | None = None,
         *,
+        kaiser: bool = False,
         random_state: Any = 0,
         tol: float = 1e-09,
         max_iter: int = 1000,
+        detection_limit: float | str | Sequence[float | None] | None = None,
+        sparse: str | None = None,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -515,23 +576,33 @@ class FactorAnalysisOptions:
         ----------
         n_components : int or 'auto'
             The number of factors. 'auto' uses BIC, and can answer 0.
-        rotation : None, 'varimax' or 'quartimax'
+        rotation : None, 'varimax', 'quartimax', 'oblimin' or 'promax'
             Turns the loadings of the standardised columns so that they are easier to read. It changes no
-            density or imputation.
+            density or imputation. 'oblimin' and 'promax' let the factors correlate.
+        kaiser : bool
+            Kaiser's normalisation: the rotation weighs each column alike, as in SPSS and R's factanal.
         random_state : int, generator or None
             Seeds the restarts, which guard against local optima.
         tol : float
             The fit stops when a step promises less than this, in nats for each observed cell.
         max_iter : int
             The most steps from each start.
+        detection_limit : float, one float for each column, 'min' or None
+            Every gap lies below this limit, unless it has one of its own. 'min' is each column's lowest
+            value. The model keeps the limit for the rows that it is given later.
+        sparse : None or 'gaps'
+            With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
         n_threads : int or None
             None uses every core.
         """
         self.n_components = n_components
         self.rotation = rotation
+        self.kaiser = kaiser
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter
+        self.detection_limit = detection_limit
+        self.sparse = sparse
         self.n_threads = n_threads
 
 
@@ -546,6 +617,8 @@ class BayesianPCAOptions:
         random_state: Any = 0,
         tol: float = 1e-07,
         max_iter: int = 1000,
+        detection_limit: float | str | Sequence[float | None] | None = None,
+        sparse: str | None = None,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -561,6 +634,11 @@ class BayesianPCAOptions:
             The fit stops when a step raises the bound by less than this, in nats for each observed cell.
         max_iter : int
             The most steps.
+        detection_limit : float, one float for each column, 'min' or None
+            Every gap lies below this limit, unless it has one of its own. 'min' is each column's lowest
+            value. The model keeps the limit for the rows that it is given later.
+        sparse : None or 'gaps'
+            With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
         n_threads : int or None
             None uses every core.
         """
@@ -569,6 +647,8 @@ class BayesianPCAOptions:
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter
+        self.detection_limit = detection_limit
+        self.sparse = sparse
         self.n_threads = n_threads
 
 

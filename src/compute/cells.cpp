@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compute/checks.h"
+#include "compute/genotype_codes.h"
 
 namespace lingauss {
 namespace {
@@ -77,14 +78,11 @@ Cells Cells::expanded(Matrix& room) const {
     }
     return room;
   }
-  constexpr double kValues[] = {2, kNothing, 1, 0};
   constexpr Index kBand = 64;  // Variants whose calls stay in the first-level cache.
   for (Index band = 0; band < cols(); band += kBand) {
     for (Index i = 0; i < rows(); ++i) {
-      const auto place = static_cast<std::size_t>(genotypes_.first + i);
-      const std::uint8_t* codes = genotypes_.codes + place / 4;
       for (Index j = band; j < std::min(band + kBand, cols()); ++j)
-        room(i, j) = kValues[codes[j * genotypes_.stride] >> place % 4 * 2 & 3U];
+        room(i, j) = genotype_value(genotypes_, i, j);
     }
   }
   return room;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "compute/censoring.h"
+#include "compute/compact_tile.h"
 #include "compute/products.h"
 #include "compute/simd.h"
 
@@ -93,11 +95,22 @@ void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, Vie
 
 }  // namespace
 
+ColumnMoments ColumnMoments::of_no_rows(Index width) {
+  ColumnMoments sum;
+  sum.counts = sum.origins = sum.means = sum.squares = Vector::Zero(width);
+  sum.lowest = Vector::Constant(width, std::numeric_limits<double>::infinity());
+  sum.highest = -sum.lowest;
+  sum.rows_by_cells = Vector::Zero(width + 1);
+  return sum;
+}
+
 void ColumnMoments::merge(const ColumnMoments& other) {
+  const bool any_limits = has_limits || other.has_limits;
   const Index all_outliers = outliers + other.outliers;
   const bool was_empty = rows == 0;
   if (was_empty) *this = other;
   outliers = all_outliers;
+  has_limits = any_limits;
   if (was_empty || other.rows == 0) return;
   if (other.counts.size() != counts.size()) {
     fail("one part of the data has ", counts.size(), " columns, and another has ", other.counts.size());
@@ -115,7 +128,28 @@ void ColumnMoments::merge(const ColumnMoments& other) {
   add_gram(between.transpose(), scatter);
 }
 
+bool ColumnMomentsPass::takes(const Cells& cells) const {
+  // A sparse table that has every cell is better off with the scatter matrix.
+  const SparseRows& sparse = cells.sparse();
+  const bool full =
+      !sparse.starts.empty() && sparse.starts.back() - sparse.starts[0] == cells.rows() * cells.cols();
+  return cells.is_dense() || (left_out_.centre.size() == 0 && !full);
+}
+
+void ColumnMomentsPass::add_compact(const Cells& cells, const Execution& execution) {
+  constexpr Index kColumnValues = 24;  // Two sets of moments, and what merges them.
+  const CompactTiling tiling(cells, 1, kColumnValues, execution);
+  moments_.add_tiles(cells.rows(), tiling.rows, tiling.workers, execution,
+                     [&](ColumnMoments& sum, Index first, Index count, int) {
+                       const Cells tile = cells.slice(first, count);
+                       sum.merge(tile.storage() == Cells::Storage::sparse
+                                     ? sparse_moments(tile.sparse())
+                                     : genotype_moments(tile.genotypes()));
+                     });
+}
+
 void ColumnMomentsPass::add(const Block& block, const Execution& execution) {
+  if (!block.table.is_dense()) return add_compact(block.table, execution);
   const Index width = block.rows.cols();
   if (left_out_.centre.size() > 0) require_columns(block.rows, left_out_.centre.size());
   const bool scatter = width <= widest_scatter_;
@@ -129,27 +163,31 @@ void ColumnMomentsPass::add(const Block& block, const Execution& execution) {
       shared ? 1
              : useful_workers(block.rows, row_work, 64 * static_cast<double>(width) + 8 * cells, execution);
   std::vector<Matrix> buffers(workers);
-  moments_.add_tiles(block.rows.rows(), tile, workers, execution,
-                     [&](ColumnMoments& sum, Index first, Index count, int worker) {
-                       if (sum.rows == 0) {
-                         sum.counts = sum.origins = sum.means = sum.squares = Vector::Zero(width);
-                         sum.lowest = Vector::Constant(width, std::numeric_limits<double>::infinity());
-                         sum.highest = -sum.lowest;
-                         sum.rows_by_cells = Vector::Zero(width + 1);
-                         if (scatter) sum.scatter = Matrix::Zero(width, width);
-                       }
-                       buffers[worker].resize(scatter ? tile + 1 : 1, width);
-                       // The runs of rows between outliers.
-                       for (Index start = first, end = first; end <= first + count; ++end) {
-                         if (end < first + count && !left_out_.is_outlier(block.rows, end)) continue;
-                         if (end > start)
-                           add_tile_moments(sum, block.rows.slice(start, end - start),
-                                            block.first_row + start, buffers[worker],
-                                            shared ? execution : kSerial);
-                         sum.outliers += end < first + count ? 1 : 0;
-                         start = end + 1;
-                       }
-                     });
+  moments_.add_tiles(
+      block.rows.rows(), tile, workers, execution,
+      [&](ColumnMoments& sum, Index first, Index count, int worker) {
+        if (sum.rows == 0) {
+          const Index outliers = sum.outliers;
+          sum = ColumnMoments::of_no_rows(width);
+          sum.outliers = outliers;
+          if (scatter) sum.scatter = Matrix::Zero(width, width);
+        }
+        buffers[worker].resize(scatter ? tile + 1 : 1, width);
+        // The runs of rows between outliers.
+        for (Index start = first, end = first; end <= first + count; ++end) {
+          if (end < first + count && !left_out_.is_outlier(block.rows, end)) continue;
+          if (end > start)
+            add_tile_moments(sum, block.rows.slice(start, end - start), block.first_row + start,
+                             buffers[worker], shared ? execution : kSerial);
+          sum.outliers += end < first + count ? 1 : 0;
+          start = end + 1;
+        }
+        std::vector<CensoredCell> censored;
+        for (Index i = first; i < first + count && !sum.has_limits && !block.table.limits().empty(); ++i) {
+          find_censored(block.table, i, block.first_row, Vector(), censored);
+          sum.has_limits = !censored.empty();
+        }
+      });
 }
 
 }  // namespace lingauss

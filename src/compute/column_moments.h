@@ -11,6 +11,8 @@ struct ColumnMoments {
   Index rows = 0;
   /// Rows that were left out, and are not counted in `rows`.
   Index outliers = 0;
+  /// Whether some gap has a limit.
+  bool has_limits = false;
   Vector counts;
   /// One of the column's values. Means are kept relative to it, so a large offset costs no digits and a
   /// constant column has no scatter at all.
@@ -24,9 +26,12 @@ struct ColumnMoments {
   /// The lower triangle of the scatter matrix. Empty once a gap has been seen, or if it was not wanted.
   Matrix scatter;
 
+  static ColumnMoments of_no_rows(Index width);
+
   void merge(const ColumnMoments& other);
   void exchange(Wire& wire) {
-    wire(rows, outliers, counts, origins, means, squares, lowest, highest, rows_by_cells, scatter);
+    wire(rows, outliers, has_limits, counts, origins, means, squares, lowest, highest, rows_by_cells,
+         scatter);
   }
 };
 
@@ -45,10 +50,13 @@ class ColumnMomentsPass final : public Pass {
     moments_.merge(dynamic_cast<const ColumnMomentsPass&>(other).moments_);
   }
   void exchange(Wire& wire) override { wire(widest_scatter_, left_out_, moments_); }
+  [[nodiscard]] bool takes(const Cells& cells) const override;
 
   ColumnMoments take() { return std::move(moments_.total()); }
 
  private:
+  void add_compact(const Cells& cells, const Execution& execution);
+
   Index widest_scatter_ = 0;
   OutlierRule left_out_;
   WorkerSums<ColumnMoments> moments_;

@@ -5,24 +5,16 @@
 
 #include "compute/products.h"
 #include "compute/simd.h"
+#include "compute/stretches.h"
 
 namespace lingauss {
 namespace {
 
 /// Sums of systems go by panels of this many values, so that the part in use stays in the first-level cache.
+/// No stretch crosses one.
 constexpr Index kPanel = 32;
 /// About what the second-level cache holds.
 constexpr Index kCachedValues = 100'000;
-
-/// Calls `run<Count>(first)` on stretches of `Count` vectors that cover `width` values. None crosses a panel.
-template <int Bytes, class Run>
-void for_each_stretch(Index width, const Run& run) {
-  constexpr Index kLanes = Bytes / 8;
-  Index first = 0;
-  for (; first + 4 * kLanes <= width; first += 4 * kLanes) run.template operator()<4>(first);
-  for (; first + 2 * kLanes <= width; first += 2 * kLanes) run.template operator()<2>(first);
-  for (; first < width; first += kLanes) run.template operator()<1>(first);
-}
 
 /// A sum over a stretch of systems, held in registers. Systems start on cache lines.
 template <int Bytes, int Count>
@@ -147,7 +139,8 @@ void MaskedGram::sum_observed(const MaskedTile& tile, ColumnLists& lists, Matrix
     sum_listed(lists, again, std::countr_zero(rest), 1, systems);
 }
 
-void add_by_observed_column(const MaskedTile& tile, const Matrix& systems, Vector& total, Matrix& by_column) {
+void add_by_observed_column(const MaskedTile& tile, const Matrix& systems, Vector& total, Matrix& by_column,
+                            std::span<const MaskedTile::RowSet> included) {
   with_simd([&]<int Bytes>() {
     const Index width = systems.cols();
     const Index rows = tile.rows();
@@ -162,7 +155,7 @@ void add_by_observed_column(const MaskedTile& tile, const Matrix& systems, Vecto
       negated.write(&total[first], 1, &total[first]);
       for (auto& sum : negated.sums) sum = -sum;
       for (Index j = 0; j < by_column.rows(); ++j) {
-        const MaskedTile::RowSet gaps = tile.rows_lacking(j);
+        const MaskedTile::RowSet gaps = tile.rows_lacking(j) & ~(included.empty() ? 0 : included[j]);
         const bool observed = 2 * std::popcount(gaps) > rows;
         StretchSum<Bytes, Count> sum = negated;
         if (large) sum.prefetch(&by_column(std::min(j + 4, by_column.rows() - 1), first));

@@ -39,7 +39,8 @@ class MaskedGram {
 };
 
 /// Adds the packed systems of all the tile's rows to `total`, and those of the rows that have column j to row
-/// j of `by_column`.
-void add_by_observed_column(const MaskedTile& tile, const Matrix& systems, Vector& total, Matrix& by_column);
+/// j of `by_column`. `included` is empty, or has for each column some rows that count although they lack it.
+void add_by_observed_column(const MaskedTile& tile, const Matrix& systems, Vector& total, Matrix& by_column,
+                            std::span<const MaskedTile::RowSet> included = {});
 
 }  // namespace lingauss

@@ -12,8 +12,11 @@ namespace lingauss {
 MaskedTile::MaskedTile(Index most_rows, Index columns)
     : values_(most_rows, columns), gaps_(columns), gap_counts_(most_rows) {}
 
+void MaskedTile::refuse_far_value(Index row) {
+  fail_at_row(row, "holds a value more than 1e100 standard deviations from the mean");
+}
+
 void MaskedTile::load(const Rows& rows, Index first_row, const ColumnTransform& transform) {
-  constexpr double kFarthest = 1e100;  // Squares of the values, and their sums, stay finite.
   const Index size = transform.size();
   rows_ = rows.rows();
   complete_ = true;
@@ -42,8 +45,7 @@ void MaskedTile::load(const Rows& rows, Index first_row, const ColumnTransform& 
       });
     });
     if (far > 0 || size < transform.width) count_gaps(rows, i, first_row);
-    if (far > 0)
-      fail_at_row(first_row + i, "holds a value more than 1e100 standard deviations from the mean");
+    if (far > 0) refuse_far_value(first_row + i);
     gap_counts_[i] = missing;
     if (missing > 0) complete_ = false;
   }

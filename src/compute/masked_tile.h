@@ -19,14 +19,17 @@ struct ColumnLists {
   }
 };
 
-/// A few rows as values and a mask of their gaps. It is all that an E-step sees of a table, so another way to
-/// store one needs only another `load`.
+/// A few rows as values and a mask of their gaps. It is all that an E-step sees of a dense table.
 class MaskedTile {
  public:
   /// So that a column's gaps are the bits of one word.
   static constexpr Index kMostRows = 64;
   /// A set of the tile's rows.
   using RowSet = std::uint64_t;
+
+  /// Squares of values up to this, and their sums, stay finite.
+  static constexpr double kFarthest = 1e100;
+  [[noreturn]] static void refuse_far_value(Index row);
 
   MaskedTile(Index most_rows, Index columns);
 

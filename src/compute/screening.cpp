@@ -105,7 +105,9 @@ void LowestValues::add(double value, Index count) {
 
 void InputScreen::add(const Block& block) {
   const Rows& rows = block.rows;
+  if (block.table.storage() == Cells::Storage::genotypes) return;  // Their three values hide no mistake.
   columns_.resize(rows.cols());
+  if (!block.table.is_dense()) return add_sparse(block.table.sparse());
   const Index full_rows = std::max(kMostCounterSteps, kFullyScreenedCells / rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) {
     const Index number = block.first_row + i;
@@ -121,6 +123,13 @@ void InputScreen::add(const Block& block) {
     }
   }
   rows_ += rows.rows();
+}
+
+/// Of the three kinds of mistake, only a code for a missing value is looked for.
+void InputScreen::add_sparse(const SparseRows& rows) {
+  for (Index k = rows.starts[0]; k < rows.starts.back(); ++k) columns_[rows.columns[k]].add(rows.values[k]);
+  rows_ += std::ssize(rows.starts) - 1;
+  read_rows_ += std::ssize(rows.starts) - 1;
 }
 
 void InputScreen::add_step(const Rows& rows, Index i) {
@@ -146,9 +155,7 @@ void InputScreen::add_cells(const Rows& rows, Index i) {
   rows.visit_row(i, [&](const auto* row) {
     for (Index j = 0; j < rows.cols(); ++j) {
       const double value = row[j];
-      ColumnSigns& column = columns_[j];
-      if (value <= column.low.values.back()) column.low.add(value, 1);
-      if (-value <= column.high.values.back()) column.high.add(-value, 1);
+      columns_[j].add(value);
       nonzero += value != 0 ? 1 : 0;
     }
   });

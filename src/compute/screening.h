@@ -33,6 +33,11 @@ struct ColumnSigns {
   int rises = 0;
   int falls = 0;
   int even_steps = 0;
+
+  void add(double value) {
+    if (value <= low.values.back()) low.add(value, 1);
+    if (-value <= high.values.back()) high.add(-value, 1);
+  }
 };
 
 /// What the screen keeps of some rows. It reads every cell of a small table, and a thinning share of the rows
@@ -48,6 +53,7 @@ class InputScreen {
  private:
   void add_step(const Rows& rows, Index i);
   void add_cells(const Rows& rows, Index i);
+  void add_sparse(const SparseRows& rows);
   [[nodiscard]] bool counts_rows(const ColumnSigns& column) const;
 
   std::vector<ColumnSigns> columns_;
@@ -76,6 +82,7 @@ class ScreenedPass final : public Pass {
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
   void exchange(Wire& wire) override;
+  [[nodiscard]] bool takes(const Cells& cells) const override { return inner_->takes(cells); }
 
   [[nodiscard]] const InputScreen& screen() const { return screen_; }
 

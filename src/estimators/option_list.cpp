@@ -20,6 +20,7 @@ std::string accepted_values(const Option& option) {
   std::string listed;
   for (const OptionValue& word : option.words) listed += (listed.empty() ? "" : ", ") + spelled(word);
   if (option.takes_columns) return "a list of columns, or " + listed;
+  if (option.takes_one_for_each_column) return "a number, a list with one for each column, or " + listed;
   if (!option.numbers) return "one of " + listed;
   return option.numbers->describe() + (listed.empty() ? "" : ", or " + listed);
 }
@@ -27,13 +28,14 @@ std::string accepted_values(const Option& option) {
 }  // namespace
 
 std::string Option::Numbers::describe() const {
-  return text(whole ? "a whole number" : "a number", " from ", spelled(least),
+  return text(whole ? "a whole number" : "a number", std::isfinite(least) ? " from " + spelled(least) : "",
               std::isfinite(most) ? " to " + spelled(most) : "");
 }
 
 bool Option::accepts(const OptionValue& value) const {
   if (std::ranges::find(words, value) != words.end()) return true;
   if (takes_columns) return std::holds_alternative<std::vector<Index>>(value);
+  if (std::holds_alternative<std::vector<double>>(value)) return takes_one_for_each_column;
   const auto* whole = std::get_if<std::uint64_t>(&value);
   const auto* real = std::get_if<double>(&value);
   if (!numbers || !(whole || real)) return false;
@@ -48,6 +50,24 @@ void OptionList::columns(const char* name, std::vector<Index>& field, const char
   options_.push_back({name, help, "auto", {"auto"}, std::nullopt, is_positional_, true});
   const auto given = take_given(options_.back());
   if (const auto* listed = given ? std::get_if<std::vector<Index>>(&*given) : nullptr) field = *listed;
+}
+
+void OptionList::detection_limit(DetectionLimit& field) {
+  options_.push_back(
+      {"detection_limit",
+       "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's "
+       "lowest value. The model keeps the limit for the rows that it is given later.",
+       kNone,
+       {"min", kNone},
+       real_from(-std::numeric_limits<double>::infinity()),
+       is_positional_,
+       false,
+       true});
+  const OptionValue given = take_given(options_.back()).value_or(kNone);
+  field.is_minimum = std::holds_alternative<std::string>(given);
+  if (const auto* listed = std::get_if<std::vector<double>>(&given)) field.values = *listed;
+  if (const auto* real = std::get_if<double>(&given)) field.values = {*real};
+  if (const auto* whole = std::get_if<std::uint64_t>(&given)) field.values = {static_cast<double>(*whole)};
 }
 
 std::optional<OptionValue> OptionList::take_given(const Option& option) {

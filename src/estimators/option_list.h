@@ -63,6 +63,8 @@ class OptionList {
   /// With "auto" a host may choose columns by their types, and the library takes none.
   void columns(const char* name, std::vector<Index>& field, const char* help);
 
+  void detection_limit(DetectionLimit& field);
+
   void seed(std::uint64_t& field, const char* help) {
     number("random_state", field, {0, std::numeric_limits<double>::infinity(), true}, {}, help);
   }

@@ -15,6 +15,15 @@ void list_standardize(OptionList& option, bool& field) {
               "Fit columns scaled to unit variance. Results are in the data's own units either way.");
 }
 
+/// What a table's gaps mean.
+void list_gaps(OptionList& option, DetectionLimit& limit) {
+  option.detection_limit(limit);
+  bool takes_sparse = false;  // The host acts on it: the library's sparse rows always have gaps.
+  option.choice(
+      "sparse", takes_sparse, {{kNone, false}, {"gaps", true}},
+      "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.");
+}
+
 void list_ppca(OptionList& option, PpcaOptions& options) {
   option.number("n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
                 "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, and "
@@ -31,6 +40,7 @@ void list_ppca(OptionList& option, PpcaOptions& options) {
                 "With gaps, EM stops when a step promises less than this, in nats for each observed cell. "
                 "Without them, it stops when the eigenvectors' relative residuals are below this.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+  list_gaps(option, options.detection_limit);
 }
 
 void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
@@ -39,14 +49,19 @@ void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
   option.choice("rotation", options.rotation,
                 {{kNone, FactorRotation::none},
                  {"varimax", FactorRotation::varimax},
-                 {"quartimax", FactorRotation::quartimax}},
+                 {"quartimax", FactorRotation::quartimax},
+                 {"oblimin", FactorRotation::oblimin},
+                 {"promax", FactorRotation::promax}},
                 "Turns the loadings of the standardised columns so that they are easier to read. It changes "
-                "no density or imputation.");
+                "no density or imputation. `'oblimin'` and `'promax'` let the factors correlate.");
   option.end_positional();
+  option.flag("kaiser", options.kaiser,
+              "Kaiser's normalisation: the rotation weighs each column alike, as in SPSS and R's factanal.");
   option.seed(options.seed, "Seeds the restarts, which guard against local optima.");
   option.number("tol", options.tolerance, real_from(0), {},
                 "The fit stops when a step promises less than this, in nats for each observed cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps from each start.");
+  list_gaps(option, options.detection_limit);
 }
 
 void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
@@ -60,6 +75,7 @@ void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
       "tol", options.tolerance, real_from(0), {},
       "The fit stops when a step raises the bound by less than this, in nats for each observed cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+  list_gaps(option, options.detection_limit);
 }
 
 void list_mixture(OptionList& option, MixtureOptions& options) {

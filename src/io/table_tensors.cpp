@@ -16,10 +16,17 @@ void low_rank_fields(const auto& field, auto& parameters) {
   field("findings.rank_evidence", parameters.findings.rank_evidence);
   field("findings.heywood_columns", parameters.findings.heywood_columns);
   field.if_any("findings.observed_range", parameters.findings.observed_range);
+  field.if_any("findings.observed_counts", parameters.findings.observed_counts);
+  field.if_any("model.detection_limits", parameters.detection_limits);
+  field.if_any("model.factor_correlations", parameters.factor_correlations);
 }
 
 void put_low_rank(const FieldWriter& field, const LowRankGaussian& model) {
-  low_rank_fields(field, model.parameters());
+  const LowRankGaussian::Parameters& parameters = model.parameters();
+  // A reader that passed over either would compute with another model.
+  if (parameters.detection_limits.size() > 0 || parameters.factor_correlations.size() > 0)
+    field.file.require_version(2);
+  low_rank_fields(field, parameters);
 }
 
 /// Three kinds share the class `LowRankGaussian`.

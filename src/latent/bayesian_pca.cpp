@@ -133,7 +133,7 @@ VariationalFit fit_variational(LatentTable& table, Index rank, bool may_grow,
 LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& options,
                            const Execution& execution) {
   require_valid_options(options.max_components, options.tolerance, options.max_iterations);
-  LatentTable table(data, options.standardize, kWidestCheapCovariance, execution);
+  LatentTable table(data, options.standardize, kWidestCheapCovariance, execution, options.detection_limit);
   LatentTable varying = table.varying_part();
   const RankGuess guess = guess_rank(varying, options.seed);
   const Index most = options.max_components

@@ -21,20 +21,22 @@ double tile_bytes_for(Index columns, Index rank) {
   return static_cast<double>(20 * rows * columns + 8 * (rows + kSharedSystems) * packed_width(rank));
 }
 
-/// E[(y - m - w'z)^2] has the terms z' cov(w) z, which enters M, and 2 z' cov(w, m), which enters -b.
 MaskedGram systems_of(Matrix loadings, const Matrix& uncertainty, Index gappy_rows) {
   const Index rank = loadings.cols();
   require_memory(tile_bytes_for(loadings.rows(), rank), text("a model of rank ", rank),
                  "Use fewer components");
-  Matrix terms;
-  if (uncertainty.size() > 0) {
-    terms = uncertainty.leftCols(triangle(rank) + rank);
-    terms.rightCols(rank) *= -1;
-  }
+  Matrix terms = Matrix::Zero(uncertainty.rows(), triangle(rank) + rank);
+  for (Index j = 0; j < terms.rows(); ++j) add_uncertainty(uncertainty, j, rank, terms.row(j).data());
   return {std::move(loadings), terms, gappy_rows};
 }
 
 }  // namespace
+
+void add_uncertainty(const Matrix& uncertainty, Index j, Index rank, double* system) {
+  const auto own = uncertainty.row(j % uncertainty.rows());
+  Eigen::Map<Vector>(system, triangle(rank)) += own.head(triangle(rank));
+  Eigen::Map<Vector>(system + triangle(rank), rank) -= own.segment(triangle(rank), rank);
+}
 
 Conditioner::Conditioner(Matrix whitened_loadings, const Matrix& uncertainty, Index gappy_rows)
     : systems(systems_of(std::move(whitened_loadings), uncertainty, gappy_rows)),
@@ -65,10 +67,11 @@ LatentPosteriors::LatentPosteriors(const Conditioner& conditioner)
       log_determinants_(sides_.rows()),
       explained_(sides_.rows()) {}
 
-void LatentPosteriors::condition(const MaskedTile& tile, PackedSolver::Want want) {
+void LatentPosteriors::condition(const MaskedTile& tile, PackedSolver::Want want, CensoredCells* censored) {
   const Conditioner& model = *conditioner_;
   const Index rank = model.rank();
   tile_ = &tile;
+  censored_ = censored;
   auto sides = sides_.topRows(rows());
   auto means = means_.topLeftCorner(rows(), rank);
   // b = W'y
@@ -84,12 +87,26 @@ void LatentPosteriors::condition(const MaskedTile& tile, PackedSolver::Want want
   // M E[z] = b, with each row's own M
   model.systems.sum_observed(tile, lists_, systems_);
   systems_.block(0, triangle(rank), rows(), rank) += sides;
-  solver_.solve(systems_.topRows(rows()), want, log_determinants_.data(), explained_.data());
+  if (censored_) censored_->add_uncertainty_to(systems_);
+  solver_.solve(systems_.topRows(rows()), censored_ ? PackedSolver::Want::inverse : want,
+                log_determinants_.data(), explained_.data());
+  if (censored_) condition_on_limits(want);
   means = systems_.block(0, triangle(rank), rows(), rank);
 }
 
+void LatentPosteriors::condition_on_limits(PackedSolver::Want want) {
+  const Index rank = conditioner_->rank();
+  observed_means_ = systems_.block(0, triangle(rank), rows(), rank);
+  censored_->propagate(systems_);
+  for (Index i = 0; want == PackedSolver::Want::moments && i < rows(); ++i) {
+    const auto mean = systems_.row(i).segment(triangle(rank), rank);
+    for (Index a = 0; a < rank; ++a)
+      systems_.row(i).segment(triangle(a), a + 1) += mean[a] * mean.head(a + 1);
+  }
+}
+
 Vector LatentPosteriors::distances() {
-  const auto latent = means_.topLeftCorner(rows(), conditioner_->rank());
+  const auto latent = (censored_ ? observed_means_ : means_).topLeftCorner(rows(), conditioner_->rank());
   residuals_ = tile_->values();
   gemm(-1.0, latent, conditioner_->loadings().transpose(), 1.0, residuals_);
   tile_->zero_gaps(residuals_);
@@ -106,8 +123,17 @@ Vector LatentPosteriors::log_densities(const Vector& log_noise) {
     tile_->zero_gaps(residuals_);
     misfits += residuals_.rowwise().sum();
   }
+  if (censored_) misfits -= 2 * censored_->log_probabilities();
   // Adding 0 turns the -0 of an empty row into 0.
   return misfits.array() / -2 + 0.0;
+}
+
+LatentPosteriors& LatentWorkspace::condition(const Cells& rows, Index first_row,
+                                             const ColumnTransform& whitening, PackedSolver::Want want) {
+  tile.load(rows.dense(), first_row, whitening);
+  const bool has_limits = censored && censored->load(rows, first_row, whitening);
+  posteriors.condition(tile, want, has_limits ? &*censored : nullptr);
+  return posteriors;
 }
 
 }  // namespace lingauss

@@ -1,14 +1,21 @@
 #pragma once
 
+#include <optional>
+
 #include "compute/masked_sums.h"
+#include "latent/censored_cells.h"
 
 // The posterior of z given a row's observed cells, in coordinates where the model's mean is 0 and its noise
-// is
-// 1. With w_j the loadings of column j there, and sums over the observed columns,
+// is 1.
+// With w_j the loadings of column j there, and sums over the observed columns,
 //
 //     M = I + sum w_j w_j'      b = sum w_j y_j      z | y ~ N(M^-1 b, M^-1).
 
 namespace lingauss {
+
+/// Adds column j's share of a model's uncertainty to a packed system. E[(y - m - w'z)^2] has the terms
+/// z' cov(w) z, which enters M, and 2 z' cov(w, m), which enters -b.
+void add_uncertainty(const Matrix& uncertainty, Index j, Index rank, double* system);
 
 /// A model, made ready to be conditioned on rows.
 struct Conditioner {
@@ -41,8 +48,11 @@ class LatentPosteriors {
  public:
   explicit LatentPosteriors(const Conditioner& conditioner);
 
-  /// The tile must stay as it is while the results are in use.
-  void condition(const MaskedTile& tile, PackedSolver::Want want);
+  /// The tile, and its censored cells if there are any, must stay as they are while the results are in use.
+  void condition(const MaskedTile& tile, PackedSolver::Want want, CensoredCells* censored = nullptr);
+
+  /// Null where the tile has none.
+  [[nodiscard]] CensoredCells* censored() const { return censored_; }
 
   [[nodiscard]] const MaskedTile& tile() const { return *tile_; }
   [[nodiscard]] Index rows() const { return tile_->rows(); }
@@ -56,6 +66,8 @@ class LatentPosteriors {
   /// Each row's packed E[[z; 1][z; 1]'], if the moments were wanted and the tile has gaps.
   [[nodiscard]] Matrix& moments() { return systems_; }
 
+  // The next three are of the observed cells alone.
+
   /// log |M|
   [[nodiscard]] auto log_determinants() const { return log_determinants_.head(rows()); }
   /// b' M^-1 b
@@ -65,36 +77,41 @@ class LatentPosteriors {
   /// noise is small.
   Vector distances();
 
-  /// The log density of each row's observed cells, given log (2 pi Psi_j) for each column.
+  /// The log density of each row's observed cells and limits, given log (2 pi Psi_j) for each column.
   Vector log_densities(const Vector& log_noise);
 
  private:
+  void condition_on_limits(PackedSolver::Want want);
+
   const Conditioner* conditioner_;
   const MaskedTile* tile_ = nullptr;
+  CensoredCells* censored_ = nullptr;
   PackedSolver solver_;
   ColumnLists lists_;
   Matrix sides_;
   Matrix means_;
+  /// E[z] before the limits, where there are any.
+  Matrix observed_means_;
   Matrix systems_;
   Matrix residuals_;
   Vector log_determinants_;
   Vector explained_;
 };
 
-/// One thread's room to condition a model on rows.
+/// One thread's room to condition a model on dense rows.
 struct LatentWorkspace {
-  explicit LatentWorkspace(const Conditioner& conditioner)
-      : tile(conditioner.tile_rows(), conditioner.columns()), posteriors(conditioner) {}
-
-  LatentPosteriors& condition(const Rows& rows, Index first_row, const ColumnTransform& whitening,
-                              PackedSolver::Want want) {
-    tile.load(rows, first_row, whitening);
-    posteriors.condition(tile, want);
-    return posteriors;
+  /// Without `censoring`, a censored cell is an ordinary gap.
+  explicit LatentWorkspace(const Conditioner& conditioner, std::optional<Censoring> censoring = std::nullopt)
+      : tile(conditioner.tile_rows(), conditioner.columns()), posteriors(conditioner) {
+    if (censoring) censored.emplace(conditioner.loadings(), *censoring);
   }
+
+  LatentPosteriors& condition(const Cells& rows, Index first_row, const ColumnTransform& whitening,
+                              PackedSolver::Want want);
 
   MaskedTile tile;
   LatentPosteriors posteriors;
+  std::optional<CensoredCells> censored;
 };
 
 }  // namespace lingauss

@@ -1,11 +1,39 @@
 #include "latent/covariance_pass.h"
 
+#include "compute/compact_tile.h"
 #include "compute/products.h"
 
 namespace lingauss {
 
+bool CovariancePass::takes(const Cells& cells) const {
+  // All of Y'Y is the product with a whole basis. For each cell that is 2 d multiply-adds at a third of the
+  // speed of the d / 2 that every cell of an expanded row takes.
+  constexpr Index kExpandedSpeed = 12;
+  if (cells.is_dense() || basis_.size() > 0) return true;
+  const SparseRows& sparse = cells.sparse();
+  return !sparse.starts.empty() &&
+         kExpandedSpeed * (sparse.starts.back() - sparse.starts[0]) < cells.rows() * cells.cols();
+}
+
+void CovariancePass::add_compact(const Block& block, const Execution& execution) {
+  const Index size = transform_.size();
+  const Matrix basis =
+      padded_to_lines(basis_.size() > 0 ? Matrix(basis_.transpose()) : Matrix(Matrix::Identity(size, size)));
+  const CompactTiling tiling(block.table, basis.cols(), basis.cols(), execution);
+  compact_sum_.add_tiles(block.rows.rows(), tiling.rows, tiling.workers, execution,
+                         [&](MatrixSum& own, Index first, Index count, int) {
+                           if (own.sum.size() == 0) own.sum = Matrix::Zero(size, basis.cols());
+                           const auto tile = CompactTile::of(block.table.slice(first, count),
+                                                             block.first_row + first, transform_);
+                           Matrix scores = Matrix::Zero(count, basis.cols());
+                           tile->add_product(basis, scores);
+                           tile->add_transposed_product(scores, own.sum);
+                         });
+}
+
 void CovariancePass::add(const Block& block, const Execution& execution) {
   require_columns(block.rows, transform_.width);
+  if (!block.table.is_dense()) return add_compact(block, execution);
   const Index size = transform_.size();
   const bool whole = basis_.size() == 0;
   const Index height = whole ? size : basis_.rows();
@@ -30,8 +58,17 @@ void CovariancePass::add(const Block& block, const Execution& execution) {
                  });
 }
 
+void CovariancePass::merge(const Pass& other) {
+  const auto& part = dynamic_cast<const CovariancePass&>(other);
+  sum_.merge(part.sum_);
+  compact_sum_.merge(part.compact_sum_);
+}
+
 Matrix CovariancePass::take() {
   Matrix product = std::move(sum_.total().sum);
+  if (const Matrix& compact = compact_sum_.total().sum; compact.size() > 0)
+    add_part(product,
+             Matrix(compact.leftCols(basis_.size() > 0 ? basis_.rows() : compact.rows()).transpose()));
   if (basis_.size() == 0) mirror_lower(product);
   return product;
 }

@@ -19,15 +19,20 @@ class CovariancePass final : public Pass {
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
-  void merge(const Pass& other) override { sum_.merge(dynamic_cast<const CovariancePass&>(other).sum_); }
-  void exchange(Wire& wire) override { wire(transform_, basis_, sum_); }
+  void merge(const Pass& other) override;
+  void exchange(Wire& wire) override { wire(transform_, basis_, sum_, compact_sum_); }
+  [[nodiscard]] bool takes(const Cells& cells) const override;
 
   Matrix take();
 
  private:
+  void add_compact(const Block& block, const Execution& execution);
+
   ColumnTransform transform_;
   Matrix basis_;
   WorkerSums<MatrixSum> sum_;
+  /// What tables that are not dense add to it, transposed and padded.
+  WorkerSums<MatrixSum> compact_sum_;
 };
 
 /// Collects the rows themselves, in any order. With fewer rows than columns, they are the smallest summary

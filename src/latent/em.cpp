@@ -34,17 +34,28 @@ EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layou
                           double least_noise) {
   constexpr double kMostLengthening = 1.8;  // At 2, a mode that EM settles in one step would never settle.
   const Index rank = factors.rank();
-  const LatentStatistics sums = e_step(table, factors);
+  LatentStatistics sums = e_step(table, factors);
 
   // The gradient, by Fisher's identity: c_j - A_j [w_j; m_j]
   const Vector deviations = factors.noise.cwiseSqrt();
   Matrix whitened = Matrix::Zero(table.size(), rank + 1);
   whitened.leftCols(rank) = factors.whitened_loadings();
   Matrix normal = sums.normal_matrices();
+  sums.column_moments.resize(0, 0);  // Spent, and large.
   const Matrix cross = sums.cross.transpose();
   const Matrix slopes = cross - times_normal(whitened, normal);
   const Vector residuals = sums.squares - whitened.cwiseProduct(cross + slopes).rowwise().sum();
-  const Vector counts = layout.pool(table.counts());
+  const Vector counts = layout.pool(sums.with_censored(table.counts()));
+
+  // EM takes a censored cell for as informative as a value. Newton's step takes it for what it is.
+  Matrix newton_step;
+  Vector missing = Vector::Zero(layout.noises());
+  if (sums.missing_information.size() > 0) {
+    Matrix observed = normal;
+    observed.leftCols(triangle(rank + 1)) -= sums.missing_information.leftCols(triangle(rank + 1));
+    newton_step = regress_columns(std::move(observed), slopes.transpose(), false).coefficients;
+    missing = layout.pool(sums.missing_information.col(triangle(rank + 1) - 1)).cwiseQuotient(counts);
+  }
 
   // The M-step: [w_j; m_j] = A_j^-1 c_j, and the noise is the mean of s_j - c_j' A_j^-1 c_j.
   const Matrix fitted = regress_columns(std::move(normal), sums.cross, false).coefficients;
@@ -52,15 +63,16 @@ EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layou
       layout.pool(residuals - (fitted - whitened).cwiseProduct(slopes).rowwise().sum()).cwiseQuotient(counts);
   const Matrix moments = sums.moments();
   const Matrix standardiser = latent_standardiser(moments);
-  const auto move = [&](double length) -> Matrix {
-    const Matrix target = whitened + length * (fitted - whitened);
+  const Matrix em_step = fitted - whitened;
+  const auto move = [&](const Matrix& step, double length) -> Matrix {
+    const Matrix target = whitened + length * step;
     return (multiply(target, standardiser) - whitened).array().colwise() * deviations.array();
   };
 
   // A row's leverages add up to q - tr M^-1, and are least when it is complete. Parameter expansion makes up
   // for that least share. The rest comes from the gaps, and is how far short EM leaves the loadings.
   const double absorbed = static_cast<double>(table.rows() * rank) - (moments - sums.mean_moments).trace();
-  const double mean_leverage = absorbed / table.cells();
+  const double mean_leverage = absorbed / (counts.sum() - missing.dot(counts));
   const Vector least = complete_leverages(whitened);
   const double lengthening = std::clamp((1 - least.mean()) / (1 - mean_leverage), 1.0, kMostLengthening);
   const Vector leverage = layout.noises() == 1 ? Vector::Constant(1, mean_leverage) : least;
@@ -69,20 +81,24 @@ EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layou
   for (Index j = 0; j < layout.noises(); ++j) {
     const double noise = factors.noise[j];
     own[j] = std::log(std::max(noise * ratios[j], least_noise) / noise);
-    longer[j] =
-        std::log(std::max(overrelaxed_noise(noise, noise * ratios[j], leverage[j]), least_noise) / noise);
+    longer[j] = std::log(
+        std::max(overrelaxed_noise(noise, noise * ratios[j], 1 - (1 - leverage[j]) * (1 - missing[j])),
+                 least_noise) /
+        noise);
   }
   return {table.log_likelihood(factors, sums.misfit),
           ParameterLayout::join(slopes.array().colwise() / deviations.array(),
                                 (layout.pool(residuals) - counts) / 2),
-          ParameterLayout::join(move(1), own), ParameterLayout::join(move(lengthening), longer)};
+          ParameterLayout::join(move(em_step, 1), own),
+          ParameterLayout::join(move(newton_step.size() > 0 ? newton_step : em_step, lengthening), longer)};
 }
 
 }  // namespace
 
 LatentStatistics e_step(const LatentTable& table, const Factors& factors) {
   const Index rank = factors.rank();
-  const Index column_values = 8 * rank + (table.complete() ? 0 : 3 * packed_width(rank));
+  const Index column_values =
+      8 * rank + (table.complete() ? 0 : (table.has_limits() ? 5 : 3) * packed_width(rank));
   require_memory(8 * static_cast<double>(table.size() * column_values),
                  text("a fit of rank ", rank, " to ", table.size(), " columns"), "Use fewer components");
   Matrix loadings = factors.whitened_loadings();
@@ -95,7 +111,8 @@ LatentStatistics e_step(const LatentTable& table, const Factors& factors) {
                                  weights.asDiagonal() * moment * weights.asDiagonal());
   }
   LatentEStep pass(table.whitening(factors), std::move(loadings), factors.uncertainty,
-                   table.complete() ? 0 : table.rows());
+                   table.complete() ? 0 : table.rows(),
+                   table.has_limits() ? table.detection_limits() : Vector());
   table.data().run(pass, table.execution());
   LatentStatistics sums = pass.take();
   table.require_rows(sums.cross.size() == 0 ? 0 : sums.mean_moments(rank, rank));

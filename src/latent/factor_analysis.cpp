@@ -90,7 +90,7 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   const Block* block = data.in_memory();
   const bool scatter = block == nullptr || profile_serves(block->rows.rows(), block->rows.cols());
-  LatentTable table(data, true, scatter ? kWidestCovariance : 0, execution);
+  LatentTable table(data, true, scatter ? kWidestCovariance : 0, execution, options.detection_limit);
   table.require_rank(options.components.value_or(0));
   const Index identified = most_identified_factors(table.size());
 
@@ -115,8 +115,8 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
       });
   Factors& factors = estimate.factors;
   turn_to_principal_axes(factors);
-  if (options.rotation != FactorRotation::none)
-    turn_factors(factors, best_rotation(factors.loadings, options.rotation, execution));
+  const Matrix correlations =
+      rotate_factors(factors, options.rotation, options.kaiser, execution, estimate.warnings);
 
   constexpr double kAtFloor = 1.001;  // The fit stops just short of it.
   std::vector<Index> heywood;
@@ -135,8 +135,8 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
     estimate.warnings.push_back(text(table.size(), " columns determine at most ", identified,
                                      " factors. With ", rank, ", other loadings fit equally well."));
   }
-  return table.finish(LowRankGaussian::Kind::factor_analysis, std::move(estimate),
-                      std::move(search.findings));
+  return table.finish(LowRankGaussian::Kind::factor_analysis, std::move(estimate), std::move(search.findings),
+                      correlations);
 }
 
 }  // namespace lingauss

@@ -16,11 +16,21 @@ FillCheck::FillCheck(const LowRankGaussian& model)
       fills_(Vector::Zero(model.columns())),
       negative_fills_(fills_) {}
 
-void FillCheck::add(const Rows& rows, const Rows& filled) {
-  require_columns(rows, lowest_.size());
+void FillCheck::add(const Cells& rows, const Rows& filled) {
+  constexpr Index kExpandedRows = 64;
+  rows.validate();
+  require_columns(rows.dense(), lowest_.size());
   require_columns(filled, lowest_.size());
   if (rows.rows() != filled.rows())
     fail("there are ", rows.rows(), " rows but ", filled.rows(), " filled ones");
+  Matrix room;
+  for (Index first = 0; first < rows.rows(); first += kExpandedRows) {
+    const Index count = std::min(kExpandedRows, rows.rows() - first);
+    add_dense(rows.slice(first, count).expanded(room).dense(), filled.slice(first, count));
+  }
+}
+
+void FillCheck::add_dense(const Rows& rows, const Rows& filled) {
   with_simd([&]<int Bytes>() {
     const Index columns = rows.cols();
     double* lowest = lowest_.data();

@@ -2,8 +2,26 @@
 
 #include <cmath>
 #include <iomanip>
+#include <limits>
+
+#include "compute/screening.h"
 
 namespace lingauss {
+
+std::string detection_limit_warning(const Dataset& data, const ColumnMoments& moments, const Vector& limits) {
+  std::vector<Index> columns;
+  for (Index j = 0; j < limits.size(); ++j) {
+    // A value at the limit may have been rounded to float32.
+    const double least = limits[j] - std::numeric_limits<float>::epsilon() * std::abs(limits[j]);
+    if (moments.counts[j] < static_cast<double>(moments.rows) && moments.lowest[j] < least)
+      columns.push_back(j);
+  }
+  if (columns.empty()) return {};
+  return text("Values lie below the detection limit in ", describe_columns(data, columns), ": one is ",
+              moments.lowest[columns[0]], ", where the limit is ", limits[columns[0]],
+              ". Give the limit in the table's own units, as a logarithm if the values are, or use "
+              "`detection_limit=\"min\"`.");
+}
 
 std::string mixed_units_warning(const Dataset& data, const ColumnMoments& moments) {
   // The smaller column then holds under a 40,000th of the larger's variance.

@@ -1,172 +1,136 @@
+#include <algorithm>
 #include <cmath>
-#include <random>
+#include <numeric>
 
-#include "compute/decompositions.h"
-#include "compute/products.h"
+#include "latent/gap_prediction.h"
 #include "latent/model_rows.h"
 
-// The parts of LowRankGaussian that make up cells: imputation and random draws.
+// The parts of LowRankGaussian that fill gaps.
 
 namespace lingauss {
 namespace {
 
-/// SplitMix64. Starting it costs nothing, so each row can have its own stream.
-class RowBits {
- public:
-  using result_type = std::uint64_t;
+bool has_limit(const TruncatedNormal& cell) { return std::isfinite(cell.low) || std::isfinite(cell.high); }
 
-  RowBits(std::uint64_t seed, Index row) : state_(seed) {
-    state_ = (*this)() + static_cast<std::uint64_t>(row);
-    state_ = (*this)();
-  }
-
-  static constexpr result_type min() { return 0; }
-  static constexpr result_type max() { return UINT64_MAX; }
-
-  result_type operator()() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebU;
-    return bits ^ bits >> 31U;
-  }
-
- private:
-  std::uint64_t state_;
-};
-
-/// The columns in which row i has a gap.
-void find_gaps(const Rows& rows, Index i, std::vector<Index>& gaps) {
-  gaps.resize(rows.cols());
-  Index found = 0;
-  rows.visit_row(i, [&](const auto* row) {
-    for (Index j = 0; j < rows.cols(); ++j) {
-      gaps[found] = j;
-      found += std::isnan(row[j]) ? 1 : 0;
-    }
-  });
-  gaps.resize(found);
+/// The cell's mean and deviation. Rounding does not take the mean past a limit.
+template <class T>
+std::pair<T, T> fill_of(const TruncatedNormal& cell) {
+  if (!has_limit(cell)) return {static_cast<T>(cell.mean), static_cast<T>(cell.deviation)};
+  const auto [mean, variance] = cell.moments();
+  auto value = static_cast<T>(std::clamp(mean, cell.low, cell.high));
+  if (value > cell.high) value = std::nextafter(value, std::numeric_limits<T>::lowest());
+  if (value < cell.low) value = std::nextafter(value, std::numeric_limits<T>::max());
+  return {value, static_cast<T>(std::sqrt(variance))};
 }
 
-Matrix loadings_of(const LowRankGaussian& model, const std::vector<Index>& columns) {
-  Matrix chosen(std::ssize(columns), model.rank());
-  for (Index k = 0; k < chosen.rows(); ++k) chosen.row(k) = model.loadings().row(columns[k]);
-  return chosen;
-}
-
-/// The noise variance of these columns. Uncertain loadings add tr(cov([w; m]) E[uu']) to it, for u = [z; 1]
-/// with this mean and z with this packed covariance, if any.
-Vector noise_of(const LowRankGaussian& model, const std::vector<Index>& columns, const double* mean,
-                const double* covariance) {
-  Vector noise(std::ssize(columns));
-  for (Index k = 0; k < noise.size(); ++k) noise[k] = model.noise_variance()[columns[k]];
-  const Matrix& uncertainty = model.parameters().uncertainty;
-  if (uncertainty.size() == 0) return noise;
-  Vector weights(uncertainty.cols());
-  for (Index a = 0, place = 0; a <= model.rank(); ++a) {
-    for (Index b = 0; b <= a; ++b, ++place) {
-      const double spread = covariance && a < model.rank() ? covariance[place] : 0;
-      weights[place] = (a == b ? 1 : 2) * (mean[a] * mean[b] + spread);
-    }
-  }
-  for (Index k = 0; k < noise.size(); ++k) {
-    noise[k] *= 1 + std::max(0.0, uncertainty.row(columns[k] % uncertainty.rows()).dot(weights));
-  }
-  return noise;
-}
-
-/// F with F F' = covariance, even where rounding has left that singular.
-Matrix root_of(const Matrix& covariance) {
-  Matrix root = covariance;
-  if (try_cholesky(root)) return root;
-  const Spectrum spectrum = symmetric_eigen(covariance);
-  return spectrum.vectors.array().rowwise() * spectrum.values.transpose().array().max(0.0).sqrt();
+PackedSolver::Want wanted_for(bool with_deviations) {
+  return with_deviations ? PackedSolver::Want::inverse : PackedSolver::Want::solution;
 }
 
 }  // namespace
 
 template <class T>
-Imputation<T> LowRankGaussian::impute(const Rows& rows, bool with_deviations,
+Imputation<T> LowRankGaussian::impute(const Cells& rows, bool with_deviations,
                                       const Execution& execution) const {
   Imputation<T> result{result_matrix<T>(1, rows.rows(), columns(), "the imputed table"), {}};
   if (with_deviations)
     result.deviations = result_matrix<T>(1, rows.rows(), columns(), "the table of deviations");
-  const auto want = with_deviations ? PackedSolver::Want::inverse : PackedSolver::Want::solution;
-  for_each_conditioned_tile(*this, rows, want, execution, [&](LatentPosteriors& tile, Index first) {
+  const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
+    GapPrediction prediction(*this, with_deviations);
+    for (Index i = 0; i < tile.rows(); ++i) {
+      tile.dense().copy_row(i, &result.values(first + i, 0));
+      if (with_deviations) result.deviations.row(first + i).setZero();
+      prediction.set_row(posteriors, tile, i, first);
+      const std::vector<Index>& gaps = prediction.find_gaps(tile.dense(), i);
+      const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
+      for (std::size_t k = 0; k < gaps.size(); ++k) {
+        const auto [value, deviation] = fill_of<T>(cells[k]);
+        result.values(first + i, gaps[k]) = value;
+        if (with_deviations) result.deviations(first + i, gaps[k]) = deviation;
+      }
+    }
+  };
+  for_each_conditioned_tile(*this, rows, wanted_for(with_deviations), execution, fill);
+  return result;
+}
+
+template Imputation<float> LowRankGaussian::impute(const Cells&, bool, const Execution&) const;
+template Imputation<double> LowRankGaussian::impute(const Cells&, bool, const Execution&) const;
+
+CellImputation LowRankGaussian::impute_cells(const Cells& rows, std::span<const Index> row_numbers,
+                                             std::span<const Index> column_numbers, bool with_deviations,
+                                             const Execution& execution) const {
+  const Index count = std::ssize(row_numbers);
+  if (column_numbers.size() != row_numbers.size())
+    fail("there are ", count, " row numbers but ", column_numbers.size(), " column numbers");
+  // The requests in the order of their rows. Row i's end where row i + 1's start.
+  std::vector<Index> starts(rows.rows() + 1);
+  for (Index k = 0; k < count; ++k) {
+    if (row_numbers[k] < 0 || row_numbers[k] >= rows.rows() || column_numbers[k] < 0 ||
+        column_numbers[k] >= rows.cols()) {
+      fail("row ", row_numbers[k], ", column ", column_numbers[k], " is asked for, and the table is ",
+           rows.rows(), " x ", rows.cols());
+    }
+    ++starts[row_numbers[k]];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Index> order(count);
+  for (Index k = 0; k < count; ++k) order[--starts[row_numbers[k]]] = k;
+
+  CellImputation result{Vector(count), Vector::Zero(with_deviations ? count : 0)};
+  const auto fill = [&](const auto& posteriors, const Cells& tile, Index first) {
+    GapPrediction prediction(*this, with_deviations);
+    std::vector<Index> requests;
     std::vector<Index> gaps;
     for (Index i = 0; i < tile.rows(); ++i) {
-      const Index row = first + i;
-      rows.copy_row(row, &result.values(row, 0));
-      find_gaps(rows, row, gaps);
-      const auto latent = tile.means().row(i);
-      for (const Index j : gaps)
-        result.values(row, j) = static_cast<T>(mean()[j] + loadings().row(j).dot(latent.head(rank())));
-      if (!with_deviations) continue;
-      result.deviations.row(row).setZero();
+      requests.clear();
+      gaps.clear();
+      for (Index place = starts[first + i]; place < starts[first + i + 1]; ++place) {
+        const Index k = order[place];
+        result.values[k] = value_of_cell(tile, i, column_numbers[k]);
+        if (!std::isnan(result.values[k])) continue;
+        requests.push_back(k);
+        gaps.push_back(column_numbers[k]);
+      }
       if (gaps.empty()) continue;
-      const Matrix chosen = loadings_of(*this, gaps);
-      const Vector signal =
-          multiply(chosen, unpack_triangle(tile.covariance(i), rank())).cwiseProduct(chosen).rowwise().sum();
-      const Vector variances =
-          signal.cwiseMax(0.0) + noise_of(*this, gaps, latent.data(), tile.covariance(i));
-      for (Index k = 0; k < variances.size(); ++k)
-        result.deviations(row, gaps[k]) = static_cast<T>(std::sqrt(variances[k]));
+      prediction.set_row(posteriors, tile, i, first);
+      const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
+      for (std::size_t k = 0; k < gaps.size(); ++k) {
+        const auto [value, deviation] = fill_of<double>(cells[k]);
+        result.values[requests[k]] = value;
+        if (with_deviations) result.deviations[requests[k]] = deviation;
+      }
     }
-  });
+  };
+  for_each_posterior(*this, rows, wanted_for(with_deviations), execution, fill);
   return result;
 }
 
-template Imputation<float> LowRankGaussian::impute(const Rows&, bool, const Execution&) const;
-template Imputation<double> LowRankGaussian::impute(const Rows&, bool, const Execution&) const;
-
-Matrix LowRankGaussian::sample(Index count, std::uint64_t seed, Index first_row,
-                               const Execution& execution) const {
-  if (count < 0) fail("the number of rows to draw is ", count, "; it cannot be negative");
-  Matrix result = result_matrix(1, count, columns(), text("a sample of ", count, " rows"));
-  const Vector deviations = noise_variance().cwiseSqrt();
-  for_each_tile(execution, count, 256, [&](Index first, Index rows, int) {
-    Matrix latent(rows, rank());
-    for (Index i = 0; i < rows; ++i) {
-      RowBits bits(seed, first_row + first + i);
-      std::normal_distribution<double> normal;
-      for (Index k = 0; k < rank(); ++k) latent(i, k) = normal(bits);
-      for (Index j = 0; j < columns(); ++j) result(first + i, j) = mean()[j] + deviations[j] * normal(bits);
+std::pair<Matrix, Matrix> LowRankGaussian::interval(const Cells& rows, double level,
+                                                    const Execution& execution) const {
+  if (!(level > 0 && level < 1)) fail("the level is ", level, "; it must lie between 0 and 1, as 0.95 does");
+  const double tail = (1 - level) / 2;
+  const double reach = -TruncatedNormal().quantile(tail);
+  Matrix low = result_matrix(1, rows.rows(), columns(), "the table of intervals");
+  Matrix high = result_matrix(1, rows.rows(), columns(), "the table of intervals");
+  const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
+    GapPrediction prediction(*this, true);
+    for (Index i = 0; i < tile.rows(); ++i) {
+      tile.dense().copy_row(i, &low(first + i, 0));
+      high.row(first + i) = low.row(first + i);
+      prediction.set_row(posteriors, tile, i, first);
+      const std::vector<Index>& gaps = prediction.find_gaps(tile.dense(), i);
+      const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
+      for (std::size_t k = 0; k < gaps.size(); ++k) {
+        const TruncatedNormal& cell = cells[k];
+        low(first + i, gaps[k]) = has_limit(cell) ? cell.quantile(tail) : cell.mean - reach * cell.deviation;
+        high(first + i, gaps[k]) =
+            has_limit(cell) ? cell.quantile(1 - tail) : cell.mean + reach * cell.deviation;
+      }
     }
-    gemm(1.0, latent, loadings().transpose(), 1.0, result.middleRows(first, rows));
-  });
-  return result;
-}
-
-Matrix LowRankGaussian::sample_missing(const Rows& rows, Index draws, std::uint64_t seed, Index first_row,
-                                       const Execution& execution) const {
-  if (draws < 1) fail("the number of draws is ", draws, "; it must be at least 1");
-  Matrix result = result_matrix(draws, rows.rows(), columns(), text("a set of ", draws, " imputed tables"));
-  for_each_conditioned_tile(
-      *this, rows, PackedSolver::Want::inverse, execution, [&](LatentPosteriors& tile, Index first) {
-        std::vector<Index> gaps;
-        Vector standard(rank());
-        for (Index i = 0; i < tile.rows(); ++i) {
-          find_gaps(rows, first + i, gaps);
-          const Matrix root = gaps.empty() ? Matrix() : root_of(unpack_triangle(tile.covariance(i), rank()));
-          // Not the stream of `sample`, so that gaps made in a sample are not refilled with its own noise.
-          RowBits bits(~seed, first_row + first + i);
-          std::normal_distribution<double> normal;
-          for (Index draw = 0; draw < draws; ++draw) {
-            double* out = &result(draw * rows.rows() + first + i, 0);
-            rows.copy_row(first + i, out);
-            if (gaps.empty()) continue;
-            for (double& value : standard) value = normal(bits);
-            Vector latent = tile.means().row(i);
-            for (Index k = 0; k < rank(); ++k) latent[k] += root.row(k).dot(standard);
-            const Vector noise = noise_of(*this, gaps, latent.data(), nullptr);
-            for (Index k = 0; k < noise.size(); ++k) {
-              const Index j = gaps[k];
-              out[j] =
-                  mean()[j] + loadings().row(j).dot(latent.head(rank())) + std::sqrt(noise[k]) * normal(bits);
-            }
-          }
-        }
-      });
-  return result;
+  };
+  for_each_conditioned_tile(*this, rows, PackedSolver::Want::inverse, execution, fill);
+  return {std::move(low), std::move(high)};
 }
 
 }  // namespace lingauss

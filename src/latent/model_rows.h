@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "compute/checks.h"
+#include "latent/compact_conditioning.h"
 #include "latent/conditioning.h"
 #include "lingauss/low_rank_gaussian.h"
 
@@ -18,10 +19,30 @@ struct WhitenedModel {
   Vector log_noise;
 };
 
-/// Conditions a fitted model on each tile of rows, on any thread, and calls `use(posteriors, first_row)`.
-void for_each_conditioned_tile(const LowRankGaussian& model, const Rows& rows, PackedSolver::Want want,
-                               const Execution& execution,
-                               const std::function<void(LatentPosteriors&, Index)>& use);
+enum class LimitsUsed : std::uint8_t { all, none };
+
+using DenseTileVisitor = std::function<void(LatentPosteriors&, const Cells& rows, Index first_row)>;
+
+/// Conditions a fitted model on each tile of rows, on any thread. The visitor gets the tile's rows as dense
+/// ones.
+void for_each_conditioned_tile(const LowRankGaussian& model, const Cells& rows, PackedSolver::Want want,
+                               const Execution& execution, const DenseTileVisitor& use,
+                               LimitsUsed limits = LimitsUsed::all);
+
+void for_each_compact_tile(const LowRankGaussian& model, const Cells& rows, PackedSolver::Want want,
+                           const Execution& execution,
+                           const std::function<void(CompactPosteriors&, const Cells&, Index)>& use);
+
+/// The same for a visitor that takes either kind of posteriors and rows, so that none need be expanded.
+template <class Use>
+void for_each_posterior(const LowRankGaussian& model, const Cells& rows, PackedSolver::Want want,
+                        const Execution& execution, const Use& use) {
+  if (rows.is_dense() || model.parameters().detection_limits.size() > 0) {
+    for_each_conditioned_tile(model, rows, want, execution, use);
+  } else {
+    for_each_compact_tile(model, rows, want, execution, use);
+  }
+}
 
 /// An unset matrix for a result. It is refused at once if it cannot fit in memory.
 template <class T = double>

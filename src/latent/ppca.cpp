@@ -26,15 +26,25 @@ LatentEstimate model_of_axes(const LatentTable& table, const Spectrum& axes, Ind
   return ppca_of_axes(axes, table.variances().sum(), table.rows(), rank);
 }
 
+/// The run of variants that a transform uses. It is made to count them from the first.
+Cells narrowed(Genotypes rows, ColumnTransform& transform) {
+  const Index first = transform.columns.front();
+  for (Index& column : transform.columns) column -= first;
+  rows.codes += first * rows.stride;
+  rows.columns = transform.width = transform.columns.back() + 1;
+  return rows;
+}
+
 /// The spectrum of complete rows, from the smaller of Y'Y and Y Y'.
 class ExactSpectrum {
  public:
   explicit ExactSpectrum(LatentTable& table) : table_(&table) {
-    wide_ = table.rows() < table.size() && (table.data().in_memory() != nullptr || !table.has_covariance());
+    const Block* block = table.data().in_memory_in_any_form();
+    wide_ = table.rows() < table.size() && (block != nullptr || !table.has_covariance());
     if (!wide_) return;
     const auto count = static_cast<double>(table.rows());
     const Index width = table.transform().width;
-    const Block* block = table.data().in_memory();
+    if (block && block->table.storage() == Cells::Storage::sparse) block = nullptr;
     require_memory(8 * count * (2 * count + (block ? 0 : static_cast<double>(width))),
                    text("the closed form for ", table.rows(), " rows of ", width, " columns"),
                    "Give the number of components, and use `method=\"em\"`");
@@ -42,7 +52,7 @@ class ExactSpectrum {
       collected_ = WideRowsPass(table.rows() * width);
       table.data().run(collected_, table.execution());
     }
-    rows_ = block ? block->rows : collected_.rows(width);
+    rows_ = block ? block->cells() : collected_.rows(width);
     outer_ = Matrix::Zero(rows_.rows(), rows_.rows());
     for_each_band(
         [&](const Matrix& band, Index) { add_gram(band.transpose(), outer_, 1 / count, table.execution()); });
@@ -71,11 +81,12 @@ class ExactSpectrum {
     constexpr Index kBand = 512;
     Matrix band;
     for (Index first = 0; first < table_->size(); first += kBand) {
-      const ColumnTransform columns =
-          table_->transform().band(first, std::min(kBand, table_->size() - first));
+      ColumnTransform columns = table_->transform().band(first, std::min(kBand, table_->size() - first));
+      const Cells cells = rows_.is_dense() ? rows_ : narrowed(rows_.genotypes(), columns);
       band.resize(rows_.rows(), columns.size());
       for_each_tile(table_->execution(), rows_.rows(), 512, [&](Index row, Index count, int) {
-        columns.load(rows_.slice(row, count), band.middleRows(row, count));
+        Matrix room;
+        columns.load(cells.slice(row, count).expanded(room).dense(), band.middleRows(row, count));
       });
       use(band, first);
     }
@@ -84,7 +95,7 @@ class ExactSpectrum {
   LatentTable* table_;
   bool wide_;
   WideRowsPass collected_;
-  Rows rows_;
+  Cells rows_;
   Matrix outer_;
 };
 
@@ -185,7 +196,8 @@ Index widest_useful_scatter(const Dataset& data, const PpcaOptions& options) {
 
 LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execution& execution) {
   require_valid_options(options.components, options.tolerance, options.max_iterations);
-  LatentTable table(data, options.standardize, widest_useful_scatter(data, options), execution);
+  LatentTable table(data, options.standardize, widest_useful_scatter(data, options), execution,
+                    options.detection_limit);
   table.require_rank(options.components.value_or(0));
   LatentFindings findings;
   LatentEstimate estimate =

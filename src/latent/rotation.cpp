@@ -5,7 +5,9 @@
 #include <complex>
 #include <numeric>
 
-#include "compute/parallel.h"
+#include "compute/decompositions.h"
+#include "compute/products.h"
+#include "latent/oblique_rotation.h"
 
 namespace lingauss {
 namespace {
@@ -38,12 +40,18 @@ double turn_pair(double* x, double* y, Index size, Index carried, double centrin
   return angle;
 }
 
-}  // namespace
+std::vector<Index> descending_order(const Vector& strengths) {
+  std::vector<Index> order(strengths.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](Index a, Index b) { return strengths[a] > strengths[b]; });
+  return order;
+}
 
-Matrix best_rotation(const Matrix& loadings, FactorRotation rotation, const Execution& execution) {
+/// The R for which the loadings W R best meet quartimax, or else varimax.
+Matrix orthogonal_rotation(const Matrix& loadings, FactorRotation rotation, const Execution& execution) {
   constexpr int kMostSweeps = 2000;  // Tens are usual.
   constexpr double kSettled = 1e-9;  // Radians.
-  const double centring = rotation == FactorRotation::varimax ? 1 : 0;
+  const double centring = rotation == FactorRotation::quartimax ? 0 : 1;
   const Index rank = loadings.cols();
   Matrix factors(rank, loadings.rows() + rank);
   factors.leftCols(loadings.rows()) = loadings.transpose();
@@ -59,13 +67,59 @@ Matrix best_rotation(const Matrix& loadings, FactorRotation rotation, const Exec
     }
     if (largest < kSettled) break;
   }
-  const Vector strengths = factors.leftCols(loadings.rows()).rowwise().squaredNorm();
-  std::vector<Index> order(factors.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](Index a, Index b) { return strengths[a] > strengths[b]; });
-  Matrix turn(rank, rank);
-  for (Index k = 0; k < rank; ++k) turn.col(k) = factors.row(order[k]).tail(rank);
-  return turn;
+  return factors.rightCols(rank).transpose();
+}
+
+/// Loadings in which each column of the table has a communality of 1, unless it has none.
+Matrix kaiser_normalised(Matrix loadings) {
+  for (auto row : loadings.rowwise()) row.normalize();
+  return loadings;
+}
+
+/// `weighed` are the loadings as the criterion sees them, and `varimax` is their rotation.
+ObliqueRotation oblique_rotation(const Matrix& loadings, const Matrix& weighed, const Matrix& varimax,
+                                 FactorRotation rotation, const Execution& execution) {
+  if (rotation == FactorRotation::promax) {
+    ObliqueRotation found = promax(multiply(loadings, varimax));
+    found.turn = multiply(varimax, found.turn);
+    return found;
+  }
+  // The criterion has local minima. R starts from the unrotated factors.
+  ObliqueRotation one = oblimin(weighed, Matrix::Identity(varimax.rows(), varimax.cols()), execution);
+  ObliqueRotation other = oblimin(weighed, varimax, execution);
+  return other.criterion < one.criterion ? other : one;
+}
+
+}  // namespace
+
+Matrix rotate_factors(Factors& factors, FactorRotation rotation, bool kaiser, const Execution& execution,
+                      std::vector<std::string>& warnings) {
+  constexpr double kAbsent = 1e-12;  // Of a column's variance. Such a factor has no direction to turn.
+  if (rotation == FactorRotation::none) return {};
+  const Index rank = (factors.loadings.colwise().squaredNorm().array() > kAbsent).count();
+  if (rank < 2) return {};
+  const Matrix loadings = factors.loadings.leftCols(rank);
+  const Matrix weighed = kaiser ? kaiser_normalised(loadings) : loadings;
+  Matrix turn = orthogonal_rotation(weighed, rotation, execution);
+  Matrix correlations = Matrix::Identity(rank, rank);
+  const bool is_oblique = rotation == FactorRotation::oblimin || rotation == FactorRotation::promax;
+  if (is_oblique) {
+    const ObliqueRotation found = oblique_rotation(loadings, weighed, turn, rotation, execution);
+    if (!found.converged)
+      warnings.emplace_back("The rotation did not settle, so its loadings are rough. Use fewer factors.");
+    turn = found.turn * canonical_signs(multiply(loadings, found.turn)).asDiagonal();
+    solve_cholesky(cholesky(gram(turn)), correlations);
+  }
+  const std::vector<Index> order =
+      descending_order(gram(multiply(loadings, turn)).cwiseProduct(correlations).rowwise().sum());
+  Matrix whole_turn = Matrix::Identity(factors.rank(), factors.rank());
+  Matrix whole_correlations = whole_turn;
+  whole_turn.topLeftCorner(rank, rank) = turn(Eigen::all, order);
+  whole_correlations.topLeftCorner(rank, rank) = correlations(order, order);
+  mirror_lower(whole_correlations);
+  whole_correlations.diagonal().setOnes();
+  turn_factors(factors, multiply(whole_turn, cholesky(whole_correlations)));
+  return is_oblique ? whole_correlations : Matrix();
 }
 
 }  // namespace lingauss

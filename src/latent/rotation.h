@@ -1,11 +1,14 @@
 #pragma once
 
+#include "latent/factors.h"
 #include "lingauss/factor_analysis.h"
 
 namespace lingauss {
 
-/// The orthogonal R for which the d x q loadings W R best meet the criterion, in descending order of their
-/// sums of squares.
-Matrix best_rotation(const Matrix& loadings, FactorRotation rotation, const Execution& execution);
+/// Turns factors that lie on their principal axes to meet the criterion, in descending order of the variance
+/// that they explain. After an oblique rotation it returns their correlations, and leaves as the loadings the
+/// pattern times the Cholesky factor of those. Otherwise it returns nothing.
+Matrix rotate_factors(Factors& factors, FactorRotation rotation, bool kaiser, const Execution& execution,
+                      std::vector<std::string>& warnings);
 
 }  // namespace lingauss

@@ -81,7 +81,9 @@ bool scatter_form_is_cheaper(const LatentTable& table, Index rank, NoiseModel no
   const auto rows = static_cast<double>(table.rows());
   const auto d = static_cast<double>(table.size());
   const auto q = static_cast<double>(rank);
-  if (rank == 0 || table.complete() || table.cells() < (1 - kMostMissingShare) * rows * d) return false;
+  if (rank == 0 || table.complete() || table.has_limits() ||
+      table.cells() < (1 - kMostMissingShare) * rows * d)
+    return false;
   const double latent = table.sum_over_rows([&](double cells) {
     return kBlasCost * 2 * d * q + std::min(cells, d - cells) * q * q + q * q * q / 2;
   }) + d * q * q * q / 6;

@@ -13,7 +13,7 @@
 namespace lingauss {
 
 LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_scatter,
-                         const Execution& execution)
+                         const Execution& execution, const DetectionLimit& detection_limit)
     : data_(&data), execution_(&execution) {
   constexpr double kLargestVariance = 1e280;  // Leaves room for sums over any table.
   ColumnMomentsPass pass(widest_scatter);
@@ -42,6 +42,12 @@ LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_sca
     fail("nothing is observed in ", describe_columns(data, empty), ". A fit needs a value in every column");
   if (variances.maxCoeff() == 0) fail("every column is constant, so there is nothing to fit");
 
+  observed_counts_ = moments.counts;
+  detection_limits_ = detection_limit.for_columns(moments.lowest);
+  has_limits_ = moments.has_limits;
+  for (Index j = 0; j < detection_limits_.size(); ++j)
+    has_limits_ |= !std::isnan(detection_limits_[j]) && moments.counts[j] < static_cast<double>(rows_);
+  input_warnings_.push_back(detection_limit_warning(data, moments, detection_limits_));
   if (!standardize) mixed_units_ = mixed_units_warning(data, moments);
 
   const Index size = std::ssize(transform_.columns);
@@ -188,14 +194,21 @@ std::string LatentTable::describe(std::vector<Index> coordinates) const {
   return describe_columns(*data_, coordinates);
 }
 
-LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
-                              LatentFindings findings) const {
+LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
+                              const Matrix& correlations) const {
   Factors& factors = estimate.factors;
   const Index rank = factors.rank();
   if (!std::isfinite(estimate.log_likelihood))
     fail("the fit broke down: its log-likelihood is not a number. Use fewer components");
-  turn_factors(factors, canonical_signs(factors.loadings).asDiagonal());
+  if (correlations.size() == 0) {
+    turn_factors(factors, canonical_signs(factors.loadings).asDiagonal());
+  } else {
+    Matrix pattern = factors.loadings.transpose();
+    solve_lower_transposed(cholesky(correlations), pattern);
+    factors.loadings = pattern.transpose();
+  }
   findings.observed_range = observed_range_;
+  findings.observed_counts = observed_counts_;
 
   const bool by_column = factors.uncertainty.rows() > 1;
   LowRankGaussian::Parameters model{
@@ -204,7 +217,9 @@ LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimat
       Matrix::Zero(transform_.width, rank),
       Vector::Zero(transform_.width),
       by_column ? Matrix::Zero(transform_.width, triangle(rank + 1)) : factors.uncertainty,
-      std::move(findings)};
+      std::move(findings),
+      detection_limits_,
+      correlations};
   for (Index k = 0; k < size(); ++k) {
     const Index j = transform_.columns[k];
     const double scale = 1 / transform_.weight[k];

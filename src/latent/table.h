@@ -20,7 +20,8 @@ inline constexpr Index kWidestCheapCovariance = 512;
 class LatentTable {
  public:
   /// `standardize` also leaves constant columns out of the coordinates.
-  LatentTable(const Dataset& data, bool standardize, Index widest_scatter, const Execution& execution);
+  LatentTable(const Dataset& data, bool standardize, Index widest_scatter, const Execution& execution,
+              const DetectionLimit& detection_limit = {});
 
   [[nodiscard]] const Dataset& data() const { return *data_; }
   [[nodiscard]] const Execution& execution() const { return *execution_; }
@@ -32,6 +33,10 @@ class LatentTable {
   [[nodiscard]] const Vector& variances() const { return variances_; }
   [[nodiscard]] double cells() const { return counts_.sum(); }
   [[nodiscard]] bool complete() const { return counts_.minCoeff() == static_cast<double>(rows_); }
+  /// Whether some gaps are censored. They are not among the observed cells.
+  [[nodiscard]] bool has_limits() const { return has_limits_; }
+  /// Empty, or one for each of the data's columns, in their units.
+  [[nodiscard]] const Vector& detection_limits() const { return detection_limits_; }
   /// Whether columns that share a noise variance are plainly in different units.
   [[nodiscard]] bool has_mixed_units() const { return !mixed_units_.empty(); }
 
@@ -75,9 +80,10 @@ class LatentTable {
   /// Refuses a pass that saw another number of rows than the first did.
   void require_rows(double seen) const;
 
-  /// The fit in the data's own units. The loadings get canonical signs here.
-  [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate,
-                                 LatentFindings findings) const;
+  /// The fit in the data's own units. The loadings get canonical signs here. For correlated factors,
+  /// the estimate's are the pattern times the Cholesky factor of `correlations`, whose signs are settled.
+  [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
+                                 const Matrix& correlations = {}) const;
 
   /// "column 'a', column 'b' and 3 more", from the numbers of the table's coordinates.
   [[nodiscard]] std::string describe(std::vector<Index> coordinates) const;
@@ -89,6 +95,9 @@ class LatentTable {
   // Of every column, in the data's units.
   Vector means_;
   Matrix observed_range_;
+  Vector observed_counts_;
+  Vector detection_limits_;
+  bool has_limits_ = false;
   /// How many rows have 0, 1, 2 and so on observed cells.
   Vector rows_by_cells_;
   std::vector<Index> left_out_;

@@ -42,7 +42,8 @@ bool drop_extrapolating(const LatentTable& part, const Factors& factors, std::ve
   // more.
   const Eigen::ArrayXd residuals =
       sums.squares - coefficients.cwiseProduct(sums.cross.transpose()).rowwise().sum();
-  const Eigen::ArrayXd freedom = (part.counts().array() - static_cast<double>(factors.rank() + 1)).max(1.0);
+  const Eigen::ArrayXd freedom =
+      (sums.with_censored(part.counts()).array() - static_cast<double>(factors.rank() + 1)).max(1.0);
   Vector doubts = Vector::Zero(part.size());
   for (Index k = 0; k <= factors.rank(); ++k) doubts += inverses.col(triangle(k) + k);
   doubts.array() *= (factors.noise.array() * residuals / freedom).max(factors.noise.mean());
@@ -59,18 +60,19 @@ bool drop_extrapolating(const LatentTable& part, const Factors& factors, std::ve
 }
 
 /// Gives the columns their posterior, under a flat prior for the mean and N(0, V) for the loadings, with V
-/// the mean of w w' over the `fitted` other columns.
-void regress_with_prior(const LatentTable& table, const std::vector<Index>& columns, Index fitted,
-                        Factors& factors) {
+/// the mean of w w' over the `fitted` other columns. Under limits this is one step of EM.
+void regress_with_prior(const LatentTable& table, const std::vector<Index>& columns,
+                        const std::vector<Index>& fitted, Factors& factors) {
   constexpr double kLeastPrior = 1e-12;  // Of the trace, or of the noise. A component may have no loadings.
   constexpr double kPriorCells = 1;      // For t = 1, should no cell be left over.
   constexpr int kMostRounds = 20;
   constexpr double kSettled = 0.01;
   const Index rank = factors.rank();
   const double noise = factors.noise[columns[0]];
-  // They have no loadings yet, so z is that of the other columns.
+  // At first they have no loadings, so z is that of the other columns.
   const LatentStatistics sums = e_step(table, factors);
-  Matrix prior = gram(factors.loadings) / (static_cast<double>(fitted) * noise);
+  Matrix prior =
+      gram(Matrix(factors.loadings(fitted, Eigen::all))) / (static_cast<double>(fitted.size()) * noise);
   prior.diagonal().array() += kLeastPrior * (1 + prior.trace());
   Matrix ridge = Matrix::Identity(rank, rank);
   solve_cholesky(cholesky(std::move(prior)), ridge);
@@ -82,7 +84,7 @@ void regress_with_prior(const LatentTable& table, const std::vector<Index>& colu
   // absorbed.
   const Matrix normal = sums.normal_matrices()(columns, Eigen::all);
   const Matrix cross = sums.cross(Eigen::all, columns);
-  const double cells = table.counts()(columns).sum();
+  const double cells = sums.with_censored(table.counts())(columns).sum();
   ColumnRegression posterior;
   double excess = 1;
   for (int round = 0;; ++round) {
@@ -105,7 +107,7 @@ void regress_with_prior(const LatentTable& table, const std::vector<Index>& colu
   factors.uncertainty = Matrix::Zero(table.size(), triangle(rank + 1));
   for (Index k = 0; k < std::ssize(columns); ++k) {
     factors.loadings.row(columns[k]) = std::sqrt(noise) * posterior.coefficients.row(k).head(rank);
-    factors.mean[columns[k]] = std::sqrt(noise) * posterior.coefficients(k, rank);
+    factors.mean[columns[k]] += std::sqrt(noise) * posterior.coefficients(k, rank);
     factors.uncertainty.row(columns[k]) = excess * posterior.inverses.row(k).head(triangle(rank + 1));
   }
 }
@@ -121,7 +123,10 @@ LatentEstimate extended(const LatentTable& table, const LatentTable& part,
   factors.mean(others).setZero();
   const Vector noise = factors.noise(determined);
   if (noise.minCoeff() < noise.maxCoeff()) factors.noise(others).setConstant(noise.mean());
-  regress_with_prior(table, others, std::ssize(determined), factors);
+  // A column that is nearly all censored moves a few percent of the way in a step, and its fills less.
+  constexpr int kStepsUnderLimits = 40;
+  for (int step = 0; step < (table.has_limits() ? kStepsUnderLimits : 1); ++step)
+    regress_with_prior(table, others, determined, factors);
   const Factors posterior_mean{factors.loadings, factors.mean, factors.noise};
   estimate.log_likelihood = table.log_likelihood(factors, e_step(table, posterior_mean).misfit);
   for (double& value : estimate.history) value += part.log_jacobian() - table.log_jacobian();

@@ -51,6 +51,7 @@ VariationalEStep variational_e_step(const LatentTable& table, const VariationalS
   Vector counts = table.counts();
   if (gaps == GapTreatment::left_out) {
     result.sums = e_step(table, factors);
+    counts = result.sums.with_censored(counts);
   } else {
     const auto rows = static_cast<double>(table.rows());
     const ExpectedScatter expected = scatter_e_step(table, factors);

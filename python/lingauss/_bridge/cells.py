@@ -4,6 +4,7 @@ Each goes wherever an array of rows does, has its `len` and `shape`, gives a run
 pickles. include/lingauss/cells.h describes the parts.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -112,7 +113,7 @@ def with_limits(rows: Cells, X: Any, below: Any, above: Any) -> Cells:
     )
 
 
-def as_sparse_rows(X: Any) -> SparseRows:
+def as_sparse_rows(X: Any, gap_codes: Sequence[float] = ()) -> SparseRows:
     """From any of SciPy's sparse matrices and arrays. Stored zeros stay, and a repeated cell is refused."""
     if X.ndim != 2 or X.dtype.kind not in "fiub":
         raise ValueError(f"X must be a table of real numbers, not {X.ndim}-dimensional and {X.dtype}")
@@ -127,9 +128,10 @@ def as_sparse_rows(X: Any) -> SparseRows:
         )
     if not table.has_sorted_indices:
         table = table.sorted_indices()
+    values = np.where(np.isin(table.data, gap_codes), np.nan, table.data) if gap_codes else table.data
     return SparseRows(
         table.shape[1],
         np.ascontiguousarray(table.indptr, np.int64),
         np.ascontiguousarray(table.indices, np.int32),
-        np.ascontiguousarray(table.data, np.float64),
+        np.ascontiguousarray(values, np.float64),
     )

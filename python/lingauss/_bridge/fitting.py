@@ -29,6 +29,21 @@ def _plain(value: Any, otherwise: str | None) -> bool | int | float | str | None
     return float(value) if isinstance(value, numbers.Real) else otherwise
 
 
+def _detection_limit(limit: Any, names: list[str]) -> tuple[Any, Any]:
+    """As the library takes it, and as JSON holds it."""
+    if hasattr(limit, "keys"):  # A dict or a Series.
+        if unknown := [name for name in dict(limit) if name not in names]:
+            raise ValueError(f"detection_limit has the column {unknown[0]!r}, which the table lacks")
+        limit = [limit.get(name) for name in names]
+    if np.ndim(limit) == 0:
+        return (_plain(limit, repr(limit)),) * 2
+    try:
+        listed = [float("nan") if value is None else float(value) for value in limit]
+    except (TypeError, ValueError):
+        return repr(limit), None
+    return listed, [None if np.isnan(value) else value for value in listed]
+
+
 def fit(
     estimator: str,
     data: _core.Dataset,
@@ -46,6 +61,8 @@ def fit(
         given["random_state"] = seed_of(given["random_state"])
     values: dict[str, Any] = {name: _plain(value, repr(value)) for name, value in given.items()}
     record = {**parameters, **(reading.as_options() if reading else {})}
+    if (limit := given.get("detection_limit")) is not None:
+        values["detection_limit"], record["detection_limit"] = _detection_limit(limit, names)
     if coding:
         names = coding.modelled if names else []
         values["categorical"] = list(coding.categories_in(coding.modelled))

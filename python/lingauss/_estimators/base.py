@@ -19,6 +19,7 @@ import lingauss
 from .. import _core
 from .._bridge import fitting, frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
+from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
 from .._bridge.parameters import execution_of
 from .._bridge.reading import Reading
@@ -56,7 +57,7 @@ class Estimator(BaseEstimator):
         """
         read = blocks if callable(blocks) else lambda: blocks
         unread = iter(read())
-        first = next((block for block in unread if len(self._split(block)[0])), None)
+        first = next((block for block in unread if _height(self._split(block)[0])), None)
         if first is None:
             raise ValueError("there are no blocks to fit")
         names, coding = self._names_in(self._split(first)[0]), self._coding_of(self._split(first)[0])
@@ -65,13 +66,13 @@ class Estimator(BaseEstimator):
         del first
         numbers = LabelNumbers()
 
-        def numbered_blocks() -> Iterator[tuple[Rows, Indices | None]]:
+        def numbered_blocks() -> Iterator[tuple[Cells, Indices | None]]:
             for X, y in map(self._split, started.pop() if started else read()):
-                if len(X) == 0:
+                if _height(X) == 0:
                     continue
                 if self._names_in(X) != names:
                     raise ValueError("a block's columns have other names, or another order, than the first's")
-                yield training_rows(X, coding), self._labels(y, numbers)
+                yield self._training_rows(X, coding), self._labels(y, numbers)
 
         return self._fit(_core.Dataset.stream(numbered_blocks), names, coding)
 
@@ -135,6 +136,9 @@ class Estimator(BaseEstimator):
             if (is_gap := rows == code).any():
                 rows = np.where(is_gap, np.nan, rows)
         return rows
+
+    def _training_rows(self, X: Any, coding: TableCoding | None) -> Cells:
+        return training_rows(X, coding)
 
     def _coding_of(self, X: Any) -> TableCoding | None:
         """From the first rows, for an estimator that takes columns other than numbers."""
@@ -212,6 +216,11 @@ class Estimator(BaseEstimator):
 
 class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """An estimator whose `transform` gives coordinates of its own."""
+
+
+def _height(X: Any) -> int:
+    """A sparse matrix has no `len`."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def training_rows(X: Any, coding: TableCoding | None) -> Rows:

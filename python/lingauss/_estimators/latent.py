@@ -1,21 +1,83 @@
 """The estimators that describe a table, gaps and all, by a few latent components."""
 
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from .. import _core
-from .._bridge.arrays import Indices, Rows, as_rows
-from .._bridge.parameters import seed_of, whole_number
+from .._bridge.arrays import Indices, Rows, as_integers, as_rows
+from .._bridge.cells import Cells, as_sparse_rows, with_limits
+from .._bridge.coding import TableCoding
+from .._bridge.parameters import real_number, seed_of, whole_number
 from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
 from .base import Projecting
 
 
+class Diagnosis(NamedTuple):
+    #: For each row, Hotelling's T²: how far it lies along the components.
+    t2: Rows
+    #: For each row, the squared prediction error: how far it lies from them, in noise variances.
+    spe: Rows
+    #: For each row, the probability that an ordinary new row lies further out, by the two together.
+    p_value: Rows
+    #: n x d: how many standard deviations each cell lies from what its row's other cells predict.
+    cell_scores: Rows
+
+
+def _given_limits(below: Any, above: Any) -> dict[str, Any]:
+    """As keywords, for a method that a user's subclass may have replaced by one without them."""
+    return {name: side for name, side in (("below", below), ("above", above)) if side is not None}
+
+
 class LatentEstimator(Projecting):
-    """A row is `mean_ + loadings_ @ z + noise`, with z ~ N(0, I). Every method takes rows with any gaps."""
+    """A row is `mean_ + loadings_ @ z + noise`, with z ~ N(0, I). Every method takes rows with any gaps.
+
+    `below` and `above` say that gaps are censored: each lies below or above its limit. They broadcast to `X`,
+    and NaN leaves a gap an ordinary one.
+    """
 
     _model: _core.LowRankGaussian
+    # An estimator that was pickled before it had these options finds them here.
+    detection_limit: Any = None
+    sparse: str | None = None
+
+    def fit(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Self:
+        """Fit the rows of `X`, in which NaN is a missing value.
+
+        `below` and `above` are the limits that censored gaps lie beyond: a number, one for each column or one
+        for each cell, with NaN for an ordinary gap. `y` is not used.
+        """
+        cells = with_limits(self._training_rows(X, None), X, below, above)
+        return self._fit(_core.Dataset(cells), self._names_in(X))
+
+    def fit_transform(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Rows:
+        """`fit`, and then `transform` of the same rows and limits."""
+        limits = _given_limits(below, above)
+        return self.fit(X, y, **limits).transform(X, **limits)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.sparse == "gaps"
+        return tags
+
+    def _sparse_rows(self, X: Any, gap_codes: Sequence[float] = ()) -> Cells:
+        if self.sparse != "gaps":
+            raise TypeError(
+                "X is a sparse matrix, whose absent cells can mean zero or unknown. If they are unknown, as "
+                'unrated items are, use sparse="gaps". If they are zeros, pass X.toarray()'
+            )
+        return as_sparse_rows(X, gap_codes)
+
+    def _training_rows(self, X: Any, coding: TableCoding | None) -> Cells:
+        return self._sparse_rows(X) if issparse(X) else as_rows(X)
+
+    def _cells(self, X: Any, below: Any = None, above: Any = None) -> Cells:
+        return with_limits(
+            self._sparse_rows(X, self._gap_codes) if issparse(X) else self._rows(X), X, below, above
+        )
 
     @property
     def mean_(self) -> Rows:
@@ -53,12 +115,17 @@ class LatentEstimator(Projecting):
         return self._model.components()[2]
 
     @property
+    def detection_limit_(self) -> Rows | None:
+        """Each column's detection limit, with NaN for one that has none. None if no column has one."""
+        return self._model.detection_limits
+
+    @property
     def _n_features_out(self) -> int:
         return self._model.rank
 
-    def transform(self, X: Any) -> Rows:
+    def transform(self, X: Any, *, below: Any = None, above: Any = None) -> Rows:
         """Return the posterior mean of z for each row."""
-        return self._model.transform(self._rows(X), self._execution())
+        return self._model.transform(self._cells(X, below, above), self._execution())
 
     def inverse_transform(self, Z: Any) -> Rows:
         """Return the rows that these values of z give without noise."""
@@ -66,31 +133,53 @@ class LatentEstimator(Projecting):
         latent = np.empty(np.shape(Z)) if no_components else as_rows(Z)
         return self._model.reconstruct(latent, self._execution())
 
-    def posterior(self, X: Any) -> tuple[Rows, Rows]:
+    def posterior(self, X: Any, *, below: Any = None, above: Any = None) -> tuple[Rows, Rows]:
         """Return the posterior of z for each row: n x q means and n x q x q covariances."""
-        means, covariances = self._model.posterior(self._rows(X), self._execution())
+        means, covariances = self._model.posterior(self._cells(X, below, above), self._execution())
         return means, covariances.reshape(*means.shape, self.n_components_)
 
-    def impute(self, X: Any, return_std: bool = False) -> Any:
-        """Return a copy of `X` with each gap's mean given its row's observed cells.
+    def impute(self, X: Any, return_std: bool = False, *, below: Any = None, above: Any = None) -> Any:
+        """Return a copy of `X` with each gap's mean given its row's observed cells and limits.
 
         It is an array, unless `set_output` asks for a data frame.
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
-        rows, check = self._rows(X), _core.FillCheck(self._model)
+        rows, check = self._cells(X, below, above), _core.FillCheck(self._model)
         filled, deviations = self._model.impute(rows, bool(return_std), self._execution())
         check.add(rows, filled)
         for message in check.warnings(self._saved.columns):
             warnings.warn(message, stacklevel=2)
         return self._as_output(X, filled, deviations if return_std else None)
 
-    def score_samples(self, X: Any) -> Rows:
-        """Return the log density of each row's observed cells."""
-        return self._model.log_density(self._rows(X), self._execution())
+    def impute_cells(self, X: Any, rows: Any, columns: Any, return_std: bool = False) -> Any:
+        """Return `impute(X)[rows, columns]` without forming the table, so a sparse `X` stays sparse."""
+        places = np.broadcast_arrays(as_integers("rows", rows), as_integers("columns", columns))
+        shape = np.broadcast_shapes(np.shape(rows), np.shape(columns))
+        values, deviations = self._model.impute_cells(
+            self._cells(X), places[0].flatten(), places[1].flatten(), bool(return_std), self._execution()
+        )
+        return (
+            values.reshape(shape)
+            if deviations is None
+            else (values.reshape(shape), deviations.reshape(shape))
+        )
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def interval(self, X: Any, level: float = 0.95, *, below: Any = None, above: Any = None) -> Any:
+        """Return the low and high ends of each gap's central interval. Both are an observed cell's value."""
+        cells, share = self._cells(X, below, above), real_number("level", level, 0, 1)
+        return self._as_output(X, *self._model.interval(cells, share, self._execution()))
+
+    def diagnose(self, X: Any) -> Diagnosis:
+        """Return how far each row and cell lies from what the model expects. Gaps take no part."""
+        return Diagnosis(*self._model.diagnose(self._cells(X), self._execution()))
+
+    def score_samples(self, X: Any, *, below: Any = None, above: Any = None) -> Rows:
+        """Return the log density of each row's observed cells, plus the log probability of its limits."""
+        return self._model.log_density(self._cells(X, below, above), self._execution())
+
+    def score(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> float:
         """Return the mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        return float(self.score_samples(X, **_given_limits(below, above)).mean())
 
     def get_covariance(self) -> Rows:
         """Return the model's d x d covariance."""
@@ -101,9 +190,11 @@ class LatentEstimator(Projecting):
         count = whole_number("n_samples", n_samples, 1, 2**63 - 1)
         return self._model.sample(count, seed_of(random_state), 0, self._execution())
 
-    def sample_missing(self, X: Any, n_draws: int, random_state: Any = None) -> Rows:
+    def sample_missing(
+        self, X: Any, n_draws: int, random_state: Any = None, *, below: Any = None, above: Any = None
+    ) -> Rows:
         """Multiple imputation: return draws x n x d copies of `X`, with the gaps drawn at random."""
-        rows, draws = self._rows(X), whole_number("n_draws", n_draws, 1)
+        rows, draws = self._cells(X, below, above), whole_number("n_draws", n_draws, 1)
         tables = self._model.sample_missing(rows, draws, seed_of(random_state), 0, self._execution())
         return tables.reshape(draws, *rows.shape)
 
@@ -149,6 +240,13 @@ class FactorAnalysis(FactorAnalysisOptions, _ComparesRanks):
     >>> np.sqrt(model.noise_variance_).round().tolist()
     [1.0, 1.0, 2.0, 3.0]
     """
+
+    kaiser: bool = False
+
+    @property
+    def factor_correlations_(self) -> Rows:
+        """q x q: the identity, unless the rotation is oblique. `loadings_` is then the pattern matrix."""
+        return self._model.factor_correlations
 
     @property
     def heywood_columns_(self) -> Indices:

@@ -80,7 +80,8 @@ def evidence(ax: Axes, saved: _core.SavedModel) -> None:
     finish(ax, "Number of components", "Log evidence, less that of the best")
 
 
-def _column_variances(weights: Array, noise: Array) -> Array:
+def _column_variances(saved: _core.SavedModel) -> Array:
+    weights, noise = latent_in(saved).independent_loadings, latent_in(saved).noise_variance
     """The model's variance of each column, or 1 for a constant one."""
     variances = np.einsum("ij,ij->i", weights, weights) + noise
     return np.where(variances > 0, variances, 1.0)
@@ -88,11 +89,11 @@ def _column_variances(weights: Array, noise: Array) -> Array:
 
 def loadings(ax: Axes, saved: _core.SavedModel) -> None:
     """Shown as correlations, so that the columns' units do not matter."""
-    weights, noise, names = latent_in(saved).loadings, latent_in(saved).noise_variance, saved.columns or None
+    weights, names = latent_in(saved).loadings, saved.columns or None
     if not weights.shape[1]:
         _say(ax, "The model has no components.")
         return
-    correlations = weights[:, :_MOST_COMPONENTS] / np.sqrt(_column_variances(weights, noise))[:, None]
+    correlations = weights[:, :_MOST_COMPONENTS] / np.sqrt(_column_variances(saved))[:, None]
     shown, y_label = np.arange(len(weights)), "Column" if names is None else ""
     most = _MOST_ROWS_DRAWN if names is None else MOST_NAMES
     if len(weights) > most:
@@ -124,12 +125,13 @@ def loadings(ax: Axes, saved: _core.SavedModel) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     rest = f" (the first {width} of {weights.shape[1]})" if width < weights.shape[1] else ""
     ax.set(xlabel=f"Component{rest}", ylabel=y_label)
-    ax.figure.colorbar(image, ax=ax, label="Correlation of column and component")
+    is_oblique = np.triu(latent_in(saved).factor_correlations, 1).any()
+    label = "Standardised pattern loading" if is_oblique else "Correlation of column and component"
+    ax.figure.colorbar(image, ax=ax, label=label)
 
 
 def noise_by_column(ax: Axes, saved: _core.SavedModel) -> None:
-    weights, noise, names = latent_in(saved).loadings, latent_in(saved).noise_variance, saved.columns or None
-    shares = 100 * noise / _column_variances(weights, noise)
+    shares, names = 100 * latent_in(saved).noise_variance / _column_variances(saved), saved.columns or None
     share_label = "Variance that the components leave unexplained (%)"
     if len(shares) > MOST_NAMES:
         ax.stairs(*np.histogram(shares, 50, (0, 100)), fill=True, color=BLUE)

@@ -1,6 +1,8 @@
 """Scoring rows with gaps, and searching a large gallery, beside complete rows and the machine's floors."""
 
+import ctypes
 import pickle
+import resource
 import sys
 from functools import partial
 from pathlib import Path
@@ -43,13 +45,12 @@ def shared_gaps(_scratch: Path) -> None:
 
 
 def resident_bytes() -> int:
-    import resource
-
+    ctypes.CDLL(None).malloc_trim(0)  # Memory that was freed and kept would hide the gallery's.
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
 def measure_gallery(has_gaps: bool) -> None:
-    """In a process of its own, so that no memory that was freed earlier hides the gallery's."""
+    """In a process of its own, whose memory holds nothing else."""
     model, rows = narrow_model(), narrow_rows(np.arange(20_000), seed=1)
     rows = lacking_columns(rows) if has_gaps else rows
     before = resident_bytes()

@@ -15,48 +15,80 @@ constexpr double kFarDeviations = 100;
 /// Scaling embeddings to unit length shortens them by 10 times or more.
 constexpr double kShortening = 5;
 
-bool is_outside(Rows rows, Index i, const Vector& lower, const Vector& upper) {
-  return rows.visit_row(i, [&](const auto* row) {
-    return with_simd([=, columns = rows.cols(), low = lower.data(), high = upper.data()]<int Bytes>() {
-      Index outside = 0;
-      for (Index j = 0; j < columns; ++j) outside |= Index{row[j] < low[j]} | Index{row[j] > high[j]};
-      return outside != 0;
-    });
+template <class T>
+bool is_outside(const T* row, const Eigen::VectorX<T>& lower, const Eigen::VectorX<T>& upper) {
+  return with_simd([=, columns = lower.size(), low = lower.data(), high = upper.data()]<int Bytes>() {
+    constexpr Index kLanes = Bytes / sizeof(T);
+    Lanes<T, Bytes> below{}, above{}, x, least, most;
+    Index j = 0;
+    for (; j + kLanes <= columns; j += kLanes) {
+      load_lanes(x, row + j);
+      load_lanes(least, low + j);
+      load_lanes(most, high + j);
+      // A gap compares false.
+      least -= x;
+      x -= most;
+      below = least > below ? least : below;
+      above = x > above ? x : above;
+    }
+    for (; j < columns; ++j) {
+      if (row[j] < low[j] || row[j] > high[j]) return true;
+    }
+    return sum_lanes<T, Bytes>(below) + sum_lanes<T, Bytes>(above) > 0;
   });
 }
 
 }  // namespace
 
+FarRows::Limits::Limits(Vector least, Vector most, Precision precision)
+    : lower(std::move(least)), upper(std::move(most)) {
+  if (precision == Precision::float64) return;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  lower_float32 = lower.cwiseMax(-kLargest).cwiseMin(kLargest).cast<float>();
+  upper_float32 = upper.cwiseMax(-kLargest).cwiseMin(kLargest).cast<float>();
+}
+
+bool FarRows::Limits::exclude(Rows rows, Index i) const {
+  return rows.visit_row(i, [&]<class T>(const T* row) {
+    if constexpr (std::is_same_v<T, float>) {
+      return is_outside(row, lower_float32, upper_float32);
+    } else {
+      return is_outside(row, lower, upper);
+    }
+  });
+}
+
 FarRows::FarRows(const Verifier& verifier, Rows rows, std::span<const Index> sets)
     : model_(verifier.model()), population_(verifier.chain().population.get()), rows_(rows), sets_(sets) {
   if (population_) {
-    inner_lower_ = population_->lower_limits;
-    inner_upper_ = population_->upper_limits;
+    inner_.emplace(population_->lower_limits, population_->upper_limits, rows.precision());
   } else if (verifier.chain().stages.empty()) {
     // A column's whole deviation costs as much as projecting a row, and the residual's is a part of it.
-    inner_lower_ = model_.parameters().mean - kFarDeviations * model_.parameters().residual_deviations;
-    inner_upper_ = 2 * model_.parameters().mean - inner_lower_;
+    inner_ = about_mean(model_.parameters().residual_deviations);
   }
 }
 
-void FarRows::settle_limits() {
-  lower_ = inner_lower_;
-  upper_ = inner_upper_;
-  if (population_) return;
+FarRows::Limits FarRows::about_mean(const Vector& deviations) const {
+  const Vector& mean = model_.parameters().mean;
+  return {mean - kFarDeviations * deviations, mean + kFarDeviations * deviations, rows_.precision()};
+}
+
+FarRows::Limits FarRows::exact_limits() const {
+  if (population_) return inner_.value();
   const auto& [mean, projection, basis, psi, residuals] = model_.parameters();
+  Vector deviations = Vector::Constant(mean.size(), std::numeric_limits<double>::infinity());
   for (Index j = 0; j < mean.size(); ++j) {
-    const double variance = basis.row(j).cwiseAbs2().dot((1 + psi.array()).matrix());
-    const double reach = model_.uses_column(j) ? kFarDeviations * std::max(std::sqrt(variance), residuals[j])
-                                               : std::numeric_limits<double>::infinity();
-    lower_[j] = mean[j] - reach;
-    upper_[j] = mean[j] + reach;
+    if (!model_.uses_column(j)) continue;
+    deviations[j] =
+        std::max(std::sqrt(basis.row(j).cwiseAbs2().dot((1 + psi.array()).matrix())), residuals[j]);
   }
+  return about_mean(deviations);
 }
 
 bool FarRows::is_short(Index row) const {
   constexpr Index kLeastColumns = 16;  // With fewer, an ordinary row can fall near 0.
   if (!population_ || rows_.cols() < kLeastColumns) return false;
-  const double limit = std::pow(population_->least_length / kShortening, 2);
+  const double limit = population_->least_length * population_->least_length / (kShortening * kShortening);
   return rows_.visit_row(row, [&](const auto* cells) {
     double squares = 0;
     for (Index j = 0; j < rows_.cols() && squares < limit; ++j) squares += double{cells[j]} * cells[j];
@@ -65,13 +97,13 @@ bool FarRows::is_short(Index row) const {
 }
 
 void FarRows::look(Index first, Index count) {
-  if (inner_lower_.size() == 0) return;
+  if (!inner_) return;
   for (Index i = first; i < first + count; ++i) {
     if (!sets_.empty() && sets_[i] < 0) continue;
-    bool is_far = is_outside(rows_, i, inner_lower_, inner_upper_);
+    bool is_far = inner_->exclude(rows_, i);
     if (is_far) {
-      std::call_once(settled_, &FarRows::settle_limits, this);
-      is_far = is_outside(rows_, i, lower_, upper_);
+      std::call_once(settled_, [&] { exact_ = exact_limits(); });
+      is_far = exact_.exclude(rows_, i);
     }
     if (!is_far && !is_short(i)) continue;
     const std::scoped_lock lock(mutex_);
@@ -83,7 +115,8 @@ void FarRows::warn(Warnings& warnings) const {
   if (far_.count > 0) {
     Vector row(rows_.cols());
     rows_.copy_row(far_.first, row.data());
-    const Vector excess = (lower_ - row).cwiseMax(row - upper_).cwiseQuotient(upper_ - lower_);
+    const Vector excess =
+        (exact_.lower - row).cwiseMax(row - exact_.upper).cwiseQuotient(exact_.upper - exact_.lower);
     Index j = 0;
     for (Index other = 1; other < row.size(); ++other)
       j = excess[other] > excess[j] || std::isnan(excess[j]) ? other : j;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "lingauss/verifier.h"
@@ -28,20 +29,32 @@ class FarRows {
     void add(Index row) { first = count++ == 0 ? row : std::min(first, row); }
   };
 
+  /// Of each column, in the rows' own precision too.
+  struct Limits {
+    Limits() = default;
+    Limits(Vector least, Vector most, Precision precision);
+
+    [[nodiscard]] bool exclude(Rows rows, Index i) const;
+
+    Vector lower;
+    Vector upper;
+    Eigen::VectorXf lower_float32;
+    Eigen::VectorXf upper_float32;
+  };
+
+  [[nodiscard]] Limits about_mean(const Vector& deviations) const;
+  [[nodiscard]] Limits exact_limits() const;
   [[nodiscard]] bool is_short(Index row) const;
-  void settle_limits();
 
   const JointBayesian& model_;
   const Population* population_;
   Rows rows_;
   std::span<const Index> sets_;
   /// Nearly every ordinary row lies within these. They are empty where nothing is known.
-  Vector inner_lower_;
-  Vector inner_upper_;
+  std::optional<Limits> inner_;
   /// The limits themselves, found once a row needs them.
   std::once_flag settled_;
-  Vector lower_;
-  Vector upper_;
+  Limits exact_;
   std::mutex mutex_;
   Found far_;
   Found short_;

@@ -116,8 +116,12 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   require_columns(second, verifier.columns());
   const Precision precision = std::max(first.precision(), second.precision());
   Vector scores(first.rows());
-  FarRows far_firsts(verifier, first);
-  FarRows far_seconds(verifier, second);
+  std::optional<FarRows> far_firsts;
+  std::optional<FarRows> far_seconds;
+  if (warnings) {
+    far_firsts.emplace(verifier, first);
+    far_seconds.emplace(verifier, second);
+  }
   // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
   constexpr Index kPairsInTask = 256;
   for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
@@ -135,20 +139,18 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
     } catch (const InvalidRow& error) {
       throw error.at(begin + error.row());
     }
-    if (warnings) {
-      far_firsts.look(begin, count);
-      far_seconds.look(begin, count);
-    }
+    if (far_firsts) far_firsts->look(begin, count);
+    if (far_seconds) far_seconds->look(begin, count);
     std::vector<Trial> trials(count);
     for (Index i = 0; i < count; ++i) trials[i] = {i, i};
     scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
   });
-  if (warnings) {
+  if (far_firsts && far_seconds) {
     warn_of_doubts(verifier, first, {}, *warnings);
-    far_firsts.warn(*warnings);
+    far_firsts->warn(*warnings);
     warnings->name_rows([](Index row) { return text("row ", row, " of the first side"); });
     warn_of_doubts(verifier, second, {}, *warnings);
-    far_seconds.warn(*warnings);
+    far_seconds->warn(*warnings);
     warnings->name_rows([](Index row) { return text("row ", row, " of the second side"); });
   }
   return scores;

@@ -5,6 +5,7 @@
 #include "lingauss/kaldi.h"
 #include "lingauss/model_file.h"
 #include "targets.h"
+#include "verifier/population.h"
 
 namespace lingauss::fuzz {
 namespace {
@@ -42,6 +43,21 @@ Verifier chained_model() {
                    .model = plain_model(),
                    .pooling = Pooling::before_stages,
                    .rescaling = Rescaling::kaldi});
+}
+
+/// With all that held-out trials teach.
+Verifier validated_model() {
+  Verifier::Chain chain = Verifier(plain_model()).chain();
+  chain.curve = {1, 2};
+  chain.calibration_information = chain.session_correlation = chain.set_damping = 0.5;
+  chain.bounds = {-3, 4};
+  chain.recalibration = {.digests = {7}};
+  const DistanceDistribution distances{.knots = Vector::LinSpaced(2, -1, 2),
+                                       .shares = Vector::LinSpaced(2, 0.9, 0.1)};
+  const Vector one = Vector::Ones(2);
+  chain.population =
+      std::make_shared<const Population>(Population{-one, one, -9 * one, 9 * one, 0.1, distances, distances});
+  return Verifier(std::move(chain));
 }
 
 std::string gallery_file(const Verifier& verifier, const Matrix& rows) {
@@ -108,6 +124,7 @@ Seeds model_file_seeds() {
           serialize_model({.model = chained_model(), .selection = Selection()}),
           serialize_model({latent}),
           gallery_file(plain_model(), gaps),
+          gallery_file(validated_model(), gaps),
           gallery_file(chained_model(), draws(3, 3))};
 }
 

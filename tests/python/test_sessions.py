@@ -1,6 +1,7 @@
 """Recording sessions: the model of a set, what a fit learns of them, and their flags."""
 
 import functools
+import json
 import pickle
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import lingauss
 from identity_support import (
+    CHECKOUT,
     Dense,
     Population,
     assert_close,
@@ -42,6 +44,10 @@ def draw(identities, sessions, size, correlation=0.4, seed=0):
 def learned():
     X, y, sessions = draw(300, 3, 4)
     return lingauss.Verifier(**PLAIN).fit(X, y, sessions=sessions)
+
+
+def cllr(scores, is_target):
+    return lingauss.metrics.evaluate(scores, is_target).cllr
 
 
 class DenseSessions(Dense):
@@ -170,3 +176,50 @@ def test_the_commands_take_a_column_or_a_list(tmp_path, monkeypatch):
         "no named columns for --session-column",
     )
     refuse(f"{score} --sessions days --session-column day", "only one of", status=2)
+
+
+def test_sessions_with_long_tails_draw_in_the_scores_of_large_sets():
+    def draw_wild(identities, seed):
+        random = np.random.default_rng(seed)
+        visit = np.repeat(np.arange(2 * identities), 12)
+        shared = random.normal(size=(2 * identities, 6)) * np.exp(
+            0.8 * random.normal(size=(2 * identities, 1))
+        )
+        rows = 3 * random.normal(size=(identities, 6))[visit // 2] + 0.4 * shared[visit]
+        return rows + 1.5 * random.normal(size=rows.shape), visit // 2, visit % 2
+
+    X, y, sessions = draw_wild(150, 0)
+    model = lingauss.Verifier(**PLAIN).fit(X, y, sessions=sessions)
+    raw = lingauss.Verifier(**PLAIN, calibrate=False).fit(X, y, sessions=sessions)
+    slope, offset = model.calibration_
+    X, y, sessions = draw_wild(400, 1)
+    assert_close(model.score_pairs(X, X[::-1]), slope * raw.score_pairs(X, X[::-1]) + offset)
+    first, second = sessions == 0, sessions == 1
+    sides = X[first], X[second], y[first], y[second]
+    scores, is_target = model.score_matrix(*sides), np.eye(400, dtype=bool).ravel()
+    on_the_line = slope * raw.score_matrix(*sides) + offset
+    assert np.all(np.abs(scores) < np.abs(on_the_line))
+    assert cllr(scores.ravel(), is_target) < cllr(on_the_line.ravel(), is_target)
+
+    assert_close(model.score_trials(*sides[:2], [[3, 3], [5, 8]], *sides[2:]), scores[[3, 5], [3, 8]])
+    for compact in (False, True):
+        vectors = [
+            model.embed(X[rows], side, y[rows], 12, compact=compact)
+            for rows, side in ((first, "enroll"), (second, "test"))
+        ]
+        assert_close(vectors[0] @ vectors[1].T, scores)
+    mixed = X[:7], X[30:40], [0, 0, 0, 0, 1, 2, 2]
+    assert_close(
+        model.embed(mixed[0], "enroll", mixed[2]) @ model.embed(mixed[1], "test").T,
+        model.score_matrix(*mixed),
+    )
+
+
+def test_a_saved_verifier_with_sessions_and_a_curve_gives_its_figures():
+    folder = CHECKOUT / "tests" / "models"
+    record = json.loads((folder / "verifier_sessions.json").read_text())
+    model, X = lingauss.load(folder / "verifier_sessions.safetensors"), np.array(record["rows"], float)
+    assert_close(model.score_matrix(X, X, record["labels"]), record["scores"])
+    assert_close(model.typicality(X), record["typicality"])
+    assert_close(model.explain(X[:3], X[3]).enroll_homogeneity, record["homogeneity"])
+    assert_close(model.bounds_, record["bounds"])

@@ -16,14 +16,14 @@ _MOST_DIGITS = 9
 
 
 def ratio_text(score: float) -> str:
-    """The ratio with this natural logarithm, to two figures: 2,200, or 1 in 320."""
+    """The ratio with this natural logarithm, to two figures: 2,200, or 1/320."""
     digits = abs(score) / math.log(10)
     if digits < _MOST_DIGITS:
         rounded = float(f"{10**digits:.2g}")
         size = f"{rounded:g}" if rounded < 10 else f"{rounded:,.0f}"
     else:
         size = f"10^{digits:.0f}"
-    return size if score >= 0 or size == "1" else f"1 in {size}"
+    return size if score >= 0 or size == "1" else f"1/{size}"
 
 
 def p_value_text(p_value: float) -> str:
@@ -80,12 +80,12 @@ class Case:
         for role, side in (("known", self.enroll), ("questioned", self.test)):
             if side.is_mixed:
                 cautions.append(
-                    f"The {role} samples ({side.name}) differ more than samples of one source usually do. "
+                    f"The {role} samples differ more than samples of one source usually do. "
                     "If they may have several sources, compare them one by one."
                 )
             if side.is_atypical:
                 cautions.append(
-                    f"A {role} sample ({side.keys[side.p_values.argmin()]}) is unlike nearly all that the model "
+                    f"The {role} sample {side.keys[side.p_values.argmin()]!r} is unlike nearly all that the model "
                     "learned from. Check its values, and that the model suits this kind of material."
                 )
         return cautions

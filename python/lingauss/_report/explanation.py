@@ -11,12 +11,18 @@ from .figures import BLUE, ORANGE, finish
 from .page import Page
 
 _LONGEST_NAME = 28
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def _ratio(score: float) -> str:
+    number, _, power = ratio_text(score).partition("^")
+    return number + power.translate(_RAISED)
 
 
 def _finding(case: Case) -> str:
     found = case.found
     score = found.score if found.bounded_score is None else found.bounded_score
-    times = ratio_text(abs(score))
+    times = _ratio(abs(score))
     if times == "1":
         return "The measurements are about as probable under either hypothesis. They support neither."
     likelier, other = ("the same source", "different sources")[:: 1 if score > 0 else -1]
@@ -44,7 +50,7 @@ def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
             "p is the share of sets from one source that differ more among themselves.",
         )
     return [
-        (f"{role}: consistent with one source?", *alike),
+        (f"{role}: one source?", *alike),
         (
             f"{role}: ordinary?",
             f"{'No' if side.is_atypical else 'Yes'} (p {p_value_text(side.p_values.min())})",
@@ -58,18 +64,18 @@ def _reasons(case: Case) -> list[tuple[str, str, str]]:
     return [
         (
             "Similarity",
-            ratio_text(found.similarity),
+            _ratio(found.similarity),
             "How well the known source accounts for the questioned samples. A perfect fit is 1.",
         ),
         (
             "Typicality",
-            ratio_text(found.typicality),
+            _ratio(found.typicality),
             "How well a source picked at random does. A match of something rare counts for more.",
         ),
-        ("Raw ratio", ratio_text(found.raw_score), "Similarity divided by typicality."),
+        ("Raw ratio", _ratio(found.raw_score), "Similarity divided by typicality."),
         (
             "Calibrated ratio",
-            ratio_text(found.score),
+            _ratio(found.score),
             "The raw ratio, corrected by the tests on known sources.",
         ),
     ]
@@ -99,7 +105,7 @@ def _model_rows(case: Case) -> list[tuple[str, str, str]]:
             ),
         ]
         if bounds := validation["bounds"]:
-            span = " to ".join(map(ratio_text, bounds))
+            span = " and ".join(map(_ratio, bounds))
             rows.append(("Bounds", span, "The most extreme ratios that those tests can support (ELUB)."))
     return [*rows, ("File", case.model, f"SHA-256 {case.found.model_checksum}")]
 
@@ -119,9 +125,9 @@ def _draw_contributions(ax: Axes, largest: list[tuple[str, float]]) -> None:
 def explanation_report(path: str, case: Case) -> None:
     known, questioned = case.enroll, case.test
     page = Page(
-        f"Comparison of {known.name} with {questioned.name}",
-        f"Known: {known.name}, {known.size} in {known.files}. "
-        f"Questioned: {questioned.name}, {questioned.size} in {questioned.files}. Made by lingauss {__version__}.",
+        f"Comparison of “{known.name}” (known) with “{questioned.name}” (questioned)",
+        f"Known: {known.size} in {known.files}. "
+        f"Questioned: {questioned.size} in {questioned.files}. Made by lingauss {__version__}.",
         is_sheet=True,
     )
     page.section(
@@ -131,13 +137,16 @@ def explanation_report(path: str, case: Case) -> None:
         "learned from.",
     )
     page.section("The result")
-    page.finding(_finding(case))
+    warnings = [*case.doubts, *case.cautions()]
+    page.finding(
+        _finding(case) + (" Do not rely on this until the warnings below are resolved." if warnings else "")
+    )
     page.section(
         None,
         f"{_bounding(case)} This likelihood ratio is the weight of the measurements alone. It is not the probability "
         "that the source is the same, which depends on all the other evidence in the case.",
     )
-    for message in (*case.doubts, *case.cautions()):
+    for message in warnings:
         page.note(message)
     page.table(
         f"Checks on the samples (a p under about {DOUBTFUL} is a warning)",
@@ -156,6 +165,6 @@ def explanation_report(path: str, case: Case) -> None:
             "The change in the calibrated ratio when that measurement is added to all the others. Upward bars "
             f"favour the same source, and 1 is a factor of ten. Measurements overlap, so the bars do not add up to the ratio.{some}",
             lambda ax: _draw_contributions(ax, largest),
-            height=1.9,
+            height=1.7,
         )
     page.save(path)

@@ -42,12 +42,14 @@ img { width: 100%; }
 _SHEET_STYLE = """
 body { max-width: 820px; }
 p { margin: .3em 0; }
-th { width: 27%; }
+th { width: 21%; }
+th + td { width: 16%; }
+th, td { padding-right: .6em; }
 .finding { font-size: 1.2em; font-weight: 600; border: 2px solid #1a1a1a; padding: .5em .8em; }
 .plots { display: block; }
 @page { margin: 11mm 15mm; }
 @media print {
-  body { font-size: 8.5pt; line-height: 1.3; margin: 0; padding: 0; max-width: none; }
+  body { font-size: 8pt; line-height: 1.3; margin: 0; padding: 0; max-width: none; }
   h1 { margin-top: 0; }
   h2 { margin: .9em 0 .2em; }
   th, td { padding-block: .15em; }

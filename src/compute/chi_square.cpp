@@ -12,7 +12,10 @@ namespace {
 double stirling_log_gamma(double a) {
   constexpr double kLeastForSeries = 20;  // The first term left out is then under 1e-12.
   double product = 1;
-  for (; a < kLeastForSeries; a += 1) product *= a;
+  while (a < kLeastForSeries) {
+    product *= a;
+    a += 1;
+  }
   const double series = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * a * a)) / (a * a)) / a;
   return (a - 0.5) * std::log(a) - a + std::log(2 * std::numbers::pi) / 2 + series - std::log(product);
 }

@@ -74,7 +74,7 @@ FarRows::Limits FarRows::about_mean(const Vector& deviations) const {
 }
 
 FarRows::Limits FarRows::exact_limits() const {
-  if (population_) return inner_.value();
+  if (population_) return {population_->lower_limits, population_->upper_limits, rows_.precision()};
   const auto& [mean, projection, basis, psi, residuals] = model_.parameters();
   Vector deviations = Vector::Constant(mean.size(), std::numeric_limits<double>::infinity());
   for (Index j = 0; j < mean.size(); ++j) {

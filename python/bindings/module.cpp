@@ -16,4 +16,5 @@ NB_MODULE(_core, module) {
   bind_estimators(module);
   bind_files(module);
   bind_validation(module);
+  bind_packed_tables(module);
 }

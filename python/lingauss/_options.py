@@ -174,6 +174,13 @@ KINDS = {
                 ["auto"],
                 "Further columns to take as categories, such as numbers that are codes. Text and booleans always are, except for dates and text with too many different values.",
             ),
+            Option(
+                "detection_limit",
+                None,
+                "X",
+                ["min", None],
+                "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's lowest value. The model keeps the limit for the rows that it is given later.",
+            ),
             Option("random_state", 0, "N", [], "Seeds the held-out cells and the starts."),
         ],
     ),
@@ -348,7 +355,7 @@ KINDS = {
             Option("random_state", 0, "N", [], "Seeds the start."),
             Option(
                 "tol",
-                1e-06,
+                1e-05,
                 "X",
                 [],
                 "The fit stops when a step gains less than this, in nats for each observed cell.",
@@ -472,6 +479,7 @@ class ImputerOptions:
         warp: str | None = "auto",
         robust: bool = True,
         categorical: str | Sequence[str | int] = "auto",
+        detection_limit: float | str | Sequence[float | None] | None = None,
         *,
         random_state: Any = 0,
         n_threads: int | None = None,
@@ -489,6 +497,9 @@ class ImputerOptions:
         categorical : 'auto' or a list of names or positions
             Further columns to take as categories, such as numbers that are codes. Text and booleans always
             are, except for dates and text with too many different values.
+        detection_limit : float, one float for each column, 'min' or None
+            Every gap lies below this limit, unless it has one of its own. 'min' is each column's lowest
+            value. The model keeps the limit for the rows that it is given later.
         random_state : int, generator or None
             Seeds the held-out cells and the starts.
         n_threads : int or None
@@ -498,6 +509,7 @@ class ImputerOptions:
         self.warp = warp
         self.robust = robust
         self.categorical = categorical
+        self.detection_limit = detection_limit
         self.random_state = random_state
         self.n_threads = n_threads
 
@@ -662,7 +674,7 @@ class MixturePPCAOptions:
         noise: str = "shared",
         *,
         random_state: Any = 0,
-        tol: float = 1e-06,
+        tol: float = 1e-05,
         max_iter: int = 1000,
         n_threads: int | None = None,
     ) -> None:

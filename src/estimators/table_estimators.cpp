@@ -106,6 +106,7 @@ void list_imputer(OptionList& option, ImputerOptions& options) {
   option.columns("categorical", options.categorical_columns,
                  "Further columns to take as categories, such as numbers that are codes. Text and booleans "
                  "always are, except for dates and text with too many different values.");
+  option.detection_limit(options.detection_limit);
   option.end_positional();
   option.seed(options.seed, "Seeds the held-out cells and the starts.");
 }

@@ -26,6 +26,7 @@ constexpr std::array kTargets{
     Target{"--target=lists", read_lists, list_seeds},
     Target{"--target=scores", read_score_file, score_file_seeds},
     Target{"--target=kaldi_model", read_kaldi_model, kaldi_model_seeds},
+    Target{"--target=plink", read_plink, plink_seeds},
     Target{"--target=model_file", read_model_file, model_file_seeds},
 };
 
@@ -51,8 +52,8 @@ class InScratch {
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   chosen = std::ranges::find(kTargets, *count < 3 ? "" : (*arguments)[1], &Target::option);
   if (chosen == kTargets.end() || !mkdtemp(scratch.data())) {
-    std::cerr
-        << "usage: lingauss_fuzz --target=archive|scp|lists|scores|kaldi_model|model_file CORPUS|INPUT\n";
+    std::cerr << "usage: lingauss_fuzz --target=archive|scp|lists|scores|kaldi_model|plink|model_file "
+                 "CORPUS|INPUT\n";
     std::exit(2);
   }
   std::atexit([] { fs::remove_all(scratch); });

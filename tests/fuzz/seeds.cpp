@@ -109,6 +109,14 @@ Seeds kaldi_model_seeds() {
           as_text, joined(as_text, joined("[ 1 2 3 ]", "[\n 1 0 2 1\n 0 1 1 1 ]"))};
 }
 
+Seeds plink_seeds() {
+  const std::string variants = "1 rs1 0 10 A C\n1\t.\t0\t20\t0\tG\r\n";
+  std::string five;
+  for (const char* sample : {"a", "b", "c", "d", "e"}) five += std::string("f ") + sample + " 0 0 1 -9\n";
+  return {joined(joined("\x6C\x1B\x01\x02\x03", variants), "f a 0 0 1 -9"),
+          joined(joined("\x6C\x1B\x01\xE4\x01\x1B\x02", variants), five)};
+}
+
 Seeds model_file_seeds() {
   const LowRankGaussian latent({.kind = LowRankGaussian::Kind::bayesian_pca,
                                 .mean = draws(3, 1),
@@ -119,10 +127,14 @@ Seeds model_file_seeds() {
   gaps(0, 1) = std::numeric_limits<double>::quiet_NaN();
   Matrix shared_gaps = draws(10, 2);
   shared_gaps.col(1).setConstant(gaps(0, 1));
+  Matrix table = draws(30, 3).array().exp();
+  table.col(2) = (table.col(0).array() > 1).cast<double>();
   return {gallery_file(plain_model(), shared_gaps),
           serialize_model({.model = plain_model(), .columns = {"x", "y"}}),
           serialize_model({.model = chained_model(), .selection = Selection()}),
           serialize_model({latent}),
+          serialize_model({fit_mixture(table, {.clusters = 2, .components = 1}).model}),
+          serialize_model({fit_imputer(table, {.clusters = 2, .categorical_columns = {2}}).model}),
           gallery_file(plain_model(), gaps),
           gallery_file(validated_model(), gaps),
           gallery_file(chained_model(), draws(3, 3))};

@@ -3,9 +3,11 @@
 #include <fstream>
 
 #include "io/tensor_file.h"
+#include "lingauss/cells.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/labels.h"
 #include "lingauss/model_file.h"
+#include "lingauss/plink.h"
 #include "lingauss/trial_lists.h"
 
 namespace lingauss::fuzz {
@@ -152,6 +154,29 @@ void read_kaldi_model(std::string_view bytes) {
   if (count > 1) files.mean = "mean";
   if (count > 2) files.transform = "transform";
   allow_refusal([&] { use_model(import_kaldi(files)); });
+}
+
+void read_plink(std::string_view bytes) {
+  if (write_files(bytes, {"input.bed", "input.bim", "input.fam"}) < 3) return;
+  allow_refusal([&] {
+    const PlinkReader reader("input.bed");
+    // Each variant is wanted as it is, and then with its alleles swapped.
+    std::vector<Variant> wanted = reader.variants();
+    const Index count = std::ssize(wanted);
+    for (const auto& [name, counted, other] : reader.variants()) wanted.push_back({name, other, counted});
+    const MatrixOf<std::uint8_t> codes = reader.read(wanted, kOneThread);
+    const Cells cells(Genotypes{codes.data(), reader.samples().size(), codes.rows(), codes.cols()});
+    Matrix room;
+    const Matrix calls = cells.expanded(room).dense().to_matrix();
+    const std::vector<VariantMatch> matches = reader.match(wanted);
+    for (Index j = 0; j < count; ++j) {
+      if (matches[j] != VariantMatch::same) throw std::logic_error("a variant does not match itself");
+      const Eigen::ArrayXd sums = calls.col(j) + calls.col(count + j);
+      if (matches[count + j] == VariantMatch::swapped && !(sums == 2 || sums.isNaN()).all()) {
+        throw std::logic_error("the two alleles' counts do not add up to 2");
+      }
+    }
+  });
 }
 
 void read_model_file(std::string_view bytes) {

@@ -14,6 +14,7 @@ void read_scp(std::string_view bytes);
 void read_lists(std::string_view bytes);
 void read_score_file(std::string_view bytes);
 void read_kaldi_model(std::string_view bytes);
+void read_plink(std::string_view bytes);
 void read_model_file(std::string_view bytes);
 
 // Valid inputs to start from.
@@ -24,6 +25,7 @@ Seeds scp_seeds();
 Seeds list_seeds();
 Seeds score_file_seeds();
 Seeds kaldi_model_seeds();
+Seeds plink_seeds();
 Seeds model_file_seeds();
 
 /// Parts the files of an input that holds several.

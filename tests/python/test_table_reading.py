@@ -134,7 +134,7 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
     [
         ("", {}, "is empty"),
         ("a,b\n", {}, "no rows of data"),
-        ("T\n\na,b\n1,2\n3,<LOD\n", {}, r"row 5, column 'b': '<LOD' is not a number.*--missing '<LOD'$"),
+        ("T\n\na,b\n1,2\n3,n.d.\n", {}, r"row 5, column 'b': 'n.d.' is not a number.*--missing n.d.$"),
         ("a,b\n1,2020_01\n", {}, "'2020_01' is not a number"),
         ("a,b\n1,-Inf\n", {}, "row 2, column 'b': '-Inf' is infinite"),
         ("a,b\n1,1e999\n", {}, "is infinite"),
@@ -148,7 +148,7 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
         ("a,b\n1.5,2,3\n4.5,5,6\n", {}, "row 2 has 3 cells"),
         ('a,id\n1,"k\n2,l\n', {"key_column": "id"}, "row 2: a quote is opened"),
         ("400,402,404\n.3,.1,.2\n", {}, "--header or --no-header"),
-        ("1,<LOD,3\n4,5,6\n", {}, "--header or --no-header"),
+        ("1,n.d.,3\n4,5,6\n", {}, "--header or --no-header"),
         ("a,a\n1,2\n", {}, "2 columns named 'a'"),
         ("a,,b\n1,2,3\n", {}, "column 2 has cells but no name"),
         ("a,b\n1,2\n", {"key_column": "id"}, "no column 'id'.*Its columns are 'a', 'b'"),

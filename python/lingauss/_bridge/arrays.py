@@ -96,7 +96,7 @@ def as_labels(labels: Any) -> NDArray[Any]:
     return array
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     # NaN is unequal to itself, and pandas' NA is not even that.
     return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
 
@@ -120,7 +120,7 @@ class LabelNumbers:
     def _number(self, label: Any) -> int:
         number = self.numbers.get(label)
         if number is None:
-            if _is_missing(label) or (isinstance(label, float) and np.isinf(label)):
+            if is_missing(label) or (isinstance(label, float) and np.isinf(label)):
                 raise ValueError(
                     f"a label is {label!r}; every row needs one that is not missing, NaN or infinity"
                 )

@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import _core
 from .arrays import Rows
+from .spellings import warn_of_twins
 
 KEY = "coding"
 
@@ -48,6 +49,9 @@ class Categories:
         codes = {cell: self._number(cell, learn) for cell in dict.fromkeys(cells) if cell is not None}
         return np.array([codes.get(cell, np.nan) for cell in cells], np.float64)
 
+    def first_unknown(self, cells: Iterable[Any]) -> Any:
+        return next((cell for cell in cells if cell is not None and self._number(cell, False) < 0), None)
+
     def decode(self, codes: Rows) -> list[Any]:
         return [None if code != code else self.values[int(code)] for code in codes.tolist()]
 
@@ -56,6 +60,14 @@ class Categories:
             self.values.append(cell if isinstance(cell, str | int | float) else str(cell))
             self._numbers[spelling] = len(self._numbers)
         return self._numbers.get(spelling, -1)
+
+
+def warn_of_new_category(name: str, cell: Any) -> None:
+    message = (
+        f"column {name!r} holds {cell!r}, a category that the fit did not see. It is kept, and not used to "
+        "fill other cells"
+    )
+    warnings.warn(message, stacklevel=1)
 
 
 def _names_rows(cells: Sequence[Any]) -> bool:
@@ -106,12 +118,24 @@ class TableCoding:
     def as_options(self) -> dict[str, Any]:
         categories = {name: found.values for name, found in self.categories.items()}
         facts = {"categories": categories, "passed": self.passed, "inputs": self.passed and self.inputs}
-        return {KEY: {name: value for name, value in facts.items() if value}}
+        facts = {name: value for name, value in facts.items() if value}
+        return {KEY: facts} if facts else {}
+
+    def check_spellings(self) -> None:
+        for name, found in self.categories.items():
+            warn_of_twins(map(str, found.values), f"column {name!r}", "categories")
 
     @property
     def modelled(self) -> list[str]:
         passed = set(self.passed)
         return [name for name in self.inputs if name not in passed]
+
+    def of_modelled(self, values: Sequence[Any], what: str) -> list[Any]:
+        """`values` has one for each column, of which those that pass through are dropped."""
+        if len(values) != len(self.inputs):
+            raise ValueError(f"{what} has {len(values)} values, and the table {len(self.inputs)} columns")
+        by_name = dict(zip(self.inputs, values, strict=True))
+        return [by_name[name] for name in self.modelled]
 
     def categories_in(self, names: Sequence[str]) -> dict[int, Categories]:
         return {column: self.categories[name] for column, name in enumerate(names) if name in self.categories}

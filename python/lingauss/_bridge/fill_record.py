@@ -1,12 +1,16 @@
 """What an imputer chose, and what it did to a table that went through it in blocks, in bounded memory."""
 
-from typing import Any, NamedTuple
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .arrays import Rows
-from .coding import TableCoding
+from .coding import TableCoding, warn_of_new_category
+
+if TYPE_CHECKING:
+    from .._data import Block
 
 _OUTLIERS_KEPT = 30
 #: Enough rows for a plot, and fewer of a wide table.
@@ -27,14 +31,12 @@ def _finite(value: float) -> float | None:
 
 
 def imputer_selection(model: _core.Imputer, coding: TableCoding) -> dict[str, Any]:
+    weights: defaultdict[tuple[str | None, int, float | None], list[float]] = defaultdict(list)
+    for weight, warp, clusters, shrinkage in model.members:
+        weights[None if warp == _core.Warp.none else warp.name, clusters, _finite(shrinkage)].append(weight)
     members = [
-        {
-            "weight": weight,
-            "warp": None if warp == _core.Warp.none else warp.name,
-            "n_clusters": clusters,
-            "shrinkage": _finite(shrinkage),
-        }
-        for weight, warp, clusters, shrinkage in sorted(model.members, key=lambda member: -member[0])
+        {"weight": sum(own), "n_fits": len(own), "warp": warp, "n_clusters": clusters, "shrinkage": shrinkage}
+        for (warp, clusters, shrinkage), own in sorted(weights.items(), key=lambda item: -sum(item[1]))
     ]
     held_out = model.validation
     pairs = (tuple(map(_finite, pair)) for pair in held_out.column_errors.T.tolist())
@@ -61,33 +63,56 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def sums_of_runs(counts: Any, length: int) -> Any:
+    """Of each `length` rows in turn, and of those that are left."""
+    return np.add.reduceat(counts, np.arange(0, len(counts), length), dtype=np.int64)
+
+
 class FillRecord:
     def __init__(self, saved: _core.SavedModel) -> None:
         model, coding = saved.model, TableCoding.of(saved)
         assert isinstance(model, _core.Imputer) and coding
         self._model, self.coding = model, coding
         self.selection = imputer_selection(model, coding)
-        self.names = saved.columns or [f"column {name}" for name in coding.modelled]
+        self.names = saved.columns or coding.modelled
         self.rows = self.filled_cells = self.outlier_count = 0
         self.gaps = np.zeros(model.columns, np.int64)
         self.outliers: list[Outlier] = []
+        self._category_counts = {
+            at: len(own.values) for at, own in coding.categories_in(coding.modelled).items()
+        }
         #: Every `stride`th row, as it came and as it was filled.
         self.stride = 1
         self.sample: Rows = np.empty((2, 0, model.columns))
+        #: Each column's gaps in the run of `stride` rows that each sampled row starts.
+        self.gaps_in_runs = np.zeros((0, model.columns), np.int64)
 
-    def add(self, rows: Rows, filled: Rows, path: str, keys: _core.Keys) -> None:
+    def add(self, block: "Block", filled: Rows) -> None:
+        rows = block.values
+        self._look_for_new_categories(block)
         is_gap = np.isnan(rows)
         self.gaps += is_gap.sum(axis=0)
         self.filled_cells += int((is_gap & ~np.isnan(filled)).sum())
         found = self._model.outliers(rows)
         self.outlier_count += len(found)
         for row, column in found[: _OUTLIERS_KEPT - len(self.outliers)]:
-            self.outliers.append(Outlier(path, keys[row], column, float(rows[row, column])))
-        chosen = slice(-self.rows % self.stride, None, self.stride)
+            self.outliers.append(Outlier(block.path, block.keys[row], column, float(rows[row, column])))
+        first = -self.rows % self.stride
+        chosen = slice(first, None, self.stride)
+        self.gaps_in_runs[-1:] += is_gap[:first].sum(axis=0)
+        self.gaps_in_runs = np.concatenate([self.gaps_in_runs, sums_of_runs(is_gap[first:], self.stride)])
         self.sample = np.concatenate([self.sample, np.stack([rows[chosen], filled[chosen]])], axis=1)
         while self.sample.shape[1] > max(20, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.names))):
             self.sample, self.stride = self.sample[:, ::2], 2 * self.stride
+            self.gaps_in_runs = sums_of_runs(self.gaps_in_runs, 2)
         self.rows += len(rows)
+
+    def _look_for_new_categories(self, block: "Block") -> None:
+        """A reader gives each the next number, after those of the fit."""
+        for column, known in list(self._category_counts.items()):
+            if (block.values[:, column] >= known).any():
+                warn_of_new_category(self.coding.modelled[column], block.categories[column].values[known])
+                del self._category_counts[column]
 
     def warnings(self) -> list[str]:
         return [
@@ -113,6 +138,9 @@ class FillRecord:
             )
         if len(lines) == 1:
             lines.append("too few cells could be held out to say how good the fills are")
+        for path, key, column, _ in self.outliers[:1]:
+            place = f"{path}, row {key!r}, column {self.names[column]!r}"
+            lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")
         if passed := self.coding.passed:
             listed = ", ".join(map(repr, passed[:8])) + ", ..." * (len(passed) > 8)
             lines.append(f"passed through as dates, identifiers or free text: {listed}")

@@ -66,10 +66,13 @@ def fit(
     if coding:
         names = coding.modelled if names else []
         values["categorical"] = list(coding.categories_in(coding.modelled))
+        if coding.passed and isinstance(limits := values.get("detection_limit"), list):
+            values["detection_limit"] = coding.of_modelled(limits, "detection_limit")
         record["categorical"] = coding.asked or "auto"
     data.set_column_names(names)
     saved = kind.fit(data, values, names, as_json(record), execution, sessions)
     if coding:  # Its categories are all known only now.
+        coding.check_spellings()
         return _core.SavedModel(
             saved.model, saved.summary, None, names, as_json(record | coding.as_options())
         )

@@ -1,25 +1,31 @@
 """Tables of mixed types, from NumPy, pandas or polars: as numbers for an imputer, and back with their gaps filled."""
 
 import numbers
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from .arrays import Indices, Rows, as_rows
-from .coding import TableCoding, spelling_of
+from .arrays import Indices, Rows, as_rows, is_missing
+from .cells import Cells, CensoredRows, with_limits
+from .coding import TableCoding, spelling_of, warn_of_new_category
 
 #: By column, the rows to fill and what with.
 Fills = Mapping[int, tuple[Indices, list[Any]]]
+
+_OBJECTS = np.dtype(object)
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 
 
 def _is_number(cell: Any) -> bool:
     return isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool)
 
 
-def _without_nan(cells: list[Any]) -> list[Any]:
-    return [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+def _with_none_for_gaps(cells: list[Any]) -> list[Any]:
+    return [None if is_missing(cell) else cell for cell in cells]
 
 
 class Table:
@@ -37,9 +43,11 @@ class Table:
 
     def cells(self, column: int) -> list[Any]:
         """None is a gap."""
-        return _without_nan(self.X[:, column].tolist())
+        return _with_none_for_gaps(self.X[:, column].tolist())
 
     def subset(self, columns: list[int]) -> Any:
+        if self.X.dtype == object:
+            return np.array([self.cells(column) for column in columns], object).T
         return self.X[:, columns]
 
     def like(self, values: Rows) -> Any:
@@ -57,13 +65,14 @@ class Table:
         return self.X.dtype if self.X.dtype.kind == "f" else None
 
 
-def _in_kind(values: list[Any], kind: str, own: Sequence[Any] = ()) -> list[Any]:
-    """As a column of NumPy's `kind` holds them. A model from a file knows its categories only as text."""
+def _in_kind(values: list[Any], kind: np.dtype[Any], own: Sequence[Any] = ()) -> list[Any]:
+    """As a column of that type holds them. A model from a file knows its categories only as text."""
     by_spelling = {spelling_of(cell): cell for cell in own}
-    if kind == "b":
+    if kind.kind == "b":
         return [spelling_of(value) == "true" for value in values]
-    if kind in "iu":
-        return [round(float(value)) for value in values]
+    if kind.kind in "iu":
+        least, most = np.iinfo(kind).min, np.iinfo(kind).max
+        return [min(max(round(float(value)), least), most) for value in values]
     return [by_spelling.get(spelling_of(value), value) for value in values] if own else values
 
 
@@ -93,14 +102,14 @@ class _PandasTable(Table):
             series = table.iloc[:, column].copy()
             dtype = series.dtype
             if self.is_categorical(column):
-                values = _in_kind(values, "O", dtype.categories.tolist())
+                values = _in_kind(values, _OBJECTS, dtype.categories.tolist())
                 series = series.cat.add_categories(
                     [v for v in dict.fromkeys(values) if v not in dtype.categories]
                 )
             elif dtype.kind == "O":
-                values = _in_kind(values, "O", series.dropna().unique().tolist())
+                values = _in_kind(values, _OBJECTS, series.dropna().unique().tolist())
             else:
-                values = _in_kind(values, dtype.kind)
+                values = _in_kind(values, getattr(dtype, "numpy_dtype", dtype))
             try:
                 series.iloc[rows] = (
                     np.array(values, getattr(dtype, "numpy_dtype", dtype)) if dtype.kind == "f" else values
@@ -122,7 +131,10 @@ class _PolarsTable(Table):
         return [column for column, dtype in enumerate(self.X.dtypes) if not dtype.is_numeric()]
 
     def cells(self, column: int) -> list[Any]:
-        return _without_nan(self.X[:, column].to_list())
+        return _with_none_for_gaps(self.X[:, column].to_list())
+
+    def subset(self, columns: list[int]) -> Any:
+        return self.X[:, columns]
 
     def like(self, values: Rows) -> Any:
         return type(self.X)(values, schema=self.X.columns, orient="row")
@@ -132,9 +144,8 @@ class _PolarsTable(Table):
         for column, (rows, values) in fills.items():
             series, cells = self.X[:, column], np.array(self.cells(column), dtype=object)
             dtype = series.dtype
-            cells[rows] = _in_kind(
-                values, "i" if dtype.is_integer() else "b" if str(dtype) == "Boolean" else "O"
-            )
+            is_exact = dtype.is_integer() or str(dtype) == "Boolean"
+            cells[rows] = _in_kind(values, series.head(0).to_numpy().dtype if is_exact else _OBJECTS)
             filled = type(series)(series.name, cells.tolist(), strict=False)
             is_text_in_numbers = (
                 dtype.is_numeric() and series.null_count() == len(series) and isinstance(values[0], str)
@@ -156,6 +167,19 @@ def as_table(X: Any) -> Table:
     return Table(as_rows(X))
 
 
+def _warn_of_numbers_as_text(name: str, cells: list[Any]) -> None:
+    """One word, such as n.d., makes pandas read a whole column as text. Digits alone may well be codes."""
+    distinct = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str)]
+    words = [cell for cell in distinct if not _NUMBER.fullmatch(cell)]
+    if 2 * len(words) < len(distinct) and (words or any("." in cell for cell in distinct)):
+        but = f", but for cells such as {words[0]!r}" if words else ""
+        message = (
+            f"column {name!r} is text that reads as numbers{but}. It is not taken for numbers until you "
+            "convert it; if it holds categories, name it in `categorical`"
+        )
+        warnings.warn(message, stacklevel=1)
+
+
 def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None) -> None:
     text, others = {}, []
     for column in table.odd_columns():
@@ -168,6 +192,9 @@ def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None
         elif not observed or 2 * sum(map(_is_number, distinct := set(observed))) < len(distinct):
             text[column] = cells
     coding.settle(names or list(map(str, range(table.X.shape[1]))), text, others)
+    for column, cells in text.items():
+        if not table.is_categorical(column) and not {column, coding.inputs[column]} & set(coding.asked):
+            _warn_of_numbers_as_text(coding.inputs[column], cells)
 
 
 def _modelled_positions(coding: TableCoding) -> list[int]:
@@ -186,8 +213,23 @@ def encode(table: Table, coding: TableCoding, *, learn: bool) -> Rows:
     if numeric := [column for column in range(len(positions)) if column not in categories]:
         rows[:, numeric] = as_rows(table.subset([positions[column] for column in numeric]))
     for column, found in categories.items():
-        rows[:, column] = found.encode(table.cells(positions[column]), learn=learn)
+        cells = table.cells(positions[column])
+        rows[:, column] = found.encode(cells, learn=learn)
+        if (rows[:, column] < 0).any():
+            warn_of_new_category(coding.inputs[positions[column]], found.first_unknown(cells))
     return rows
+
+
+def with_coded_limits(rows: Rows, table: Table, coding: TableCoding, below: Any, above: Any) -> Cells:
+    """The encoded `rows` of `table`, with limits that were given for all its columns."""
+    if not coding.passed:
+        return with_limits(rows, table.X, below, above)
+    whole = with_limits(np.broadcast_to(np.nan, table.X.shape), table.X, below, above)
+    if not isinstance(whole, CensoredRows):
+        return rows
+    positions = _modelled_positions(coding)
+    sides = (None if side is None else side.take(positions, axis=1) for side in (whole.below, whole.above))
+    return CensoredRows(rows, *sides)
 
 
 def with_gaps_filled(table: Table, coding: TableCoding, rows: Rows, filled: Rows) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .block import Cells
-from .numbers import as_number, gap_words
+from .numbers import gap_words, is_measurement
 from .options import ReadOptions, row_list
 
 #: So many rows on either side of the cell show what its column holds.
@@ -28,6 +28,18 @@ def _mostly_words(is_word: NDArray[np.bool_], is_number: NDArray[np.bool_], axis
     return np.asarray(is_word.sum(axis) > is_number.sum(axis))
 
 
+def _way_out_of_limit(cell: str, options: ReadOptions) -> str:
+    as_gap = (
+        f"--missing {shlex.quote(cell[:60])} takes it as an ordinary gap, which may be filled past the limit"
+    )
+    if not options.takes_limits:
+        return f"Only the models ppca, fa, bpca and imputer take limits; {as_gap}"
+    return (
+        "Write the limit itself, as in <0.5, or fit with --detection-limit min, which puts every gap "
+        "below its column's lowest value"
+    )
+
+
 def way_out(
     cells: Cells,
     place: tuple[int, int],
@@ -36,11 +48,13 @@ def way_out(
     options: ReadOptions,
 ) -> str:
     """`cells` are measurements, samples by features. A row's name is its number in the file, if it has one."""
+    if is_measurement(cell := cells[place].strip()):
+        return _way_out_of_limit(cell, options)
     start, column = max(0, place[0] - _ROWS_AROUND), place[1]
     row, window = place[0] - start, slice(start, place[0] + _ROWS_AROUND)
     gaps = gap_words(options)
     is_filled = np.vectorize(lambda cell: cell.strip() not in gaps)(cells[window])
-    is_number = is_filled & np.vectorize(lambda cell: as_number(cell.strip()) is not None)(cells[window])
+    is_number = is_filled & np.vectorize(lambda cell: is_measurement(cell.strip()))(cells[window])
     is_word = is_filled & ~is_number
     is_word[row, column] = True
     advice = []
@@ -79,7 +93,6 @@ def way_out(
         options.coding is not None
         and options.columns is None
         and not options.transpose
-        and has_numbers
         and not is_text_row[row]
     ):
         advice.append(

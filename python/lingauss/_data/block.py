@@ -7,12 +7,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._bridge import cells as forms
 from .._bridge.coding import Categories
 from .._core import Keys
 from .layout import Layout
 
 Values = NDArray[np.floating[Any]]
 Cells = NDArray[np.object_]
+
+
+def _has_no_calls(genotypes: forms.Genotypes) -> NDArray[np.bool_]:
+    """For each variant. A gap is 01, and the last byte's spare bits may be anything."""
+    whole, spare = divmod(len(genotypes), 4)
+    start, last = genotypes.codes[:, :whole], genotypes.codes[:, -1]
+    starts_empty = (start.min(axis=1, initial=0x55) == 0x55) & (start.max(axis=1, initial=0x55) == 0x55)
+    return np.asarray(starts_empty & ((last ^ 0x55) & (4**spare - 1) == 0))
+
+
+def _with_columns(
+    packed: forms.SparseRows | forms.Genotypes, columns: Sequence[int]
+) -> forms.SparseRows | forms.Genotypes:
+    if isinstance(packed, forms.Genotypes):
+        return replace(packed, codes=packed.codes.take(columns, axis=0))
+    from scipy.sparse import csr_array
+
+    return forms.as_sparse_rows(
+        csr_array((packed.values, packed.columns, packed.starts), packed.shape)[:, columns]
+    )
 
 
 @dataclass(frozen=True)
@@ -37,6 +58,32 @@ class Block:
     categories: Mapping[int, Categories] = field(default_factory=dict)
     #: Whether these rows are the file's columns.
     transposed: bool = False
+    #: 2 x rows x features: the limits that gaps lie below, and those that they lie above. NaN is no limit.
+    limits: Values | None = None
+    #: Rows that are held in less memory. `values` then has no columns.
+    packed: forms.SparseRows | forms.Genotypes | None = None
+    #: Columns of text that name the rows, where there are no `cells`.
+    beside: Mapping[str, list[str]] = field(default_factory=dict)
+    #: Of a table with one cell to a line, the rows' numbers in the file.
+    line_numbers: Sequence[int] = ()
+
+    @property
+    def width(self) -> int:
+        return (self.values if self.packed is None else self.packed).shape[1]
+
+    @property
+    def measurements(self) -> Any:
+        """As the library takes them: a plain array, unless the reader was asked for limits or packed rows."""
+        if self.packed is not None:
+            return self.packed
+        return self.values if self.limits is None else forms.CensoredRows(self.values, *self.limits)
+
+    def unobserved_among(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
+        if isinstance(self.packed, forms.SparseRows):
+            return columns[np.bincount(self.packed.columns, minlength=self.width)[columns] == 0]
+        if self.packed is not None:
+            return columns[_has_no_calls(self.packed)[columns]]
+        return columns[np.isnan(self.values[:, columns]).all(axis=0)]
 
     @property
     def keys(self) -> Keys:
@@ -52,6 +99,8 @@ class Block:
             values=self.values[rows],
             given_keys=Keys([keys[row] for row in rows.tolist()]),
             labels=None,
+            limits=None if self.limits is None else self.limits.take(rows, axis=1),
+            beside={name: [cells[row] for row in rows.tolist()] for name, cells in self.beside.items()},
             cells=None if self.cells is None else self.cells[rows],
             typed=self.typed and {position: column.take(rows) for position, column in self.typed.items()},
             skipped=self.skipped and (self.skipped[0], self.skipped[1][rows]),
@@ -59,18 +108,29 @@ class Block:
 
     def with_features(self, columns: Sequence[int]) -> "Block":
         """Only those columns of the values, in that order. The rest are still written back."""
+        if self.layout and self.packed is not None:
+            return replace(
+                self, packed=_with_columns(self.packed, columns), layout=self.layout.with_features(columns)
+            )
         values = self.values.take(columns, axis=1)
+        limits = None if self.limits is None else self.limits.take(columns, axis=2)
         if self.layout:
             categories = {
                 new: self.categories[old] for new, old in enumerate(columns) if old in self.categories
             }
             return replace(
-                self, values=values, layout=self.layout.with_features(columns), categories=categories
+                self,
+                values=values,
+                limits=limits,
+                layout=self.layout.with_features(columns),
+                categories=categories,
             )
         rest = np.setdiff1d(np.arange(self.values.shape[1]), columns).tolist()
-        return replace(self, values=values, skipped=(rest, self.values[:, rest]))
+        return replace(self, values=values, limits=limits, skipped=(rest, self.values[:, rest]))
 
     def outline(self) -> "Block":
         """The block without its rows."""
-        nothing: dict[str, Any] = dict.fromkeys(("given_keys", "labels", "cells", "typed", "skipped"))
-        return replace(self, values=self.values[:0].copy(), **nothing)
+        nothing: dict[str, Any] = dict.fromkeys(
+            ("given_keys", "labels", "cells", "typed", "skipped", "limits", "packed")
+        )
+        return replace(self, values=np.empty((0, self.width), self.values.dtype), beside={}, **nothing)

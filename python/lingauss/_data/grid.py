@@ -10,7 +10,7 @@ from .formulas import as_typed
 from .header import extent, find_header
 from .layout import check_width
 from .limits import TEXT_CELLS_AT_ONCE
-from .numbers import as_number
+from .numbers import is_measurement
 from .options import ReadOptions, row_list
 
 _HEAD_ROWS = 100
@@ -44,7 +44,7 @@ def are_names(cells: list[str]) -> bool:
     cells = [cell.strip() for cell in cells]
     if all(cell.isdigit() for cell in cells):
         return len(set(cells)) == len(cells)
-    return 2 * sum(as_number(cell) is None and cell not in ("", "NA") for cell in cells) > len(cells)
+    return 2 * sum(not is_measurement(cell) and cell not in ("", "NA") for cell in cells) > len(cells)
 
 
 def is_summary(name: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 
 from .delimited import Record
-from .numbers import as_number, gap_words
+from .numbers import as_number, gap_words, is_measurement
 from .options import ReadOptions, row_list
 
 #: So many cells at each end of a row are enough to tell names from numbers.
@@ -40,7 +40,15 @@ class _Row:
     def _values(self) -> dict[int, float | None]:
         positions = range(len(self.cells))
         judged = (*positions[:_CELLS_JUDGED], *positions[_CELLS_JUDGED:][-_CELLS_JUDGED:])
-        return {at: as_number(cell) for at in judged if (cell := self.cells[at].strip()) not in self._gaps}
+        values = {at: as_number(cell) for at in judged if (cell := self.cells[at].strip()) not in self._gaps}
+        # Beside numbers <5 is a gap with a limit, and without any it may be a name.
+        if all(value is None for value in values.values()):
+            return values
+        return {
+            at: value
+            for at, value in values.items()
+            if value is not None or not is_measurement(self.cells[at].strip())
+        }
 
     @cached_property
     def numbers(self) -> dict[int, float]:

@@ -1,13 +1,13 @@
 """Which of a table's columns are the features, the keys and the labels."""
 
 import fnmatch
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._bridge.spellings import folded
 from .limits import MAX_COLUMNS
 from .options import ReadOptions
 
@@ -48,6 +48,8 @@ class Layout:
     has_header: bool = True
     annotations: Annotations | None = None
     schema: ParquetSchema | None = None
+    #: Of genotypes, as in `ReadOptions`.
+    alleles: Mapping[str, str] | None = None
 
     @property
     def measured_positions(self) -> list[int]:
@@ -74,10 +76,6 @@ def check_width(path: str, width: int, limit: int = MAX_COLUMNS) -> None:
         raise ValueError(f"{path} has {width:,} columns; the limit for its format is {limit:,}")
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 class _Columns:
     """Finds a table's columns by name."""
 
@@ -91,12 +89,12 @@ class _Columns:
         """With a warning, since Co and CO are not the same thing. The names in `taken` stand for themselves."""
         absent = {name for name in wanted if name not in self.positions}
         spare = set(self._names).difference(wanted, taken) if absent else set()
-        spellings = Counter(map(_folded, [*spare, *absent]))
-        by_folded = {_folded(name): name for name in spare}
+        spellings = Counter(map(folded, [*spare, *absent]))
+        by_folded = {folded(name): name for name in spare}
         matched = sorted(
-            name for name in absent if _folded(name) in by_folded and spellings[_folded(name)] == 2
+            name for name in absent if folded(name) in by_folded and spellings[folded(name)] == 2
         )
-        found = [by_folded[_folded(name)] for name in matched]
+        found = [by_folded[folded(name)] for name in matched]
         for name, spelling in zip(matched, found, strict=True):
             self.positions[name], self._counts[name] = self.positions[spelling], self._counts[spelling]
         if matched:
@@ -151,8 +149,12 @@ def choose_columns(
     columns = _Columns(path, names, has_header, options.transpose)
     unmeasured = set(options.unmeasured)
     flagged = [name for name in (options.key_column, options.label_column) if name is not None]
+    flagged += options.selected if options.long else ()
     needed = [name for name in options.columns or () if name not in unmeasured]
     columns.allow_other_case([*flagged, *options.ignore_columns, *needed], taken=options.unmeasured)
+    if options.long:
+        columns.require(flagged, "--long names")
+        options = replace(options, selected=[names[columns.find(options.long[2])]])
     key = (
         row_names if options.key_column is None else columns.find_for_flag(options.key_column, "--key-column")
     )

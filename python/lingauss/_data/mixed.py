@@ -6,7 +6,7 @@ from typing import Any
 from .._bridge.coding import Categories
 from .block import Values
 from .layout import Layout
-from .numbers import as_number, gap_codes, gap_words
+from .numbers import as_number, gap_codes, gap_words, is_measurement
 from .options import ReadOptions
 
 
@@ -22,9 +22,9 @@ def category_numbers(categories: Categories, cells: Sequence[str], options: Read
 
 
 def _is_text(cells: list[Any]) -> bool:
-    """By distinct cells: one word among many numbers, such as <LOD, is a fault however often it stands."""
+    """By distinct cells: one word among many numbers, such as n.d., is a fault however often it stands."""
     distinct = set(cells) - {None}
-    return 2 * sum(as_number(cell) is None for cell in distinct) > len(distinct)
+    return 2 * sum(not is_measurement(cell) for cell in distinct) > len(distinct)
 
 
 def coded_layout(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._core import parse_plain_cells
 from .block import Values
+from .censored import BELOW, has_sign, move_to_limits, names_a_limit, split_limit
 from .options import ReadOptions
 
 _GAPS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
@@ -38,6 +39,15 @@ def as_number(cell: str) -> float | None:
         return float(cell)
     marks = _marks_that_fit(cell := cell.translate(_FULL_WIDTH))
     return float(cell.translate(_TO_PLAIN[marks[0]])) if marks else None
+
+
+def is_limit(cell: str) -> bool:
+    return (limit := split_limit(cell)) is not None and as_number(limit[1]) is not None
+
+
+def is_measurement(cell: str) -> bool:
+    """Whether it is a number, or says that one lies past a limit."""
+    return as_number(cell) is not None or is_limit(cell) or names_a_limit(cell)
 
 
 def gap_words(options: ReadOptions) -> frozenset[str]:
@@ -93,9 +103,14 @@ class NumberParser:
     def respells(self) -> bool:
         return self._mark == ","
 
-    def parse(self, cells: list[str], place: Callable[[int], str]) -> tuple[Values, list[str]]:
-        """Returns the values and their plain spellings. `place` names a cell, by its index, for an error."""
-        text = "\0".join(cells)
+    def parse(self, cells: list[str], place: Callable[[int], str]) -> tuple[Values, list[str], Values | None]:
+        """Returns the values, their plain spellings, and the 2 x cells limits of gaps, if any has one.
+
+        `place` names a cell, by its index, for an error.
+        """
+        typed, text, sides = cells, "\0".join(cells), dict[int, int]()
+        if self._options.takes_limits and has_sign(text):
+            cells, sides = self._without_signs(cells)
         if any(space in text for space in " \t\r\n") or not text.isascii():
             cells = [cell.strip() for cell in cells]
         if self._mark is None and ("," in text or "." in text):
@@ -112,7 +127,23 @@ class NumberParser:
             plain = [self._plain(cell, index, place) for index, cell in enumerate(cells)]
             values = self._floats(plain)
         refuse_infinity(values, self._options, lambda index: f"{place(index)}: {shown(cells[index])}")
-        return values, plain
+        limits = move_to_limits(values, sides)
+        for index in sides:
+            plain[index] = typed[index]
+        return values, plain, limits
+
+    def _without_signs(self, cells: list[str]) -> tuple[list[str], dict[int, int]]:
+        """Also returns, by index, the side of its limit on which each such cell lies."""
+        cells, sides = [cell.strip() for cell in cells], {}
+        signed = {cell for cell in set(cells) - self._gaps if has_sign(cell[:1])}
+        limits = {cell: limit for cell in signed if is_limit(cell) and (limit := split_limit(cell))}
+        gaps = set(filter(names_a_limit, signed)) if self._options.has_detection_limit else set()
+        for index, cell in enumerate(cells):
+            if cell in limits:
+                sides[index], cells[index] = limits[cell]
+            elif cell in gaps:
+                sides[index], cells[index] = BELOW, ""
+        return cells, sides
 
     def _floats(self, cells: list[str]) -> Values:
         gaps, nan = self._gaps, math.nan

@@ -1,6 +1,6 @@
 """What a user can say about how to read data files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,14 @@ class ReadOptions:
     header: bool | None = None
     transpose: bool = False
     allow_pipes: bool = False
+    #: Of a table with one cell to a line, the columns that give the cell's row, its column and its value.
+    long: tuple[str, str, str] | None = None
+    #: Of a model of genotypes, each variant's two alleles. The first is the one that is counted.
+    alleles: Mapping[str, str] | None = None
+    #: Whether a cell such as <0.5 is a gap with a limit. Otherwise it is an error.
+    takes_limits: bool = False
+    #: Whether every gap lies below a limit that is known elsewhere, so that a cell such as <LOD is a gap.
+    has_detection_limit: bool = False
     #: For an imputer. The first rows settle it, if nothing has, and it learns every category that is read.
     coding: "TableCoding | None" = None
     #: Blocks carry every cell of their rows, for a TableWriter.

@@ -56,20 +56,24 @@ class _BatchReader:
         def place(row: int, position: int) -> str:
             return f"{self._file.path}, row {batch.rows[row] + 1}, column {layout.names[position]!r}"
 
-        def numbers(position: int) -> Values:
+        def numbers(position: int) -> tuple[Values, Values | None]:
             if is_numeric(self._file.columns[position].field.type):
-                return as_numbers(batch[position], self._dtype)
+                return as_numbers(batch[position], self._dtype), None
             try:
-                return self._parser.parse(as_text(batch[position]), lambda row: place(row, position))[0]
+                return self._parser.parse(as_text(batch[position]), lambda row: place(row, position))[::2]
             except NotANumber as error:
                 raise ValueError(f"{error}. {self._way_out(batch, error.index, position)}") from None
 
         values = np.full((len(layout.features), height), np.nan, self._dtype)
+        limits = None
         for column, position in zip(layout.measured, self._measured, strict=True):
             if categories := self._categories.get(column):
                 values[column] = category_numbers(categories, as_text(batch[position]), options)
             else:
-                values[column] = numbers(position)
+                values[column], own_limits = numbers(position)
+                if own_limits is not None:
+                    limits = np.full((2, height, len(values)), np.nan) if limits is None else limits
+                    limits[:, :, column] = own_limits
         refuse_infinity(values, options, lambda column, row: place(row, layout.features[column]))
         keys, labels = keys_and_labels(lambda position: as_text(batch[position]), layout, options, place)
         cells = typed = None
@@ -87,6 +91,8 @@ class _BatchReader:
             cells=cells,
             typed=typed,
             categories=self._categories,
+            limits=limits,
+            line_numbers=range(batch.rows.start + 1, batch.rows.stop + 1),
         )
 
     def _way_out(self, batch: Batch, row: int, position: int) -> str:

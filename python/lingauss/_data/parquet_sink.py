@@ -20,7 +20,24 @@ from .sinks import Heading, OutputStream
 _ROW_GROUP_BYTES = 4 * BLOCK_BYTES
 
 
+def _with_own_categories(text: Any, original: Any) -> Any:
+    """A column of categories keeps their order, and those that no row has."""
+    if not isinstance(original, pa.DictionaryArray):
+        return text
+    from pyarrow.compute import index_in
+
+    indices = index_in(text, original.dictionary.cast(pa.string()))
+    if indices.null_count > text.null_count:
+        return text
+    kind = original.type
+    return pa.DictionaryArray.from_arrays(
+        indices.cast(kind.index_type), original.dictionary, ordered=kind.ordered
+    )
+
+
 def _as_array(column: Any) -> Any:
+    if isinstance(column, tuple):
+        return _with_own_categories(_as_array(column[0]), column[1])
     if isinstance(column, list):
         return pa.array([cell or None for cell in column], pa.string())
     if isinstance(column, np.ndarray) and column.dtype.kind in "fi":

@@ -39,11 +39,17 @@ def is_array(path: str) -> bool:
     return Path(split_member(path)[0]).suffix.lower() in (".npy", ".npz")
 
 
+def is_plink(path: str) -> bool:
+    return path.lower().endswith(".bed")
+
+
 def files_of(path: str) -> list[str]:
-    """The file behind an argument, or the two of `ark,scp:A,B`."""
+    """The file behind an argument, the two of `ark,scp:A,B`, or PLINK's three."""
     if specifier := _SPECIFIER.match(path):
         is_pair = {"ark", "scp"} <= set(specifier[1].split(","))
         return [file.strip() for file in specifier[2].split(",", is_pair)]
+    if is_plink(path):
+        return [path, *(path[: -len(".bed")] + suffix for suffix in (".bim", ".fam"))]
     return [split_member(path)[0]]
 
 

@@ -17,6 +17,7 @@ from .layout import check_unmeasured, first_few
 from .limits import KEPT_BYTES
 from .numbers import gap_codes
 from .options import ReadOptions
+from .packed import unpacked
 from .paths import (
     PARQUET_SUFFIXES,
     TEXT_SUFFIXES,
@@ -25,6 +26,7 @@ from .paths import (
     is_archive,
     is_array,
     is_gzipped,
+    is_plink,
     is_scp,
     suffix_of,
 )
@@ -40,13 +42,15 @@ def _format_of(path: str) -> str:
     file.stat()
     if file.is_dir() or file.suffix.lower() in PARQUET_SUFFIXES:
         return "parquet"
+    if is_plink(path):
+        return "plink"
     if is_array(path):
         return "array"
     is_text = suffix in TEXT_SUFFIXES or (is_gzipped(path) and not suffix) or not file.is_file()
     if is_text or file.suffix.lower() in WORKBOOK_SUFFIXES:
         return "text"
     raise ValueError(
-        f"{path}: a file's extension gives its format, and must be .xlsx, .parquet, .npy or .npz, "
+        f"{path}: a file's extension gives its format, and must be .xlsx, .parquet, .npy, .npz or .bed, "
         f"or one of these, which may be gzipped: {', '.join(TEXT_SUFFIXES)}, .ark, .scp"
     )
 
@@ -56,15 +60,24 @@ class Source:
 
     Small data stays in memory after the first pass. Large archives and arrays are read again; anything else
     is spooled in binary to a temporary file. With `single_pass` nothing is kept.
+
+    Genotypes and tables with one cell to a line are read whole, and packed. They come in ordinary blocks too,
+    unless the caller `takes_packed` ones.
     """
 
     def __init__(
-        self, paths: Sequence[str], options: ReadOptions | None = None, *, single_pass: bool = False
+        self,
+        paths: Sequence[str],
+        options: ReadOptions | None = None,
+        *,
+        single_pass: bool = False,
+        takes_packed: bool = False,
     ) -> None:
         self.paths = [str(path) for path in paths]
         self.options = options or ReadOptions()
         self._formats = [_format_of(path) for path in self.paths]
         self._single_pass = single_pass and not self.options.skip_empty_columns
+        self._takes_packed = takes_packed and self.options.coding is None
         self._unread: Iterator[Block] | None = None
         self._failure: BaseException | None = None
         self._store = BlockStore()
@@ -76,6 +89,12 @@ class Source:
             return None
         layout = self._in_use(self._first).layout
         return layout.feature_names if layout else None
+
+    @property
+    def alleles(self) -> list[str]:
+        """Of each column, if they are genotypes."""
+        alleles = self._first.layout and self._first.layout.alleles
+        return [alleles[name] for name in self.columns or ()] if alleles else []
 
     @property
     def width(self) -> int:
@@ -90,7 +109,7 @@ class Source:
             return list(skipped) if width == fitted_width else []
         unseen = np.arange(width)
         for block in self._whole_blocks():
-            unseen = unseen[np.isnan(block.values[:, unseen]).all(axis=0)]
+            unseen = block.unobserved_among(unseen)
             if len(unseen) == 0:
                 break
         if len(unseen) == width:
@@ -109,7 +128,7 @@ class Source:
     def _in_use(self, block: Block) -> Block:
         if not self.empty_columns:
             return block
-        return block.with_features(np.delete(np.arange(block.values.shape[1]), self.empty_columns).tolist())
+        return block.with_features(np.delete(np.arange(block.width), self.empty_columns).tolist())
 
     @cached_property
     def _first(self) -> Block:
@@ -129,6 +148,8 @@ class Source:
     def _is_kept(self) -> bool:
         if self._single_pass:
             return False
+        if set(self._formats) == {"plink"}:
+            return self._takes_packed
         is_raw = all(is_archive(path) or path.lower().endswith(".npy") for path in self.paths)
         if not is_raw or self.may_stall or any(map(is_gzipped, self.paths)):
             return True
@@ -139,6 +160,11 @@ class Source:
         """Yields at least one block, and none that is empty."""
         _ = self.empty_columns
         return map(self._in_use, self._whole_blocks())
+
+    def only_packed_block(self) -> Block | None:
+        if self._takes_packed and (self.options.long or self._formats == ["plink"]) and self._is_kept:
+            return block if (block := next(self.blocks())).packed is not None else None
+        return None
 
     def _whole_blocks(self) -> Iterator[Block]:
         if self._is_kept:
@@ -172,27 +198,45 @@ class Source:
 
     def _read(self) -> Iterator[Block]:
         names, width, first_row = None, None, 0
-        for path, kind in zip(self.paths, self._formats, strict=True):
-            for block in self._read_file(path, kind):
-                values = block.values
-                own_names = block.layout.feature_names if block.layout else None
-                if width is None:
-                    names, width = own_names, values.shape[1]
-                if names and own_names and own_names != names:
-                    block = self._in_order(block, own_names, names)
-                elif values.shape[1] != width:
-                    raise ValueError(
-                        f"{block.path} has {values.shape[1]} columns where {self.paths[0]} has {width}"
-                    )
+        for block in self._read_files():
+            own_names = block.layout.feature_names if block.layout else None
+            if width is None:
+                names, width = own_names, block.width
+            if names and own_names and own_names is not names and own_names != names:
+                block = self._in_order(block, own_names, names)
+            elif block.width != width:
+                raise ValueError(f"{block.path} has {block.width} columns where {self.paths[0]} has {width}")
+            if block.packed is None:
                 self._blank_gaps(block)
-                block = block if block.layout else self._coded(block)
-                yield replace(block, first_row=first_row, transposed=self.options.transpose)
-                first_row += len(values)
+            block = self._coded(block) if block.layout is None or block.beside else block
+            yield replace(block, first_row=first_row, transposed=self.options.transpose)
+            first_row += len(block.values)
         if first_row == 0:
             raise ValueError(f"{', '.join(self.paths)}: no rows of data; at least one is needed")
 
-    def _read_file(self, path: str, kind: str) -> Iterator[Block]:
-        options = self.options
+    def _read_files(self) -> Iterator[Block]:
+        for block in self._read_lines() if self.options.long else self._read_each(self.options):
+            yield from [block] if block.packed is None or self._takes_packed else unpacked(block)
+
+    def _read_each(self, options: ReadOptions) -> Iterator[Block]:
+        for path, kind in zip(self.paths, self._formats, strict=True):
+            for block in self._read_file(path, kind, options):
+                if block.layout and block.layout.alleles:  # Later files must count the same alleles.
+                    options = replace(
+                        options, columns=block.layout.feature_names, alleles=block.layout.alleles
+                    )
+                yield block
+
+    def _read_lines(self) -> Iterator[Block]:
+        from .long_table import line_options, long_blocks
+
+        for path, kind in zip(self.paths, self._formats, strict=True):
+            if kind not in ("text", "parquet"):
+                raise ValueError(f"{path} has no named columns for --long")
+        lines = self._read_each(line_options(self.options))
+        return long_blocks(map(self._without_codes, lines), ", ".join(self.paths), self.options)
+
+    def _read_file(self, path: str, kind: str, options: ReadOptions) -> Iterator[Block]:
         if kind == "text":
             from .text_table import read_text_table
 
@@ -203,6 +247,10 @@ class Source:
             from .parquet import read_parquet
 
             return read_parquet(path, options)
+        if kind == "plink":
+            from .plink import read_plink
+
+            return iter([read_plink(path, options)])
         if options.label_column is not None:
             raise ValueError(f"{path} has no named columns for --label-column; give its labels in a file")
         if (options.ignore_columns or options.selected) and options.columns is None:
@@ -225,10 +273,11 @@ class Source:
         """Of bare numbers, of which some columns may be said to be categories."""
         if (coding := self.options.coding) is None:
             return block
-        positions = list(map(str, range(block.values.shape[1])))
-        if not coding.inputs:
-            coding.settle(positions, {}, headings=numbers_from_one(len(positions)))
-        categories = coding.categories_in(coding.modelled if len(coding.modelled) == len(positions) else [])
+        if not coding.inputs and block.layout:
+            coding.settle(block.layout.names, {})
+        elif not coding.inputs:
+            coding.settle(list(map(str, range(block.width))), {}, headings=numbers_from_one(block.width))
+        categories = coding.categories_in(coding.modelled if len(coding.modelled) == block.width else [])
         for column, found in categories.items():
             cells = [None if math.isnan(cell) else cell for cell in block.values[:, column].tolist()]
             block.values[:, column] = found.encode(cells, learn=True)
@@ -243,7 +292,11 @@ class Source:
             )
         if options.unmeasured and options.columns is not None and block.layout is None:
             values[:, np.isin(options.columns, options.unmeasured)] = math.nan
-        for code in gap_codes(options.missing):
-            is_gap = values == code
+        self._without_codes(block)
+
+    def _without_codes(self, block: Block) -> Block:
+        for code in gap_codes(self.options.missing):
+            is_gap = block.values == code
             is_gap[:, list(block.categories)] = False
-            values[is_gap] = math.nan
+            block.values[is_gap] = math.nan
+        return block

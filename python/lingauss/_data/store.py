@@ -13,6 +13,8 @@ from .._core import Keys
 from .block import Block
 from .limits import KEPT_BYTES
 
+_PICKLED = ("cells", "typed", "limits", "beside")
+
 
 @dataclass(frozen=True)
 class _Spooled:
@@ -34,7 +36,10 @@ class BlockStore:
 
     def append(self, block: Block) -> None:
         self._bytes += block.values.nbytes + (0 if block.cells is None else 70 * block.cells.size)
-        self._entries.append(block if self._bytes <= KEPT_BYTES else self._spool(block))
+        self._bytes += 0 if block.limits is None else block.limits.nbytes
+        self._entries.append(
+            block if self._bytes <= KEPT_BYTES or block.packed is not None else self._spool(block)
+        )
 
     def _spool(self, block: Block) -> _Spooled:
         if self._file is None:
@@ -42,7 +47,7 @@ class BlockStore:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         keys, labels = (None if keys is None else keys.tolist() for keys in (block.given_keys, block.labels))
-        text = pickle.dumps((keys, labels, block.cells, block.typed))
+        text = pickle.dumps((keys, labels, {name: getattr(block, name) for name in _PICKLED}))
         try:
             offset = self._file.seek(0, io.SEEK_END)
             self._file.writelines([block.values.data, text])
@@ -60,6 +65,6 @@ class BlockStore:
         values = np.empty((entry.height, entry.outline.values.shape[1]), entry.outline.values.dtype)
         file.seek(entry.offset)
         file.readinto(values.data)
-        *texts, cells, typed = pickle.loads(file.read(entry.text_bytes))
+        *texts, rest = pickle.loads(file.read(entry.text_bytes))
         keys, labels = (None if keys is None else Keys(keys) for keys in texts)
-        return replace(entry.outline, values=values, given_keys=keys, labels=labels, cells=cells, typed=typed)
+        return replace(entry.outline, values=values, given_keys=keys, labels=labels, **rest)

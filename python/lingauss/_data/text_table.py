@@ -4,17 +4,21 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import Keys
 from .advice import way_out
 from .block import Block, Cells, Values
+from .censored import joined_limits
 from .delimited import Record, read_delimited
 from .encoding import open_text
 from .formulas import as_typed
@@ -79,6 +83,15 @@ def keys_and_labels(
     return keys, labels
 
 
+class _Piece(NamedTuple):
+    values: Values
+    limits: Values | None
+    keys: list[str]
+    labels: list[str]
+    cells: Cells | None
+    line_numbers: NDArray[np.int64]
+
+
 class _BatchReader:
     def __init__(
         self,
@@ -107,7 +120,7 @@ class _BatchReader:
         self._others = sorted(set(range(len(layout.names))) - set(layout.features))
         self._others += (layout.features[column] for column in self._categorical)
 
-    def read(self, batch: list[Record]) -> tuple[Values, list[str], list[str], Cells | None]:
+    def read(self, batch: list[Record]) -> _Piece:
         layout, positions = self.layout, self._positions
 
         def place(row: int, position: int) -> str:
@@ -120,13 +133,13 @@ class _BatchReader:
             return [as_typed(row[position]) for row in rows]
 
         rows = [row for _, row in batch]
-        cells, keeps_cells = None, self._options.keep_other_columns
+        cells, limits, keeps_cells = None, None, self._options.keep_other_columns
         numbers = None if keeps_cells and self._parser.respells else self._parser.parse_plain(rows, positions)
         if keeps_cells or numbers is None:
             cells = np.empty((len(rows), len(layout.names)), dtype=object)
             cells[:, : len(rows[0])] = rows
             if numbers is None:
-                numbers, plain = self._parse(cells.take(positions, axis=1), batch, place)
+                numbers, plain, limits = self._parse(cells.take(positions, axis=1), batch, place)
                 cells[:, positions] = np.array(plain, dtype=object).reshape(len(rows), -1)
             for position in self._others if keeps_cells else ():
                 cells[:, position] = column(position)
@@ -137,9 +150,16 @@ class _BatchReader:
             values[:, self._numeric] = numbers.reshape(len(rows), -1)
         for at in self._categorical:
             values[:, at] = category_numbers(self.categories[at], column(layout.features[at]), self._options)
-        return values, *keys_and_labels(column, layout, self._options, place), cells if keeps_cells else None
+        if limits is not None:
+            found, limits = limits.reshape(2, len(rows), -1), np.full((2, *values.shape), np.nan)
+            limits[:, :, self._numeric] = found
+        keys, labels = keys_and_labels(column, layout, self._options, place)
+        lines = np.array([number for number, _ in batch] if self._options.long else [], np.int64)
+        return _Piece(values, limits, keys, labels, cells if keeps_cells else None, lines)
 
-    def _parse(self, cells: Cells, batch: list[Record], place: Place) -> tuple[Values, list[str]]:
+    def _parse(
+        self, cells: Cells, batch: list[Record], place: Place
+    ) -> tuple[Values, list[str], Values | None]:
         positions, layout, options = self._positions, self.layout, self._options
         try:
             return self._parser.parse(
@@ -171,6 +191,11 @@ def _warn_of_summary(records: Iterator[Record], path: str, options: ReadOptions)
         warnings.warn(message, stacklevel=1)
 
 
+def _compactly(numbers: NDArray[np.int64]) -> Sequence[int]:
+    is_a_run = len(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
+    return range(numbers[0], numbers[-1] + 1) if is_a_run else array("q", numbers.tobytes())
+
+
 def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
     annotations = None
     if options.transpose:
@@ -183,7 +208,7 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
     else:
         records = (record for record in grid.records if extent(record[1]))
 
-    unread = batches(_warn_of_summary(records, path, options), len(grid.names))
+    unread = batches(records if options.long else _warn_of_summary(records, path, options), len(grid.names))
     if not (first := next(unread, None)):
         return
     reader = _BatchReader(path, layout, parser, options, grid.has_row_names, first)
@@ -191,7 +216,7 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
     del first
     pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
     while group := list(islice(pieces, pieces_in_block)):
-        values, keys, labels, cells = zip(*group, strict=True)
+        values, limits, keys, labels, cells, lines = zip(*group, strict=True)
         yield Block(
             np.concatenate(values),
             path,
@@ -200,6 +225,8 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
             layout=layout,
             cells=cells[0],
             categories=reader.categories,
+            limits=joined_limits(limits, values),
+            line_numbers=_compactly(np.concatenate(lines)),
         )
 
 

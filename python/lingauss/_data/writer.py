@@ -44,6 +44,8 @@ def output_format(path: str) -> str:
 
 def _other_columns(block: Block) -> tuple[list[str], dict[int, list[str]]]:
     """The input's column names, and by position the text of those that are not features."""
+    if block.beside:
+        return list(block.beside), dict(enumerate(block.beside.values()))
     if block.layout is None or block.cells is None:
         return ([], {}) if block.given_keys is None else ([""], {0: block.given_keys.tolist()})
     positions = sorted(set(range(len(block.layout.names))) - set(block.layout.features))
@@ -114,11 +116,15 @@ class _ColumnPlan:
         return [by_name[name] for name in self._other_names]
 
     def columns(self, block: Block, values: Values, words: Words, tags: list[Sequence[int]]) -> list[Any]:
-        """Arrays of numbers, lists of text, and a Parquet input's own arrays."""
+        """Arrays of numbers, lists of text, and a Parquet input's own arrays, which may follow their filled text."""
         copied = self._copied_columns(block, block.typed or {}) + [np.array(tag, np.int64) for tag in tags]
         columns = dict(zip(self.heading.text_positions, copied, strict=True))
         columns.update(zip(self._targets, values.T, strict=True))
-        columns.update((self._targets[column], cells) for column, cells in words.items())
+        for column, cells in words.items():
+            original = (
+                block.typed.get(block.layout.features[column]) if block.typed and block.layout else None
+            )
+            columns[self._targets[column]] = cells if original is None else (cells, original)
         return [columns[position] for position in range(len(columns))]
 
     def rows(

@@ -1,7 +1,7 @@
 """The estimator that gives a table back with its gaps filled."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from .. import _core
 from .._bridge import frames
 from .._bridge.arrays import Rows
+from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
 from .._bridge.fill_record import imputer_selection, outliers_message
 from .._bridge.parameters import real_number, seed_of, whole_number
@@ -37,43 +38,60 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
 
     _model: _core.Imputer
 
-    def transform(self, X: Any) -> Any:
+    def fit(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Self:
+        """Fit the rows of `X`.
+
+        `below` and `above` are limits that its gaps are known to lie past: a number, one for each column or one
+        for each cell, with NaN for an ordinary gap. The other methods take them too.
+        """
+        coding, table = self._coding_of(X), frames.as_table(X)
+        cells = frames.with_coded_limits(
+            frames.encode(table, coding, learn=True), table, coding, below, above
+        )
+        return self._fit(_core.Dataset(cells), self._names_in(X), coding)
+
+    def transform(self, X: Any, *, below: Any = None, above: Any = None) -> Any:
         """Return `X` with each gap filled by its conditional mean or its likeliest category.
 
         A data frame comes back as one, with its index, names and types.
         """
-        return self._impute(*self._encoded(X), False)
+        return self._impute(*self._encoded(X, below, above), False)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Any:
         """Fit `X`, and return it filled."""
+        self.fit(X, below=below, above=above)
         # The fit has already named these rows' outliers.
-        return self.fit(X)._impute(*self._encoded(X, check=False), False)
+        return self._impute(*self._encoded(X, below, above, check=False), False)
 
-    def impute(self, X: Any, return_std: bool = False) -> Any:
+    def impute(self, X: Any, return_std: bool = False, *, below: Any = None, above: Any = None) -> Any:
         """As `transform`. With `return_std`, also return each cell's standard deviation.
 
         That is 0 where a number was observed, and NaN in the columns that hold no numbers.
         """
-        return self._impute(*self._encoded(X), bool(return_std))
+        return self._impute(*self._encoded(X, below, above), bool(return_std))
 
-    def interval(self, X: Any, level: float = 0.95) -> tuple[Any, Any]:
+    def interval(
+        self, X: Any, level: float = 0.95, *, below: Any = None, above: Any = None
+    ) -> tuple[Any, Any]:
         """Return the two ends of each cell's central interval, which follows its column's skew.
 
         Both are the value of an observed cell, and NaN in the columns that hold no numbers.
         """
-        table, rows = self._encoded(X)
-        low, high = self._model.interval(rows, real_number("level", level, 0, 1), self._execution())
+        table, _, cells = self._encoded(X, below, above)
+        low, high = self._model.interval(cells, real_number("level", level, 0, 1), self._execution())
         return frames.numbers_beside(table, self._coding, low), frames.numbers_beside(
             table, self._coding, high
         )
 
-    def sample_missing(self, X: Any, n_draws: int, random_state: Any = None) -> Any:
+    def sample_missing(
+        self, X: Any, n_draws: int, random_state: Any = None, *, below: Any = None, above: Any = None
+    ) -> Any:
         """Multiple imputation: return copies of `X` with the gaps drawn at random, each from its own model.
 
         They are a draws x n x d array, or for a data frame a list of frames.
         """
-        (table, rows), draws = self._encoded(X), whole_number("n_draws", n_draws, 1)
-        drawn = self._model.sample_missing(rows, draws, seed_of(random_state), 0, self._execution())
+        (table, rows, cells), draws = self._encoded(X, below, above), whole_number("n_draws", n_draws, 1)
+        drawn = self._model.sample_missing(cells, draws, seed_of(random_state), 0, self._execution())
         copies = [
             frames.with_gaps_filled(table, self._coding, rows, one)
             for one in drawn.reshape(draws, *rows.shape)
@@ -84,19 +102,22 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
     def selection_(self) -> Bunch:
         """What was chosen, and how it did on held-out cells.
 
-        `members` are the fits that are averaged, and `warp`, `n_clusters` and `shrinkage` those of the
-        heaviest. `error` is the root mean square in units of each column's deviation, beside the column
+        `members` are the kinds of fit that are averaged, and `warp`, `n_clusters` and `shrinkage` those of
+        the heaviest. `error` is the root mean square in units of each column's deviation, beside the column
         means' `mean_error`. `category_error` is the share that was wrong, beside `mode_error`.
         `column_errors` has such a pair for each column. A figure that no cell measured is None.
         """
         return Bunch(**imputer_selection(self._model, self._coding))
 
-    def _impute(self, table: frames.Table, rows: Rows, with_deviations: bool) -> Any:
-        filled, deviations = self._model.impute(rows, with_deviations, self._execution())
+    def _impute(self, table: frames.Table, rows: Rows, cells: Cells, with_deviations: bool) -> Any:
+        filled, deviations = self._model.impute(cells, with_deviations, self._execution())
         result = frames.with_gaps_filled(table, self._coding, rows, filled)
         return (result, frames.numbers_beside(table, self._coding, deviations)) if with_deviations else result
 
-    def _encoded(self, X: Any, *, check: bool = True) -> tuple[frames.Table, Rows]:
+    def _encoded(
+        self, X: Any, below: Any, above: Any, *, check: bool = True
+    ) -> tuple[frames.Table, Rows, Cells]:
+        """`X`, its modelled columns as numbers, and those with their limits."""
         model, table = self._model, frames.as_table(X)
         validate_data(self, table.X, reset=False, skip_check_array=True)
         rows = frames.encode(table, self._coding, learn=False)
@@ -109,14 +130,14 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
             name = self._coding.modelled[column]
             place = f"row {row}, column {repr(name) if self._saved.columns else name}"
             warnings.warn(outliers_message(len(outliers), place, rows[row, column]), stacklevel=3)
-        return table, rows
+        return table, rows, frames.with_coded_limits(rows, table, self._coding, below, above)
 
     def _coding_of(self, X: Any) -> TableCoding:
         coding = TableCoding.asking_for(self.categorical)
         frames.settle_coding(coding, frames.as_table(X), self._names_in(X))
         return coding
 
-    def _adopt(self, saved: _core.SavedModel) -> "Imputer":
+    def _adopt(self, saved: _core.SavedModel) -> Self:
         super()._adopt(saved)
         coding = TableCoding.of(saved)
         assert coding is not None

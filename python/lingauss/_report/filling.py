@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .. import _core
 from .._bridge.coding import TableCoding
-from .._bridge.fill_record import FillRecord, imputer_selection
+from .._bridge.fill_record import FillRecord, imputer_selection, sums_of_runs
 from .figures import BLUE, GREY, ORANGE, Array, finish
 from .model_figures import MOST_NAMES, name_rows
 from .page import Page
@@ -47,17 +47,31 @@ def _held_out_errors(ax: Axes, errors: dict[str, tuple[float, float]]) -> None:
     ax.legend(fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
-def _gap_map(ax: Axes, record: FillRecord, columns: list[int]) -> None:
-    is_gap = np.isnan(record.sample[0][:, columns])
-    strips = np.array([part.mean(axis=0) for part in np.array_split(is_gap, min(len(is_gap), _MOST_STRIPS))])
+def _share_of_gaps(count: int, rows: int) -> str:
+    return "" if count == 0 else "<1%" if 100 * count < rows else f"{count / rows:.0%}"
+
+
+def _gap_map(ax: Axes, record: FillRecord) -> None:
+    is_named = len(record.names) <= MOST_NAMES
+    gaps = (
+        record.gaps_in_runs if is_named else record.gaps_in_runs[:, np.argsort(-record.gaps, kind="stable")]
+    )
+    heights = np.minimum(record.stride, record.rows - record.stride * np.arange(len(gaps)))
+    cells = np.outer(heights, np.ones(len(record.names), np.int64))
+    for _ in range(2):
+        length = -(-len(gaps) // _MOST_STRIPS)
+        gaps, cells = sums_of_runs(gaps, length).T, sums_of_runs(cells, length).T
     colours = LinearSegmentedColormap.from_list("gaps", ["#f3f3f3", ORANGE])
-    extent = (0, record.rows, len(columns) - 0.5, -0.5)
-    ax.imshow(strips.T, colours, aspect="auto", interpolation="nearest", extent=extent, vmin=0, vmax=1)
-    name_rows(ax, [record.names[column] for column in columns])
+    extent = (0, record.rows, len(record.names) - 0.5, -0.5)
+    # The root lets a lone gap show.
+    shares = np.sqrt(gaps / cells).T
+    ax.imshow(shares, colours, aspect="auto", interpolation="nearest", extent=extent, vmin=0, vmax=1)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.set_xlabel("Row")
-    shares = [PercentFormatter(1, 0).format_pct(record.gaps[column] / record.rows, 1) for column in columns]
-    ax.secondary_yaxis("right").set_yticks(range(len(columns)), shares, fontsize="small")
+    ax.set(xlabel="Row", ylabel="" if is_named else "Columns, from the most gaps to the fewest")
+    if is_named:
+        name_rows(ax, record.names)
+        labels = [_share_of_gaps(count, record.rows) for count in record.gaps.tolist()]
+        ax.secondary_yaxis("right").set_yticks(range(len(labels)), labels, fontsize="small")
 
 
 def _standardized(record: FillRecord, columns: list[int]) -> Array:
@@ -104,7 +118,7 @@ def _first_components(ax: Axes, record: FillRecord, columns: list[int]) -> None:
 
 def _describe_member(member: dict[str, Any]) -> str:
     if member["shrinkage"] is None:
-        return f"Bayesian PCA, on {_WARPS[member['warp']]}"
+        return f"Bayesian PCA, {_WARPS[member['warp']]}"
     clusters = f"{member['n_clusters']} cluster{'s' * (member['n_clusters'] != 1)}"
     return f"{clusters}, {_WARPS[member['warp']]}, shrunk by {member['shrinkage']:.3g} rows"
 
@@ -128,8 +142,12 @@ def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
             "above all where a value is missing because it is small or large."
         )
     members = [
-        (f"Fit {i}", f"{each['weight']:.0%}", _describe_member(each))
-        for i, each in enumerate(chosen["members"], 1)
+        (
+            f"{each['n_fits']} fit{'s' * (each['n_fits'] != 1)}",
+            f"{each['weight']:.0%}",
+            _describe_member(each),
+        )
+        for each in chosen["members"]
     ]
     page.table("The fits that are averaged", members)
     if errors := {name: pair for name, pair in chosen["column_errors"].items() if None not in pair}:
@@ -148,7 +166,11 @@ def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, source: 
         page.note(warning)
     rows: list[tuple[str, ...]] = [
         ("Rows", f"{record.rows:,}"),
-        ("Columns", f"{len(record.names):,}", f"{len(coding.categories):,} of them hold categories."),
+        (
+            "Columns",
+            f"{len(record.names):,}",
+            f"Of categories: {len(coding.categories):,}." * bool(coding.categories),
+        ),
         (
             "Cells filled",
             f"{record.filled_cells:,}",
@@ -161,16 +183,18 @@ def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, source: 
         )
     page.table("Table", rows)
 
-    gappy = _strongest(record.gaps, MOST_NAMES)
-    which = f" These are the {MOST_NAMES} columns with the most." if len(record.names) > MOST_NAMES else ""
-    caption = f"Darker is more gaps, and each column's share is on the right.{which} Blocks and stripes are not chance."
-    page.plot("Where the gaps are", caption, lambda ax: _gap_map(ax, record, gappy), _height(len(gappy)))
+    named = len(record.names) if len(record.names) <= MOST_NAMES else 0
+    shares = ", and each column's share is on the right" * bool(named)
+    caption = f"Darker is more gaps{shares}. Blocks and long stripes show gaps that are not there by chance."
+    page.plot("Where the gaps are", caption, lambda ax: _gap_map(ax, record), _height(named))
     describe_imputer(page, saved)
 
     filled, is_gap = record.sample[1], np.isnan(record.sample[0])
     is_shown = np.ptp(filled, axis=0) > 0  # False for NaN too, as in a column with nothing observed.
     is_shown[list(coding.categories_in(coding.modelled))] = False
-    gaps = is_gap.sum(axis=0) * is_shown
+    gaps = (
+        np.minimum(is_gap.sum(axis=0), (~is_gap).sum(axis=0)) * is_shown
+    )  # Both kinds must be there to compare.
     if compared := [column for column in _strongest(gaps, _MOST_COMPARED) if gaps[column]]:
         page.plot(
             "Observed and filled values",

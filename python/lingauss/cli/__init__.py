@@ -15,6 +15,7 @@ from . import (
     calibration,
     calibrator,
     demo,
+    diagnosis,
     evaluation,
     explaining,
     filling,
@@ -52,6 +53,7 @@ app.add_typer(foreign.import_app, name="import")
 app.command()(filling.impute)
 app.command()(tables.transform)
 app.command()(tables.density)
+app.command()(diagnosis.diagnose)
 app.command()(tables.sample)
 use_for_every_command(app)
 

@@ -46,7 +46,8 @@ class Advice:
             message = _GAP_CODE.sub(lambda found: _add(found[1], "--missing", found[2]), message)
         if self._is_fit and "--ignore-columns" in self._options:
             message = _COLUMN_TO_DROP.sub(lambda found: _add(found[1], "--ignore-columns", found[2]), message)
-            if _EMPTY_COLUMN.search(message) and "--skip-empty-columns" not in message:
+            is_imputer = "--categorical" in self._options  # It leaves empty columns out by itself.
+            if _EMPTY_COLUMN.search(message) and "--skip-empty-columns" not in message and not is_imputer:
                 message = f"{message.rstrip('.')}. --skip-empty-columns leaves out empty columns"
         return message
 

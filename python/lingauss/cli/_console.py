@@ -31,7 +31,7 @@ Data = Annotated[
     list[str],
     typer.Argument(
         metavar="DATA...",
-        help=".csv, .tsv, .xlsx, .parquet or a folder of them, .npy, FILE.npz:NAME, .ark, .scp, or a Kaldi specifier.",
+        help=".csv, .tsv, .xlsx, .parquet or a folder of them, .npy, FILE.npz:NAME, .bed, .ark, .scp, or a Kaldi specifier.",
     ),
 ]
 ModelOutput = Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")]

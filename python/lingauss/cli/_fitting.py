@@ -16,8 +16,13 @@ from ._session_options import Sessions
 from ._sessions import read_sessions
 
 
-def with_coding(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
-    """For an estimator that takes categories. It copes with empty columns itself."""
+def options_for_fit(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
+    """With the limits and categories that the estimator takes. An imputer copes with empty columns itself."""
+    options = replace(
+        options,
+        takes_limits="detection_limit" in parameters,
+        has_detection_limit=parameters.get("detection_limit") is not None,
+    )
     if "categorical" not in parameters:
         return options
     return replace(
@@ -40,11 +45,14 @@ def fit_source(
     given_sessions = None if of_rows is None else blocks.given_sessions(of_rows)
     if source.empty_columns:
         note(f"left out {source.describe_empty_columns()}")
-    reading = Reading(list(source.options.missing), [] if source.columns else source.empty_columns)
+    reading = Reading(
+        list(source.options.missing), [] if source.columns else source.empty_columns, source.alleles
+    )
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))
         if scheduler is None:
-            dataset = _core.Dataset.stream(blocks)
+            whole = blocks.in_memory()
+            dataset = _core.Dataset.stream(blocks) if whole is None else _core.Dataset(whole)
         else:
             from .._dask.cluster import dataset_on_cluster
 
@@ -82,7 +90,12 @@ def fit_and_save(
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
     reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
     read_options = sessions.set_aside(read_options) if sessions else read_options
-    source = Source(data, with_coding(read_options, parameters), single_pass=reads_once)
+    source = Source(
+        data,
+        options_for_fit(read_options, parameters),
+        single_pass=reads_once,
+        takes_packed=labelling is None,
+    )
     saved = fit_source(
         estimator, parameters, source, labelling=labelling, sessions=sessions, scheduler=scheduler
     )

@@ -17,7 +17,7 @@ import typer
 
 from .._data.paths import files_of, is_gzipped, is_scp, parquet_parts
 
-OUTPUT_FLAGS = ("--output", "--std", "--report", "--loadings", "--save", "--save-gallery")
+OUTPUT_FLAGS = ("--output", "--std", "--cells", "--report", "--loadings", "--save", "--save-gallery")
 
 _FILE_KIND = re.compile("DATA|MODEL|SCORES|MATCHES|FILE|TABLE|PLDA|DIR")
 #: An output of the first kind may replace an input of the second, being a new edition of it.

@@ -1,5 +1,6 @@
 """Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,16 +10,22 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._bridge.arrays import Indices, Rows
+from .._bridge.arrays import Indices
+from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
+from .._bridge.fitting import ESTIMATORS
 from .._bridge.reading import Reading
 from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from .._data import Block, ReadOptions, Source
 from .._data.arrays import read_array_labels
+from .._data.packed import pieces
 from .._data.paths import is_array
 from .._data.read_ahead import read_ahead
 from ._console import warn_all
 from ._lists import list_file
+
+#: A pass pays for every column in each block, so a packed one needs this many rows to be worth it.
+_PACKED_ROWS = 4096
 
 
 def row_name(block: Block, row: int) -> str:
@@ -51,7 +58,12 @@ def naming_files(paths: Sequence[str]) -> Iterator[None]:
 
 
 def source_for(
-    saved: _core.SavedModel, paths: Sequence[str], options: ReadOptions, *, single_pass: bool = True
+    saved: _core.SavedModel,
+    paths: Sequence[str],
+    options: ReadOptions,
+    *,
+    single_pass: bool = True,
+    takes_packed: bool = False,
 ) -> Source:
     """Rows for a fitted model, with its columns found by name and its own codes for a gap."""
     reading = Reading.of(saved)
@@ -59,11 +71,14 @@ def source_for(
         options,
         columns=saved.columns or None,
         missing=(*reading.missing, *options.missing),
+        alleles=dict(zip(saved.columns, reading.alleles, strict=False)),
+        takes_limits=any(option.name == "detection_limit" for option in ESTIMATORS[saved.estimator].options),
+        has_detection_limit=json.loads(saved.options).get("detection_limit") is not None,
         coding=TableCoding.of(saved),
         skip_empty_columns=False,
         skipped_in_fit=(saved.model.columns + len(reading.empty_columns), reading.empty_columns),
     )
-    return Source(paths, options, single_pass=single_pass)
+    return Source(paths, options, single_pass=single_pass, takes_packed=takes_packed)
 
 
 @dataclass(frozen=True)
@@ -139,14 +154,14 @@ class TrainingBlocks:
         #: The block last given out, the number of its first row, and which of its rows were given.
         self._current: tuple[Block, int, Any] | None = None
 
-    def __call__(self) -> Iterator[tuple[Rows, Indices | None]]:
+    def __call__(self) -> Iterator[tuple[Cells, Indices | None]]:
         first_row = 0
         for block, sets in self._labelled or self._unlabelled():
-            rows = block.values
+            rows = block.measurements
             given: Any = range(len(rows))
             if sets is not None and sets.min() < 0:
                 (given,) = (sets >= 0).nonzero()
-                rows, sets = rows[given], sets[given]
+                rows, sets = block.values[given], sets[given]
             self._current = block, first_row, given
             yield rows, sets
             first_row += len(rows)
@@ -159,7 +174,15 @@ class TrainingBlocks:
         )
 
     def _unlabelled(self) -> Iterator[tuple[Block, None]]:
-        return ((block, None) for block in read_ahead(self._source.blocks(), self._source))
+        for block in read_ahead(self._source.blocks(), self._source):
+            for piece in [block] if block.packed is None else pieces(block, _PACKED_ROWS):
+                yield piece, None
+
+    def in_memory(self) -> Cells | None:
+        """All the rows, if they are one packed block."""
+        if block := self._source.only_packed_block():
+            self._current = block, 0, range(len(block.values))
+        return block.packed if block else None
 
     @contextmanager
     def naming_rows(self, *, read_again: bool) -> Iterator[None]:

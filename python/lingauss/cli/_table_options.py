@@ -45,6 +45,16 @@ def check_encoding(encoding: str | None) -> None:
         raise typer.BadParameter(f"{encoding!r} is not a text encoding", param_hint="--encoding") from None
 
 
+def _three_names(text: str | None) -> tuple[str, str, str] | None:
+    if text is None:
+        return None
+    if len(names := split_names([text])) != 3 or len(set(names)) != 3:
+        raise typer.BadParameter(
+            "give three different columns, such as user,item,rating", param_hint="--long"
+        )
+    return names[0], names[1], names[2]
+
+
 def _read_options(
     key_column: Annotated[
         str | None, _flag("--key-column", metavar="NAME", help="The column that names the rows.")
@@ -100,6 +110,12 @@ def _read_options(
         _flag("--header/--no-header", help="Whether the first row holds names, where that is unclear."),
     ] = None,
     transpose: Annotated[bool, _flag("--transpose", help="The table's columns are the samples.")] = False,
+    long: Annotated[
+        str | None,
+        _flag(
+            "--long", metavar="ROW,COLUMN,VALUE", help="The table has one cell to a line, in these columns."
+        ),
+    ] = None,
     allow_pipes: Annotated[bool, _flag("--allow-pipes", help="Run the commands in an scp file.")] = False,
 ) -> ReadOptions:
     check_encoding(encoding)
@@ -123,6 +139,7 @@ def _read_options(
         decimal=decimal,
         header=header,
         transpose=transpose,
+        long=_three_names(long),
         allow_pipes=allow_pipes,
     )
 

@@ -46,7 +46,7 @@ def _write_draws(
     height, width = block.values.shape
     step = rows_in_block(width * draws)
     for start in range(0, height, step):
-        rows = block.values[start : start + step]
+        rows = block.measurements[start : start + step]
         tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
         values = tables.reshape(draws, -1, width).swapaxes(0, 1).reshape(-1, width)
         repeated = block.take(np.arange(start, start + len(rows)).repeat(draws))
@@ -78,12 +78,12 @@ def _write_filled(
         for block in blocks:
             if has_std or record or draws is None:
                 with naming_rows(block):
-                    filled, deviations = model.impute(block.values, has_std, execution)
+                    filled, deviations = model.impute(block.measurements, has_std, execution)
                 filled = filled.astype(block.values.dtype, copy=False)
             if check:
-                check.add(block.values, filled)
+                check.add(block.measurements, filled)
             if record:
-                record.add(block.values, filled, block.path, block.keys)
+                record.add(block, filled)
             if draws is None:
                 writers[0].write(block, filled, keep_observed=True)
             else:
@@ -143,12 +143,12 @@ def _fill(
     from .. import _core
     from .._bridge.fill_record import FillRecord
     from .._data import Source
-    from ._fitting import fit_source, with_coding
+    from ._fitting import fit_source, options_for_fit
 
     parameters: dict[str, Any] = parameters_of("Imputer", typed) | {"n_threads": threads}
     for path in filter(None, (save, report)):
         _core.OutputFile(path).discard()  # A folder that cannot be written is better found before a long fit.
-    options = with_coding(read_options, parameters)
+    options = options_for_fit(read_options, parameters)
     source = Source(data, options, single_pass=scheduler is None)
     if source.may_stall:  # A pipe cannot be read again, so every cell is kept.
         source = Source(data, replace(options, keep_other_columns=True))

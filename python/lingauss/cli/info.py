@@ -41,7 +41,9 @@ def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
 
 def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> dict[str, Any]:
     _, variances, shares = model.components()
-    noise = model.noise_variance.tolist()
+    noise, limits = model.noise_variance.tolist(), model.detection_limits
+    correlations = model.factor_correlations
+    is_oblique = (correlations != 0).sum() > model.rank
     return {
         "n_components_": model.rank,
         "noise_variance_": noise[0]
@@ -50,6 +52,12 @@ def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> d
         "explained_variance_": variances.tolist(),
         "explained_variance_ratio_": shares.tolist(),
         "heywood_columns_": [saved.columns[j] if saved.columns else j for j in model.heywood_columns],
+        **({"factor_correlations_": correlations.tolist()} if is_oblique else {}),
+        **(
+            {}
+            if limits is None
+            else {"detection_limit_": [None if math.isnan(x) else x for x in limits.tolist()]}
+        ),
     }
 
 
@@ -101,6 +109,7 @@ def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0
     parameters.pop("coding", None)
+    parameters.get("reading", {}).pop("alleles", None)
     return {
         "estimator": saved.estimator,
         "parameters": parameters,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -40,11 +40,15 @@ Output = Annotated[
 ]
 
 
-def _latent_in(saved: "_core.SavedModel", path: str, what: str) -> "_core.LowRankGaussian":
+def _kind_of(saved: "_core.SavedModel") -> str:
+    return f"{'an' if saved.estimator == 'Imputer' else 'a'} {saved.estimator}"
+
+
+def latent_in(saved: "_core.SavedModel", path: str, what: str) -> "_core.LowRankGaussian":
     from .._core import LowRankGaussian
 
     if not isinstance(saved.model, LowRankGaussian):
-        raise ValueError(f"{path} is a {saved.estimator}; {what} needs a model from fit ppca, fa or bpca")
+        raise ValueError(f"{path} is {_kind_of(saved)}; {what} needs a model from fit ppca, fa or bpca")
     return saved.model
 
 
@@ -59,19 +63,21 @@ def write_loadings(output: str, saved: "_core.SavedModel", path: str) -> None:
     from .. import _core
     from .._data import Block, TableWriter
 
-    loadings = _latent_in(saved, path, "--loadings").loadings
+    loadings = latent_in(saved, path, "--loadings").loadings
     names = _core.Keys(saved.columns) if saved.columns else None
     with TableWriter(output, _component_names(loadings.shape[1], path)) as writer:
         writer.write(Block(loadings, given_keys=names), loadings)
 
 
-def blocks_for(saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions) -> Iterator["Block"]:
+def blocks_for(
+    saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions, *, takes_packed: bool = False
+) -> Iterator["Block"]:
     from .._data.read_ahead import read_ahead
     from ._rows import source_for
 
-    source = source_for(saved, data, replace(options, keep_other_columns=True))
+    source = source_for(saved, data, replace(options, keep_other_columns=True), takes_packed=takes_packed)
     for block in read_ahead(source.blocks(), source):
-        if (width := block.values.shape[1]) != saved.model.columns:
+        if (width := block.width) != saved.model.columns:
             raise ValueError(
                 f"{block.path} has {width} columns of measurements, and the model {saved.model.columns}"
             )
@@ -95,7 +101,7 @@ def transform(
     from ._rows import naming_rows
 
     saved = _core.load_model(model)
-    apply: Callable[[Values, _core.Execution], Values]
+    apply: Callable[[Any, _core.Execution], Values]
     if isinstance(fitted := saved.model, _core.Imputer):
         raise ValueError(f"{model} is an Imputer, which has no components; impute fills a table with it")
     if isinstance(fitted, _core.Mixture):
@@ -105,9 +111,11 @@ def transform(
     else:
         names, apply = _component_names(saved.verifier().model.directions, model), saved.verifier().transform
     with TableWriter(output, names) as writer, working(threads) as execution:
-        for block in blocks_for(saved, data, read_options):
+        for block in blocks_for(
+            saved, data, read_options, takes_packed=isinstance(fitted, _core.LowRankGaussian)
+        ):
             with naming_rows(block):
-                components = apply(block.values, execution)
+                components = apply(block.measurements, execution)
             writer.write(block, components)
 
 
@@ -123,12 +131,14 @@ def density(
     saved = _core.load_model(model)
     if not isinstance(latent := saved.model, _core.LowRankGaussian | _core.Mixture):
         raise ValueError(
-            f"{model} is a {saved.estimator}; density needs a model from fit ppca, fa, bpca or mixture"
+            f"{model} is {_kind_of(saved)}; density needs a model from fit ppca, fa, bpca or mixture"
         )
     with TableWriter(output, ["log_density"]) as writer, working(threads) as execution:
-        for block in blocks_for(saved, data, read_options):
+        for block in blocks_for(
+            saved, data, read_options, takes_packed=isinstance(latent, _core.LowRankGaussian)
+        ):
             with naming_rows(block):
-                densities = latent.log_density(block.values, execution)
+                densities = latent.log_density(block.measurements, execution)
             writer.write(block, densities.reshape(-1, 1))
 
 

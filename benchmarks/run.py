@@ -32,7 +32,7 @@ def describe_machine() -> None:
 def main() -> None:
     from harness import BENCHMARKS, HEADING
 
-    for module in ("verification", "scoring", "latent", "large"):
+    for module in ("verification", "scoring", "latent", "r_package", "large"):
         importlib.import_module(module)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

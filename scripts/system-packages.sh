@@ -36,3 +36,30 @@ ensure_kaldi() {
   [ -x "$tools/kaldi/bin/ivector-compute-plda" ] || conda_install kaldi 'kaldi=*=cpu*' ||
     die "Kaldi could not be installed from conda-forge, which needs micromamba, mamba or conda"
 }
+
+ensure_r() {
+  command -v R >/dev/null && command -v make >/dev/null && return
+  apt_install r-base-core r-base-dev || die "R 4.2 or newer is needed, with its tools for compiling packages"
+}
+
+# ensure_r_package NAME: Debian's build for Debian's R, and otherwise CRAN's, into R's first library.
+ensure_r_package() {
+  local found="quit(status = !nzchar(system.file(package = '$1')))"
+  Rscript -e "$found" && return
+  [ "$(R RHOME)" = /usr/lib/R ] && apt_install "r-cran-$1" ||
+    Rscript -e "install.packages('$1', repos = sub('@CRAN@', 'https://cloud.r-project.org', getOption('repos')))"
+  Rscript -e "$found" || die "the R package $1 is needed, and could not be installed"
+}
+
+has_r_headers() {
+  export PATH=$PATH:$tools/r-headers/bin PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$tools/r-headers/share/pkgconfig
+  pkg-config --exists 'eigen3 >= 3.4' 'nlohmann_json >= 3.11' 2>/dev/null
+}
+
+ensure_r_headers() {
+  has_r_headers && return
+  apt_install pkg-config libeigen3-dev nlohmann-json3-dev || true
+  has_r_headers || conda_install r-headers pkg-config 'eigen=3.4' nlohmann_json || true
+  has_r_headers || die "the R package needs pkg-config, Eigen 3.4 and nlohmann-json 3.11, which could not be" \
+    "installed. With Homebrew: brew install pkg-config eigen nlohmann-json"
+}

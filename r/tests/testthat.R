@@ -1,0 +1,4 @@
+library(testthat)
+library(lingauss)
+
+test_check("lingauss")

@@ -1,0 +1,48 @@
+test_that("a data frame comes back with its classes, levels and names", {
+  whole <- mixed_table()
+  x <- whole
+  for (j in seq_along(x)[-1]) x[5 * j + 0:4, j] <- NA
+  x$text[20] <- ""
+  model <- expect_silent(fit_imputer(x))
+  filled <- impute(model, x, return_std = TRUE)
+  expect_identical(filled$values[c("id", "day")], x[c("id", "day")])
+  expect_identical(filled$values[c("kind", "text", "is_large")], whole[c("kind", "text", "is_large")])
+  expect_equal(filled$values[c("size", "count")], whole[c("size", "count")], tolerance = 0.1)
+  expect_identical(dimnames(filled$std), dimnames(x))
+  expect_identical(filled$std$size > 0, is.na(x$size))
+  expect_identical(filled$std$kind, rep(NA_real_, 200))
+  ends <- predict(model, x, "interval")
+  expect_identical(ends$low$size < ends$high$size, is.na(x$size))
+  expect_identical(levels(simulate(model, newdata = x)[[1]]$kind), levels(x$kind))
+})
+
+test_that("new rows may have other levels, new categories and empty columns", {
+  model <- fit_imputer(mixed_table())
+  new <- data.frame(kind = factor(c("other", NA)), text = NA, is_large = NA, size = c(10, 20), count = NA)
+  filled <- impute(model, new)
+  expect_identical(as.character(filled$kind), c("other", "large"))
+  expect_identical(filled$text, c("SMALL", "LARGE"))
+  expect_identical(filled$is_large, c(FALSE, TRUE))
+  expect_equal(filled$count, c(20, 40), tolerance = 0.05)
+})
+
+test_that("numbers can be categories, by name or by position from 1", {
+  x <- mixed_table()[c("size", "count")]
+  x$code <- ifelse(x$size > 15, 100000L, 7L)
+  gappy <- x
+  gappy$code[1:10] <- NA
+  expect_identical(impute(fit_imputer(gappy, categorical = "code"), gappy), x)
+  numbers <- unname(as.matrix(gappy))
+  expect_identical(impute(fit_imputer(numbers, categorical = 3), numbers)[, 3], as.double(x$code))
+  expect_error(fit_imputer(x, categorical = 0), "not among the columns")
+})
+
+test_that("doubtful columns and cells are named", {
+  x <- mixed_table()
+  model <- fit_imputer(x)
+  expect_warning(fit_imputer(transform(x, id = replace(id, 1, NA))), "column 'id' has 199 different texts")
+  expect_warning(fit_imputer(transform(x, size = replace(size, 3, "n/a"))), "column 'size' .* row 3 holds 'n/a'")
+  x$size[4] <- 1e6
+  expect_warning(impute(model, x), "row 4, column 'size' holds 1e\\+06")
+  expect_warning(fit_imputer(x), "row 4, column 'size'")
+})

@@ -1,0 +1,55 @@
+test_that("a score is the ratio of dense Gaussian densities", {
+  data <- identities()
+  model <- fit_joint_bayesian(data$x, factor(data$labels))
+  evidence <- function(rows) {
+    n <- nrow(rows)
+    covariance <- matrix(1, n, n) %x% model$between_covariance + diag(n) %x% model$within_covariance
+    centred <- c(t(rows) - model$mean)
+    log_normal(centred[!is.na(centred)], covariance[!is.na(centred), !is.na(centred)])
+  }
+  ratio <- function(a, b) evidence(rbind(a, b)) - evidence(a) - evidence(b)
+  enroll <- replace(data$x[c(5, 1, 2), ], 2, NA)
+  test <- `rownames<-`(data$x[c(3, 6, 9), ], c("x", "y", "z"))
+  scores <- score_matrix(model, enroll, test, enroll_labels = factor(c("b", "a", "a")))
+  expect_identical(dimnames(scores), list(c("b", "a"), c("x", "y", "z")))
+  expect_equal(scores["a", "z"], ratio(enroll[2:3, ], test["z", , drop = FALSE]))
+  expect_equal(scores["b", "y"], ratio(enroll[1, , drop = FALSE], test["y", , drop = FALSE]))
+  expect_equal(score_pairs(model, test, enroll), setNames(diag(score_matrix(model, test, enroll)), rownames(test)))
+  expect_equal(
+    c(score_matrix(model, colMeans(test), enroll, enroll_counts = 3)),
+    c(score_matrix(model, test, enroll, enroll_labels = c(1, 1, 1)))
+  )
+  drawn <- simulate(model, 3, n_per_identity = 2)
+  expect_identical(drawn$identity, gl(3, 2))
+})
+
+test_that("a verifier is calibrated on new sources, and explains its scores", {
+  data <- identities(200)
+  train <- 1:600
+  verifier <- fit_verifier(as.data.frame(data$x[train, ]), data$labels[train])
+  x <- data$x[-train, ]
+  labels <- data$labels[-train]
+  odd <- c(TRUE, FALSE)
+  found <- evaluate(score_matrix(verifier, x[odd, ], x[!odd, ]), outer(labels[odd], labels[!odd], "=="))
+  expect_lt(found$eer, 0.15)
+  expect_lt(found$cllr - found$min_cllr, 0.1)
+  expect_equal(min(score_matrix(verifier, x, x, bounded = TRUE)), verifier$bounds[["low"]])
+  explained <- explain(verifier, x[1:3, ], x[4, ])
+  expect_equal(explained$score, c(score_matrix(verifier, x[1:3, ], x[4, ], enroll_labels = c(1, 1, 1))))
+  expect_equal(explained$enroll_p_values, predict(verifier, x[1:3, ], "typicality"))
+  expect_named(explained$contributions, colnames(x))
+  expect_identical(explained$test_homogeneity, NA_real_)
+})
+
+test_that("an evaluation has the textbook's figures", {
+  scores <- c(1, 3, 4, 6, -1, 0, 2, 2.5, 5)
+  is_target <- rep(1:0, 4:5)
+  found <- evaluate(scores, is_target)
+  expect_equal(found$eer, 3 / 13)
+  expect_equal(found$cllr, (mean(log2(1 + exp(-scores[1:4]))) + mean(log2(1 + exp(scores[5:9])))) / 2)
+  expect_equal(found$misleading, c(targets = 0, nontargets = 0.6))
+  expect_error(evaluate(replace(scores, 2, NA), is_target), "score 2 is NA$")
+  expect_error(evaluate(scores, is_target[-1]), "scores is 9 in size, and is_target 8")
+  expect_error(evaluate(scores, replace(is_target, 1, NA)), "no NA")
+  expect_error(confint(found), "needs `groups`")
+})

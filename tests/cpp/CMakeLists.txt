@@ -1,4 +1,11 @@
-find_package(GTest REQUIRED)
+if(LINGAUSS_GOOGLETEST_SOURCE)
+  # The system's build suits only its own processor and C++ library.
+  set(BUILD_GMOCK OFF)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${LINGAUSS_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)

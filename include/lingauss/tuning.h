@@ -16,6 +16,9 @@ enum class Standardization : std::uint8_t {
 /// What the between-identity covariance is shrunk toward, scaled to its own trace.
 enum class BetweenTarget : std::uint8_t { identity, total };
 
+/// A fit holds the square of four times as many landmarks, and costs their cube.
+inline constexpr Index kMostKernelFeatures = 2048;
+
 enum class Compatibility : std::uint8_t { none, kaldi, pyannote };
 
 /// Each option left empty is chosen on held-out identities of the training set.
@@ -44,6 +47,11 @@ struct VerifierOptions {
   std::optional<double> session_correlation = std::nullopt;
   /// Whether the calibration may be a curve. Such a verifier cannot `embed`.
   bool fits_curve = false;
+  /// Left empty, these two are chosen only where they win clearly, and never if `components`,
+  /// `standardization`, `length_norm` or `compatible_with` is set.
+  std::optional<bool> rank_warp = std::nullopt;
+  /// The most to append, or 0 for none.
+  std::optional<Index> kernel_features = std::nullopt;
 };
 
 struct Choices {
@@ -54,6 +62,8 @@ struct Choices {
   double between_shrinkage = 0;
   BetweenTarget between_target = BetweenTarget::identity;
   Rescaling rescaling = Rescaling::none;
+  bool rank_warp = false;
+  Index kernel_features = 0;
 
   auto operator<=>(const Choices&) const = default;
 };

@@ -9,34 +9,9 @@
 
 #include "lingauss/calibration.h"
 #include "lingauss/joint_bayesian.h"
+#include "lingauss/stages.h"
 
 namespace lingauss {
-
-/// z = (x - centre) * scale in each column. Softening then gives z / (1 + z^2)^(1/4), which draws in long
-/// tails.
-struct ColumnScaling {
-  Vector centre;
-  Vector scale;
-  bool soften = false;
-};
-
-/// The row x becomes x `linear` + `offset`. A row with gaps cannot pass.
-struct AffineMap {
-  Matrix linear;
-  Vector offset;
-};
-
-/// Scales a row to `length`. A row of zeros stays as it is.
-struct LengthScaling {
-  double length = 1;
-  /// Each column's mean square, from which the length of a row with gaps is estimated. Empty if all alike.
-  Vector column_energy = {};
-};
-
-using Stage = std::variant<ColumnScaling, AffineMap, LengthScaling>;
-
-/// The name that a model file has for this kind of stage, such as "column_scaling".
-std::string_view name_of(const Stage& stage);
 
 /// How u, the average of n samples in the model's coordinates, is scaled before it is scored.
 enum class Rescaling : std::uint8_t {

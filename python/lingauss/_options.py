@@ -88,6 +88,20 @@ KINDS = {
                 [None, "kaldi", "pyannote"],
                 "Choose only among what that format can express, so that an export succeeds.",
             ),
+            Option(
+                "warp",
+                "auto",
+                None,
+                ["auto", None, "rank"],
+                "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so where that wins clearly, unless the axes, the scaling or a format is given.",
+            ),
+            Option(
+                "kernel_features",
+                "auto",
+                "N",
+                ["auto"],
+                "How many features of a Gaussian kernel to append at most. `'auto'` is as for the warp.",
+            ),
             Option("random_state", 0, "N", [], "Deals the identities into folds."),
             Option(
                 "tol",
@@ -381,6 +395,8 @@ class VerifierOptions:
         calibrate: bool = True,
         compatible_with: str | None = None,
         *,
+        warp: str | None = "auto",
+        kernel_features: int | str = "auto",
         random_state: Any = 0,
         tol: float = 1e-06,
         max_iter: int = 200,
@@ -410,6 +426,11 @@ class VerifierOptions:
             Map the scores through a line fitted to held-out trials.
         compatible_with : None, 'kaldi' or 'pyannote'
             Choose only among what that format can express, so that an export succeeds.
+        warp : 'auto', None or 'rank'
+            'rank' maps each column through its training distribution to a normal one. 'auto' does so where
+            that wins clearly, unless the axes, the scaling or a format is given.
+        kernel_features : int or 'auto'
+            How many features of a Gaussian kernel to append at most. 'auto' is as for the warp.
         random_state : int, generator or None
             Deals the identities into folds.
         tol : float
@@ -433,6 +454,8 @@ class VerifierOptions:
         self.rescale = rescale
         self.calibrate = calibrate
         self.compatible_with = compatible_with
+        self.warp = warp
+        self.kernel_features = kernel_features
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter

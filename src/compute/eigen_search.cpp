@@ -25,6 +25,12 @@ Matrix orthonormal_rows(const Matrix& rows, double least, const Execution& execu
   return basis;
 }
 
+Matrix orthonormal_float_rows(const MatrixOf<float>& rows, const Execution& execution) {
+  constexpr double kFloatRounding = 1e-11;  // Of squares, relative to their sum.
+  const Matrix exact = rows.cast<double>();
+  return orthonormal_rows(exact, kFloatRounding * exact.squaredNorm(), execution);
+}
+
 }  // namespace
 
 EigenSearch::EigenSearch(Product product, Matrix start, Index wanted, const Execution& execution)
@@ -101,15 +107,19 @@ Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, 
 
 Matrix dominant_subspace(const MatrixOf<float>& rows, Index wanted, const Execution& execution) {
   constexpr int kPowerSteps = 2;  // Halko, Martinsson and Tropp (2011) find that one or two suffice.
-  constexpr double kFloatRounding = 1e-11;  // Of squares, relative to their sum.
   Random random(0);
   MatrixOf<float> weights = standard_normal(wanted, rows.rows(), random).cast<float>();
   for (int step = 0;; ++step) {
-    const Matrix spanned = multiply(weights, rows, execution).cast<double>();
-    const Matrix basis = orthonormal_rows(spanned, kFloatRounding * spanned.squaredNorm(), execution);
+    const Matrix basis = orthonormal_float_rows(multiply(weights, rows, execution), execution);
     if (step == kPowerSteps) return basis.transpose();
     weights = multiply(MatrixOf<float>(basis.cast<float>()), rows.transpose(), execution);
   }
+}
+
+Matrix dominant_eigenspace(const MatrixOf<float>& symmetric, Index wanted, const Execution& execution) {
+  const MatrixOf<float> start = orthonormal_float_rows(symmetric.topRows(wanted), execution).cast<float>();
+  if (start.rows() == 0) return Matrix::Zero(symmetric.rows(), 0);
+  return orthonormal_float_rows(multiply(start, symmetric, execution), execution).transpose();
 }
 
 }  // namespace lingauss

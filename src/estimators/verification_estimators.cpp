@@ -34,6 +34,18 @@ void list_choices(OptionList& option, VerifierOptions& options) {
       "measures that length as Kaldi's scorer does.");
 }
 
+/// Those of them that are given only by name.
+void list_nonlinear_choices(OptionList& option, VerifierOptions& options) {
+  constexpr std::nullopt_t kTuned = std::nullopt;
+  option.choice(
+      "warp", options.rank_warp, {{"auto", kTuned}, {kNone, false}, {"rank", true}},
+      "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so "
+      "where that wins clearly, unless the axes, the scaling or a format is given.");
+  option.number("kernel_features", options.kernel_features, {0, kMostKernelFeatures, true},
+                {{"auto", kTuned}},
+                "How many features of a Gaussian kernel to append at most. `'auto'` is as for the warp.");
+}
+
 void list_verifier(OptionList& option, VerifierOptions& options) {
   list_choices(option, options);
   option.flag("calibrate", options.calibrate, "Map the scores through a line fitted to held-out trials.");
@@ -42,6 +54,7 @@ void list_verifier(OptionList& option, VerifierOptions& options) {
       {{kNone, Compatibility::none}, {"kaldi", Compatibility::kaldi}, {"pyannote", Compatibility::pyannote}},
       "Choose only among what that format can express, so that an export succeeds.");
   option.end_positional();
+  list_nonlinear_choices(option, options);
   option.seed(options.seed, "Deals the identities into folds.");
   option.number("tol", options.tolerance, real_from(0), {},
                 "The final fit's EM stops when a step gains less than this, in nats for each training cell.");
@@ -92,9 +105,12 @@ OptionValues chosen_options(const Choices& choices) {
                         .within_shrinkage = choices.within_shrinkage,
                         .between_shrinkage = choices.between_shrinkage,
                         .between_target = choices.between_target,
-                        .rescaling = choices.rescaling};
+                        .rescaling = choices.rescaling,
+                        .rank_warp = choices.rank_warp,
+                        .kernel_features = choices.kernel_features};
   OptionList option({});
   list_choices(option, fixed);
+  list_nonlinear_choices(option, fixed);
   OptionValues values;
   for (Option& listed : std::move(option).finish("Verifier"))
     values[listed.name] = std::move(listed.default_value);

@@ -1,5 +1,6 @@
 #include "identity/set_statistics.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -15,10 +16,17 @@ std::string_view bytes_of(const Matrix& matrix) {
   return {reinterpret_cast<const char*>(matrix.data()), matrix.size() * sizeof(double)};
 }
 
+std::shared_ptr<const Vector> axes_of(const Matrix& rows) {
+  const auto is_axis = [](const auto& row) { return row.maxCoeff() == 1 && row.cwiseAbs().sum() == 1; };
+  if (rows.size() == 0 || !std::all_of(rows.rowwise().begin(), rows.rowwise().end(), is_axis)) return nullptr;
+  return std::make_shared<const Vector>(rows.colwise().sum());
+}
+
 }  // namespace
 
 LostDirections::LostDirections(Matrix rows)
     : rows_(std::make_shared<const Matrix>(std::move(rows))),
+      axes_(axes_of(*rows_)),
       hash_(std::hash<std::string_view>()(bytes_of(*rows_))) {}
 
 std::strong_ordering LostDirections::operator<=>(const LostDirections& other) const {
@@ -98,27 +106,36 @@ double SetStatistics::evidence(const Vector& psi) const {
 
 double EvidenceSolver::solve(const Information& information, const Information& other, const Vector& sum) {
   parts_.clear();
+  Vector lost_counts;
+  const auto add_part = [&](const LostDirections& directions, double weight) {
+    if (!directions.axes()) return parts_.push_back({&directions.rows(), weight});
+    if (lost_counts.size() == 0) lost_counts.setZero(width());
+    lost_counts += weight * *directions.axes();
+  };
   for (const auto& [directions, weight] : information.lost) {
     const auto same = other.lost.find(directions);
-    parts_.push_back({&directions.rows(), weight + (same == other.lost.end() ? 0 : same->second)});
+    add_part(directions, weight + (same == other.lost.end() ? 0 : same->second));
   }
   for (const auto& [directions, weight] : other.lost) {
-    if (!information.lost.contains(directions)) parts_.push_back({&directions.rows(), weight});
+    if (!information.lost.contains(directions)) add_part(directions, weight);
   }
-  return solve_parts(information.count + other.count, sum);
+  return solve_parts(information.count + other.count, lost_counts, sum);
 }
 
 double EvidenceSolver::solve(double count, const Matrix& lost, const Vector& sum) {
   parts_.assign(lost.rows() > 0 ? 1 : 0, {&lost, 1});
-  return solve_parts(count, sum);
+  return solve_parts(count, {}, sum);
 }
 
-double EvidenceSolver::solve_parts(double count, const Vector& sum) {
-  if (count != count_) {
-    variances_ = psi_.array() / (1 + count * psi_.array());
+double EvidenceSolver::solve_parts(double count, const Vector& lost_counts, const Vector& sum) {
+  if (count != count_ || !std::ranges::equal(lost_counts, lost_counts_)) {
+    Vector growth = count * psi_;
+    if (lost_counts.size() > 0) growth = (count - lost_counts.array()).max(0.0) * psi_.array();
+    variances_ = psi_.array() / (1 + growth.array());
     deviations_ = variances_.cwiseSqrt();
-    log_growth_ = log_growth(psi_, count);
+    log_growth_ = log_growth(growth, 1);
     count_ = count;
+    lost_counts_ = lost_counts;
   }
   Index rows = 0;
   for (const Part& part : parts_) rows += part.rows->rows();
@@ -145,7 +162,7 @@ Matrix EvidenceSolver::whitened_lost() const {
     whitened.middleRows(filled, lost->rows()) = std::sqrt(weight) * *lost;
     filled += lost->rows();
   }
-  solve_lower(lower, whitened);
+  if (filled > 0) solve_lower(lower, whitened);
   return whitened;
 }
 

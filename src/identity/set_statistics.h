@@ -26,12 +26,15 @@ class LostDirections {
   explicit LostDirections(Matrix rows);
 
   [[nodiscard]] const Matrix& rows() const { return *rows_; }
+  /// Where each row is one of the model's own axes, the diagonal of Q'Q. Otherwise null.
+  [[nodiscard]] const Vector* axes() const { return axes_.get(); }
 
   std::strong_ordering operator<=>(const LostDirections& other) const;
   bool operator==(const LostDirections& other) const { return std::is_eq(*this <=> other); }
 
  private:
   std::shared_ptr<const Matrix> rows_;
+  std::shared_ptr<const Vector> axes_;
   std::size_t hash_;
 };
 
@@ -81,6 +84,8 @@ struct SetStatistics {
 /// low-rank correction:
 ///
 ///   C = sqrt(c) (I - A'A)^-1 sqrt(c),    log|I + diag(psi) P| = sum log(1 + n psi) + log|I - A A'|.
+///
+/// A part of Q that is made of axes only lowers n in those directions, which costs no correction.
 class EvidenceSolver {
  public:
   explicit EvidenceSolver(Vector psi) : psi_(std::move(psi)) {}
@@ -107,13 +112,14 @@ class EvidenceSolver {
     double weight;
   };
 
-  double solve_parts(double count, const Vector& sum);
+  double solve_parts(double count, const Vector& lost_counts, const Vector& sum);
 
   Vector psi_;
   std::vector<Part> parts_;
   UnitDowndate downdate_;
-  /// The n to which the three below belong.
+  /// The n to which the three below belong, and what parts made of axes take from it, if there are any.
   double count_ = -1;
+  Vector lost_counts_;
   Vector variances_;
   Vector deviations_;
   double log_growth_ = 0;

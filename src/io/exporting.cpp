@@ -30,6 +30,14 @@ void refuse_export(std::string_view format, std::string_view stage) {
        ". Fit a verifier with `compatible_with='", format, "'`");
 }
 
+void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier) {
+  for (const Stage& stage : verifier.chain().stages) {
+    if (std::holds_alternative<RankWarp>(stage)) refuse_export(format, "its rank warp (warp)");
+    if (std::holds_alternative<KernelFeatures>(stage))
+      refuse_export(format, "its kernel features (kernel_features)");
+  }
+}
+
 void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& notes) {
   if (!chain.curve.straight()) {
     notes.emplace_back(

@@ -22,6 +22,9 @@ SquareModel square_model(const JointBayesian& model);
 
 [[noreturn]] void refuse_export(std::string_view format, std::string_view stage);
 
+/// Refuses the stages that neither format has.
+void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier);
+
 /// Adds the sentences on a calibration and a session correlation, which the format has no place for.
 void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& notes);
 

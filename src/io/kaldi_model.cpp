@@ -120,6 +120,7 @@ Verifier import_kaldi(const KaldiImport& files) {
 std::vector<std::string> export_kaldi(const Verifier& verifier, const std::filesystem::path& directory) {
   require_plain_path(directory);
   const Verifier::Chain& chain = verifier.chain();
+  refuse_nonlinear_stages("kaldi", verifier);
   const KaldiStages stages(chain.stages);
   const std::string flags = scoring_flags(verifier);
   SquareModel model = square_model(chain.model);

@@ -84,6 +84,7 @@ Verifier import_pyannote(const PyannoteArrays& arrays, bool unit_length) {
 
 PyannoteExport export_pyannote(const Verifier& verifier) {
   const Verifier::Chain& chain = verifier.chain();
+  refuse_nonlinear_stages("pyannote", verifier);
   const auto stage = [&](std::size_t i) { return i < chain.stages.size() ? &chain.stages[i] : nullptr; };
   const auto* scaling = std::get_if<ColumnScaling>(stage(0));
   const auto* first_length = std::get_if<LengthScaling>(stage(1));

@@ -103,26 +103,6 @@ void get_validation(const FieldReader& field, Verifier::Chain& chain) {
   }
 }
 
-/// `Step` or `const Step`.
-template <class T, class Step>
-concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Step>;
-
-void stage_fields(const auto& field, const std::string& name, MaybeConst<ColumnScaling> auto& step) {
-  field(name + ".centre", step.centre);
-  field(name + ".scale", step.scale);
-  field(name + ".soften", step.soften);
-}
-
-void stage_fields(const auto& field, const std::string& name, MaybeConst<AffineMap> auto& step) {
-  field(name + ".linear", step.linear);
-  field(name + ".offset", step.offset);
-}
-
-void stage_fields(const auto& field, const std::string& name, MaybeConst<LengthScaling> auto& step) {
-  field(name + ".length", step.length);
-  field(name + ".column_energy", step.column_energy);
-}
-
 void selection_fields(const auto& field, auto& selection) {
   field("selection.components", selection.choices.components);
   field("selection.standardization", selection.choices.standardization);
@@ -139,11 +119,19 @@ void selection_fields(const auto& field, auto& selection) {
   field("selection.cosine_eer", selection.cosine_eer);
 }
 
+/// Older files lack these.
+void nonlinear_selection_fields(const auto& field, auto& selection) {
+  field("selection.rank_warp", selection.choices.rank_warp);
+  field("selection.kernel_features", selection.choices.kernel_features);
+}
+
 std::string stage_name(std::size_t number) { return "stage." + std::to_string(number); }
 
-template <class... Steps>
-std::array<Stage, sizeof...(Steps)> blank_stages(std::type_identity<std::variant<Steps...>> /*stage*/) {
-  return {Steps()...};
+/// `Field` is a writer or a reader.
+template <class Field>
+void visit_stage_fields(const Field& field, std::size_t number, auto& stage) {
+  const auto member = [&](const char* name, auto& value) { field(stage_name(number) + "." + name, value); };
+  std::visit([&](auto& step) { stage_fields(member, step); }, stage);
 }
 
 void put_joint_bayesian(const FieldWriter& field, const JointBayesian& model) {
@@ -163,7 +151,10 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
   chain_fields(field, chain);
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
     field.file.put_text(stage_name(i), std::string(kStageNames[chain.stages[i].index()]));
-    std::visit([&](const auto& step) { stage_fields(field, stage_name(i), step); }, chain.stages[i]);
+    visit_stage_fields(field, i, chain.stages[i]);
+    if (std::holds_alternative<RankWarp>(chain.stages[i]) ||
+        std::holds_alternative<KernelFeatures>(chain.stages[i]))
+      field.file.require_version(2);
   }
 }
 
@@ -171,10 +162,9 @@ Verifier get_verifier(const FieldReader& field) {
   Verifier::Chain chain{{}, get_joint_bayesian(field)};
   get_validation(field, chain);
   chain_fields(field, chain);
-  const auto blanks = blank_stages(std::type_identity<Stage>());
   for (std::size_t i = 0; field.file.has(stage_name(i)); ++i) {
-    Stage& stage = chain.stages.emplace_back(blanks[field.position(stage_name(i), kStageNames)]);
-    std::visit([&](auto& step) { stage_fields(field, stage_name(i), step); }, stage);
+    Stage& stage = chain.stages.emplace_back(empty_stage(field.position(stage_name(i), kStageNames)));
+    visit_stage_fields(field, i, stage);
   }
   return Verifier(std::move(chain));
 }
@@ -187,12 +177,16 @@ std::vector<ModelKind> verification_kinds() {
 }
 
 void put_selection(const FieldWriter& field, const std::optional<Selection>& selection) {
-  if (selection) selection_fields(field, *selection);
+  if (!selection) return;
+  selection_fields(field, *selection);
+  if (selection->choices.rank_warp || selection->choices.kernel_features > 0)
+    nonlinear_selection_fields(field, *selection);
 }
 
 std::optional<Selection> get_selection(const FieldReader& field) {
   std::optional<Selection> selection;
   if (field.file.has("selection.components")) selection_fields(field, selection.emplace());
+  if (selection && field.file.has("selection.kernel_features")) nonlinear_selection_fields(field, *selection);
   return selection;
 }
 

@@ -176,7 +176,7 @@ JointBayesian Candidates::model(const Choices& choices, const Execution& executi
     add_uniform_directions(form, orthogonal_complement(axes).leftCols(base.unseen), shrunk.unseen_within,
                            shrunk.unseen_between);
   }
-  return to_model(std::move(form), Vector::Constant(preprocessing_.columns(), residual_deviation(base)));
+  return to_model(std::move(form), Vector::Constant(preprocessing_.columns, residual_deviation(base)));
 }
 
 bool Candidates::identities_seem_alike(const Execution& execution) const {
@@ -192,7 +192,7 @@ double Candidates::residual_deviation(const UnshrunkFit& fit) const {
   // Directions that are left out because they are still, such as a column's copy, are all but exact.
   constexpr double kExactVariance = 1e-8;
   const Index size = fit.axes.cols();
-  const Index columns = preprocessing_.columns();
+  const Index columns = preprocessing_.columns;
   const double samples = moments_.between.samples();
   const bool are_unseen = static_cast<double>(size) >= samples - 1;
   if (are_unseen) return std::sqrt(variances_.sum() / static_cast<double>(columns));

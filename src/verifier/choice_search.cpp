@@ -1,5 +1,6 @@
 #include "verifier/choice_search.h"
 
+#include <cmath>
 #include <map>
 
 #include "compute/checks.h"
@@ -100,7 +101,18 @@ VerifierOptions checked_options(VerifierOptions options) {
   if (!(options.tolerance >= 0) || options.max_iterations < 1) {
     fail("the tolerance cannot be negative, and at least 1 iteration must be allowed");
   }
-  if (options.compatible_with == Compatibility::none) return options;
+  const Index features = options.kernel_features.value_or(0);
+  if (features < 0 || features > kMostKernelFeatures)
+    fail("there cannot be ", features, " kernel features; the most is ", kMostKernelFeatures);
+  // Whoever fixes a part of the linear chain expects a linear chain.
+  const bool is_for_export = options.compatible_with != Compatibility::none;
+  if (is_for_export || options.components || options.standardization || options.length_norm) {
+    require_choice(options.rank_warp, false, !is_for_export || options.rank_warp == false, "warp");
+    require_choice(options.kernel_features, Index{0}, !is_for_export || features == 0, "kernel_features");
+  }
+  // The warp undoes any other scaling.
+  if (options.rank_warp == true && !options.standardization) options.standardization = Standardization::scale;
+  if (!is_for_export) return options;
   const bool is_kaldi = options.compatible_with == Compatibility::kaldi;
   // Kaldi's rescaling counts every direction, so it cannot follow a reduction.
   const bool kaldis_own = is_kaldi && options.rescaling == Rescaling::kaldi && !options.components;
@@ -128,20 +140,34 @@ Choices cautious_choices(const VerifierOptions& options) {
           options.within_shrinkage.value_or(kWithinShrinkage),
           options.between_shrinkage.value_or(kBetweenShrinkage),
           options.between_target.value_or(BetweenTarget::identity),
-          options.rescaling.value_or(Rescaling::none)};
+          options.rescaling.value_or(Rescaling::none),
+          options.rank_warp.value_or(false)};
+}
+
+std::vector<Rescaling> open_rescalings(const VerifierOptions& options) {
+  if (options.rescaling) return {*options.rescaling};
+  return {Rescaling::none, Rescaling::weighted, Rescaling::kaldi};
+}
+
+bool wins_clearly(std::span<const TrialScores> challenger, std::span<const TrialScores> holder) {
+  constexpr double kClearGain = 0.015;  // Less is not worth a slower model that cannot be exported.
+  constexpr double kStandardErrors = 1.5;
+  if (!(binned_min_cllr(challenger) < (1 - kClearGain) * binned_min_cllr(holder))) return false;
+  Eigen::ArrayXd gains(holder.size());
+  for (Index fold = 0; fold < gains.size(); ++fold)
+    gains[fold] = binned_min_cllr(holder.subspan(fold, 1)) - binned_min_cllr(challenger.subspan(fold, 1));
+  const auto folds = static_cast<double>(gains.size());
+  return gains.mean() > kStandardErrors * std::sqrt((gains - gains.mean()).square().mean() / (folds - 1));
 }
 
 Choices search_choices(Choices start, const VerifierOptions& options, Index width, bool is_wide,
                        const HeldOutLoss& loss) {
   std::vector<Standardization> standardizations{Standardization::none, Standardization::scale};
   if (options.compatible_with == Compatibility::none) standardizations.push_back(Standardization::soften);
-  const std::vector<Rescaling> rescalings =
-      options.rescaling ? std::vector{*options.rescaling}
-                        : std::vector{Rescaling::none, Rescaling::weighted, Rescaling::kaldi};
 
   const std::vector<Index> components = component_grid(width);
   if (is_wide && !options.components && width > kCheapWidth) start.components = components.end()[-3];
-  CoordinateSearch search(start, rescalings, loss);
+  CoordinateSearch search(start, open_rescalings(options), loss);
   for (int round = 0; round < kMostRounds; ++round) {
     const Choices before = search.best();
     for (const Standardization standardization : standardizations) {

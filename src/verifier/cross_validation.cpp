@@ -6,15 +6,13 @@
 namespace lingauss {
 namespace {
 
-// A few expanded steps rank the candidates as converged ones would.
-const JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 2};
-
 /// A trial with gaps costs their square, so only some are scored.
 HeldOutTrials affordable_trials(const HeldOutTrials& all, const Matrix& rows) {
   constexpr double kMostWork = 1e8;      // Multiply-adds, for the targets of a fold.
   constexpr double kLeastTargets = 300;  // They still fix a line.
   const double gaps =
       2.0 * static_cast<double>(rows.array().isNaN().count()) / static_cast<double>(rows.rows());
+  if (gaps == 0) return all;
   const double targets =
       std::max(kLeastTargets, kMostWork / (gaps * gaps * static_cast<double>(rows.cols())));
   const double step = std::max(1.0, static_cast<double>(all.targets) / targets);
@@ -42,46 +40,62 @@ Candidates& CrossValidation::candidates(Index fold) {
   return made ? *made : made.emplace(pooled_moments(parts_, fold), preprocessing_, kFoldEm, kSerial);
 }
 
-std::vector<Vector> CrossValidation::pair_scores(Index fold, const Choices& choices,
-                                                 std::span<const Rescaling> rescalings, Precision precision) {
+PairTerms CrossValidation::pair_terms(Index fold, const Choices& choices, Precision precision,
+                                      double between_weight) {
   FoldFit& own = fits_[fold];
   const HeldOutTrials& held_out = folds_.held_out[fold];
   if (own.held_out.size() == 0) own.held_out = preprocessing_.apply(Matrix(rows_(held_out.rows, Eigen::all)));
   const UnshrunkFit& fit = candidates(fold).fit(choices.components, kSerial);
   PairScorer& scorer = own.scorers.try_emplace(&fit, fit, own.held_out).first->second;
-  return scorer.scores(choices, rescalings, held_out.trials, precision);
+  return scorer.terms(choices, held_out.trials, precision, between_weight);
+}
+
+Index CrossValidation::early_folds() const {
+  // With narrow rows a fold costs so little that every candidate sees them all.
+  constexpr Index kEarlyFolds = 2;
+  constexpr Index kLeastRacedColumns = 100;
+  return preprocessing_.columns < kLeastRacedColumns ? folds_.size() : std::min(kEarlyFolds, folds_.size());
+}
+
+std::vector<TrialScores> CrossValidation::trial_scores(const Choices& choices, Index folds,
+                                                       const Execution& execution) {
+  std::vector<TrialScores> scores(folds);
+  parallel_for(execution, folds, [&](Index fold, int) {
+    const HeldOutTrials& held_out = folds_.held_out[fold];
+    scores[fold] = {pair_terms(fold, choices, Precision::float32).scores(choices.rescaling, held_out.trials),
+                    held_out.targets};
+  });
+  return scores;
 }
 
 HeldOutLosses CrossValidation::losses(const Choices& choices, std::span<const Rescaling> rescalings,
                                       double bar, const Execution& execution) {
-  // With narrow rows a fold costs so little that every candidate sees them all.
-  constexpr Index kEarlyFolds = 2;
-  constexpr Index kLeastRacedColumns = 100;
   std::vector scores(rescalings.size(), std::vector<TrialScores>(folds_.size()));
   const auto losses_with = [&](Index first, Index end) {
     parallel_for(execution, end - first, [&](Index task, int) {
       const Index fold = first + task;
-      std::vector<Vector> own = pair_scores(fold, choices, rescalings, Precision::float32);
-      for (std::size_t r = 0; r < own.size(); ++r)
-        scores[r][fold] = {std::move(own[r]), folds_.held_out[fold].targets};
+      const HeldOutTrials& held_out = folds_.held_out[fold];
+      const PairTerms terms = pair_terms(fold, choices, Precision::float32);
+      for (std::size_t r = 0; r < rescalings.size(); ++r)
+        scores[r][fold] = {terms.scores(rescalings[r], held_out.trials), held_out.targets};
     });
     std::vector<double> losses;
     losses.reserve(scores.size());
     for (const auto& by_fold : scores) losses.push_back(binned_min_cllr(std::span(by_fold).first(end)));
     return losses;
   };
-  if (folds_.size() <= kEarlyFolds || preprocessing_.columns() < kLeastRacedColumns) {
-    return {.losses = losses_with(0, folds_.size())};
-  }
-  const double early = std::ranges::min(losses_with(0, kEarlyFolds));
-  return {early, early > bar ? std::vector<double>() : losses_with(kEarlyFolds, folds_.size())};
+  if (early_folds() == folds_.size()) return {.losses = losses_with(0, folds_.size())};
+  const double early = std::ranges::min(losses_with(0, early_folds()));
+  return {early, early > bar ? std::vector<double>() : losses_with(early_folds(), folds_.size())};
 }
 
-HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, const TuningSample& sample) {
+HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, const TuningSample& sample,
+                                           const Extension& extend) {
   const HeldOutTrials& held_out = folds_.held_out[fold];
-  HeldOutFold result{.verifier = Verifier({.stages = preprocessing_.stages,
-                                           .model = candidates(fold).model(choices, kSerial),
-                                           .rescaling = choices.rescaling}),
+  Verifier::Chain chain{.stages = preprocessing_.stages,
+                        .model = candidates(fold).model(choices, kSerial),
+                        .rescaling = choices.rescaling};
+  HeldOutFold result{.verifier = Verifier(extend ? extend(std::move(chain), fold) : std::move(chain)),
                      .rows = sample.rows(held_out.rows, Eigen::all),
                      .trials = held_out.trials,
                      .targets = held_out.targets};
@@ -91,14 +105,15 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, c
   }
   try {
     result.transformed = result.verifier.transform(result.rows, kSerial);
-    if (preprocessing_.keeps_every_direction() && any_not_finite(result.rows.data(), result.rows.size())) {
+    if (extend ||
+        (preprocessing_.keeps_every_direction() && any_not_finite(result.rows.data(), result.rows.size()))) {
       HeldOutTrials some = affordable_trials(held_out, result.rows);
       const Sets sets(result.verifier, result.rows, {}, kSerial);
       result.scores = score_trials(sets, sets, some.trials, kSerial);
       result.trials = std::move(some.trials);
       result.targets = some.targets;
     } else {
-      result.scores = pair_scores(fold, choices, {&choices.rescaling, 1}, Precision::float64)[0];
+      result.scores = pair_terms(fold, choices, Precision::float64).scores(choices.rescaling, result.trials);
     }
   } catch (const InvalidRow& error) {
     throw SingularCovariance("a held-out row " + error.problem());
@@ -108,10 +123,11 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, c
 }
 
 std::vector<HeldOutFold> CrossValidation::held_out_folds(const Choices& choices, const TuningSample& sample,
+                                                         const Extension& extend,
                                                          const Execution& execution) {
   std::vector<std::optional<HeldOutFold>> made(folds_.size());
   parallel_for(execution, folds_.size(),
-               [&](Index fold, int) { made[fold] = held_out_fold(fold, choices, sample); });
+               [&](Index fold, int) { made[fold] = held_out_fold(fold, choices, sample, extend); });
   std::vector<HeldOutFold> result;
   result.reserve(made.size());
   for (std::optional<HeldOutFold>& fold : made) result.push_back(std::move(fold).value());

@@ -10,6 +10,9 @@
 
 namespace lingauss {
 
+/// A few expanded steps rank the candidates as converged ones would.
+inline constexpr JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 2};
+
 /// Scores choices on held-out identities, after one preprocessing.
 class CrossValidation {
  public:
@@ -24,13 +27,21 @@ class CrossValidation {
   HeldOutLosses losses(const Choices& choices, std::span<const Rescaling> rescalings, double bar,
                        const Execution& execution);
 
-  /// Throws `SingularCovariance` where a fold cannot be fitted or scored.
+  /// How many folds a candidate sees before it may be dropped.
+  [[nodiscard]] Index early_folds() const;
+  PairTerms pair_terms(Index fold, const Choices& choices, Precision precision, double between_weight = 1);
+  /// Of the first `folds`.
+  std::vector<TrialScores> trial_scores(const Choices& choices, Index folds, const Execution& execution);
+
+  /// Adds to a fold's chain what was fitted apart from it.
+  using Extension = std::function<Verifier::Chain(Verifier::Chain, Index fold)>;
+  /// `extend` may be empty. Throws `SingularCovariance` where a fold cannot be fitted or scored.
   std::vector<HeldOutFold> held_out_folds(const Choices& choices, const TuningSample& sample,
-                                          const Execution& execution);
+                                          const Extension& extend, const Execution& execution);
 
   [[nodiscard]] const Preprocessing& preprocessing() const { return preprocessing_; }
-  /// Of every identity.
-  [[nodiscard]] Moments moments() const { return pooled_moments(parts_); }
+  /// Of every identity, or of those outside one fold.
+  [[nodiscard]] Moments moments(Index left_out = -1) const { return pooled_moments(parts_, left_out); }
 
  private:
   struct FoldFit {
@@ -39,9 +50,8 @@ class CrossValidation {
     std::map<const UnshrunkFit*, PairScorer> scorers;
   };
   Candidates& candidates(Index fold);
-  HeldOutFold held_out_fold(Index fold, const Choices& choices, const TuningSample& sample);
-  std::vector<Vector> pair_scores(Index fold, const Choices& choices, std::span<const Rescaling> rescalings,
-                                  Precision precision);
+  HeldOutFold held_out_fold(Index fold, const Choices& choices, const TuningSample& sample,
+                            const Extension& extend);
 
   Preprocessing preprocessing_;
   std::vector<Moments> parts_;

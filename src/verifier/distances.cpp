@@ -8,6 +8,8 @@
 #include "compute/products.h"
 #include "identity/gap_patterns.h"
 #include "identity/gaps.h"
+#include "verifier/independent_models.h"
+#include "verifier/kernel_features.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -38,6 +40,22 @@ void measure_staged(const JointBayesian& model, const Vector& psi, const Matrix&
       kSerial);
 }
 
+/// The same, where a row without kernel features is measured by the model of its own columns, which is
+/// quicker.
+void measure_rows(const Verifier::Chain& chain, const Vector& psi, Matrix staged, Distance* distances) {
+  const std::vector<Index> lacking = rows_without_features(chain.stages, staged);
+  std::vector<Distance> own(lacking.size());
+  if (!lacking.empty()) {
+    const LeadingModel leading =
+        leading_model(chain.model, last_kernel_features(chain.stages)->centre.size());
+    measure_staged(leading.model, psi(leading.directions),
+                   staged.leftCols(leading.model.columns())(lacking, Eigen::all), own.data());
+    for (const Index i : lacking) staged.row(i).setZero();
+  }
+  measure_staged(chain.model, psi, staged, distances);
+  for (std::size_t k = 0; k < own.size(); ++k) distances[lacking[k]] = own[k];
+}
+
 /// v of `DistanceDistribution`. The approximation fails where the freedom is under about a half.
 double root_variance(const Distance& distance) { return 2 / (9 * std::max(distance.freedom, 0.5)); }
 
@@ -64,8 +82,8 @@ std::vector<Distance> row_distances(const Verifier& verifier, Rows rows, const E
   const JointBayesian& model = verifier.model();
   std::vector<Distance> distances(rows.rows());
   for_each_tile(execution, rows.rows(), kDistancesInTask, [&](Index first, Index count, int worker) {
-    measure_staged(model, model.parameters().between_variances,
-                   staged_rows(verifier.chain().stages, rows.slice(first, count), first), &distances[first]);
+    measure_rows(verifier.chain(), model.parameters().between_variances,
+                 staged_rows(verifier.chain().stages, rows.slice(first, count), first), &distances[first]);
     if (worker == 0) poll(execution, {"Measuring rows", first + count, rows.rows()});
   });
   return distances;
@@ -84,7 +102,8 @@ std::vector<Distance> pair_distances(const Verifier& verifier, const Matrix& row
       differences.row(i) =
           (staged.row(a) - staged.row(b)) / std::numbers::sqrt2 + model.parameters().mean.transpose();
     }
-    measure_staged(model, Vector::Zero(model.directions()), differences, &distances[first]);
+    measure_rows(verifier.chain(), Vector::Zero(model.directions()), std::move(differences),
+                 &distances[first]);
   });
   return distances;
 }

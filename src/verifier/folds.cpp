@@ -93,11 +93,6 @@ HeldOutTrials draw_trials(const std::vector<Members>& identities,
   return result;
 }
 
-Moments complete_moments(const IdentityStatistics& statistics, Index width, const Execution& execution) {
-  if (statistics.columns() == 0) return {Matrix::Zero(width, width), {Matrix(0, width), {}, {}}};
-  return {statistics.scatter().dense(execution), group_means(statistics, Vector::Zero(width), execution)};
-}
-
 /// From the model's own coordinates back to those of its columns.
 Moments expected_moments(const IdentityStatistics& statistics, const JointBayesian& model,
                          const Execution& execution) {
@@ -155,18 +150,28 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed, std::span<const
   return folds;
 }
 
+std::optional<Index> Folds::fold_of(Index label) const {
+  const auto found = std::ranges::lower_bound(labels, label);
+  if (found == labels.end() || *found != label) return std::nullopt;
+  return fold_of_label[found - labels.begin()];
+}
+
+Moments complete_moments(const IdentityStatistics& statistics, Index width, const Execution& execution) {
+  if (statistics.columns() == 0) return {Matrix::Zero(width, width), {Matrix(0, width), {}, {}}};
+  return {statistics.scatter().dense(execution), group_means(statistics, Vector::Zero(width), execution)};
+}
+
 FoldPass::FoldPass(RowFilter filter, Preprocessing preprocessing, const Folds& folds)
     : filter_(std::move(filter)),
       preprocessing_(std::move(preprocessing)),
-      labels_(folds.labels),
-      fold_of_label_(folds.fold_of_label),
+      folds_{folds.labels, folds.fold_of_label},
       parts_(folds.size() + 1) {}
 
 void FoldPass::add(const Block& block, const Execution& execution) {
   // A chunk's preprocessed rows stay in the last-level cache, and are enough to repay their sums' upkeep.
   constexpr Index kCellsInChunk = Index{2} << 20;
   constexpr Index kLeastRowsInChunk = 4096;
-  require_same_shape(block, preprocessing_.columns());
+  require_same_shape(block, preprocessing_.columns);
   const Index chunk = std::max(kLeastRowsInChunk, kCellsInChunk / preprocessing_.width());
   for (Index first = 0; first < block.rows.rows(); first += chunk) {
     const Index count = std::min(chunk, block.rows.rows() - first);
@@ -180,12 +185,10 @@ std::vector<Index> FoldPass::parts_of(const Block& block, const Execution& execu
   std::vector<Index> parts(block.rows.rows());
   for_each_tile(execution, block.rows.rows(), kRowsInTile, [&](Index first, Index count, int) {
     for (Index i = first; i < first + count; ++i) {
-      const auto found = std::ranges::lower_bound(labels_, block.labels[i]);
-      const bool is_dealt = found != labels_.end() && *found == block.labels[i];
-      parts[i] = !filter_.thinning.takes(block, i)            ? kThinnedOut
-                 : filter_.outliers.is_outlier(block.rows, i) ? kOutlier
-                 : is_dealt                                   ? fold_of_label_[found - labels_.begin()]
-                                                              : std::ssize(parts_) - 1;
+      parts[i] = !filter_.thinning.takes(block, i) ? kThinnedOut
+                 : filter_.outliers.is_outlier(block.rows, i)
+                     ? kOutlier
+                     : folds_.fold_of(block.labels[i]).value_or(std::ssize(parts_) - 1);
     }
   });
   return parts;

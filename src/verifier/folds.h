@@ -23,6 +23,7 @@ struct Folds {
   std::vector<HeldOutTrials> held_out;
 
   [[nodiscard]] Index size() const { return std::ssize(held_out); }
+  [[nodiscard]] std::optional<Index> fold_of(Index label) const;
 };
 
 /// With the `sessions` of the data set's rows, targets are pairs from different sessions, if each fold has
@@ -41,7 +42,7 @@ class FoldPass : public Pass {
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
   void exchange(Wire& wire) override {
-    wire(filter_, preprocessing_, labels_, fold_of_label_, parts_, outliers_);
+    wire(filter_, preprocessing_, folds_.labels, folds_.fold_of_label, parts_, outliers_);
   }
 
   /// How many rows were left out as such.
@@ -61,11 +62,14 @@ class FoldPass : public Pass {
 
   RowFilter filter_;
   Preprocessing preprocessing_;
-  std::vector<Index> labels_;
-  std::vector<Index> fold_of_label_;
+  /// Without their trials.
+  Folds folds_;
   std::vector<IdentityStatistics> parts_;
   Index outliers_ = 0;
 };
+
+/// Of the complete rows, which have `width` columns if there are any.
+Moments complete_moments(const IdentityStatistics& statistics, Index width, const Execution& execution);
 
 /// The parts' moments together, less those of the part `left_out`, if there is one.
 Moments pooled_moments(const std::vector<Moments>& parts, Index left_out = -1);

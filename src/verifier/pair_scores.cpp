@@ -67,8 +67,7 @@ class InverseCovariance {
 };
 
 template <class T>
-std::vector<Vector> score_rows(const ShrunkModel& model, const MatrixOf<T>& rows,
-                               std::span<const Rescaling> rescalings, std::span<const Trial> trials) {
+PairTerms terms_of_rows(const ShrunkModel& model, const MatrixOf<T>& rows, std::span<const Trial> trials) {
   using Row = Eigen::RowVector<T, Eigen::Dynamic>;
   const InverseCovariance total(model, 1);
   const InverseCovariance of_sum(model, 2);
@@ -88,7 +87,6 @@ std::vector<Vector> score_rows(const ShrunkModel& model, const MatrixOf<T>& rows
     own[i] = length[i] / 2 - (by_sum + plain_length[i]) / 4;
     crossing.row(i) = (rows.row(i).cwiseProduct(precisions) - crossing.row(i)) / 2;
   }
-  const Vector cross = trial_products(crossing, rows, trials);
 
   const auto size = static_cast<double>(rows.cols());
   const auto unseen = static_cast<double>(model.fit.unseen);
@@ -98,23 +96,8 @@ std::vector<Vector> score_rows(const ShrunkModel& model, const MatrixOf<T>& rows
   const double expected_weighted =
       size - total.diagonal().dot(model.within) +
       unseen * model.unseen_between / (model.unseen_between + model.unseen_within);
-  const auto factors_to = [](double expected, const Vector& lengths) {
-    return Vector((lengths.array() > 0).select((std::max(0.0, expected) / lengths.array()).sqrt(), 1.0));
-  };
-  std::vector<Vector> result;
-  for (const Rescaling rescaling : rescalings) {
-    Vector factors = Vector::Ones(rows.rows());
-    if (rescaling == Rescaling::weighted) factors = factors_to(expected_weighted, weighted_length);
-    if (rescaling == Rescaling::kaldi) factors = factors_to(size + unseen, length);
-    if (rescaling == Rescaling::simple) factors = factors_to(size + unseen, plain_length);
-    const Vector terms = factors.array().square() * own.array() + constant / 2;
-    Vector& scores = result.emplace_back(cross.size());
-    for (Index t = 0; t < scores.size(); ++t) {
-      const auto [a, b] = trials[t];
-      scores[t] = terms[a] + terms[b] + factors[a] * factors[b] * cross[t];
-    }
-  }
-  return result;
+  return {own,      weighted_length,   length,       plain_length, trial_products(crossing, rows, trials),
+          constant, expected_weighted, size + unseen};
 }
 
 }  // namespace
@@ -155,15 +138,47 @@ Vector trial_products(const MatrixOf<T>& left, const MatrixOf<T>& right, std::sp
 
 template Vector trial_products(const Matrix&, const Matrix&, std::span<const Trial>);
 
+PairTerms& PairTerms::operator+=(const PairTerms& other) {
+  own += other.own;
+  weighted_length += other.weighted_length;
+  total_length += other.total_length;
+  plain_length += other.plain_length;
+  cross += other.cross;
+  constant += other.constant;
+  expected_weighted += other.expected_weighted;
+  directions += other.directions;
+  return *this;
+}
+
+Vector PairTerms::scores(Rescaling rescaling, std::span<const Trial> trials) const {
+  const auto factors_to = [](double expected, const Vector& lengths) {
+    return Vector((lengths.array() > 0).select((std::max(0.0, expected) / lengths.array()).sqrt(), 1.0));
+  };
+  Vector factors = Vector::Ones(own.size());
+  if (rescaling == Rescaling::weighted) factors = factors_to(expected_weighted, weighted_length);
+  if (rescaling == Rescaling::kaldi) factors = factors_to(directions, total_length);
+  if (rescaling == Rescaling::simple) factors = factors_to(directions, plain_length);
+  const Vector terms = factors.array().square() * own.array() + constant / 2;
+  Vector scores(cross.size());
+  for (Index t = 0; t < scores.size(); ++t) {
+    const auto [a, b] = trials[t];
+    scores[t] = terms[a] + terms[b] + factors[a] * factors[b] * cross[t];
+  }
+  return scores;
+}
+
 Matrix PairScorer::along_axes() const {
   return multiply(Matrix(rows_.rowwise() - fit_.mean.transpose()), fit_.axes);
 }
 
-std::vector<Vector> PairScorer::scores(const Choices& choices, std::span<const Rescaling> rescalings,
-                                       std::span<const Trial> trials, Precision precision) {
+PairTerms PairScorer::terms(const Choices& choices, std::span<const Trial> trials, Precision precision,
+                            double between_weight) {
   // A score is a difference of terms as large as x'W^-1 x, each good to a few times 1e-7.
   constexpr double kLargestRoundedTerm = 3e4;
-  const ShrunkModel model(fit_, choices);
+  ShrunkModel model(fit_, choices);
+  model.between *= between_weight;
+  model.loading_weight *= between_weight;
+  model.unseen_between *= between_weight;
   if (precision == Precision::float32) {
     if (rounded_.size() == 0) {
       const Matrix rows = along_axes();
@@ -172,11 +187,11 @@ std::vector<Vector> PairScorer::scores(const Choices& choices, std::span<const R
     }
     const bool is_in_range = model.within.minCoeff() > std::sqrt(std::numeric_limits<float>::min());
     if (is_in_range && mean_squares_.cwiseQuotient(model.within).sum() < kLargestRoundedTerm) {
-      return score_rows(model, rounded_, rescalings, trials);
+      return terms_of_rows(model, rounded_, trials);
     }
   }
   if (exact_.size() == 0) exact_ = along_axes();
-  return score_rows(model, exact_, rescalings, trials);
+  return terms_of_rows(model, exact_, trials);
 }
 
 }  // namespace lingauss

@@ -9,11 +9,10 @@
 namespace lingauss {
 namespace {
 
-/// The rows after `scaling`, with zeros for gaps.
+/// The rows after `stages`, with zeros for gaps.
 template <class T>
-MatrixOf<T> scaled_rows(const Matrix& rows, const ColumnScaling& scaling, const Execution& execution) {
+MatrixOf<T> scaled_rows(const Matrix& rows, std::span<const Stage> stages, const Execution& execution) {
   constexpr Index kTile = 256;
-  const std::vector<Stage> stages{scaling};
   MatrixOf<T> scaled(rows.rows(), rows.cols());
   for_each_tile(execution, scaled.rows(), kTile, [&](Index first, Index count, int) {
     Matrix tile = staged_rows(stages, rows.middleRows(first, count), first);
@@ -43,7 +42,7 @@ ColumnScaling column_scaling(const TuningSample& sample, Standardization standar
 
 void Preprocessing::exchange(Wire& wire) {
   exchange_stages(stages, wire);
-  wire(axes, outside_variance, unseen_directions);
+  wire(columns, axes, outside_variance, unseen_directions);
 }
 
 Matrix Preprocessing::apply(Rows rows, Index first_row) const {
@@ -53,7 +52,7 @@ Matrix Preprocessing::apply(Rows rows, Index first_row) const {
   return multiply(staged, axes);
 }
 
-Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index components,
+Matrix fitting_axes(const Matrix& rows, std::span<const Stage> stages, Index components,
                     const Execution& execution) {
   constexpr Index kWideAxes = 768;  // On faces of 5,900 columns, the search keeps no more than these.
   constexpr Index kMostWideAxes = 8192;
@@ -69,17 +68,18 @@ Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index comp
                            : std::min({columns, std::max(kWideAxes, components), kMostWideAxes});
   if (std::min(rows.rows(), columns) > 2 * wanted) {
     // float32 finds the subspace well enough, and the model within it is in float64.
-    return dominant_subspace(scaled_rows<float>(rows, scaling, execution), wanted, execution);
+    return dominant_subspace(scaled_rows<float>(rows, stages, execution), wanted, execution);
   }
   Scatter scatter(columns);
-  scatter.add(scaled_rows<double>(rows, scaling, execution), execution);
+  scatter.add(scaled_rows<double>(rows, stages, execution), execution);
   const Matrix axes = scatter.spectrum(Vector::Ones(columns), kLeastEigenvalue, execution).vectors;
   return axes.leftCols(std::min(wanted, axes.cols()));
 }
 
-Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool length_norm, Matrix axes) {
+Preprocessing make_preprocessing(const Matrix& rows, std::vector<Stage> stages, bool length_norm,
+                                 Matrix axes) {
   constexpr Index kEnoughCells = 1'000'000;  // For two averages that only rows with gaps use.
-  Preprocessing result{{std::move(scaling)}, std::move(axes)};
+  Preprocessing result{rows.cols(), std::move(stages), std::move(axes)};
   const Index step = 1 + rows.size() / kEnoughCells;
   const Matrix some = rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all);
   if (length_norm) {
@@ -90,7 +90,7 @@ Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool
         LengthScaling{std::sqrt(static_cast<double>(rows.cols())),
                       scaled.colwise().squaredNorm().transpose().cwiseQuotient(counts.cwiseMax(1.0))});
   }
-  const Index outside = result.columns() - result.width();
+  const Index outside = result.columns - result.width();
   if (result.keeps_every_direction()) {
     // Rows that span fewer directions than they could show that the others are empty.
     if (result.width() >= rows.rows() - 1) result.unseen_directions = outside;

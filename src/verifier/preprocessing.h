@@ -10,7 +10,8 @@ inline constexpr Index kMostDenseColumns = 1024;
 
 /// What comes before the model: the stages, and the axes within which it is fitted.
 struct Preprocessing {
-  /// A `ColumnScaling` comes first.
+  /// Of a row, before the stages and after them.
+  Index columns = 0;
   std::vector<Stage> stages;
   /// Orthonormal columns: wide data's leading axes, or the span of rows that are fewer than the columns.
   /// Empty where the model is fitted to the columns themselves.
@@ -22,9 +23,8 @@ struct Preprocessing {
 
   /// Raw rows after the stages and the axes. Gaps stay gaps, except that the axes take them as the mean.
   [[nodiscard]] Matrix apply(Rows rows, Index first_row = 0) const;
-  [[nodiscard]] Index columns() const { return std::get<ColumnScaling>(stages.front()).centre.size(); }
-  [[nodiscard]] Index width() const { return axes.size() > 0 ? axes.cols() : columns(); }
-  [[nodiscard]] bool keeps_every_direction() const { return columns() <= kMostDenseColumns; }
+  [[nodiscard]] Index width() const { return axes.size() > 0 ? axes.cols() : columns; }
+  [[nodiscard]] bool keeps_every_direction() const { return columns <= kMostDenseColumns; }
 
   void exchange(Wire& wire);
 };
@@ -32,11 +32,14 @@ struct Preprocessing {
 /// Centres the sample's columns and scales them. One that was observed too seldom to be scaled becomes 0.
 ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization);
 
-/// `Preprocessing::axes` for the sample's rows. `components` is how many the user asked for, or 0.
-Matrix fitting_axes(const Matrix& rows, const ColumnScaling& scaling, Index components,
+/// `Preprocessing::axes` for the sample's rows after `stages`. `components` is how many the user asked for,
+/// or 0.
+Matrix fitting_axes(const Matrix& rows, std::span<const Stage> stages, Index components,
                     const Execution& execution);
 
-Preprocessing make_preprocessing(const Matrix& rows, ColumnScaling scaling, bool length_norm, Matrix axes);
+/// `stages` work on each column alone.
+Preprocessing make_preprocessing(const Matrix& rows, std::vector<Stage> stages, bool length_norm,
+                                 Matrix axes);
 
 void fill_gaps_with_zero(Matrix& rows);
 

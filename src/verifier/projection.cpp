@@ -8,6 +8,8 @@
 #include "compute/spare_rows.h"
 #include "identity/gap_patterns.h"
 #include "identity/gaps.h"
+#include "verifier/independent_models.h"
+#include "verifier/kernel_features.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -85,12 +87,14 @@ class RowProjector {
       project_complete(first, count);
       if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
     });
-    if (with_gaps_.patterns() > 0) {
-      informations_.resize(with_gaps_.patterns() + 1, {1});
-      information_of_row_.assign(rows_.rows(), with_gaps_.patterns());
+    if (const Index patterns = with_gaps_.patterns() + without_features_.patterns(); patterns > 0) {
+      informations_.resize(patterns + 1, {1});
+      information_of_row_.assign(rows_.rows(), patterns);
       with_gaps_.project(
-          model_, [&](std::span<const Index> numbers) { return stage_again(numbers); },
+          model_,
+          [&](std::span<const Index> numbers) { return stage_again(numbers, verifier_.chain().stages); },
           [&](const RowsByPattern::Batch& batch) { store_batch(batch); }, execution);
+      if (without_features_.patterns() > 0) project_without_features(execution);
     }
     return {std::move(sums_), [&](Index row) {
               Information information =
@@ -121,7 +125,7 @@ class RowProjector {
   /// Rows with gaps are put aside.
   void project_complete(Index first, Index count) {
     const Matrix staged = staged_rows(verifier_.chain().stages, rows_.slice(first, count), first);
-    const std::vector<bool> has_gaps = with_gaps_.add(staged, first);
+    const std::vector<bool> has_gaps = put_aside(staged, first);
     if (std::ranges::count(has_gaps, true) == count) return;
     MatrixOf<T> tile(count, width_);
     project_centred<T>(model_, staged, tile);
@@ -131,31 +135,87 @@ class RowProjector {
     }
   }
 
-  [[nodiscard]] Matrix stage_again(std::span<const Index> numbers) const {
+  /// Says which rows have gaps, unless none has.
+  std::vector<bool> put_aside(const Matrix& staged, Index first) {
+    const auto lack_features = staged.rightCols(1).array().isNaN().replicate(1, staged.cols());
+    if (!last_kernel_features(verifier_.chain().stages) || !lack_features.col(0).any())
+      return with_gaps_.add(staged, first);
+    std::vector<bool> has_gaps = without_features_.add(lack_features.select(staged, 0.0), first);
+    const std::vector<bool> others = with_gaps_.add(lack_features.select(0.0, staged), first);
+    for (std::size_t i = 0; i < others.size(); ++i) has_gaps[i] = has_gaps[i] || others[i];
+    return has_gaps;
+  }
+
+  [[nodiscard]] Matrix stage_again(std::span<const Index> numbers, std::span<const Stage> stages) const {
     Matrix raw = gather_rows(rows_, numbers);
     // These rows have passed the stages once, so no error needs their numbers.
-    return verifier_.chain().stages.empty() ? std::move(raw) : staged_rows(verifier_.chain().stages, raw, 0);
+    return stages.empty() ? std::move(raw) : staged_rows(stages, raw, 0);
+  }
+
+  /// A row's length is taken as its expectation given the observed cells.
+  static Matrix expected_squares(const RowsByPattern::Batch& batch, const JointBayesian& model) {
+    const auto [means, spread] =
+        complete(batch.seen, batch.pattern.lost(), model.parameters().between_variances);
+    return means.cwiseAbs2().rowwise() + spread.colwise().squaredNorm();
+  }
+
+  /// `seen` and `squares` are in all the model's directions. The latter is empty unless there is a rescaling.
+  void store_rows(std::span<const Index> rows, Index pattern, const Eigen::Ref<const Matrix>& seen,
+                  const Matrix& squares) {
+    for (Index i = 0; const Index row : rows) {
+      information_of_row_[row] = pattern;
+      store(row, seen.row(i).head(width_).template cast<T>(),
+            rescales() ? rescaling(row, squares.row(i).head(width_).template cast<T>()) : 1);
+      ++i;
+    }
   }
 
   void store_batch(const RowsByPattern::Batch& batch) {
-    const Matrix& lost = batch.pattern.lost();
     if (batch.is_first) {
       informations_[batch.number] =
-          batch.pattern.is_empty() ? Information() : Information::of_sample(lost.leftCols(model_.rank()));
+          batch.pattern.is_empty() ? Information()
+                                   : Information::of_sample(batch.pattern.lost().leftCols(model_.rank()));
     }
-    // A row's length is taken as its expectation given the observed cells.
-    MatrixOf<T> squares;
-    if (rescales()) {
-      const auto [means, spread] = complete(batch.seen, lost, model_.parameters().between_variances);
-      const Eigen::RowVectorXd variances = spread.leftCols(width_).colwise().squaredNorm();
-      squares = (means.leftCols(width_).cwiseAbs2().rowwise() + variances).template cast<T>();
+    store_rows(batch.rows, batch.number, batch.seen, rescales() ? expected_squares(batch, model_) : Matrix());
+  }
+
+  /// Hundreds of kernel features would be as many gaps. But their directions are simply unseen, and all such
+  /// rows share that part of Q.
+  void project_without_features(const Execution& execution) {
+    const std::span<const Stage> all_stages = verifier_.chain().stages;
+    const LeadingModel leading = leading_model(model_, last_kernel_features(all_stages)->centre.size());
+    const auto stages =
+        all_stages.first(all_stages.size() - (leading.model.columns() < model_.columns() ? 1 : 0));
+    const auto widened = [&](const Eigen::Ref<const Matrix>& own, const Vector& others) {
+      Matrix whole = others.transpose().replicate(own.rows(), 1);
+      whole(Eigen::all, leading.directions) = own;
+      return whole;
+    };
+    std::vector<Index> unseen;
+    for (Index k = 0; k < model_.rank(); ++k) {
+      if (!std::ranges::binary_search(leading.directions, k)) unseen.push_back(k);
     }
-    for (Index i = 0; const Index row : batch.rows) {
-      information_of_row_[row] = batch.number;
-      store(row, batch.seen.row(i).head(width_).template cast<T>(),
-            rescales() ? rescaling(row, squares.row(i)) : 1);
-      ++i;
-    }
+    Matrix axes = Matrix::Zero(std::ssize(unseen), model_.rank());
+    for (Index i = 0; i < axes.rows(); ++i) axes(i, unseen[i]) = 1;
+    const Information without_features = Information::of_sample(std::move(axes));
+    const Vector zeros = Vector::Zero(model_.directions());
+    const Vector variances = model_.parameters().between_variances.array() + 1;
+
+    const auto store_widened = [&](const RowsByPattern::Batch& batch) {
+      const Index number = with_gaps_.patterns() + batch.number;
+      if (batch.is_first && batch.pattern.is_empty()) {
+        informations_[number] = {};
+      } else if (batch.is_first) {
+        informations_[number] =
+            Information::of_sample(widened(batch.pattern.lost(), zeros).leftCols(model_.rank()));
+        informations_[number].lost.insert(without_features.lost.begin(), without_features.lost.end());
+      }
+      store_rows(batch.rows, number, widened(batch.seen, zeros),
+                 rescales() ? widened(expected_squares(batch, leading.model), variances) : Matrix());
+    };
+    without_features_.project(
+        leading.model, [&](std::span<const Index> numbers) { return stage_again(numbers, stages); },
+        store_widened, execution);
   }
 
   const Verifier& verifier_;
@@ -166,6 +226,8 @@ class RowProjector {
   LengthRule<T> single_;
   MatrixOf<T> sums_;
   RowsByPattern with_gaps_;
+  /// The rows whose gaps leave them without kernel features. They are not among the others.
+  RowsByPattern without_features_;
   /// Of one sample with each pattern of gaps, and last of a complete one. Both are empty if all rows are
   /// complete.
   std::vector<Information> informations_;

@@ -5,6 +5,8 @@
 #include "compute/checks.h"
 #include "compute/products.h"
 #include "compute/simd.h"
+#include "verifier/kernel_features.h"
+#include "verifier/rank_warp.h"
 
 namespace lingauss {
 namespace {
@@ -56,6 +58,18 @@ void apply_stage(const LengthScaling& stage, Matrix& rows, Index first_row) {
   }
 }
 
+void apply_stage(const RankWarp& stage, Matrix& rows, Index /*first_row*/) { apply_rank_warp(stage, rows); }
+
+void apply_stage(const KernelFeatures& stage, Matrix& rows, Index /*first_row*/) {
+  constexpr Index kRowsAtOnce = 256;  // This bounds the memory of their kernel values.
+  Matrix wider(rows.rows(), rows.cols() + stage.weights.cols());
+  for (Index first = 0; first < rows.rows(); first += kRowsAtOnce) {
+    const Matrix some = rows.middleRows(first, std::min(kRowsAtOnce, rows.rows() - first));
+    wider.middleRows(first, some.rows()) << some, kernel_features(stage, some);
+  }
+  rows = std::move(wider);
+}
+
 Index columns_before(const ColumnScaling& stage, Index columns) {
   const bool fits = stage.centre.size() == columns && stage.scale.size() == columns;
   if (!fits) fail("a mean of ", stage.centre.size(), " values comes before a step that takes ", columns);
@@ -80,13 +94,47 @@ Index columns_before(const LengthScaling& stage, Index columns) {
   return columns;
 }
 
-void exchange_stage(ColumnScaling& stage, Wire& wire) { wire(stage.centre, stage.scale, stage.soften); }
-void exchange_stage(AffineMap& stage, Wire& wire) { wire(stage.linear, stage.offset); }
-void exchange_stage(LengthScaling& stage, Wire& wire) { wire(stage.length, stage.column_energy); }
+Index columns_before(const RankWarp& stage, Index columns) {
+  const auto& [knots, scores] = stage;
+  const Index steps = knots.cols() - 1;
+  const bool fits = knots.rows() == columns && scores.rows() == columns && scores.cols() == knots.cols() &&
+                    steps > 0 && knots.allFinite() && scores.allFinite() &&
+                    (knots.rightCols(steps).array() > knots.leftCols(steps).array()).all();
+  if (!fits) fail("a rank warp is not valid");
+  return columns;
+}
+
+Index columns_before(const KernelFeatures& stage, Index columns) {
+  const Index size = stage.axes.cols();
+  bool fits = std::min({stage.axes.size(), stage.weights.size()}) > 0 &&
+              stage.axes.rows() + stage.weights.cols() == columns &&
+              stage.centre.size() == stage.axes.rows() && stage.scales.size() == size &&
+              stage.variances.size() == size && stage.landmarks.cols() == size &&
+              stage.landmarks.rows() == stage.weights.rows() && stage.variances.minCoeff() > 0 &&
+              stage.sharpness > 0 && stage.noise > 0;
+  stage_fields(
+      [&](const char* /*name*/, const auto& member) {
+        if constexpr (requires { member.size(); }) {
+          fits = fits && !any_not_finite(member.data(), member.size());
+        } else {
+          fits = fits && std::isfinite(static_cast<double>(member));
+        }
+      },
+      stage);
+  if (!fits) fail("the kernel features are not valid");
+  return stage.axes.rows();
+}
 
 template <std::size_t... Kinds>
-Stage empty_stage(std::size_t kind, std::index_sequence<Kinds...> /*kinds*/) {
-  return std::array{Stage(std::in_place_index<Kinds>)...}.at(kind);
+std::array<Stage, sizeof...(Kinds)> empty_stages(std::index_sequence<Kinds...> /*kinds*/) {
+  return {Stage(std::in_place_index<Kinds>)...};
+}
+
+std::string packed_stages(std::span<const Stage> stages) {
+  std::vector<Stage> copy(stages.begin(), stages.end());
+  Wire wire;
+  exchange_stages(copy, wire);
+  return wire.take();
 }
 
 }  // namespace
@@ -106,8 +154,12 @@ Matrix staged_rows(std::span<const Stage> stages, Rows rows, Index first_row) {
     throw;
   }
   if (!any_not_finite(staged.data(), staged.size())) return staged;
+  // Kernel features are gaps only in a row that has others.
+  const KernelFeatures* kernel = last_kernel_features(stages);
+  const Index own_columns = kernel ? kernel->centre.size() : staged.cols();
   for (Index i = 0; i < rows.rows(); ++i) {
-    if ((!staged.row(i).array().isFinite()).count() > count_gaps(rows, i, first_row)) {
+    const Index gaps = count_gaps(rows, i, first_row);
+    if ((!staged.row(i).head(gaps > 0 ? own_columns : staged.cols()).array().isFinite()).count() > gaps) {
       fail_at_row(first_row + i, "is so large that it overflows");
     }
   }
@@ -116,6 +168,14 @@ Matrix staged_rows(std::span<const Stage> stages, Rows rows, Index first_row) {
 
 std::string_view name_of(const Stage& stage) { return kStageNames[stage.index()]; }
 
+Stage empty_stage(std::size_t kind) {
+  return empty_stages(std::make_index_sequence<std::variant_size_v<Stage>>()).at(kind);
+}
+
+bool same_stages(std::span<const Stage> a, std::span<const Stage> b) {
+  return packed_stages(a) == packed_stages(b);
+}
+
 void exchange_stages(std::vector<Stage>& stages, Wire& wire) {
   std::size_t count = stages.size();
   wire(count);
@@ -123,8 +183,10 @@ void exchange_stages(std::vector<Stage>& stages, Wire& wire) {
   for (Stage& stage : stages) {
     std::size_t kind = stage.index();
     wire(kind);
-    if (wire.reading()) stage = empty_stage(kind, std::make_index_sequence<std::variant_size_v<Stage>>());
-    std::visit([&](auto& step) { exchange_stage(step, wire); }, stage);
+    if (wire.reading()) stage = empty_stage(kind);
+    std::visit(
+        [&](auto& step) { stage_fields([&](const char* /*name*/, auto& member) { wire(member); }, step); },
+        stage);
   }
 }
 

@@ -6,6 +6,8 @@
 #include "verifier/completion.h"
 #include "verifier/cross_validation.h"
 #include "verifier/fold_calibration.h"
+#include "verifier/kernel_search.h"
+#include "verifier/rank_warp.h"
 #include "verifier/sessions.h"
 
 namespace lingauss {
@@ -28,24 +30,8 @@ class Tuner {
   }
 
   VerifierFit fit() {
-    Choices choices = cautious_choices(options_);
-    if (sample_.is_whole) {
-      choices = search(choices, options_);
-      // Where the rows are fewer than the columns, no model tells more of the gaps than their filling did.
-      if (completed_.size() > 0 && validation(choices).preprocessing().axes.size() == 0) {
-        train_on(Dataset(sample_.rows, sample_.labels), {}, choices);
-      }
-    } else {
-      // The sample settles the stages. The other choices depend on how much data there is, so they are
-      // searched again with every identity in training.
-      VerifierOptions open = options_;
-      if (sample_.rows.cols() <= kMostDenseColumns) open.components = choices.components;
-      choices = search(choices, open);
-      train_on(data_, sample_.filter, choices);
-      open = options_;
-      std::tie(open.standardization, open.length_norm) = key_of(choices);
-      choices = search(choices, open);
-    }
+    const Choices choices = choose_columns_chain();
+    choose_kernel_features(choices);
     VerifierFit result = final_fit(choices);
     const std::vector<HeldOutFold> held_out = held_out_folds(choices, result);
     if (held_out.empty()) return result;
@@ -56,8 +42,72 @@ class Tuner {
   }
 
  private:
-  using StagesKey = std::pair<Standardization, bool>;
-  static StagesKey key_of(const Choices& choices) { return {choices.standardization, choices.length_norm}; }
+  using StagesKey = std::tuple<Standardization, bool, bool>;
+  static StagesKey key_of(const Choices& choices) {
+    return {choices.standardization, choices.rank_warp, choices.length_norm};
+  }
+
+  /// Makes every choice but the kernel features.
+  Choices choose_columns_chain() {
+    Choices choices = cautious_choices(options_);
+    if (sample_.is_whole) {
+      choices = with_warp_if_better(search(choices, options_), options_);
+      // Where the rows are fewer than the columns, no model tells more of the gaps than their filling did.
+      if (completed_.size() > 0 && validation(choices).preprocessing().axes.size() == 0) {
+        train_on(Dataset(sample_.rows, sample_.labels), {}, choices);
+      }
+      return choices;
+    }
+    // The sample settles the stages. The other choices depend on how much data there is, so they are searched
+    // again with every identity in training.
+    VerifierOptions open = options_;
+    if (sample_.rows.cols() <= kMostDenseColumns) open.components = choices.components;
+    choices = with_warp_if_better(search(choices, open), open);
+    train_on(data_, sample_.filter, choices);
+    open = options_;
+    std::tie(open.standardization, open.rank_warp, open.length_norm) = key_of(choices);
+    return search(choices, open);
+  }
+
+  Choices with_warp_if_better(const Choices& plain, VerifierOptions open) {
+    // Samples of a normal column depart by under a hundredth, and those of a uniform one by 0.045.
+    constexpr double kLeastDeparture = 0.02;
+    if (options_.rank_warp || folds_.size() == 0) return plain;
+    // As with softening, new axes of wide data are not worth finding where scaling has lost.
+    if (sample_.rows.cols() > kMostDenseColumns && plain.standardization == Standardization::none)
+      return plain;
+    Choices warped = plain;
+    open.standardization = warped.standardization = Standardization::scale;
+    warped.rank_warp = true;
+    const Index early = validation(plain).early_folds();
+    if (early < folds_.size() && warp(warped.standardization).departure < kLeastDeparture) return plain;
+    const auto scores = [&](const Choices& choices, Index folds) {
+      return validation(choices).trial_scores(choices, folds, execution_);
+    };
+    try {
+      if (early < folds_.size() &&
+          binned_min_cllr(scores(warped, early)) >= binned_min_cllr(scores(plain, early)))
+        return plain;
+      warped = search(warped, open);
+      return wins_clearly(scores(warped, folds_.size()), scores(plain, folds_.size())) ? warped : plain;
+    } catch (const SingularCovariance&) {
+      return plain;
+    }
+  }
+
+  void choose_kernel_features(const Choices& choices) {
+    if (options_.kernel_features == 0) return;
+    std::erase_if(validations_, [&](const auto& entry) { return entry.first != key_of(choices); });
+    kernel_.emplace(validation(choices), choices, tuning_rows(), sample_.labels, folds_, options_,
+                    execution_);
+    if (!kernel_->choose()) kernel_.reset();
+  }
+
+  /// A fit has only one, since the scaling before it is fixed.
+  const RankWarpFit& warp(Standardization standardization) {
+    if (!warp_) warp_ = fit_rank_warp(sample_.rows, column_scaling(sample_, standardization), execution_);
+    return *warp_;
+  }
 
   [[nodiscard]] JointBayesianOptions em() const {
     return {.tolerance = options_.tolerance, .max_iterations = options_.max_iterations};
@@ -71,14 +121,16 @@ class Tuner {
   CrossValidation& validation(const Choices& choices) {
     if (const auto known = validations_.find(key_of(choices)); known != validations_.end())
       return known->second;
-    const ColumnScaling scaling = column_scaling(sample_, choices.standardization);
+    std::vector<Stage> stages{column_scaling(sample_, choices.standardization)};
+    if (choices.rank_warp) stages.emplace_back(warp(choices.standardization).warp);
     // Length scaling changes the rows' weights and not their span, so with and without it share their axes.
-    const auto sibling = validations_.find({choices.standardization, !choices.length_norm});
+    const auto sibling =
+        validations_.find({choices.standardization, choices.rank_warp, !choices.length_norm});
     Matrix axes = sibling != validations_.end()
                       ? sibling->second.preprocessing().axes
-                      : fitting_axes(tuning_rows(), scaling, options_.components.value_or(0), execution_);
+                      : fitting_axes(tuning_rows(), stages, options_.components.value_or(0), execution_);
     Preprocessing preprocessing =
-        make_preprocessing(tuning_rows(), scaling, choices.length_norm, std::move(axes));
+        make_preprocessing(tuning_rows(), std::move(stages), choices.length_norm, std::move(axes));
     FoldPass pass({}, preprocessing, folds_);
     Dataset(tuning_rows(), sample_.labels).run(pass, execution_);
     return validations_
@@ -145,17 +197,28 @@ class Tuner {
                              (choices.length_norm || choices.rescaling != Rescaling::none);
     Selection selection{.choices = choices, .wild_rows = outliers_};
     selection.choices.components = model.directions();
-    return {Verifier({preprocessing.stages, model,
-                      pools_first ? Pooling::before_stages : Pooling::after_stages, choices.rescaling}),
-            std::move(summary), selection};
+    Verifier::Chain chain{preprocessing.stages, model,
+                          pools_first ? Pooling::before_stages : Pooling::after_stages, choices.rescaling};
+    if (kernel_) {
+      chain = kernel_->extended(std::move(chain), -1, execution_);
+      selection.choices.kernel_features = kernel_->choices().features;
+      selection.choices.rescaling = chain.rescaling;
+    }
+    return {Verifier(std::move(chain)), std::move(summary), selection};
   }
 
   /// There are none where too few identities can be held out, and `result` is then left uncalibrated.
   std::vector<HeldOutFold> held_out_folds(const Choices& choices, VerifierFit& result) {
     std::string reason =
         "There are too few identities to hold any out (6 with two or more samples are needed)";
+    CrossValidation::Extension extend;
+    if (kernel_) {
+      extend = [&](Verifier::Chain chain, Index fold) {
+        return kernel_->extended(std::move(chain), fold, kSerial);
+      };
+    }
     try {
-      if (folds_.size() > 0) return validation(choices).held_out_folds(choices, sample_, execution_);
+      if (folds_.size() > 0) return validation(choices).held_out_folds(choices, sample_, extend, execution_);
     } catch (const SingularCovariance& error) {
       reason = text("With some identities held out, the others cannot be fitted (", error.what(), ")");
     }
@@ -174,6 +237,8 @@ class Tuner {
   ColumnCoverage coverage_;
   Index outliers_;
   std::map<StagesKey, CrossValidation> validations_;
+  std::optional<RankWarpFit> warp_;
+  std::optional<KernelSearch> kernel_;
   Index candidates_tried_ = 0;
 };
 

@@ -6,6 +6,8 @@
 #include "compute/column_moments.h"
 #include "identity/adaptation.h"
 #include "verifier/final_map.h"
+#include "verifier/independent_models.h"
+#include "verifier/kernel_features.h"
 #include "verifier/population.h"
 #include "verifier/stages.h"
 
@@ -17,13 +19,15 @@ bool same_values(const M& a, const M& b) {
   return a.rows() == b.rows() && a.cols() == b.cols() && a == b;
 }
 
-/// The centring of a tuned chain, where softening or a length scaling follows it. Those work about the
-/// centre, so it must move to a new domain too. An imported chain adapts as its own program would.
+/// The centring of a tuned chain, where softening or another stage follows it. Those work about the centre,
+/// so it must move to a new domain too. An imported chain adapts as its own program would.
 ColumnScaling* own_centring(Verifier::Chain& chain) {
-  if (chain.pooling == Pooling::before_stages || chain.stages.empty() || chain.stages.size() > 2)
+  const auto is_imported = [](const Stage& stage) { return std::holds_alternative<AffineMap>(stage); };
+  if (chain.pooling == Pooling::before_stages || chain.stages.empty() ||
+      std::ranges::any_of(chain.stages, is_imported))
     return nullptr;
   auto* scaling = std::get_if<ColumnScaling>(&chain.stages.front());
-  return scaling && (scaling->soften || chain.stages.size() == 2) ? scaling : nullptr;
+  return scaling && (scaling->soften || chain.stages.size() > 1) ? scaling : nullptr;
 }
 
 /// A column with nothing observed keeps its `centre`.
@@ -35,18 +39,17 @@ Vector column_means(const Dataset& data, const Vector& centre, const Execution& 
   return (columns.counts.array() > 0).select(columns.origins + columns.means, centre);
 }
 
-struct SameStage {
-  bool operator()(const ColumnScaling& a, const ColumnScaling& b) const {
-    return same_values(a.centre, b.centre) && same_values(a.scale, b.scale) && a.soften == b.soften;
-  }
-  bool operator()(const AffineMap& a, const AffineMap& b) const {
-    return same_values(a.linear, b.linear) && same_values(a.offset, b.offset);
-  }
-  bool operator()(const LengthScaling& a, const LengthScaling& b) const {
-    return a.length == b.length && same_values(a.column_energy, b.column_energy);
-  }
-  bool operator()(const auto& /*a*/, const auto& /*b*/) const { return false; }
-};
+/// Rows without kernel features need only the model of their own columns, which has far fewer gaps to fill.
+Matrix transform_staged(const Verifier::Chain& chain, Matrix staged) {
+  const std::vector<Index> lacking = rows_without_features(chain.stages, staged);
+  if (lacking.empty()) return chain.model.transform(staged, kSerial);
+  const LeadingModel leading = leading_model(chain.model, last_kernel_features(chain.stages)->centre.size());
+  const Matrix own = leading.model.transform(Matrix(staged.leftCols(leading.model.columns())), kSerial);
+  for (const Index i : lacking) staged.row(i) = chain.model.parameters().mean;
+  Matrix result = chain.model.transform(staged, kSerial);
+  result(lacking, leading.directions) = own(lacking, Eigen::all);
+  return result;
+}
 
 bool rises(const Calibration& line) {
   return line.slope > 0 && std::isfinite(line.slope) && std::isfinite(line.offset);
@@ -91,9 +94,9 @@ Matrix Verifier::transform(Rows rows, const Execution& execution) const {
   Matrix result(rows.rows(), model().directions());
   require_columns(rows, columns());
   for_each_tile(execution, rows.rows(), 256, [&](Index first, Index count, int) {
-    const Matrix staged = staged_rows(chain().stages, rows.slice(first, count), first);
+    Matrix staged = staged_rows(chain().stages, rows.slice(first, count), first);
     try {
-      result.middleRows(first, count) = model().transform(staged, kSerial);
+      result.middleRows(first, count) = transform_staged(chain(), std::move(staged));
     } catch (const InvalidRow& error) {
       throw error.at(first + error.row());
     }
@@ -124,10 +127,8 @@ bool Verifier::operator==(const Verifier& other) const {
   const Chain& b = other.chain();
   const JointBayesian::Parameters& ours = a.model.parameters();
   const JointBayesian::Parameters& theirs = b.model.parameters();
-  const auto same_stage = [](const Stage& x, const Stage& y) { return std::visit(SameStage(), x, y); };
   return a.pooling == b.pooling && a.rescaling == b.rescaling && same_calibration(a, b) &&
-         a.session_correlation == b.session_correlation &&
-         std::ranges::equal(a.stages, b.stages, same_stage) &&
+         a.session_correlation == b.session_correlation && same_stages(a.stages, b.stages) &&
          (&ours == &theirs ||
           (same_values(ours.mean, theirs.mean) && same_values(ours.projection, theirs.projection) &&
            same_values(ours.basis, theirs.basis) &&

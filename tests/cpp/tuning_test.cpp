@@ -44,6 +44,24 @@ TEST_F(Tuning, KeepsFixedChoicesAndGivesOneModelOnACluster) {
   EXPECT_TRUE(near(all_scores(parts.model, unseen.rows), all_scores(whole.model, unseen.rows), 1e-6));
 }
 
+TEST_F(Tuning, FitsBothNonlinearStagesAndRefusesThemOnceDamaged) {
+  const Matrix rows = with_gaps(data.rows, 0.03, random);
+  const Verifier verifier =
+      fit_verifier({rows, data.labels}, {.rank_warp = true, .kernel_features = 6}).model;
+  EXPECT_LT(unseen_cllr(verifier), unseen_cllr(dense.model()) + 0.2);
+  EXPECT_TRUE(all_scores(verifier, with_gaps(unseen.rows, 0.4, random)).allFinite());
+  const auto refuses_damage = [&](const auto& damage) {
+    Verifier::Chain chain = verifier.chain();
+    damage(std::get<RankWarp>(chain.stages[1]), std::get<KernelFeatures>(chain.stages.back()));
+    return refuses([&] { const Verifier damaged(chain); }, "not valid");
+  };
+  EXPECT_TRUE(refuses_damage([](RankWarp& warp, KernelFeatures&) { warp.knots(0, 1) = warp.knots(0, 0); }));
+  EXPECT_TRUE(refuses_damage([](RankWarp& warp, KernelFeatures&) { warp.scores.resize(4, 0); }));
+  EXPECT_TRUE(refuses_damage([](RankWarp&, KernelFeatures& kernel) { kernel.landmarks.resize(1, 1); }));
+  EXPECT_TRUE(refuses_damage([](RankWarp&, KernelFeatures& kernel) { kernel.noise = -1; }));
+  EXPECT_TRUE(refuses_damage([](RankWarp&, KernelFeatures& kernel) { kernel.weights(0, 0) = std::nan(""); }));
+}
+
 TEST_F(Tuning, WarnsWhenNoIdentityCanBeHeldOut) {
   const VerifierFit fit = fit_verifier({data.rows.topRows(9), std::span(data.labels).first(9)});
   EXPECT_EQ(fit.selection.held_out_identities, 0);

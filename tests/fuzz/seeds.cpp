@@ -60,6 +60,17 @@ Verifier validated_model() {
   return Verifier(std::move(chain));
 }
 
+Verifier nonlinear_model() {
+  const Matrix knots = Eigen::RowVector3d(-1, 0, 2);
+  return Verifier({.stages = {RankWarp{knots, draws(1, 3)}, KernelFeatures{.centre = draws(1, 1),
+                                                                           .axes = Matrix::Ones(1, 1),
+                                                                           .scales = Vector::Ones(1),
+                                                                           .landmarks = draws(2, 1),
+                                                                           .weights = draws(2, 1),
+                                                                           .variances = Vector::Ones(1)}},
+                   .model = plain_model()});
+}
+
 std::string gallery_file(const Verifier& verifier, const Matrix& rows) {
   Gallery gallery(verifier);
   std::vector<std::string> labels(rows.rows(), "a");
@@ -137,6 +148,7 @@ Seeds model_file_seeds() {
           serialize_model({fit_imputer(table, {.clusters = 2, .categorical_columns = {2}}).model}),
           gallery_file(plain_model(), gaps),
           gallery_file(validated_model(), gaps),
+          serialize_model({.model = nonlinear_model()}),
           gallery_file(chained_model(), draws(3, 3))};
 }
 

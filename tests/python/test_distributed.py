@@ -102,6 +102,16 @@ def test_a_verifier_tunes_as_it_does_in_memory(client):
     assert_same_fit(fitted, lingauss.Verifier().fit(X, y), X)
 
 
+def test_a_warp_and_kernel_features_reach_the_workers(client):
+    # So many rows that a sample is drawn, and the workers pass theirs through the warp.
+    y = np.arange(31_000) // 4
+    random = np.random.default_rng(0)
+    X = random.uniform(0, 3, size=(len(y) // 4, 3))[y] + random.uniform(size=(len(y), 3))
+    options = {"warp": "rank", "kernel_features": 8, "length_norm": False, "n_components": None}
+    fitted = distributed.fit(lingauss.Verifier(**options), da.from_array(X, (9000, 3)), y)
+    assert_same_fit(fitted, lingauss.Verifier(**options).fit(X, y), X[:50])
+
+
 def test_the_result_does_not_depend_on_the_workers(client):
     X = da.from_array(labelled_rows(gaps=True)[0], CHUNKS)
     on_workers = distributed.fit(estimator("PPCA"), X)

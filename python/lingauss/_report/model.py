@@ -20,6 +20,8 @@ _TITLES = {
 }
 _CHOICES = {
     "standardize": ("Standardise", "Each column to unit variance."),
+    "warp": ("Warp", "Of each column to a normal distribution."),
+    "kernel_features": ("Kernel features", "Appended to each row, with a model of their own."),
     "length_norm": ("Length scaling", "Each row to the same length."),
     "n_components": ("Components", "Kept before the model is fitted."),
     "within_shrinkage": ("Within shrinkage", "From 0, as fitted, to 1, alike in all directions."),

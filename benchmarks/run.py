@@ -12,6 +12,8 @@ from pathlib import Path
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
+MODULES = ("verification", "scoring", "defaults", "clustering", "latent", "filling", "cells", "r_package", "large")
+
 
 def describe_machine() -> None:
     import numpy as np
@@ -32,7 +34,7 @@ def describe_machine() -> None:
 def main() -> None:
     from harness import BENCHMARKS, HEADING
 
-    for module in ("verification", "scoring", "latent", "r_package", "large"):
+    for module in MODULES:
         importlib.import_module(module)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

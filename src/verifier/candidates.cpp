@@ -34,11 +34,11 @@ Covariances unbiased_covariances(const Moments& moments) {
           {.iterations = 1}};
 }
 
-UnshrunkFit fit_moments(const Moments& moments, const JointBayesianOptions& options,
+UnshrunkFit fit_moments(const Moments& moments, const JointBayesianOptions& options, Index most_em_axes,
                         const Execution& execution) {
   const Index size = moments.within.rows();
-  const bool has_repeats =
-      moments.between.samples() - moments.between.identities() >= static_cast<double>(size);
+  const bool has_repeats = size <= most_em_axes && moments.between.samples() - moments.between.identities() >=
+                                                       static_cast<double>(size);
   const std::optional<Matrix> lower = has_repeats ? well_conditioned_factor(moments.within) : std::nullopt;
   auto [mean, within, loadings, estimate] =
       lower ? estimate_covariances(moments, *lower, options, execution) : unbiased_covariances(moments);
@@ -97,8 +97,12 @@ ShrunkModel::ShrunkModel(const UnshrunkFit& unshrunk, const Choices& choices) : 
 }
 
 Candidates::Candidates(Moments moments, const Preprocessing& preprocessing,
-                       const JointBayesianOptions& options, const Execution& execution)
-    : moments_(std::move(moments)), preprocessing_(preprocessing), options_(options), usable_(width()) {
+                       const JointBayesianOptions& options, const Execution& execution, Index most_em_axes)
+    : moments_(std::move(moments)),
+      preprocessing_(preprocessing),
+      options_(options),
+      most_em_axes_(most_em_axes),
+      usable_(width()) {
   if (!(moments_.within.trace() > 0)) {
     throw SingularCovariance(
         "no column varies within an identity, so within-identity variation cannot be learned. "
@@ -144,12 +148,12 @@ const UnshrunkFit& Candidates::fit(Index components, const Execution& execution)
   const Index size = std::min(directions, usable_);
   UnshrunkFit result;
   if (size == width()) {
-    result = fit_moments(moments_, options_, execution);
+    result = fit_moments(moments_, options_, most_em_axes_, execution);
   } else {
     const auto& [spectrum, all] = principal(execution);
     result = fit_moments({all.within.topLeftCorner(size, size),
                           {all.between.means.leftCols(size), all.between.units, all.between.groups}},
-                         options_, execution);
+                         options_, most_em_axes_, execution);
     result.mean = multiply_vector(spectrum.vectors.leftCols(size), result.mean);
     result.axes = multiply(spectrum.vectors.leftCols(size), result.axes, execution);
   }

@@ -45,9 +45,10 @@ struct ShrunkModel {
 /// The models that one training set gives, for any number of axes and any shrinkage.
 class Candidates {
  public:
-  /// `moments` are of rows after `preprocessing`, which must outlive this.
+  /// `moments` are of rows after `preprocessing`, which must outlive this. A fit on more axes than
+  /// `most_em_axes` uses the moments' estimates, as one with a singular scatter must.
   Candidates(Moments moments, const Preprocessing& preprocessing, const JointBayesianOptions& options,
-             const Execution& execution);
+             const Execution& execution, Index most_em_axes = std::numeric_limits<Index>::max());
 
   /// Made once for each number of components.
   const UnshrunkFit& fit(Index components, const Execution& execution);
@@ -71,6 +72,7 @@ class Candidates {
   Moments moments_;
   const Preprocessing& preprocessing_;
   JointBayesianOptions options_;
+  Index most_em_axes_;
   /// The rows' variance in each column.
   Vector variances_;
   /// How many of the moments' directions a model may use.

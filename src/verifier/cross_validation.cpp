@@ -1,5 +1,7 @@
 #include "verifier/cross_validation.h"
 
+#include <cmath>
+
 #include "verifier/binned_cllr.h"
 #include "verifier/stages.h"
 
@@ -37,7 +39,8 @@ CrossValidation::CrossValidation(Preprocessing preprocessing, std::vector<Moment
 
 Candidates& CrossValidation::candidates(Index fold) {
   std::optional<Candidates>& made = fits_[fold].candidates;
-  return made ? *made : made.emplace(pooled_moments(parts_, fold), preprocessing_, kFoldEm, kSerial);
+  return made ? *made
+              : made.emplace(pooled_moments(parts_, fold), preprocessing_, kFoldEm, kSerial, least_repeats());
 }
 
 PairTerms CrossValidation::pair_terms(Index fold, const Choices& choices, Precision precision,
@@ -48,6 +51,17 @@ PairTerms CrossValidation::pair_terms(Index fold, const Choices& choices, Precis
   const UnshrunkFit& fit = candidates(fold).fit(choices.components, kSerial);
   PairScorer& scorer = own.scorers.try_emplace(&fit, fit, own.held_out).first->second;
   return scorer.terms(choices, held_out.trials, precision, between_weight);
+}
+
+Index CrossValidation::least_repeats() const {
+  double all = 0;
+  double most_held_out = 0;
+  for (Index part = 0; part < std::ssize(parts_); ++part) {
+    const double repeats = parts_[part].between.samples() - parts_[part].between.identities();
+    all += repeats;
+    if (part < folds_.size()) most_held_out = std::max(most_held_out, repeats);
+  }
+  return std::llround(all - most_held_out);
 }
 
 Index CrossValidation::early_folds() const {

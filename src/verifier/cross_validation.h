@@ -27,6 +27,8 @@ class CrossValidation {
   HeldOutLosses losses(const Choices& choices, std::span<const Rescaling> rescalings, double bar,
                        const Execution& execution);
 
+  /// The fewest rows beyond each identity's first that a fold trains on. EM can fit no more axes than that.
+  [[nodiscard]] Index least_repeats() const;
   /// How many folds a candidate sees before it may be dropped.
   [[nodiscard]] Index early_folds() const;
   PairTerms pair_terms(Index fold, const Choices& choices, Precision precision, double between_weight = 1);

@@ -174,7 +174,11 @@ class Tuner {
                        .identities = std::llround(moments.between.identities()),
                        .warnings = sample_.warnings};
     if (summary.identities < 2) fail("all identities but one lie so far out that they cannot be used");
-    Candidates candidates(std::move(moments), preprocessing, em(), execution_);
+    // The folds' calibration holds only for a model that is estimated as theirs were. Without shrinkage they
+    // could hardly be fitted where they lack repeats, and the likelihood's maximum is what is wanted.
+    const Index most_em_axes =
+        choices.within_shrinkage > 0 ? validation(choices).least_repeats() : kAllComponents;
+    Candidates candidates(std::move(moments), preprocessing, em(), execution_, most_em_axes);
     const JointBayesian model = candidates.model(choices, execution_);
     const Estimate& estimate = candidates.fit(choices.components, execution_).estimate;
     summary.iterations = estimate.iterations;

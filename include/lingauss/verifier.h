@@ -44,6 +44,16 @@ struct Recalibration {
   Calibration first_line = {};
 };
 
+/// How `cluster` scores the merging of two sets. The calibration turns that into log odds.
+struct Linkage {
+  /// The average score of their rows' pairs, or else their likelihood ratio and a prior.
+  bool is_average = true;
+  /// For a likelihood ratio: the share of the within-identity variance that a set's rows have in common.
+  double correlation = 0;
+  /// The log odds that a merge needs, after the prior odds of a match are allowed for.
+  double threshold = 0;
+};
+
 /// The library's own.
 struct Population;
 
@@ -76,6 +86,8 @@ class Verifier {
     std::optional<Recalibration> recalibration = std::nullopt;
     /// What ordinary rows are like. Null unless identities were held out in training.
     std::shared_ptr<const Population> population = nullptr;
+    /// What clustered held-out identities best. With none, a default serves.
+    std::optional<Linkage> linkage = std::nullopt;
   };
 
   explicit Verifier(Chain chain);

@@ -41,6 +41,7 @@ Eigen::Vector<T, Eigen::Dynamic> to_array(const std::vector<T>& values) {
 }
 
 void load_scipy_blas();
+void bind_clustering(nb::module_& module);
 void bind_core(nb::module_& module);
 void bind_estimators(nb::module_& module);
 void bind_files(nb::module_& module);

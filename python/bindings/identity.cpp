@@ -84,6 +84,7 @@ void bind_verifier(nb::module_& module) {
                      return bounds ? std::optional(std::pair(bounds->low, bounds->high)) : std::nullopt;
                    })
       .def_prop_ro("recalibration", [](const Verifier& self) { return self.chain().recalibration; })
+      .def_prop_ro("linkage", [](const Verifier& self) { return self.chain().linkage; })
       .def("bounded", &Verifier::bounded)
       .def("raw", [](const Verifier& self) { return self.with_calibration({}); })
       .def("transform", &Verifier::transform, ReleaseGil())

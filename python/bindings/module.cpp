@@ -17,4 +17,5 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_validation(module);
   bind_packed_tables(module);
+  bind_clustering(module);
 }

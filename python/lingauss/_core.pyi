@@ -306,6 +306,8 @@ class Verifier:
     def bounds(self) -> tuple[float, float] | None: ...
     @property
     def recalibration(self) -> Recalibration | None: ...
+    @property
+    def linkage(self) -> Linkage | None: ...
     def bounded(self) -> Verifier: ...
     def raw(self) -> Verifier: ...
     def transform(self, arg0: numpy.ndarray, arg1: Execution, /) -> NDArray[numpy.float64]: ...
@@ -792,3 +794,68 @@ class KeyIndex:
     def keys(self) -> Keys: ...
 
 def expanded(cells: lingauss._bridge.cells.Cells) -> NDArray[numpy.float64]: ...
+class Linkage:
+    @property
+    def is_average(self) -> bool: ...
+    @property
+    def correlation(self) -> float: ...
+    @property
+    def threshold(self) -> float: ...
+
+class Clustering:
+    @property
+    def labels(self) -> NDArray[numpy.int64]: ...
+
+def cluster(
+    verifier: Verifier,
+    rows: numpy.ndarray,
+    clusters: int | None,
+    threshold: float | None,
+    find_strengths: bool,
+    execution: Execution,
+    warnings: Warnings,
+) -> Clustering: ...
+def write_clusters(arg0: OutputFile, arg1: Keys, arg2: Clustering, arg3: str, /) -> None: ...
+
+class DiarizationOptions:
+    def __init__(
+        self,
+        speakers: int | None,
+        min_speakers: int,
+        max_speakers: int | None,
+        acoustic_scale: float | None,
+        speaker_regularization: float | None,
+        loop_probability: float | None,
+        directions: int,
+    ) -> None: ...
+
+def diarize(
+    verifier: Verifier,
+    rows: numpy.ndarray,
+    options: DiarizationOptions,
+    initial: NDArray[numpy.int64] | None,
+    execution: Execution,
+    warnings: Warnings,
+) -> NDArray[numpy.int64]: ...
+
+class Recordings:
+    def __init__(
+        self,
+        segments: ListFile,
+        speaker_counts: ListFile | None,
+        skip_missing: bool,
+        keys: Keys,
+        warnings: Warnings,
+    ) -> None: ...
+    def write_diarization(
+        self,
+        arg0: OutputFile,
+        arg1: Verifier,
+        arg2: numpy.ndarray,
+        arg3: DiarizationOptions,
+        arg4: Execution,
+        arg5: Warnings,
+        /,
+    ) -> None: ...
+
+def extend_keys(arg0: Keys, arg1: Keys, /) -> None: ...

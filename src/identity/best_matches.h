@@ -18,7 +18,7 @@ struct Match {
 /// Ties go to the lower index.
 class BestMatches {
  public:
-  explicit BestMatches(Index capacity) : capacity_(capacity) {}
+  BestMatches(Index capacity, double floor) : capacity_(capacity), floor_(floor) {}
 
   /// No lower score can be among the best.
   [[nodiscard]] double floor() const { return floor_; }
@@ -74,7 +74,7 @@ class BestMatches {
   }
 
   Index capacity_;
-  double floor_ = kNoFloor;
+  double floor_;
   std::vector<Match> matches_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 
 #include "identity/evidence.h"
@@ -17,6 +18,8 @@ struct Scorer {
   const SetSums& first;
   const SetSums& second;
   FadingCalibration calibration;
+  /// A search passes over lower scores, which lets it screen from the start.
+  double floor = -std::numeric_limits<double>::infinity();
 
   /// The score of two sets with this raw ratio.
   template <class T>

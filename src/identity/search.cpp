@@ -14,7 +14,7 @@ template <class T>
 class Searcher {
  public:
   Searcher(const Scorer& scorer, Index first_probe, Index probes, Index k)
-      : scorer_(scorer), first_probe_(first_probe), k_(k), best_(probes, BestMatches(k)) {}
+      : scorer_(scorer), first_probe_(first_probe), k_(k), best_(probes, BestMatches(k, scorer.floor)) {}
 
   void search(TileFiller<T>& filler, const Run& probes, const Run& enrolled) {
     if (probes.is_empty() || enrolled.is_empty()) return;
@@ -43,7 +43,8 @@ class Searcher {
     // A floor is of little use until it has seen this many sets for each match.
     constexpr Index kLeastSetsForEachMatch = 200;
     return probes.information && enrolled.information && probes.size() >= kLeastProbes &&
-           scorer_.second.size() / k_ >= kLeastSetsForEachMatch &&
+           (scorer_.second.size() / k_ >= kLeastSetsForEachMatch ||
+            (std::isfinite(scorer_.floor) && enrolled.size() >= kLeastSetsForEachMatch)) &&
            ByteScreen<T>::serves(scorer_.model.rank());
   }
 

@@ -55,6 +55,8 @@ class SetSums {
   [[nodiscard]] bool is_empty(Index set) const { return information(set).count == 0; }
   [[nodiscard]] double evidence(Index set) const { return entries_[set].evidence.value; }
   [[nodiscard]] double at_zero(Index set) const { return entries_[set].evidence.at_zero; }
+  /// Lowers each of the set's ratios by `term`.
+  void add_to_evidence(Index set, double term) { entries_[set].evidence.value += term; }
   /// total += the set's statistics
   void add_to(SetStatistics& total, Index set) const;
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "io/cluster_list.h"
+
 namespace lingauss {
 namespace {
 
@@ -21,9 +23,10 @@ void reserve_by_first_line(LabelList& list, const LineReader& lines, std::string
 template <class ReadLine>
 LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
   LabelList list{lines.name()};
+  std::string_view current;
   const auto add = [&](std::string_view key, std::string_view label) {
-    lines.check_key(key);
-    lines.check_key(label);
+    lines.check_key(key, current);
+    lines.check_key(label, current);
     if (!key.empty()) list.keys.push_back(key);
     const bool as_before =
         !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
@@ -31,6 +34,7 @@ LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
   };
   for (Fields fields; lines.next_line(fields);) {
     if (list.label_numbers.empty()) reserve_by_first_line(list, lines, fields[0]);
+    current = fields[0];
     read_line(fields, add);
   }
   const FaultyKeys repeated = list.keys.finish();
@@ -72,10 +76,13 @@ Index ListedKeys::find(std::string_view key, Index likely) {
 LabelList LabelList::read(LineReader lines) {
   std::size_t width = 0;
   bool all_delimited = true;
-  LabelList list = read_label_lines(lines, [&](const Fields& fields, const auto& add) {
+  ClusterListFilter clusters;
+  LabelList list = read_label_lines(lines, [&](Fields& fields, const auto& add) {
+    const std::string_view line = fields[0];
+    if (!clusters.reduce(fields)) return;
     if (width == 0) width = fields.size();
     if (fields.size() != width || width > 2) {
-      fail(lines.place(fields[0]), " has ", counted(std::ssize(fields), "field"),
+      fail(lines.place(line), " has ", counted(std::ssize(fields), "field"),
            ". Every line must be 'key label', or every line one label, with no spaces in either",
            width > 2 || fields.size() > 2 ? ". A file of 'label key key ...' lines is Kaldi's spk2utt" : "");
     }

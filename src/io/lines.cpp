@@ -80,9 +80,18 @@ std::string_view LineReader::next_chunk(std::size_t unfinished) {
 bool LineReader::next_line(Fields& fields) {
   while (!take_line(unread_, fields)) {
     unread_ = next_chunk();
+    counted_bytes_ = 0;
+    counted_lines_ = 0;
     if (unread_.empty()) return false;
   }
   return true;
+}
+
+Index LineReader::line_number() {
+  const std::size_t read = chunk_.size() - unread_.size();
+  counted_lines_ += count_lines(chunk_.substr(counted_bytes_, read - counted_bytes_));
+  counted_bytes_ = read;
+  return lines_before_ + counted_lines_ + 1;
 }
 
 std::string LineReader::place(std::string_view field) const {

@@ -87,6 +87,8 @@ class LineReader {
 
   /// "FILE, line N" of a field of the current chunk.
   [[nodiscard]] std::string place(std::string_view field) const;
+  /// Of the line that `next_line` last gave. Unlike `place`, it is cheap enough for every line.
+  Index line_number();
   [[nodiscard]] const std::string& name() const { return name_; }
 
   /// How many chunks like the current one the file holds, or 0 if its size is not known.
@@ -106,6 +108,9 @@ class LineReader {
   std::string_view unread_;
   Index lines_before_ = 0;
   Index lines_in_chunk_ = 0;
+  /// How far into the chunk `line_number` has counted.
+  std::size_t counted_bytes_ = 0;
+  Index counted_lines_ = 0;
 };
 
 /// Counts keys that have some fault, and keeps the first few to show.

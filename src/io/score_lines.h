@@ -8,6 +8,12 @@
 
 namespace lingauss {
 
+inline void require_one_word(std::string_view key, const ScoreFormat& format) {
+  if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
+    return;
+  fail("the key ", in_quotes(key), " is not one word, so the output must be a table: name it FILE.csv");
+}
+
 /// Without the delimiter after it.
 inline void append_key(std::string& out, std::string_view key, const ScoreFormat& format) {
   if (format.delimiter == ' ') {

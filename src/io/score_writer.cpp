@@ -8,12 +8,6 @@
 namespace lingauss {
 namespace {
 
-void require_one_word(std::string_view key, const ScoreFormat& format) {
-  if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
-    return;
-  fail("the key ", in_quotes(key), " is not one word, so the output must be a table: name it FILE.csv");
-}
-
 Keys cells_of(const KeyIndex& names, const ScoreFormat& format) {
   Keys cells;
   std::string cell;

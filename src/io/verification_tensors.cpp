@@ -125,6 +125,12 @@ void nonlinear_selection_fields(const auto& field, auto& selection) {
   field("selection.kernel_features", selection.choices.kernel_features);
 }
 
+void linkage_fields(const auto& field, auto& linkage) {
+  field("linkage.is_average", linkage.is_average);
+  field("linkage.correlation", linkage.correlation);
+  field("linkage.threshold", linkage.threshold);
+}
+
 std::string stage_name(std::size_t number) { return "stage." + std::to_string(number); }
 
 /// `Field` is a writer or a reader.
@@ -148,6 +154,7 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
   const Verifier::Chain& chain = verifier.chain();
   put_joint_bayesian(field, chain.model);
   put_validation(field, chain);
+  if (chain.linkage) linkage_fields(field, *chain.linkage);
   chain_fields(field, chain);
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
     field.file.put_text(stage_name(i), std::string(kStageNames[chain.stages[i].index()]));
@@ -161,6 +168,7 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
 Verifier get_verifier(const FieldReader& field) {
   Verifier::Chain chain{{}, get_joint_bayesian(field)};
   get_validation(field, chain);
+  if (field.file.has("linkage.threshold")) linkage_fields(field, chain.linkage.emplace());
   chain_fields(field, chain);
   for (std::size_t i = 0; field.file.has(stage_name(i)); ++i) {
     Stage& stage = chain.stages.emplace_back(empty_stage(field.position(stage_name(i), kStageNames)));

@@ -5,6 +5,7 @@
 
 #include "compute/checks.h"
 #include "compute/simd.h"
+#include "verifier/doubts.h"
 #include "verifier/population.h"
 
 namespace lingauss {
@@ -139,6 +140,13 @@ void FarRows::warn(Warnings& warnings) const {
         "The scores of such rows mean nothing. Check that they have the units and the normalisation of "
         "training.");
   }
+}
+
+void warn_of_rows(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings) {
+  warn_of_doubts(verifier, rows, sets, warnings);
+  FarRows far_rows(verifier, rows, sets);
+  far_rows.look(0, rows.rows());
+  far_rows.warn(warnings);
 }
 
 }  // namespace lingauss

@@ -60,4 +60,7 @@ class FarRows {
   Found short_;
 };
 
+/// The warnings of `Sets::add`, for a caller that adds the rows in another order.
+void warn_of_rows(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings);
+
 }  // namespace lingauss

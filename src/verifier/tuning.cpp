@@ -8,6 +8,7 @@
 #include "verifier/fold_calibration.h"
 #include "verifier/kernel_search.h"
 #include "verifier/rank_warp.h"
+#include "verifier/linkage_choice.h"
 #include "verifier/sessions.h"
 
 namespace lingauss {
@@ -38,6 +39,7 @@ class Tuner {
     for (const HeldOutTrials& fold : folds_.held_out) result.selection.held_out_identities += fold.identities;
     result.selection.cosine_eer = cosine_eer(sample_, folds_, execution_);
     calibrate_on_folds(held_out, options_, result, execution_);
+    result.model = with_chosen_linkage(result.model, held_out, execution_);
     return result;
   }
 

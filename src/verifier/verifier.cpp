@@ -86,6 +86,10 @@ Verifier::Verifier(Chain chain)
     fail("the record of the training population does not fit the model");
   if (!(chain_->session_correlation >= 0 && chain_->session_correlation <= 1))
     fail("`session_correlation` is from 0 to 1");
+  if (const auto& linkage = chain_->linkage;
+      linkage &&
+      !(linkage->correlation >= 0 && linkage->correlation <= 1 && std::isfinite(linkage->threshold)))
+    fail("a linkage needs a correlation from 0 to 1 and a finite threshold");
 }
 
 Verifier::Verifier(JointBayesian model) : Verifier(Chain{{}, std::move(model)}) {}

@@ -25,6 +25,7 @@ constexpr std::array kTargets{
     Target{"--target=scp", read_scp, scp_seeds},
     Target{"--target=lists", read_lists, list_seeds},
     Target{"--target=scores", read_score_file, score_file_seeds},
+    Target{"--target=segments", read_segments, segment_seeds},
     Target{"--target=kaldi_model", read_kaldi_model, kaldi_model_seeds},
     Target{"--target=plink", read_plink, plink_seeds},
     Target{"--target=model_file", read_model_file, model_file_seeds},
@@ -52,7 +53,7 @@ class InScratch {
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   chosen = std::ranges::find(kTargets, *count < 3 ? "" : (*arguments)[1], &Target::option);
   if (chosen == kTargets.end() || !mkdtemp(scratch.data())) {
-    std::cerr << "usage: lingauss_fuzz --target=archive|scp|lists|scores|kaldi_model|plink|model_file "
+    std::cerr << "usage: lingauss_fuzz --target=archive|scp|lists|scores|segments|kaldi_model|plink|model_file "
                  "CORPUS|INPUT\n";
     std::exit(2);
   }

@@ -99,7 +99,12 @@ Seeds scp_seeds() {
 }
 
 Seeds list_seeds() {
-  return {"a x\nb x\nc y\n", "x\r\nx\r\ny", "\xEF\xBB\xBFx a b\ny c\n", "a 1\nb 2\nc 3\n",
+  return {"a x\nb x\nc y\n",
+          "x\r\nx\r\ny",
+          "\xEF\xBB\xBFx a b\ny c\n",
+          "a 1\nb 2\nc 3\n",
+          "a 0 0.9000\nb 0 1.0000\n",
+          "key,cluster,strength\n\"a\",0,0.9000\nb,1,1.0000\n",
           std::string("a \0B\4\2\0\0\0", 9)};
 }
 
@@ -111,6 +116,11 @@ Seeds score_file_seeds() {
           "e,p,s,t\n1,a,b,\"0,5\",1\n2,b,b,7,0\n",
           joined(scores, "a a target\na b nontarget\n"),
           joined(scores, "1 a a\n0 x/y.wav b\n")};
+}
+
+Seeds segment_seeds() {
+  const std::string segments = "b call 0.75 2.25\r\na call 0 1.5\r\n\r\nc talk 1e1 12 1";
+  return {segments, "a x 0 9\nb x 1 2\nc x 1 1\nd y 0 1\n", joined(segments, "call 2\ntalk 3\n")};
 }
 
 Seeds kaldi_model_seeds() {

@@ -4,6 +4,7 @@
 
 #include "io/tensor_file.h"
 #include "lingauss/cells.h"
+#include "lingauss/cluster_files.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/labels.h"
 #include "lingauss/model_file.h"
@@ -145,6 +146,27 @@ void read_score_file(std::string_view bytes) {
     allow_refusal([&] { static_cast<void>(read_sources(trials, {last})); });
     allow_refusal([&] { static_cast<void>(read_conditions(trials, {last})); });
     require_numbers(read_quality(trials, {last}));
+  });
+}
+
+void read_segments(std::string_view bytes) {
+  SegmentFiles files{.segments = {"segments"}, .skip_missing = bytes.size() % 2 == 0};
+  if (write_files(bytes, {"segments", "counts"}) == 2) files.speaker_counts = ListFile{"counts"};
+  Keys keys;
+  for (const char* key : {"a", "b", "c", "d"}) keys.push_back(key);
+  allow_refusal([&] {
+    Warnings warnings;
+    for (const Recording& recording : read_recordings(files, keys, warnings)) {
+      std::vector<Index> labels;
+      labels.reserve(recording.segments.size());
+      for (const Segment& segment : recording.segments) labels.push_back(segment.row % 2);
+      double reached = 0;
+      for (const SpeakerTurn& turn : speaker_turns(recording.segments, labels)) {
+        if (!(reached <= turn.start && turn.start < turn.end))
+          throw std::logic_error("turns are out of order");
+        reached = turn.end;
+      }
+    }
   });
 }
 

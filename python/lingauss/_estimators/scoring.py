@@ -12,6 +12,7 @@ from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag, one_of, real_number, whole_number
 from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from .base import Path, Projecting
+from .clustering import Clustering
 from .gallery import Gallery
 
 
@@ -28,7 +29,7 @@ class Side(NamedTuple):
     sessions: Any = None
 
 
-class Scoring(Projecting):
+class Scoring(Projecting, Clustering):
     """Scores are natural-log likelihood ratios, and higher means "the same source".
 
     Rows that share a label are one set. Sets come in order of first appearance, and indices count sets.

@@ -141,6 +141,18 @@ class Verifier(VerifierOptions, Scoring):
         """
         return self._model.bounds
 
+    @property
+    def linkage_(self) -> Bunch | None:
+        """How `cluster` merges, as chosen on held-out identities, or None where a default serves.
+
+        `method` is "average" or "likelihood". `correlation` discounts large sets in a likelihood ratio, and
+        `threshold` is added to that of the call.
+        """
+        if (linkage := self._model.linkage) is None:
+            return None
+        method = "average" if linkage.is_average else "likelihood"
+        return Bunch(method=method, correlation=linkage.correlation, threshold=linkage.threshold)
+
     def typicality(self, X: Any) -> Rows:
         """Return a p-value for each row: the share of the training population's rows that lie further out."""
         with Doubts(self._saved) as doubts:

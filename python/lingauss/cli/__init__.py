@@ -14,6 +14,7 @@ from .. import __version__
 from . import (
     calibration,
     calibrator,
+    clustering,
     demo,
     diagnosis,
     evaluation,
@@ -47,6 +48,8 @@ app.command()(calibration.calibrate)
 fit.app.command("calibrator")(calibrator.fit_calibrator)
 app.command()(calibrator.rescore)
 app.command()(search.search)
+app.command()(clustering.cluster)
+app.command()(clustering.diarize)
 app.command()(search.adapt)
 app.command()(foreign.export)
 app.add_typer(foreign.import_app, name="import")

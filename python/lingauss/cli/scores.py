@@ -17,11 +17,13 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _NOT_TEXT = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".npy", ".npz")
 
 
-def delimiter_of(path: str) -> str:
-    """Of a score file to be written."""
+def delimiter_of(path: str, contents: str = "scores") -> str:
+    """Of a list to be written."""
     suffix = suffix_of(path)
     if suffix in _NOT_TEXT:
-        raise typer.BadParameter(f"scores are written as lines, .csv or .tsv, not {suffix}", param_hint="-o")
+        raise typer.BadParameter(
+            f"{contents} are written as lines, .csv or .tsv, not {suffix}", param_hint="-o"
+        )
     return _DELIMITERS.get(suffix, " ")
 
 

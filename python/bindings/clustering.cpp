@@ -1,0 +1,67 @@
+#include "bindings.h"
+#include "lingauss/cluster_files.h"
+
+namespace lingauss {
+namespace {
+
+/// Stays in C++, where a list would copy each recording.
+struct Recordings {
+  std::vector<Recording> all;
+};
+
+}  // namespace
+
+void bind_clustering(nb::module_& module) {
+  nb::class_<Linkage>(module, "Linkage")
+      .def_ro("is_average", &Linkage::is_average)
+      .def_ro("correlation", &Linkage::correlation)
+      .def_ro("threshold", &Linkage::threshold);
+  nb::class_<Clustering>(module, "Clustering")
+      .def_prop_ro(
+          "labels", [](const Clustering& self) { return to_array(self.labels); }, nb::rv_policy::move);
+  module.def(
+      "cluster",
+      [](const Verifier& verifier, Rows rows, std::optional<Index> clusters, std::optional<double> threshold,
+         bool find_strengths, const Execution& execution, Warnings& warnings) {
+        return cluster(verifier, rows, {clusters, threshold, find_strengths}, execution, &warnings);
+      },
+      "verifier"_a, "rows"_a, "clusters"_a.none(), "threshold"_a.none(), "find_strengths"_a, "execution"_a,
+      "warnings"_a, ReleaseGil());
+  module.def("write_clusters", write_clusters, ReleaseGil());
+
+  using Count = std::optional<Index>;
+  using Setting = std::optional<double>;
+  nb::class_<DiarizationOptions>(module, "DiarizationOptions")
+      .def(nb::init<Count, Index, Count, Setting, Setting, Setting, Index>(), "speakers"_a.none(),
+           "min_speakers"_a, "max_speakers"_a.none(), "acoustic_scale"_a.none(),
+           "speaker_regularization"_a.none(), "loop_probability"_a.none(), "directions"_a);
+  module.def(
+      "diarize",
+      [](const Verifier& verifier, Rows rows, const DiarizationOptions& options,
+         std::span<const Index> initial, const Execution& execution, Warnings& warnings) {
+        return to_array(diarize(verifier, rows, options, initial, execution, &warnings));
+      },
+      "verifier"_a, "rows"_a, "options"_a, "initial"_a.none(), "execution"_a, "warnings"_a, ReleaseGil());
+
+  nb::class_<Recordings>(module, "Recordings")
+      .def(
+          "__init__",
+          [](Recordings* self, ListFile segments, std::optional<ListFile> speaker_counts, bool skip_missing,
+             const Keys& keys, Warnings& warnings) {
+            new (self) Recordings{read_recordings(
+                {std::move(segments), std::move(speaker_counts), skip_missing}, keys, warnings)};
+          },
+          "segments"_a, "speaker_counts"_a.none(), "skip_missing"_a, "keys"_a, "warnings"_a)
+      .def(
+          "write_diarization",
+          [](const Recordings& self, OutputFile& output, const Verifier& verifier, Rows rows,
+             const DiarizationOptions& options, const Execution& execution, Warnings& warnings) {
+            write_diarization(output, verifier, rows, self.all, options, execution, warnings);
+          },
+          ReleaseGil());
+  module.def("extend_keys", [](Keys& keys, const Keys& more) {
+    for (Index i = 0; i < more.size(); ++i) keys.push_back(more[i]);
+  });
+}
+
+}  // namespace lingauss

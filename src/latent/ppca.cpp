@@ -99,6 +99,21 @@ class ExactSpectrum {
   Matrix outer_;
 };
 
+/// Whether some evenly spaced rows show no drop in the eigenvalues after this rank. A search would then take
+/// hundreds of passes, and three to find that out.
+bool spectrum_looks_flat(const LatentTable& table, const Rows& rows, Index rank) {
+  constexpr Index kRowsForAnAxis = 8;
+  // Over so few places, noise's eigenvalues fall by 1% to 4%. A search is quick from a ratio of 2, which a
+  // tenth of the rows shows as 1.1.
+  constexpr double kLeastDrop = 1.05;
+  const Index block = search_block(rank);
+  Matrix sample(std::min(kRowsForAnAxis * block, rows.rows()), table.size());
+  for (Index k = 0; k < sample.rows(); ++k)
+    table.transform().load(rows.slice(k * rows.rows() / sample.rows(), 1), sample.middleRows(k, 1));
+  const Vector values = symmetric_eigenvalues(gram(sample.transpose(), table.execution()));
+  return values[rank - 1] < kLeastDrop * values[block];
+}
+
 EigenSearch search_over_rows(const LatentTable& table, Index rank, std::uint64_t seed) {
   require_memory(128 * static_cast<double>(search_block(rank) * table.size()),
                  text("a search for ", rank, " components"), "Use fewer components");
@@ -143,7 +158,7 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Late
       return fit_complete_by_em(table, rank, options);
     }
     const Index steps = affordable_steps(table.rows(), table.size(), rank);
-    if (steps >= kFewestSearchSteps) {
+    if (steps >= kFewestSearchSteps && !spectrum_looks_flat(table, table.data().in_memory()->rows, rank)) {
       EigenSearch search = search_over_rows(table, rank, options.seed);
       if (search.converge_within(steps, options.tolerance))
         return model_of_axes(table, search.spectrum(), rank);

@@ -21,17 +21,15 @@ struct SparseLines {
 
   [[nodiscard]] Index size() const { return std::ssize(starts) - 1; }
 
+  /// Without the values.
   [[nodiscard]] SparseLines transposed(Index width) const {
-    SparseLines other{std::vector<Index>(width + 2), std::vector<int>(places.size()),
-                      std::vector<double>(places.size())};
+    SparseLines other{std::vector<Index>(width + 2), std::vector<int>(places.size()), {}};
     // A line's start serves as its cursor, one entry later, and so ends as the next line's start.
     for (const int place : places) ++other.starts[place + 2];
     std::partial_sum(other.starts.begin(), other.starts.end(), other.starts.begin());
     for (Index r = 0; r < size(); ++r) {
       for (Index k = starts[r]; k < starts[r + 1]; ++k) {
-        const Index to = other.starts[places[k] + 1]++;
-        other.places[to] = static_cast<int>(r);
-        other.values[to] = values[k];
+        other.places[other.starts[places[k] + 1]++] = static_cast<int>(r);
       }
     }
     other.starts.pop_back();
@@ -43,10 +41,15 @@ struct SparseLines {
   void add_terms(const Matrix& terms, Matrix& out) const {
     with_simd([&]<int Bytes>() {
       using V = Lanes<double, Bytes>;
-      constexpr Index kAhead = 4;  // Lines. Their sums lie far apart.
-      const Index width = terms.cols();
-      for_each_stretch<Bytes>(width, [&]<int Count>(Index first) {
-        const double* stretches = terms.data() + first;
+      constexpr Index kAhead = 8;  // Lines. Their sums lie far apart.
+      // Wide terms go by panels, each copied so that it lies together in the second-level cache.
+      constexpr int kPanel = std::min(192 / Bytes, 8);
+      const bool copied = terms.cols() > kPanel * Bytes / 8 && std::ssize(places) > 4 * terms.rows();
+      Matrix panel;
+      for_each_stretch<Bytes, kPanel>(terms.cols(), [&]<int Count>(Index first) {
+        if (copied) panel = terms.middleCols(first, Count * Bytes / 8);
+        const Index width = copied ? panel.cols() : terms.cols();
+        const double* stretches = copied ? panel.data() : terms.data() + first;
         for (Index r = 0; r < size(); ++r) {
           if (starts[r] == starts[r + 1]) continue;
           prefetch(&out(std::min(r + kAhead, size() - 1), first), Count * Bytes / 8);
@@ -90,7 +93,24 @@ class SparseTile final : public CompactTile {
 
   void add_product(const Matrix& terms, Matrix& out) override { by_row_.add_terms<true>(terms, out); }
   void add_transposed_product(const Matrix& terms, Matrix& out) override {
-    by_column().add_terms<true>(terms, out);
+    with_simd([&]<int Bytes>() {
+      using V = Lanes<double, Bytes>;
+      const Index width = terms.cols();
+      const int* places = by_row_.places.data();
+      const double* values = by_row_.values.data();
+      for_each_stretch<Bytes>(width, [&]<int Count>(Index first) {
+        double* sums = out.data() + first;
+        for (Index i = 0; i < by_row_.size(); ++i) {
+          V term[Count];
+          std::memcpy(term, &terms(i, first), sizeof(term));
+          for (Index k = by_row_.starts[i], end = by_row_.starts[i + 1]; k < end; ++k) {
+            auto* sum = reinterpret_cast<V*>(sums + places[k] * width);
+#pragma GCC unroll 4
+            for (int v = 0; v < Count; ++v) sum[v] += values[k] * term[v];
+          }
+        }
+      });
+    });
   }
   void add_by_row(const Matrix& terms, Matrix& out) override { by_row_.add_terms<false>(terms, out); }
   void add_by_column(const Matrix& terms, Matrix& out) override { by_column().add_terms<false>(terms, out); }
@@ -107,7 +127,13 @@ class SparseTile final : public CompactTile {
       for (Index i = 0; i < by_row_.size(); ++i) {
         const int* begin = by_row_.places.data() + by_row_.starts[i];
         const int* end = by_row_.places.data() + by_row_.starts[i + 1];
+        // The next row's vectors arrive while this row's are multiplied.
+        const int* coming = end;
+        const int* last = by_row_.places.data() + by_row_.starts[std::min(i + 2, by_row_.size())];
         for (Index a = 0; a < rank; a += kRows) {
+          for (const int* stop = coming + (last - coming) / tile_count(rank - a, kRows); coming < stop;
+               ++coming)
+            prefetch(vectors.data() + *coming * width, width);
           for_each_stretch<Bytes, 3>(tile_count(a + kRows, kLanes) * kLanes, [&]<int Count>(Index first) {
             V sums[kRows][Count] = {};
             for (const int* place = begin; place < end; ++place) {

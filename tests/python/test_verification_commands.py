@@ -432,8 +432,10 @@ def test_scoring_from_a_pipe_to_a_pipe_needs_no_scikit_learn():
 
 def test_the_demos_commands_repeat_its_figures(monkeypatch):
     shown = succeed("demo -o demo").out
-    assert all(word in shown for word in ("toy", "ten identities", "cosine", "Cllr"))
+    assert all(word in shown for word in ("made up", "not in training", "cosine", "Cllr"))
     eer, cllr = next(line.split()[1:] for line in shown.splitlines() if line.startswith("  verifier"))
+    plain = next(line.split()[3] for line in shown.splitlines() if line.startswith("  plain Joint"))
+    assert float(eer[:-1]) < float(plain[:-1])
     monkeypatch.chdir("demo")
     for line in shown.splitlines():
         if line.startswith("lingauss "):

@@ -28,9 +28,11 @@ from . import (
     tables,
 )
 from ._command import use_for_every_command
+from ._help import CommandsByJob
 
 app = typer.Typer(
-    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. Start with fit or fill.",
+    help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. COMMAND --help gives an example.",
+    cls=CommandsByJob,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

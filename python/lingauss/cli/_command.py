@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 from . import fit
 from ._advice import Advice
 from ._console import note
+from ._help import write_example
 from ._outputs import check_outputs
 
 
@@ -21,6 +22,10 @@ def _describe(error: BaseException) -> str:
 
 
 class Command(TyperCommand):
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        super().format_help_text(ctx, formatter)
+        write_example(ctx, formatter)
+
     def invoke(self, ctx: Any) -> Any:
         def in_flags(message: str) -> str:
             # Only the command that runs has been built, so the flags of `fit` wait for a message.

@@ -81,7 +81,8 @@ ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::
                             const Execution& execution) {
   constexpr int kMixtureSteps = 2;  // Its starts differ by more than its replicates would.
   if (member.covariances.size() == 0) {
-    if (table.target.mean.size() == 0) return member;
+    // With fewer rows than columns, a full covariance would be mostly noise.
+    if (table.target.mean.size() == 0 || table.rows.values.rows() < table.target.mean.size()) return member;
     member = {member.coding,
               1,
               static_cast<double>(table.target.mean.size()),

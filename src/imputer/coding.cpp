@@ -51,6 +51,9 @@ Matrix extended_rank_knots(const std::vector<double>& sorted) {
   const Eigen::Vector2d step = (inner.col(last) - inner.col(0)) / (inner(1, last) - inner(1, 0));
   Matrix knots(2, last + 3);
   knots << inner.col(0) - step, inner, inner.col(last) + step;
+  // Values a few roundings apart leave no room for such a step.
+  knots(0, 0) = std::min(knots(0, 0), std::nextafter(knots(0, 1), -HUGE_VAL));
+  knots(0, last + 2) = std::max(knots(0, last + 2), std::nextafter(knots(0, last + 1), HUGE_VAL));
   return knots;
 }
 
@@ -66,6 +69,8 @@ void share_scales(const Imputer::Parameters& table, const Vector& counts, bool c
   constexpr double kLeastCells = 4;
   const auto is_logged = [&](Index k) { return !std::isnan(coding.logarithms(0, k)); };
   const auto unit = [&](Index k) { return common || is_logged(k) ? 1 : std::abs(coding.centres[k]); };
+  // A column that is centred near 0, as normal scores are, would make the guess as large as any.
+  constexpr double kMostVariation = 1;
   const auto is_known = [&](Index k) {
     return counts[k] >= std::min(kLeastCells, counts.maxCoeff()) && coding.scales[k] > 0;
   };
@@ -77,7 +82,9 @@ void share_scales(const Imputer::Parameters& table, const Vector& counts, bool c
       columns.push_back(k);
       if (is_known(k) && unit(k) > 0) known.push_back(coding.scales[k] / unit(k));
     }
-    const double typical = median_of_values(known);
+    double typical = median_of_values(known);
+    if (!common)
+      typical = logged && known.empty() ? 1 : std::min(typical, logged ? HUGE_VAL : kMostVariation);
     for (const Index k : columns) {
       if (!common && is_known(k)) continue;
       const double guess = common ? typical * unit(k) : std::fmax(typical * unit(k), coding.scales[k]);

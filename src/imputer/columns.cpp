@@ -84,6 +84,13 @@ std::vector<Index> common_categories(const std::vector<double>& sorted, Index co
   return categories;
 }
 
+double share_of_common_categories(const std::vector<double>& sorted, Index column) {
+  std::size_t cells = 0;
+  for (const Index category : common_categories(sorted, column))
+    cells += std::ranges::equal_range(sorted, static_cast<double>(category)).size();
+  return static_cast<double>(cells) / static_cast<double>(sorted.size());
+}
+
 }  // namespace
 
 std::vector<double> sorted_cells(const Matrix& rows, Index column) {
@@ -162,6 +169,7 @@ std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Par
   std::vector<std::string> warnings;
   std::vector<Index> empty;
   std::vector<Index> rare;
+  std::vector<Index> diverse;
   for (Index j = 0; j < moments.counts.size(); ++j) {
     const double share = static_cast<double>(sample.values.rows()) / static_cast<double>(moments.rows);
     if (moments.counts[j] == 0) {
@@ -169,6 +177,10 @@ std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Par
     } else if (share * moments.counts[j] < kCellsOfConstant &&
                2 * moments.counts[j] <= static_cast<double>(moments.rows)) {
       rare.push_back(j);
+    } else if (moments.counts[j] < static_cast<double>(moments.rows) &&
+               std::ranges::binary_search(table.categorical_columns, j) &&
+               2 * share_of_common_categories(sorted_cells(sample.values, j), j) < 1) {
+      diverse.push_back(j);
     }
   }
   if (!empty.empty()) {
@@ -180,6 +192,11 @@ std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Par
         text("Too few cells are observed in ", describe_columns(data, rare),
              " to learn from. The fills there rest on those few cells, and their intervals are "
              "guesses. Leave such columns out, or add rows that have them."));
+  }
+  if (!diverse.empty()) {
+    warnings.push_back(text("Most values of ", describe_columns(data, diverse),
+                            " are rare, as names are, and a fill is always one of the ", kMostCategories,
+                            " commonest. Leave such columns out, or merge their categories."));
   }
 
   Index count = 0;

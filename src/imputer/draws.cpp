@@ -43,8 +43,14 @@ class GapDrawer {
       if (table_->categories[first] >= 0) {
         draw_indicators(*maps_, first, drawn_, bits);
       } else {
-        drawn_(0, 0) +=
-            std::max(table_->widening, 1.0) * std::sqrt(std::max(covariance_(a, a), 0.0)) * normal(bits);
+        const double deviation =
+            std::max(table_->widening, 1.0) * std::sqrt(std::max(covariance_(a, a), 0.0));
+        const double mean = drawn_(0, 0);
+        const double floor = (*maps_)[first].coded_floor();
+        drawn_(0, 0) += deviation * normal(bits);
+        // Clamping would pile the draws up at the floor.
+        if (drawn_(0, 0) < floor && deviation > 0)
+          drawn_(0, 0) = TruncatedNormal{mean, deviation, floor}.draw(bits);
       }
       for (Index b = 0; b < count && a < size; ++b) settle(gaps, a++, drawn_(0, b));
     }
@@ -111,20 +117,23 @@ Matrix draw_from_mixture(const Imputer::Parameters& table, const std::vector<Col
 Matrix draw_from_low_rank(const Imputer::Parameters& table, const std::vector<ColumnMap>& maps,
                           const LowRankGaussian& model, const BoundedRows& coded, std::uint64_t seed,
                           const std::vector<Index>& numbers) {
-  Matrix means = model.impute(coded.values /*CELLS*/, false, kSerial).values;
+  Matrix means = model.impute(coded.cells(), false, kSerial).values;
   Matrix drawn(means.rows(), means.cols());
   // The model numbers its rows in a run, and rows without gaps have been left out.
   for (Index first = 0, count = 1; first < drawn.rows(); first += count) {
     for (count = 1; first + count < drawn.rows() && numbers[first + count] == numbers[first] + count;)
       ++count;
-    drawn.middleRows(first, count) = model.sample_missing(coded.cells().slice(first, count).dense() /*CELLS*/,
-                                                          1, seed, numbers[first], kSerial);
+    drawn.middleRows(first, count) =
+        model.sample_missing(coded.cells().slice(first, count), 1, seed, numbers[first], kSerial);
   }
   for (Index i = 0; i < drawn.rows(); ++i) {
     RowBits bits(seed, numbers[i]);
     for (Index first = 0, end = 0; first < drawn.cols(); first = end) {
       end = end_of_source(table, first);
-      if (table.categories[first] < 0) continue;
+      if (table.categories[first] < 0) {
+        drawn(i, first) = std::lerp(means(i, first), drawn(i, first), std::max(table.widening, 1.0));
+        continue;
+      }
       draw_indicators(maps, first, means.block(i, first, 1, end - first), bits);
       drawn.row(i).segment(first, end - first) = means.row(i).segment(first, end - first);
     }

@@ -169,7 +169,7 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
   const Index rows = coded.values.rows();
   std::vector<GapComponent> components;
   if (low_rank) {
-    const Imputation<double> filled = low_rank->impute(coded.values /*CELLS*/, with_deviations, kSerial);
+    const Imputation<double> filled = low_rank->impute(coded.cells(), with_deviations, kSerial);
     for (Index i = 0; i < rows; ++i) {
       components.clear();
       for (Index k = 0; k < coded.values.cols(); ++k) {

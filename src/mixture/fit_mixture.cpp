@@ -20,6 +20,7 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   const bool diagonal = options.noise == MixtureNoise::diagonal;
   const LatentTable table = LatentTable(data, diagonal, 0, execution).varying_part();
+  if (table.has_limits()) fail("a mixture cannot use the limits of censored cells. Use the imputer, or PPCA");
   if (options.components) table.require_rank(*options.components);
   if (options.clusters && (*options.clusters < 1 || *options.clusters > table.rows()))
     fail("the number of clusters is ", *options.clusters, "; it must be from 1 to the ", table.rows(),
@@ -35,6 +36,7 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
                                                {options.tolerance * table.cells(), options.max_iterations});
 
   const Vector& weights = estimate.mixture.weights;
+  const std::vector<Index> noiseless = noiseless_coordinates(estimate.mixture, problem.noise);
   std::vector<Index> order(weights.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](Index k) { return weights[k]; });
@@ -52,6 +54,12 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
     clusters.push_back(std::move(fit.model));
   }
   for (std::string& warning : summary.warnings) warning = advice_for_mixture(std::move(warning));
+  if (!noiseless.empty()) {
+    summary.warnings.push_back(text(
+        "Within the clusters, no noise is left in ", table.describe(noiseless),
+        ", as with codes or repeated rows, so densities and intervals there mean little. Leave such columns "
+        "out, use fewer clusters, or fill the table with the imputer, which knows categories."));
+  }
   if (weights.size() < options.clusters.value_or(1)) {
     summary.warnings.push_back(
         text("The model has ", weights.size(), " of the ", options.clusters.value_or(1),

@@ -17,6 +17,10 @@ constexpr double kCoefficientPriorVariance = 4;
 /// Of a column's variance. The spread within a cluster may be far below factor analysis's own floor.
 constexpr double kLeastClusterUniqueness = 1e-6;
 
+double least_noise(NoiseModel noise) {
+  return noise == NoiseModel::shared ? kNoiseFloor : kLeastClusterUniqueness;
+}
+
 /// A cluster after the regression of its columns, with what the noise's update needs.
 struct ClusterUpdate {
   Factors factors;
@@ -75,7 +79,7 @@ MixtureFactors mixture_m_step(const MixtureProblem& problem, const MixtureFactor
   }
   // A column can have no cells in a sample of the rows. It then keeps its variance as noise.
   const Vector prior = (cells.array() >= 1).select(residuals.cwiseQuotient(cells), 1.0);
-  const double least = problem.noise == NoiseModel::shared ? kNoiseFloor : kLeastClusterUniqueness;
+  const double least = least_noise(problem.noise);
 
   MixtureFactors next{rows(kept) / rows(kept).sum(), {}};
   for (ClusterUpdate& update : updates) {
@@ -88,6 +92,15 @@ MixtureFactors mixture_m_step(const MixtureProblem& problem, const MixtureFactor
 }
 
 }  // namespace
+
+std::vector<Index> noiseless_coordinates(const MixtureFactors& mixture, NoiseModel noise) {
+  std::vector<Index> found;
+  for (Index j = 0; j < mixture.clusters[0].noise.size(); ++j) {
+    const auto at_floor = [&](const Factors& own) { return own.noise[j] <= least_noise(noise); };
+    if (std::ranges::all_of(mixture.clusters, at_floor)) found.push_back(j);
+  }
+  return found;
+}
 
 MixtureEstimate fit_mixture_by_em(const MixtureProblem& problem, MixtureFactors start,
                                   StoppingRule stopping) {

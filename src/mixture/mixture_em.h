@@ -30,4 +30,7 @@ inline double least_cluster_rows(Index rank) { return static_cast<double>(rank +
 /// EM under weak priors. It drops a cluster that shrinks below `least_cluster_rows`.
 MixtureEstimate fit_mixture_by_em(const MixtureProblem& problem, MixtureFactors start, StoppingRule stopping);
 
+/// Those whose noise is at its floor in every cluster.
+std::vector<Index> noiseless_coordinates(const MixtureFactors& mixture, NoiseModel noise);
+
 }  // namespace lingauss

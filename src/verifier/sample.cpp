@@ -5,19 +5,13 @@
 #include <numeric>
 
 #include "compute/parallel.h"
+#include "compute/row_bits.h"
 #include "compute/screening.h"
 #include "identity/diagnostics.h"
 #include "identity/fit.h"
 
 namespace lingauss {
 namespace {
-
-/// SplitMix64's finaliser.
-std::uint64_t scramble(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
 
 /// A number from 0 to 1 that depends on the row's values alone.
 double lot_of(const Rows& rows, Index i) {

@@ -7,8 +7,8 @@
 #include "verifier/cross_validation.h"
 #include "verifier/fold_calibration.h"
 #include "verifier/kernel_search.h"
-#include "verifier/rank_warp.h"
 #include "verifier/linkage_choice.h"
+#include "verifier/rank_warp.h"
 #include "verifier/sessions.h"
 
 namespace lingauss {

@@ -53,8 +53,9 @@ class InScratch {
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   chosen = std::ranges::find(kTargets, *count < 3 ? "" : (*arguments)[1], &Target::option);
   if (chosen == kTargets.end() || !mkdtemp(scratch.data())) {
-    std::cerr << "usage: lingauss_fuzz --target=archive|scp|lists|scores|segments|kaldi_model|plink|model_file "
-                 "CORPUS|INPUT\n";
+    std::cerr
+        << "usage: lingauss_fuzz --target=archive|scp|lists|scores|segments|kaldi_model|plink|model_file "
+           "CORPUS|INPUT\n";
     std::exit(2);
   }
   std::atexit([] { fs::remove_all(scratch); });

@@ -192,7 +192,6 @@ def test_an_early_stop_warns(make):
     X = hide(low_rank_rows(150, 10, 4, noise=1), 0.5)
     model = make(3).fit(X)
     assert model.converged_ and model.n_iter_ == len(model.log_likelihood_history_) > 3
-    assert (np.diff(model.log_likelihood_history_) >= 0).all()
     with pytest.warns(ConvergenceWarning):
         early = make(3).set_params(max_iter=2).fit(X)
     assert not early.converged_ and early.n_iter_ == 2

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import io
 import os
 import signal
 import sys
@@ -123,6 +124,9 @@ def main() -> NoReturn:
     # The library runs its own threads over a serial BLAS, and an idle pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _unwind_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the locale lacks must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Most objects are those of imported modules, and searching them for cycles is a fifth of a short command.
     gc.set_threshold(100_000)
     status = run()

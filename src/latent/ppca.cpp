@@ -62,8 +62,9 @@ class ExactSpectrum {
   [[nodiscard]] Vector values() const { return symmetric_eigenvalues(matrix()); }
 
   [[nodiscard]] Spectrum axes(Index rank) const {
+    if (rank == 0) return {Vector(), Matrix(table_->size(), 0)};
     Spectrum axes = leading_eigen(matrix(), rank, kClosedFormTolerance, table_->execution());
-    if (!wide_ || rank == 0) return axes;
+    if (!wide_) return axes;
     // If u is an eigenvector of Y Y', then u'Y is one of Y'Y.
     Matrix vectors(rank, table_->size());
     for_each_band([&](const Matrix& band, Index first) {

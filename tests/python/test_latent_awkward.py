@@ -126,7 +126,7 @@ def test_errors_name_the_place(make):
         (PPCA(-1), "n_components"),
         (PPCA(0.95), "n_components"),
         (PPCA(method="svd"), "method"),
-        (FactorAnalysis(rotation="promax"), "rotation"),
+        (FactorAnalysis(rotation="equamax"), "rotation"),
         (BayesianPCA(max_components="auto"), "max_components"),
         (BayesianPCA(tol=-1), "tol"),
         (PPCA(max_iter=0), "max_iter"),
@@ -229,3 +229,10 @@ def test_no_finite_input_gives_nan(make, rank, X):
     ]
     results += [*model.posterior(X), *model.impute(X, return_std=True), model.sample_missing(X, 2)]
     assert all(np.isfinite(result).all() for result in results)
+
+
+def test_a_wide_table_of_noise_gets_no_components_and_its_own_variance():
+    X = np.random.default_rng(0).normal(size=(12, 40))
+    model = PPCA().fit(X)
+    assert model.n_components_ == 0
+    assert model.get_covariance() == pytest.approx(X.var(axis=0).mean() * np.eye(40))

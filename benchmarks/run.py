@@ -12,7 +12,17 @@ from pathlib import Path
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
-MODULES = ("verification", "scoring", "defaults", "clustering", "latent", "filling", "cells", "r_package", "large")
+MODULES = (
+    "verification",
+    "scoring",
+    "defaults",
+    "clustering",
+    "latent",
+    "filling",
+    "cells",
+    "r_package",
+    "large",
+)
 
 
 def describe_machine() -> None:

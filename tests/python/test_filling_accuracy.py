@@ -73,7 +73,14 @@ def test_skewed_columns_get_positive_fills_and_skewed_intervals():
     assert min(filled.min(), low.min(), model.sample_missing(X, 3, 0).min()) > 0
     assert np.median((high - filled)[gaps] / (filled - low)[gaps]) > 1.2
     assert 0.92 < coverage(model, truth, X) < 0.98
-    assert error(filled, truth, X) < 0.9 * error(Imputer(1, warp=None).fit_transform(X), truth, X)
+    # The lognormal means, from the moments of the logarithms with nothing hidden.
+    centred, precision = np.log(truth) - np.log(truth).mean(0), np.linalg.inv(np.cov(np.log(truth).T))
+    best = truth.copy()
+    for i, hidden in enumerate(gaps):
+        covariance = np.linalg.inv(precision[np.ix_(hidden, hidden)])
+        best[i, hidden] *= np.exp(np.diag(covariance) / 2 - covariance @ precision[hidden] @ centred[i])
+    assert error(filled, truth, X) < 1.05 * error(best, truth, X)
+    assert error(Imputer(1, warp=None).fit_transform(X), truth, X) > 1.05 * error(best, truth, X)
 
 
 def test_fills_follow_each_columns_unit():

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -125,3 +126,14 @@ def test_the_library_refuses_an_option_that_it_lacks():
     (kind,) = (kind for kind in _core.estimator_kinds() if kind.name == "PPCA")
     with pytest.raises(ValueError, match="PPCA has no option 'rank'"):
         kind.fit(_core.Dataset(X), {"rank": 2}, [], "{}", _core.Execution())
+
+
+@pytest.mark.parametrize(
+    ("kind", "later"),
+    [(lingauss.Verifier, ["warp", "calibration"]), (lingauss.PPCA, ["sparse", "detection_limit"])],
+)
+def test_a_pickle_from_before_an_option_gets_its_default(kind, later):
+    old = kind(tol=0.1)
+    for name in later:
+        delattr(old, name)
+    assert pickle.loads(pickle.dumps(old)).get_params() == kind(tol=0.1).get_params()

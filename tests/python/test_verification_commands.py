@@ -85,7 +85,7 @@ def test_fit_verifier_takes_each_option():
     assert json.loads(succeed("info new --json").out)["selection_"] == pytest.approx(
         dict(expected.selection_)
     )
-    assert f"{expected.selection_.cosine_eer:.2%}" in succeed("info new").out
+    assert f"against {expected.selection_.cosine_eer:.2%}" in succeed("info new").out.splitlines()[1]
 
 
 @both_estimators

@@ -97,6 +97,11 @@ class Estimator(BaseEstimator):
     def log_likelihood_history_(self) -> Rows:
         return np.array(self._saved.summary.log_likelihood_history)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of an earlier release lacks the parameters that came later."""
+        options = fitting.ESTIMATORS[self._kind].options
+        super().__setstate__({option.name: option.default_value for option in options} | state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_saved_model" in vars(self)
 

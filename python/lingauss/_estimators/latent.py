@@ -53,10 +53,12 @@ class LatentEstimator(Projecting):
         cells = with_limits(self._training_rows(X, None), X, below, above)
         return self._fit(_core.Dataset(cells), self._names_in(X))
 
-    def fit_transform(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Rows:
+    def fit_transform(
+        self, X: Any, y: Any = None, *, below: Any = None, above: Any = None, **fit_params: Any
+    ) -> Rows:
         """`fit`, and then `transform` of the same rows and limits."""
         limits = _given_limits(below, above)
-        return self.fit(X, y, **limits).transform(X, **limits)
+        return self.fit(X, y, **limits, **fit_params).transform(X, **limits)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -74,7 +74,10 @@ def calibrate(
     trial_keys: KeyStyle = TrialKeys.typed,
     threads: Threads = None,
 ) -> None:
-    """Refit a model's calibration and bounds on your trials, which it scores from --enroll and --test."""
+    """Refit a model's calibration and bounds on your own trials.
+
+    It scores them itself, from --enroll and --test.
+    """
     reading = ScoreReading(
         score_column,
         trial_keys,

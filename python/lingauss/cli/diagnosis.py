@@ -30,7 +30,10 @@ def diagnose(
     ] = None,
     threads: Threads = None,
 ) -> None:
-    """Find outlying rows: write each one's T², squared prediction error and p-value."""
+    """Find outlying rows and cells.
+
+    It writes each row's T², squared prediction error and p-value.
+    """
     import numpy as np
 
     from .. import _core

@@ -84,7 +84,7 @@ def evaluate(
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Measure error rates and calibration: EER, DCF and Cllr, or the rank-k rates of a search."""
+    """Measure EER, DCF and Cllr, or the rank-k rates of a search."""
     reading = ScoreReading(
         score_column, trial_keys, skip_missing, encoding, trials, same_key, target_column, trial_format, True
     )

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -157,6 +158,37 @@ def _print_facts(facts: dict[str, Any], indent: str = "", *, is_held_out: bool =
             print(f"{label:26}{_as_text(name, value)}")
 
 
+def _headline(facts: dict[str, Any]) -> Iterator[str]:
+    """What it is, what it was fitted to and how well it did."""
+    counts = {"n_trials": "trials", "n_samples": "rows", "n_identities": "identities"}
+    fitted_to = " of ".join(f"{facts[key]:,} {noun}" for key, noun in counts.items() if facts.get(key))
+    width = f" for {facts['n_features_in_']:,} columns" if "n_features_in_" in facts else ""
+    yield f"{facts['estimator']}{width}, {f'fitted to {fitted_to}' if fitted_to else 'imported'}."
+    chosen = facts.get("selection_") or {}
+    if record := facts.get("recalibration"):
+        yield f"On the trials that recalibrated it, the equal error rate is {record['eer']:.2%}."
+    elif chosen.get("n_held_out_identities"):
+        rates = f"{chosen['eer']:.2%}, against {chosen['cosine_eer']:.2%} for cosine scoring"
+        yield f"On held-out identities, the equal error rate is {rates}."
+    if chosen.get("error") and chosen.get("mean_error"):
+        yield f"On held-out cells, its error is {chosen['error'] / chosen['mean_error']:.0%} of the column means'."
+    if "explained_variance_ratio_" in facts:
+        share = sum(facts["explained_variance_ratio_"])
+        yield f"At rank {facts['n_components_']}, it explains {share:.1%} of the variance."
+    if "n_clusters_" in facts:
+        yield f"It has {facts['n_clusters_']} cluster(s) of rank {facts['n_components_']}."
+    if facts.get("converged_") is False:
+        yield "The fit did not converge."
+    yield from (f"Warning: {warning}" for warning in facts["warnings"])
+
+
+def _describe(facts: dict[str, Any]) -> None:
+    print(*_headline(facts), "", sep="\n")
+    first, last = ("estimator", "selection_", "recalibration"), ("parameters", "reading")
+    order = sorted(facts, key=lambda name: (name in last) - (name in first))
+    _print_facts({name: facts[name] for name in order if name != "warnings"})
+
+
 def info(
     model: Model,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
@@ -184,4 +216,4 @@ def info(
     if as_json:
         print(json.dumps(facts, indent=2))
     else:
-        _print_facts(facts)
+        _describe(facts)

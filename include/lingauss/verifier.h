@@ -76,7 +76,7 @@ class Verifier {
     double calibration_information = 0;
     /// The share of the within-identity variance that the samples of one recording session have in common.
     double session_correlation = 0;
-    /// From 0 to 1. Sets with w times the information of a single pair have their score divided by w to this
+    /// From 0 to 2. Sets with w times the information of a single pair have their score divided by w to this
     /// power.
     double set_damping = 0;
     /// The scores that the calibration's trials can support, if they are known.

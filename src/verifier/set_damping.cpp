@@ -92,13 +92,15 @@ double fit_set_damping(std::span<const HeldOutFold> folds, std::span<const Index
     }
     return sum / static_cast<double>(some.size());
   };
-  constexpr int kSteps = 10;
+  // Real sets' ratios grow faster than their information, so the power may pass 1.
+  constexpr int kSteps = 20;
+  constexpr double kStep = kMostSetDamping / kSteps;
   std::vector<double> costs;
   for (int step = 0; step <= kSteps; ++step) {
-    lines.damping = static_cast<double>(step) / kSteps;
+    lines.damping = kStep * step;
     costs.push_back(mean_cost(trials.targets, 1) + mean_cost(trials.nontargets, -1));
   }
-  return static_cast<double>(std::ranges::min_element(costs) - costs.begin()) / kSteps;
+  return kStep * static_cast<double>(std::ranges::min_element(costs) - costs.begin());
 }
 
 }  // namespace lingauss

@@ -9,6 +9,8 @@
 
 namespace lingauss {
 
+inline constexpr double kMostSetDamping = 2;
+
 /// The `set_damping` under which whole held-out sessions cost least, given the chain's calibration and
 /// session correlation. `sessions` are those of the whole data set's rows.
 double fit_set_damping(std::span<const HeldOutFold> folds, std::span<const Index> sessions,

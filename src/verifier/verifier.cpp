@@ -9,6 +9,7 @@
 #include "verifier/independent_models.h"
 #include "verifier/kernel_features.h"
 #include "verifier/population.h"
+#include "verifier/set_damping.h"
 #include "verifier/stages.h"
 
 namespace lingauss {
@@ -62,7 +63,8 @@ void check_calibration(const Verifier::Chain& chain) {
     fail("a calibration's curve needs a positive width, and must cross 0");
   if (!(chain.calibration_information >= 0 && chain.calibration_information <= 1))
     fail("a calibration's share of information is from 0 to 1");
-  if (!(chain.set_damping >= 0 && chain.set_damping <= 1)) fail("the damping of sets is from 0 to 1");
+  if (!(chain.set_damping >= 0 && chain.set_damping <= kMostSetDamping))
+    fail("the damping of sets is from 0 to ", kMostSetDamping);
   if (chain.bounds ? !(chain.bounds->low <= 0 && chain.bounds->high >= 0) : chain.is_bounded)
     fail("bounds lie on either side of 0");
 }

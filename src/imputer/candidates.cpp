@@ -3,7 +3,9 @@
 #include <atomic>
 #include <numeric>
 
+#include "compute/decompositions.h"
 #include "compute/parallel.h"
+#include "compute/products.h"
 #include "lingauss/bayesian_pca.h"
 
 namespace lingauss {
@@ -15,22 +17,59 @@ constexpr int kMemberSteps = 15;
 /// For a step of a mixture: about a fifth of a second. Tuning has used fewer rows than this allows.
 constexpr double kMostStepWork = 1.5e9;
 
-ImputerMember fit_low_rank(const BoundedRows& coded, std::uint64_t seed, const Execution& execution) {
+LowRankGaussian fit_rough_bayesian_pca(const BoundedRows& coded, std::uint64_t seed,
+                                       const Execution& execution) {
   // Closer fits give the same held-out error.
   constexpr double kTolerance = 2e-5;
   constexpr int kMostSteps = 60;
-  const LowRankGaussian model =
-      fit_bayesian_pca(Dataset(coded.cells()),
-                       {.tolerance = kTolerance, .max_iterations = kMostSteps, .seed = seed}, execution)
-          .model;
+  return fit_bayesian_pca(Dataset(coded.cells()),
+                          {.tolerance = kTolerance, .max_iterations = kMostSteps, .seed = seed}, execution)
+      .model;
+}
+
+/// Each column's noise deviation, as a multiple of the model's: the root of the expected z^2 of its cells,
+/// where z_j = (P r)_j / sqrt(P_jj). The observed cells alone are the high ones, and would understate it.
+Vector relative_noise(const LowRankGaussian& model, const BoundedRows& coded, const Execution& execution) {
+  constexpr double kPriorCells = 10;
+  Matrix precision = gram(model.loadings().transpose());
+  precision.diagonal() += (model.noise_variance().array() > 0).select(model.noise_variance(), 1.0);
+  invert_positive_definite(precision);
+  const Imputation<double> filled = model.impute(coded.cells(), true, execution);
+  const Matrix centred = filled.values.rowwise() - model.mean().transpose();
+  const Vector residuals = multiply(centred, precision, execution).colwise().squaredNorm();
+  const Vector variances = filled.deviations.colwise().squaredNorm();
+  const Vector squares =
+      residuals.cwiseQuotient(precision.diagonal()) + variances.cwiseProduct(precision.diagonal());
+  const auto rows = static_cast<double>(coded.values.rows());
+  if (!(squares.mean() > 0)) return Vector::Ones(squares.size());
+  return ((rows * squares.array() / squares.mean() + kPriorCells) / (rows + kPriorCells)).sqrt();
+}
+
+/// How far a censored cell lies past its limit depends on its own column's noise, which PCA takes to be the
+/// same in all. So a table with limits is fitted again in units of each column's noise.
+ImputerMember fit_low_rank(const BoundedRows& coded, bool is_narrow, std::uint64_t seed,
+                           const Execution& execution) {
+  constexpr int kRefits = 3;
+  constexpr double kLeastUnit = 0.25;  // A column that others nearly determine would lose all its noise.
+  LowRankGaussian model = fit_rough_bayesian_pca(coded, seed, execution);
+  Vector units = Vector::Ones(coded.values.cols());
+  const bool refits = is_narrow && coded.has_limits();
+  BoundedRows scaled = refits ? coded : BoundedRows();
+  for (int refit = 0; refits && refit < kRefits; ++refit) {
+    const Vector noise = relative_noise(model, scaled, execution).cwiseMax(kLeastUnit * units.cwiseInverse());
+    units.array() *= noise.array();
+    for (Matrix* part : {&scaled.values, &scaled.lower, &scaled.upper})
+      part->array().rowwise() /= noise.transpose().array();
+    model = fit_rough_bayesian_pca(scaled, seed, execution);
+  }
   return {0,
           1,
           HUGE_VAL,
           Vector::Constant(1, static_cast<double>(coded.values.rows())),
-          model.mean().transpose(),
+          model.mean().cwiseProduct(units).transpose(),
           {},
-          model.loadings(),
-          model.noise_variance(),
+          units.asDiagonal() * model.loadings(),
+          model.noise_variance().cwiseProduct(units.cwiseAbs2()),
           model.parameters().uncertainty};
 }
 
@@ -53,7 +92,7 @@ CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw,
                        bool with_target, std::uint64_t seed, const Execution& execution)
     : coding(fit_coding(table, raw, choice)),
       rows(encode(table, coding, raw)),
-      low_rank(fit_low_rank(rows, seed, execution)) {
+      low_rank(fit_low_rank(rows, with_target, seed, execution)) {
   if (with_target) target = shrinkage_target(low_rank);
 }
 

@@ -111,10 +111,9 @@ Imputation<double> Imputer::impute(const Cells& rows, bool with_deviations,
 Intervals Imputer::interval(const Cells& rows, double level, const Execution& execution) const {
   // About how many components a gap has for each value of its row.
   constexpr Index kComponentRoom = 8;
-  constexpr double kLeastTail = 1e-12;  // 1 - tail must differ from 1.
   if (!(level > 0 && level < 1)) fail("the level is ", level, "; it must lie between 0 and 1");
   const Parameters& table = parameters();
-  const double tail = std::max(normal_cdf(table.widening * normal_quantile((1 - level) / 2)), kLeastTail);
+  const IntervalTails tails = interval_tails(level, table.widening);
   Intervals result{result_matrix(1, rows.rows(), columns(), "the intervals"),
                    result_matrix(1, rows.rows(), columns(), "the intervals")};
   prepared_->for_each(rows, kComponentRoom, execution, [&](const Prepared::Tile& tile) {
@@ -128,11 +127,13 @@ Intervals Imputer::interval(const Cells& rows, double level, const Execution& ex
         indicators(one.row, one.column) += one.weight * one.moments().mean;
       }
     });
-    for (const auto& [share, side] : {std::pair(tail, &result.low), std::pair(1 - tail, &result.high)}) {
+    for (Matrix* side : {&result.low, &result.high}) {
       auto values = side->middleRows(tile.first, tile.rows.values.rows());
       values = prepared_->with_defaults(tile.rows);
-      prepared_->for_each_gap(tile, [&, share = share](Index place, Index i, Index first, Index end) {
+      prepared_->for_each_gap(tile, [&](Index place, Index i, Index first, Index end) {
         const Index j = table.sources[first];
+        const double tail = tile.rows.is_censored(i, j) ? tails.censored : tails.ordinary;
+        const double share = side == &result.low ? tail : 1 - tail;
         values(i, j) = table.categories[first] >= 0
                            ? likeliest_category(table, first, end, &indicators(place, first))
                            : allowed_value(table, tile.rows, i, j,

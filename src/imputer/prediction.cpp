@@ -148,6 +148,16 @@ double mixture_quantile(std::span<const GapComponent> components, double share) 
   return value;
 }
 
+IntervalTails interval_tails(double level, double widening) {
+  constexpr double kLeastTail = 1e-12;  // 1 - tail must differ from 1.
+  const auto tail = [&](double quantile) { return std::max(normal_cdf(widening * quantile), kLeastTail); };
+  // No held-out cell shows the shape beyond a limit. So Student's t with four degrees of freedom, the usual
+  // choice for real data (Lange, Little and Taylor 1989), stands in there. Its quantile has a closed form.
+  const double root = std::sqrt(1 - level * level);
+  const double student = -2 * std::sqrt(std::max(std::cos(std::acos(root) / 3) / root - 1, 0.0));
+  return {tail(normal_quantile((1 - level) / 2)), tail(student)};
+}
+
 PreparedMember::PreparedMember(const ImputerMember& member) {
   if (member.covariances.size() > 0) {
     mixture.emplace(member);

@@ -24,6 +24,14 @@ struct GapComponent {
 /// The value below which these components of one gap have this share of their weight.
 double mixture_quantile(std::span<const GapComponent> components, double share);
 
+/// The share of a gap's distribution that an interval leaves out on each side.
+struct IntervalTails {
+  double ordinary;
+  double censored;
+};
+
+IntervalTails interval_tails(double level, double widening);
+
 /// A member, made ready to predict.
 struct PreparedMember {
   explicit PreparedMember(const ImputerMember& member);

@@ -83,6 +83,31 @@ def test_skewed_columns_get_positive_fills_and_skewed_intervals():
     assert error(Imputer(1, warp=None).fit_transform(X), truth, X) > 1.05 * error(best, truth, X)
 
 
+def test_censored_cells_follow_their_own_columns_noise():
+    noise = np.where(np.arange(30) % 2, 1.5, 0.2) * np.random.default_rng(2).normal(size=(120, 30))
+    truth = low_rank_rows(120, 30, 3, noise=0) + noise
+    limit = np.where(np.arange(30) < 14, np.quantile(truth, 0.3, axis=0), np.nan)
+    X = np.where(truth < limit, np.nan, truth)
+    model, shared = (
+        Imputer(1, warp=None).fit(X, below=limit),
+        BayesianPCA(standardize=True).fit(X, below=limit),
+    )
+    assert error(model.impute(X, below=limit), truth, X) < error(shared.impute(X, below=limit), truth, X)
+    assert coverage(model, truth, X, below=limit) > 0.95
+
+
+def test_a_column_of_many_rare_categories_is_named():
+    X = hide(np.c_[low_rank_rows(300, 3, 1), np.arange(300) // 2], 0.1)
+    with pytest.warns(UserWarning, match="Most values of column 3 are rare"):
+        Imputer(1, warp=None, categorical=[3]).fit(X)
+
+
+def test_a_mixture_whose_clusters_leave_a_column_no_noise_names_it():
+    X, labels = clustered_rows([100, 100], 4, 1)
+    with pytest.warns(UserWarning, match="no noise is left in column 4"):
+        MixturePPCA(2, 1, "diagonal").fit(np.c_[X, labels])
+
+
 def test_fills_follow_each_columns_unit():
     X, units = hide(low_rank_rows(150, 5, 2), 0.2), 10.0 ** np.array([-30, -3, 0, 6, 40])
     np.testing.assert_allclose(

@@ -13,7 +13,7 @@ namespace {
 double log_gamma(double x) {
   constexpr double kLeastArgument = 7;
   double product = 1;
-  for (; x < kLeastArgument; ++x) product *= x;
+  while (x < kLeastArgument) product *= x++;
   const double inverse_square = 1 / (x * x);
   return (x - 0.5) * std::log(x) - x + std::log(std::sqrt(2 * std::numbers::pi) / product) +
          (1.0 / 12 - inverse_square * (1.0 / 360 - inverse_square / 1260)) / x;
@@ -28,7 +28,8 @@ Information without(Information whole, const Information& part, Index width) {
   };
   if (std::ranges::all_of(part.lost, is_there)) {
     for (const auto& [directions, weight] : part.lost) {
-      if ((whole.lost[directions] -= weight) == 0) whole.lost.erase(directions);
+      whole.lost[directions] -= weight;
+      if (whole.lost[directions] == 0) whole.lost.erase(directions);
     }
     return whole;
   }

@@ -21,7 +21,7 @@ Index DisjointSets::find(Index member) {
 Merger::Merger(const JointBayesian& model, const SetSums& rows, const MergeRule& rule,
                const Execution& execution)
     : execution_(execution),
-      partition_(std::in_place, model, rows, rule),
+      partition_(std::make_unique<Partition>(model, rows, rule)),
       sets_(rows.size()),
       states_(rows.size()) {}
 
@@ -161,7 +161,8 @@ void Merger::rebuild(MergeRule rule) {
   const std::vector<Index> kept = names();
   const JointBayesian& model = partition_->model();
   const SetSums& rows = partition_->rows();
-  partition_.emplace(model, rows, rule, kept, execution_);
+  partition_.reset();  // So that the two are never held together.
+  partition_ = std::make_unique<Partition>(model, rows, rule, kept, execution_);
   live_ = cluster_names(kept);
 }
 

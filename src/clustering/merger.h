@@ -1,7 +1,7 @@
 #pragma once
 
 #include <limits>
-#include <optional>
+#include <memory>
 
 #include "clustering/partition.h"
 
@@ -84,7 +84,7 @@ class Merger {
   void list_live_clusters();
 
   const Execution& execution_;
-  std::optional<Partition> partition_;
+  std::unique_ptr<Partition> partition_;
   DisjointSets sets_;
   std::vector<State> states_;
   std::vector<Index> live_;

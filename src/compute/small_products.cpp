@@ -77,7 +77,7 @@ template <int Bytes, bool Prefetches, class T>
     total += weight * x * x;
   };
   const auto ask = [a = next.a, b = next.b](Index j) {
-    if constexpr (Prefetches) {
+    if (Prefetches) {
       __builtin_prefetch(a + j);
       __builtin_prefetch(b + j);
     }

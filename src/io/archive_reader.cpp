@@ -57,7 +57,7 @@ class BlockBuilder {
       std::visit(
           [&](auto& values) {
             prefetch(&values(std::min(row + kRowsAhead, capacity_ - 1), 0), values.cols());
-            is_finite = copy_finite(vector.bytes.data(), values.cols(), &values(row, 0));
+            is_finite = copy_finite(std::to_address(vector.bytes.begin()), values.cols(), &values(row, 0));
           },
           block_.values);
     }

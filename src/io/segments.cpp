@@ -32,7 +32,7 @@ class RecordingReader {
     if (recordings_.empty())
       fail(lines.name(), " has no segments", skipped_.count() > 0 ? " with a vector" : "");
     warn_of_unpaired(lines.name());
-    if (files_.speaker_counts) read_counts(lines.name());
+    if (files_.speaker_counts) read_counts(*files_.speaker_counts, lines.name());
 
     const auto in_time = [&](const Segment& segment) {
       return std::tuple(segment.start, segment.end, rows_.keys()[segment.row]);
@@ -82,9 +82,9 @@ class RecordingReader {
       warnings_.add(text("Leaving out ", unused.describe("vector"), " without a segment in ", name, "."));
   }
 
-  void read_counts(const std::string& segments) {
+  void read_counts(const ListFile& counts, const std::string& segments) {
     constexpr double kMostSpeakers = 1e9;
-    LineReader lines(*files_.speaker_counts);
+    LineReader lines(counts);
     FaultyKeys unknown;
     for (Fields fields; lines.next_line(fields);) {
       if (fields.size() != 2) {

@@ -137,7 +137,7 @@ const Candidates::Principal& Candidates::principal(const Execution& execution) {
                                         covariance_of(moments_.between.weighted_gram(1, execution)));
     Moments rotated = in_coordinates(
         moments_, {.origin = Vector::Zero(width()), .projection = spectrum.vectors}, execution);
-    principal_ = {std::move(spectrum), std::move(rotated)};
+    principal_ = std::make_unique<Principal>(Principal{std::move(spectrum), std::move(rotated)});
   }
   return *principal_;
 }
@@ -187,7 +187,7 @@ bool Candidates::identities_seem_alike(const Execution& execution) const {
   if (repeats() <= static_cast<double>(usable_)) return false;
   if (usable_ == width()) return !identities_differ(moments_, execution);
   const DiagonalForm usable{.origin = Vector::Zero(width()),
-                            .projection = principal_.value().spectrum.vectors.leftCols(usable_)};
+                            .projection = principal_->spectrum.vectors.leftCols(usable_)};
   return !identities_differ(in_coordinates(moments_, usable, execution), execution);
 }
 
@@ -201,7 +201,7 @@ double Candidates::residual_deviation(const UnshrunkFit& fit) const {
   const bool are_unseen = static_cast<double>(size) >= samples - 1;
   if (are_unseen) return std::sqrt(variances_.sum() / static_cast<double>(columns));
   double energy = static_cast<double>(columns - width()) * preprocessing_.outside_variance;
-  if (size < width()) energy += principal_.value().spectrum.values.tail(width() - size).cwiseMax(0).sum();
+  if (size < width()) energy += principal_->spectrum.values.tail(width() - size).cwiseMax(0).sum();
   return std::sqrt(std::max(kExactVariance * moments_.within.diagonal().mean() / samples,
                             energy / static_cast<double>(std::max<Index>(columns - size, 1))));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "identity/estimator.h"
@@ -77,7 +78,7 @@ class Candidates {
   Vector variances_;
   /// How many of the moments' directions a model may use.
   Index usable_;
-  std::optional<Principal> principal_;
+  std::unique_ptr<Principal> principal_;
   std::map<Index, UnshrunkFit> fits_;
 };
 

@@ -139,12 +139,13 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, c
 std::vector<HeldOutFold> CrossValidation::held_out_folds(const Choices& choices, const TuningSample& sample,
                                                          const Extension& extend,
                                                          const Execution& execution) {
-  std::vector<std::optional<HeldOutFold>> made(folds_.size());
-  parallel_for(execution, folds_.size(),
-               [&](Index fold, int) { made[fold] = held_out_fold(fold, choices, sample, extend); });
+  std::vector<std::unique_ptr<HeldOutFold>> made(folds_.size());
+  parallel_for(execution, folds_.size(), [&](Index fold, int) {
+    made[fold] = std::make_unique<HeldOutFold>(held_out_fold(fold, choices, sample, extend));
+  });
   std::vector<HeldOutFold> result;
   result.reserve(made.size());
-  for (std::optional<HeldOutFold>& fold : made) result.push_back(std::move(fold).value());
+  for (const auto& fold : made) result.push_back(std::move(*fold));
   return result;
 }
 

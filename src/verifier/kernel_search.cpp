@@ -61,7 +61,7 @@ Matrix transformed_rows(const Matrix& rows, std::span<const Index> chosen, Index
 struct KernelSearch::FeatureFit {
   KernelFeatures stage;
   Preprocessing preprocessing;
-  std::optional<Candidates> candidates;
+  std::unique_ptr<Candidates> candidates;
   Matrix held_out;
   std::optional<PairScorer> scorer;
 };
@@ -115,8 +115,8 @@ std::unique_ptr<KernelSearch::FeatureFit> KernelSearch::fit_features(const Kerne
   IdentityStatistics statistics;
   const Matrix features = features_of(training);
   Dataset(features, labels).run(statistics, execution);
-  fit->candidates.emplace(complete_moments(statistics, width, execution), fit->preprocessing, kFoldEm,
-                          execution);
+  fit->candidates = std::make_unique<Candidates>(complete_moments(statistics, width, execution),
+                                                 fit->preprocessing, kFoldEm, execution);
   if (fold >= 0) {
     fit->held_out = features_of(folds_.held_out[fold].rows);
     fit->scorer.emplace(fit->candidates->fit(kAllComponents, execution), fit->held_out);
@@ -264,7 +264,7 @@ Verifier::Chain KernelSearch::extended(Verifier::Chain chain, Index fold, const 
   const bool is_known = fold >= 0 && fold < std::ssize(best_.fits);
   const std::unique_ptr<FeatureFit> fit =
       is_known ? std::move(best_.fits[fold]) : fit_features(best_.choices, fold, execution);
-  const JointBayesian model = fit->candidates.value().model(best_.choices.model, execution);
+  const JointBayesian model = fit->candidates->model(best_.choices.model, execution);
   const auto some_rows = Eigen::seq(0, rows_.rows() - 1, tile_count(rows_.rows(), kRowsInProduct));
   fit->stage.largest_error = harmless_error(fit->stage, model, rows_(some_rows, Eigen::all));
   chain.model = join_independent(chain.model, best_.choices.column_weight, model);

@@ -12,6 +12,7 @@ void compact_oversized(std::vector<Information>& informations, const Execution& 
     if (information.is_oversized()) compacted.try_emplace(information);
   }
   std::vector<std::pair<const Information, Information>*> tasks;
+  tasks.reserve(compacted.size());
   for (auto& entry : compacted) tasks.push_back(&entry);
   const Execution cancellable = with_threads(execution, 1);
   parallel_for(execution, std::ssize(tasks), [&](Index task, int worker) {

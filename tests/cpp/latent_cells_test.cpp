@@ -44,7 +44,7 @@ struct ThreeForms {
   MatrixOf<std::uint8_t> codes;
 
   ThreeForms(Index rows, Index width, Random& random)
-      : dense(with_gaps((low_rank_rows(rows, width, 2, 1, random).array() - 2).round().max(0).min(2), 0.4,
+      : dense(with_gaps((low_rank_rows(rows, width, 2, 1, random).array() - 2).round().max(0.0).min(2.0), 0.4,
                         random)),
         codes(MatrixOf<std::uint8_t>::Zero(width, (rows + 3) / 4)) {
     for (Index i = 0; i < rows; ++i) {

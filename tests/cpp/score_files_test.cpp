@@ -3,6 +3,7 @@
 #include <charconv>
 #include <numbers>
 
+#include "compute/checks.h"
 #include "file_support.h"
 #include "io/number_text.h"
 #include "io/spelled_number.h"
@@ -124,7 +125,7 @@ TEST_F(ScoreFiles, ACellComesBackAsItWas) {
     for (auto length = 1 + random() % 5; length > 0; --length) key += kAlphabet[random() % kAlphabet.size()];
     // Two scores for one trial are refused, in a message that shows its keys.
     const std::string row = csv_cell(key) + ",t,";
-    const ScoreFile file{{file_with("scores", "enroll,test,score\n" + row + "1\n" + row + "2")}};
+    const ScoreFile file{{file_with("scores", text("enroll,test,score\n", row, "1\n", row, "2"))}};
     std::string shown;
     for (const char byte : key)
       shown += byte == '\n'   ? "\\x0a"

@@ -5,6 +5,7 @@
 #include "io/tensor_file.h"
 #include "lingauss/cells.h"
 #include "lingauss/cluster_files.h"
+#include "lingauss/error.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/labels.h"
 #include "lingauss/model_file.h"

@@ -99,7 +99,7 @@ def _as_limits(name: str, limits: Any, X: Any, shape: tuple[int, ...]) -> Rows |
             f"{name} has the shape {array.shape}, and X {shape}; give one number, one for each column, "
             "or one for each cell"
         ) from None
-    return np.require(whole[:1] if whole.strides[0] == 0 else whole, requirements="CA")
+    return np.require(whole[:1] if whole.strides[0] == 0 else whole, requirements=["C", "A"])
 
 
 def with_limits(rows: Cells, X: Any, below: Any, above: Any) -> Cells:

@@ -17,7 +17,7 @@ class AllRows:
     def __init__(self, source: Source) -> None:
         self.keys = _core.Keys([])
         self._blocks: list[Block] = []
-        parts = []
+        parts: list[np.ndarray] = []
         for block in source.blocks():
             if parts and block.values.shape[1] != parts[0].shape[1]:
                 raise ValueError(

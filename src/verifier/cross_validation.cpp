@@ -65,10 +65,8 @@ Index CrossValidation::least_repeats() const {
 }
 
 Index CrossValidation::early_folds() const {
-  // With narrow rows a fold costs so little that every candidate sees them all.
   constexpr Index kEarlyFolds = 2;
-  constexpr Index kLeastRacedColumns = 100;
-  return preprocessing_.columns < kLeastRacedColumns ? folds_.size() : std::min(kEarlyFolds, folds_.size());
+  return is_cheap() ? folds_.size() : std::min(kEarlyFolds, folds_.size());
 }
 
 std::vector<TrialScores> CrossValidation::trial_scores(const Choices& choices, Index folds,

@@ -29,6 +29,11 @@ class CrossValidation {
 
   /// The fewest rows beyond each identity's first that a fold trains on. EM can fit no more axes than that.
   [[nodiscard]] Index least_repeats() const;
+  /// With narrow rows a fold costs so little that every candidate sees them all.
+  [[nodiscard]] bool is_cheap() const {
+    constexpr Index kLeastRacedColumns = 100;
+    return preprocessing_.columns < kLeastRacedColumns;
+  }
   /// How many folds a candidate sees before it may be dropped.
   [[nodiscard]] Index early_folds() const;
   PairTerms pair_terms(Index fold, const Choices& choices, Precision precision, double between_weight = 1);

@@ -82,7 +82,8 @@ class Tuner {
     open.standardization = warped.standardization = Standardization::scale;
     warped.rank_warp = true;
     const Index early = validation(plain).early_folds();
-    if (early < folds_.size() && warp(warped.standardization).departure < kLeastDeparture) return plain;
+    if (!validation(plain).is_cheap() && warp(warped.standardization).departure < kLeastDeparture)
+      return plain;
     const auto scores = [&](const Choices& choices, Index folds) {
       return validation(choices).trial_scores(choices, folds, execution_);
     };

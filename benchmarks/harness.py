@@ -65,10 +65,17 @@ def one_and_two_threads(work: Callable[[int], Any]) -> list[float]:
     return in_turns(partial(work, 1), partial(work, 2))
 
 
-def run_command(command: Sequence[str | os.PathLike[str]], repeats: int = 1) -> Cost:
-    """A whole command, with its start-up: the shortest time and the highest peak of several runs."""
+def run_command(
+    command: Sequence[str | os.PathLike[str]], repeats: int = 1, writes: Path | None = None
+) -> Cost:
+    """A whole command, with its start-up: the shortest time and the highest peak of several runs.
+
+    The file that it `writes` is removed before each, so that no run pays for discarding the last one's.
+    """
     costs = []
     for _ in range(repeats):
+        if writes:
+            writes.unlink(missing_ok=True)
         with tempfile.NamedTemporaryFile("r") as figures:
             launch = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
             done = subprocess.run(launch, capture_output=True, text=True, check=False)

@@ -110,10 +110,14 @@ def time_trials(scratch: Path, vectors: int, trials: int) -> None:
         listed.write_text("".join(f"{keys[a]} {keys[b]}\n" for a, b in pairs))
     sides = ["--enroll", archive, "--test", archive]
     ours = run_command(
-        [*LINGAUSS, "score", scratch / "model", *sides, "--trials", listed, "-o", scratch / "ours"], 7
+        [*LINGAUSS, "score", scratch / "model", *sides, "--trials", listed, "-o", scratch / "ours"],
+        7,
+        scratch / "ours",
     )
     arguments = [scratch / "exported/plda", f"ark:{archive}", f"ark:{archive}", listed, scratch / "theirs"]
-    theirs = run_command([kaldi("ivector-plda-scoring"), "--normalize-length=false", *arguments])
+    theirs = run_command(
+        [kaldi("ivector-plda-scoring"), "--normalize-length=false", *arguments], 1, scratch / "theirs"
+    )
     first, second = (np.loadtxt(scratch / name, usecols=2, max_rows=100_000) for name in ("ours", "theirs"))
     note = f"peak {ours.peak_bytes / 1e6:.0f} MB; scores agree to {np.max(abs(first - second) / (1 + abs(second))):.0e}"
     moved = sum(path.stat().st_size for path in (archive, listed, scratch / "ours"))

@@ -40,6 +40,13 @@ class WorkerSums {
                        });
   }
 
+  /// Each task gets sums of its own, so any free worker may take it and the result is still the same.
+  template <class Add>
+  void add_tasks(Index tasks, const Execution& execution, const Add& add) {
+    parts_.resize(std::max<std::size_t>(parts_.size(), tasks), empty_);
+    parallel_for(execution, tasks, [&](Index task, int) { add(parts_[task], task); });
+  }
+
   void merge(const WorkerSums& other) {
     for (const Sums& part : other.parts_) total().merge(part);
   }

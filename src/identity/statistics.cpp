@@ -197,12 +197,23 @@ void IdentityStatistics::add_slice(const Block& block, const Execution& executio
   const int workers = worker_count(
       execution, std::min(rows / kResidualTile, static_cast<Index>(kWorkerBytes / matrix_bytes)));
   const Index task_rows = std::clamp(kCellsInTask / columns(), kResidualTile, kMostRowsInTask);
-  const auto tasks = split_by_identity(slots, workers * tile_count(rows, workers * task_rows));
+  const Index rounds = tile_count(rows, workers * task_rows);
+  // A stream's block is one round, and its reader takes part of a core meanwhile. Smaller tasks even that
+  // out.
+  constexpr Index kTasksForAWorker = 3;
+  const bool is_balanced = workers > 1 && rounds == 1 &&
+                           rows >= kTasksForAWorker * workers * std::max(kResidualTile, 4 * columns());
+  const auto tasks = split_by_identity(slots, workers * (is_balanced ? kTasksForAWorker : rounds));
   std::vector<std::vector<Index>> incomplete(tasks.size());
   WorkerSums<WorkerPart> parts({&execution, Scatter(columns()), varying_});
-  parts.add_tiles(std::ssize(tasks), 1, workers, execution, [&](WorkerPart& part, Index task, Index, int) {
+  const auto add = [&](WorkerPart& part, Index task, auto...) {
     add_rows(block, tasks[task], slots, part, incomplete[task]);
-  });
+  };
+  if (is_balanced) {
+    parts.add_tasks(std::ssize(tasks), with_threads(execution, workers), add);
+  } else {
+    parts.add_tiles(std::ssize(tasks), 1, workers, execution, add);
+  }
 
   const WorkerPart& sum = parts.total();
   scatter_.merge(sum.scatter, execution);

@@ -11,9 +11,10 @@
 namespace lingauss {
 namespace {
 
+constexpr int kMemberSteps = 15;
 /// Later steps fit the rows more closely and impute no better, since it is the average of several fits that
 /// counts.
-constexpr int kMemberSteps = 15;
+constexpr int kClusterSteps = 11;
 /// For a step of a mixture: about a fifth of a second. Tuning has used fewer rows than this allows.
 constexpr double kMostStepWork = 1.5e9;
 
@@ -112,7 +113,8 @@ ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, st
   const BoundedRows rows = affordable_rows(table.rows, choice.clusters);
   Random random(seed);
   ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random);
-  take_em_steps(member, rows, table.target, kMemberSteps, {}, execution);
+  take_em_steps(member, rows, table.target, choice.clusters > 1 ? kClusterSteps : kMemberSteps, {},
+                execution);
   return member;
 }
 

@@ -21,10 +21,9 @@ class TruncatedEStep {
   TruncatedEStep(const BoundedRows& rows, const Vector& row_weights)
       : rows_(&rows), row_weights_(&row_weights), all_(rows.values.cols()), room_(rows.values.cols()) {}
 
-  std::vector<ScatterStatistics> run(const ImputerMember& member, bool may_search,
+  std::vector<ScatterStatistics> run(const MixturePrecisions& mixture, bool may_search,
                                      const Execution& execution) {
     constexpr Index kBlockRows = 1024;  // Gives each cluster a tile's worth, and keeps the posteriors small.
-    const MixturePrecisions mixture(member);
     const Index size = mixture.log_scales.size();
     const Index height = rows_->values.rows();
     // The clusters are numbered anew when one is dropped.
@@ -174,10 +173,19 @@ ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& targe
 
 void take_em_steps(ImputerMember& member, const BoundedRows& rows, const ShrinkageTarget& target, int steps,
                    const Vector& row_weights, const Execution& execution) {
-  // The clusters move less and less, so the searches grow apart.
+  // A lone Gaussian has settled when no column's variance given the others moves by more than this share.
+  constexpr double kSettled = 5e-3;
   TruncatedEStep e_step(rows, row_weights);
+  Vector last;
   for (int step = 0, search = 0; step < steps; ++step) {
-    update_gaussians(member, e_step.run(member, step == search, execution), target);
+    const MixturePrecisions mixture(member);
+    if (mixture.precisions.size() == 1) {
+      const Vector now = mixture.precisions[0].diagonal();
+      if (last.size() > 0 && (now.array() / last.array() - 1).abs().maxCoeff() < kSettled) return;
+      last = now;
+    }
+    update_gaussians(member, e_step.run(mixture, step == search, execution), target);
+    // The clusters move less and less, so the searches grow apart.
     if (step == search) search = 2 * search + 2;
   }
 }

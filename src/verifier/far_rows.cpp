@@ -64,8 +64,12 @@ FarRows::FarRows(const Verifier& verifier, Rows rows, std::span<const Index> set
   if (population_) {
     inner_.emplace(population_->lower_limits, population_->upper_limits, rows.precision());
   } else if (verifier.chain().stages.empty()) {
-    // A column's whole deviation costs as much as projecting a row, and the residual's is a part of it.
-    inner_ = about_mean(model_.parameters().residual_deviations);
+    // A column's whole deviation costs as much as projecting a row. Nearly every row is within the limits
+    // that a part of it gives: the residual's, or that of a few directions.
+    constexpr Index kFewDirections = 16;
+    const auto& [mean, projection, basis, psi, residuals] = model_.parameters();
+    const Vector leading = basis.leftCols(std::min(kFewDirections, basis.cols())).rowwise().norm();
+    inner_ = about_mean(residuals.cwiseMax(leading));
   }
 }
 

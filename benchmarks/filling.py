@@ -22,6 +22,7 @@ given <- commandArgs(TRUE)
 n <- as.integer(given[2]); d <- as.integer(given[3])
 X <- matrix(readBin(given[1], "double", n * d), n, d, byrow = TRUE)
 X[is.nan(X)] <- NA
+colnames(X) <- paste0("x", seq_len(d))
 set.seed(0)
 seconds <- system.time(fit <- suppressWarnings(missForest(X, num.threads = 1)))[["elapsed"]]
 writeBin(c(seconds, t(fit$ximp)), given[1])

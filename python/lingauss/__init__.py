@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ._estimators.mixture import MixturePPCA
     from ._estimators.verification import Explanation, JointBayesian, Verifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "PPCA",

@@ -170,3 +170,9 @@ def test_a_command_that_an_imputer_cannot_serve_says_so(command, capsys):
     lingauss.Imputer(1, None).fit(TABLE).save("model")
     assert call(f"{command} -o out.csv") == 1
     assert "model is an Imputer" in capsys.readouterr().err
+
+
+def test_a_column_with_nothing_observed_is_written_back_empty():
+    TABLE[["height", "weight"]].assign(remarks=np.nan).to_csv("in.csv", index=False)
+    assert call("fill in.csv -o out.csv") == 0
+    assert {line.rpartition(",")[2] for line in Path("out.csv").read_text().splitlines()} == {"remarks", ""}

@@ -140,7 +140,8 @@ class _ColumnPlan:
             is_new = np.ones(numbers.shape, dtype=bool)
             if keep_observed and block.layout and block.cells is not None and block.typed is None:
                 spelled = block.cells[part].take(block.layout.features, axis=1)
-                is_new = np.isnan(block.values[part])
+                # A gap that stays keeps its spelling too.
+                is_new = np.isnan(block.values[part]) & ~np.isnan(numbers)
             spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)
             for column, cells in words.items():
                 spelled[:, column] = np.where(

@@ -1,23 +1,20 @@
-"""Draws docs/images/performance.png from the rows of docs/performance.md that have a peer."""
+"""Draws docs/images/performance.png from the first table of docs/performance.md."""
 
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
-#: These rows compare lingauss with itself, or with work of another kind.
-NOT_PEERS = ("one thread", "one worker", "ten times one", "NumPy's product", "Python importing NumPy")
 
 
 def speed_ups() -> dict[str, float]:
-    """For each piece of work, the ratio to its fastest peer."""
-    found: dict[str, tuple[float, str]] = {}
-    for line in (DOCS / "performance.md").read_text("utf-8").splitlines():
-        cells = [cell.strip() for cell in line.split("|")[1:-1]]
-        if len(cells) == 6 and cells[3][:1].isdigit() and not cells[2].startswith(NOT_PEERS):
-            row = float(cells[3]), cells[2].rpartition(":")[0]
-            found[cells[0]] = min(row, found.get(cells[0], row))
-    return {f"{work}\nagainst {peer}": ratio for work, (ratio, peer) in found.items()}
+    first_section = (DOCS / "performance.md").read_text("utf-8").split("\n## ")[1]
+    rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in first_section.splitlines())
+    return {
+        f"{cells[0]}\nagainst {cells[2].rpartition(':')[0]}": float(cells[3])
+        for cells in rows
+        if cells and cells[3][:1].isdigit()
+    }
 
 
 def main() -> None:

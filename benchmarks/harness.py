@@ -14,7 +14,7 @@ from typing import Any
 #: Each takes a scratch folder, and prints its rows with `report`.
 BENCHMARKS: dict[str, Callable[[Path], None]] = {}
 
-HEADING = "| work | lingauss | against | theirs / ours | floor | notes |\n|---|---|---|---|---|---|"
+HEADING = "| work | lingauss | against | times faster | floor | notes |\n|---|---|---|---|---|---|"
 
 LINGAUSS = [str(Path(sys.executable).with_name("lingauss"))]
 

@@ -83,10 +83,10 @@ def test_skewed_columns_get_positive_fills_and_skewed_intervals():
     assert error(Imputer(1, warp=None).fit_transform(X), truth, X) > 1.05 * error(best, truth, X)
 
 
-@pytest.mark.filterwarnings("ignore:Imputed values are negative")
 def test_censored_cells_follow_their_own_columns_noise():
     noise = np.where(np.arange(30) % 2, 1.5, 0.2) * np.random.default_rng(2).normal(size=(120, 30))
-    truth = low_rank_rows(120, 30, 3, noise=0) + noise
+    # Far from 0, since a column that is observed only above 0 gets positive fills.
+    truth = 50 + low_rank_rows(120, 30, 3, noise=0) + noise
     limit = np.where(np.arange(30) < 14, np.quantile(truth, 0.3, axis=0), np.nan)
     X = np.where(truth < limit, np.nan, truth)
     model, shared = (

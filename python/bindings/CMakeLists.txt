@@ -2,8 +2,13 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SK
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
-# STABLE_ABI has its effect from Python 3.12 on.
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${binding_sources})
+block()
+  # nanobind's own library is not written to compile as one file.
+  set(CMAKE_UNITY_BUILD OFF)
+  # STABLE_ABI has its effect from Python 3.12 on.
+  nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${binding_sources})
+endblock()
+set_target_properties(_core PROPERTIES UNITY_BUILD "${CMAKE_UNITY_BUILD}")
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE lingauss::lingauss)
 # Under the stable ABI, Python.h leaves out <cstdio>, on which nanobind relies.

@@ -36,6 +36,8 @@ class Command(TyperCommand):
             check_outputs(ctx)
             with warnings.catch_warnings():
                 warnings.simplefilter("default", UserWarning)
+                # These are for programmers, and pyparsing's are user warnings too.
+                warnings.simplefilter("ignore", DeprecationWarning)
                 warnings.showwarning = lambda message, *_, **__: note(f"warning: {in_flags(str(message))}")
                 return super().invoke(ctx)
         except BrokenPipeError:

@@ -19,7 +19,7 @@ ShrinkageTarget shrinkage_target(const ImputerMember& low_rank);
 ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& target, Index clusters,
                            double shrinkage, Random& random);
 
-/// EM for the posterior mode, for at most so many steps. `row_weights` has one for each row, or is empty for all 1.
+/// EM for the posterior mode, for at most so many steps. Empty `row_weights` count each row once.
 void take_em_steps(ImputerMember& member, const BoundedRows& rows, const ShrinkageTarget& target, int steps,
                    const Vector& row_weights, const Execution& execution);
 

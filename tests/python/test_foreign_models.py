@@ -208,3 +208,8 @@ def test_kaldis_model_cut_anywhere_is_refused():
         Path("plda").write_bytes(content[:length])
         with pytest.raises(ValueError, match="plda"):
             lingauss.import_kaldi("plda")
+
+
+def test_vbx_transform_given_as_kaldis_names_the_right_import(tmp_path):
+    with pytest.raises(ValueError, match=r"transform\.h5 is VBx's.*import pyannote"):
+        lingauss.import_kaldi(tmp_path / "plda", transform=tmp_path / "transform.h5")

@@ -29,6 +29,11 @@ def import_kaldi(
     modes = _core.Rescaling
     mode = one_of("plda_norm", plda_norm, {"kaldi": modes.kaldi, "simple": modes.simple, "none": modes.none})
     columns = None if n_features is None else whole_number("n_features", n_features, 1)
+    if transform and Path(transform).suffix == ".h5":
+        raise ValueError(
+            f"{transform} is VBx's transform, not Kaldi's. "
+            "Give its folder to `lingauss import pyannote`, or to import_pyannote"
+        )
     with ExitStack() as stack:
 
         def plain(path: PathLike) -> str:

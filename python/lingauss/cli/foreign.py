@@ -7,7 +7,7 @@ import typer
 
 from ._console import Model, ModelOutput, note
 
-import_app = typer.Typer(help="Convert Kaldi's or pyannote's model into a verifier.", no_args_is_help=True)
+import_app = typer.Typer(help="Convert Kaldi's, pyannote's or VBx's model into a verifier.", no_args_is_help=True)
 
 
 class Format(StrEnum):
@@ -49,7 +49,10 @@ def import_pyannote(
     directory: Annotated[str, typer.Argument(metavar="DIR", help="The folder of the model's two files.")],
     output: ModelOutput,
 ) -> None:
-    """Read pyannote's model. It is plda.npz and xvec_transform.npz, or VBx's plda and transform.h5."""
+    """Read pyannote's or VBx's model.
+
+    pyannote's is plda.npz and xvec_transform.npz, and VBx's is plda and transform.h5.
+    """
     from .._bridge import foreign
 
     foreign.import_pyannote(directory).save(output)

@@ -7,7 +7,9 @@ import typer
 
 from ._console import Model, ModelOutput, note
 
-import_app = typer.Typer(help="Convert Kaldi's, pyannote's or VBx's model into a verifier.", no_args_is_help=True)
+import_app = typer.Typer(
+    help="Convert Kaldi's, pyannote's or VBx's model into a verifier.", no_args_is_help=True
+)
 
 
 class Format(StrEnum):

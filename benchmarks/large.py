@@ -75,7 +75,7 @@ def tenfold(scratch: Path) -> None:
         10 * one.seconds,
         f"{ten.seconds / one.seconds:.1f} times the time; peak {ten.peak_bytes / 1e6:.0f} MB against "
         f"{one.peak_bytes / 1e6:.0f} MB, or {(ten.peak_bytes - one.peak_bytes) / added_rows:.0f} bytes "
-        f"for each further vector of {4 * WIDTH}",
+        f"more for each added row, which takes {4 * WIDTH} bytes on disk",
     )
 
 

@@ -8,6 +8,7 @@ import argparse
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,9 @@ def cosine(train: np.ndarray, _: np.ndarray, test: np.ndarray, standardize: bool
     return directions @ directions.T
 
 
-def kaldi_plda(train: np.ndarray, y: np.ndarray, test: np.ndarray, recipe: bool) -> np.ndarray:
+def kaldi_plda(
+    train: np.ndarray, y: np.ndarray, test: np.ndarray, recipe: bool, plda_norm: str
+) -> np.ndarray:
     """Kaldi trains the model, alone or after its recipe's LDA and length scaling, and the import scores with it."""
     mean, identities = train.mean(axis=0), np.unique(y)
     train, test = train - mean, test - mean
@@ -59,7 +62,9 @@ def kaldi_plda(train: np.ndarray, y: np.ndarray, test: np.ndarray, recipe: bool)
             run_command([kaldi("transform-vec"), lda, f"ark:{rows}", f"ark:{rows}.lda"])
             run_command([kaldi("ivector-normalize-length"), f"ark:{rows}.lda", f"ark:{rows}"])
         run_command([kaldi("ivector-compute-plda"), f"ark:{spk2utt}", f"ark:{rows}", plda])
-        model = lingauss.import_kaldi(plda, transform=lda if recipe else None, n_features=train.shape[1])
+        model = lingauss.import_kaldi(
+            plda, transform=lda if recipe else None, plda_norm=plda_norm, n_features=train.shape[1]
+        )
     return model.score_matrix(test, test)
 
 
@@ -91,7 +96,9 @@ def main() -> None:
     parser.add_argument("--no-kaldi", action="store_true", help="compare with cosine scoring alone")
     arguments = parser.parse_args()
     cosines = [partial(cosine, standardize=choice) for choice in (False, True)]
-    kaldis = [] if arguments.no_kaldi else [partial(kaldi_plda, recipe=choice) for choice in (False, True)]
+    # The scorer's own length normalisation, which is Kaldi's default, can double its error on few columns.
+    settings = [] if arguments.no_kaldi else product((False, True), ("kaldi", "none"))
+    kaldis = [partial(kaldi_plda, recipe=recipe, plda_norm=norm) for recipe, norm in settings]
 
     print("| data | rows × columns | identities | EER % | cosine's | Kaldi's | Cllr |\n" + "|---" * 7 + "|")
     ratios = []

@@ -28,11 +28,35 @@ Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
 
 
-class Estimator(BaseEstimator):
+class ModelHolder(BaseEstimator):
+    """Holds one C++ model once it is fitted."""
+
+    n_threads: int | None
+    _saved_model: _core.SavedModel
+
+    def save(self, path: Path) -> None:
+        """Write the fitted model as a safetensors file, which `lingauss.load` and the command line read."""
+        self._saved.save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_saved_model" in vars(self)
+
+    @property
+    def _saved(self) -> _core.SavedModel:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self._saved_model
+
+    def _execution(self) -> _core.Execution:
+        return execution_of(self.n_threads)
+
+
+class Estimator(ModelHolder):
+    """A model of a table's rows."""
+
     #: The estimator's name in `fitting` and in a model file, which a user's subclass keeps.
     _kind: ClassVar[str]
 
-    n_threads: int | None
     #: The numbers that meant a gap when the command line fitted the model.
     _gap_codes: Sequence[float] = ()
 
@@ -76,10 +100,6 @@ class Estimator(BaseEstimator):
 
         return self._fit(_core.Dataset.stream(numbered_blocks), names, coding)
 
-    def save(self, path: Path) -> None:
-        """Write the fitted model as a safetensors file, which `lingauss.load` and the command line read."""
-        self._saved.save(path)
-
     @property
     def n_iter_(self) -> int:
         return self._saved.summary.iterations
@@ -102,9 +122,6 @@ class Estimator(BaseEstimator):
         options = fitting.ESTIMATORS[self._kind].options
         super().__setstate__({option.name: option.default_value for option in options} | state)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_saved_model" in vars(self)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -116,18 +133,9 @@ class Estimator(BaseEstimator):
         return fitting.ESTIMATORS[self._kind].needs_labels
 
     @property
-    def _saved(self) -> _core.SavedModel:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
-        return self._saved_model
-
-    @property
     def _model(self) -> Any:
         """Each subclass declares its own type for this."""
         return self._saved.model
-
-    def _execution(self) -> _core.Execution:
-        return execution_of(self.n_threads)
 
     def _rows(self, X: Any) -> Rows:
         """New rows, checked against the columns of the fit."""

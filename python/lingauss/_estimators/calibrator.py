@@ -4,16 +4,14 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from .. import _core
 from .._bridge import calibrating
 from .._bridge.arrays import Rows, as_rows
 from .._bridge.doubts import Doubts
-from .._bridge.parameters import execution_of, flag
+from .._bridge.parameters import flag
 from .._bridge.trials import as_targets
-from .base import Path
+from .base import ModelHolder
 
 
 def _as_columns(values: Any) -> Rows:
@@ -25,7 +23,7 @@ def _as_quality(quality: Any) -> Rows:
     return np.empty((0, 0)) if quality is None else _as_columns(quality)
 
 
-class Calibrator(BaseEstimator):
+class Calibrator(ModelHolder):
     """Turns any system's scores into natural-log likelihood ratios, and fuses several systems.
 
     It is class-balanced logistic regression, with a loss that a few wild trials cannot pull far. `scores` has a
@@ -65,20 +63,16 @@ class Calibrator(BaseEstimator):
         if np.ma.is_masked(is_target):
             raise ValueError("is_target is masked; every trial needs a label, so leave those trials out")
         trials = _as_columns(scores), as_targets(np.asarray(is_target)), _as_quality(quality)
-        saved = calibrating.fit(*trials, self.get_params(), execution_of(self.n_threads))
+        saved = calibrating.fit(*trials, self.get_params(), self._execution())
         for message in saved.summary.warnings:
             warnings.warn(message, stacklevel=2)
         return self._adopt(saved)
 
     def transform(self, scores: Any, quality: Any = None, *, bounded: bool = False) -> Rows:
         """Return a natural-log likelihood ratio for each trial. `bounded` clips them to `bounds_`."""
-        trials, execution = (_as_columns(scores), _as_quality(quality)), execution_of(self.n_threads)
+        trials, execution = (_as_columns(scores), _as_quality(quality)), self._execution()
         with Doubts() as doubts:
             return self._model.transform(*trials, flag("bounded", bounded), execution, doubts)
-
-    def save(self, path: Path) -> None:
-        """Write the fitted model as a safetensors file, which `lingauss.load` and the command line read."""
-        self._saved.save(path)
 
     @property
     def weights_(self) -> Rows:
@@ -98,15 +92,6 @@ class Calibrator(BaseEstimator):
     def bounds_(self) -> tuple[float, float]:
         """The lowest and highest natural-log ratio that the training trials support (ELUB)."""
         return self._model.bounds
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_saved_model" in vars(self)
-
-    @property
-    def _saved(self) -> _core.SavedModel:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
-        return self._saved_model
 
     @property
     def _model(self) -> _core.Calibrator:

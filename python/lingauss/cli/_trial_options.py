@@ -31,6 +31,10 @@ ListFormat = Annotated[
     typer.Option(help="The form of --trials, where its lines fit both.", show_default=False),
 ]
 KeyStyle = Annotated[TrialKeys, typer.Option(help="'kaldi' reads id/video/00001.wav as id-video-00001.")]
+SkipUnmatched = Annotated[
+    bool,
+    typer.Option("--skip-missing", help="Leave out and count trials, vectors and labels that lack a match."),
+]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from ._score_files import SameKey, ScoreColumn, ScoreReading, TargetColumn, requ
 from ._session_options import SessionColumn, SessionFiles, Sessions
 from ._sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
 from ._table_options import reads_data
-from ._trial_options import KeyStyle, ListFormat, TrialKeys, Trials, trial_list
+from ._trial_options import KeyStyle, ListFormat, SkipUnmatched, TrialKeys, Trials, trial_list
 
 if TYPE_CHECKING:
     from .. import _core
@@ -64,12 +64,7 @@ def calibrate(
     score_column: ScoreColumn = None,
     target_column: TargetColumn = None,
     raw: Annotated[bool, typer.Option("--raw", help="SCORES came from 'score --raw'.")] = False,
-    skip_missing: Annotated[
-        bool,
-        typer.Option(
-            "--skip-missing", help="Leave out and count trials, vectors and labels that lack a match."
-        ),
-    ] = False,
+    skip_missing: SkipUnmatched = False,
     trial_format: ListFormat = None,
     trial_keys: KeyStyle = TrialKeys.typed,
     threads: Threads = None,

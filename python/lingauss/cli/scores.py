@@ -11,7 +11,7 @@ from ._console import Model, Threads, note, warn_all, working
 from ._session_options import SessionColumn, SessionFiles, Sessions
 from ._sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
 from ._table_options import reads_data
-from ._trial_options import KeyStyle, ListFormat, TrialKeys, Trials, trial_list
+from ._trial_options import KeyStyle, ListFormat, SkipUnmatched, TrialKeys, Trials, trial_list
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _NOT_TEXT = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".npy", ".npz")
@@ -62,12 +62,7 @@ def score(
     cohort_nearest: Annotated[
         int, typer.Option(min=2, max=2**31 - 1, metavar="N", help="Cohort members used for each set.")
     ] = 300,
-    skip_missing: Annotated[
-        bool,
-        typer.Option(
-            "--skip-missing", help="Leave out and count trials, vectors and labels that lack a match."
-        ),
-    ] = False,
+    skip_missing: SkipUnmatched = False,
     trial_format: ListFormat = None,
     trial_keys: KeyStyle = TrialKeys.typed,
     threads: Threads = None,

@@ -9,6 +9,7 @@ import typer
 from .._data import ReadOptions
 from ._console import Data, Model, ModelOutput, Threads, warn_all, working
 from ._table_options import reads_data
+from .fit import SkipMissing
 from .scores import delimiter_of
 
 
@@ -37,12 +38,7 @@ def search(
     save_gallery: Annotated[
         str | None, typer.Option(metavar="FILE", help="Keep the gallery for next time.")
     ] = None,
-    skip_missing: Annotated[
-        bool,
-        typer.Option(
-            "--skip-missing", help="Leave out vectors without a label, and labels without a vector."
-        ),
-    ] = False,
+    skip_missing: SkipMissing = False,
     threads: Threads = None,
 ) -> None:
     """Find each probe's best matches in a gallery."""

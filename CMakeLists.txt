@@ -33,7 +33,7 @@ target_include_directories(lingauss
 target_include_directories(lingauss SYSTEM PRIVATE ${NLOHMANN_JSON_INCLUDE_DIR})
 target_link_libraries(lingauss PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(lingauss PRIVATE ${precompiled_headers})
-batch_by_folder(lingauss)
+batch_by_folder(lingauss ${PROJECT_SOURCE_DIR}/src)
 
 if(SKBUILD)
   # The Python module supplies SciPy's BLAS, so it needs none from the system.
@@ -42,7 +42,7 @@ if(SKBUILD)
 endif()
 
 find_package(LAPACK REQUIRED)
-target_sources(lingauss PRIVATE src/compute/blas_system.cpp)
+target_sources(lingauss PRIVATE src/linalg/blas_system.cpp)
 target_link_libraries(lingauss PRIVATE LAPACK::LAPACK)
 include(cmake/install.cmake)
 

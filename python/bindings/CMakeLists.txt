@@ -13,6 +13,6 @@ target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE lingauss::lingauss)
 # Under the stable ABI, Python.h leaves out <cstdio>, on which nanobind relies.
 target_precompile_headers(_core PRIVATE ${precompiled_headers} <cstdio> <nanobind/nanobind.h> <nanobind/eigen/dense.h>)
-batch_by_folder(_core)
+batch_by_folder(_core ${PROJECT_SOURCE_DIR}/python)
 set_target_properties(lingauss PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS _core LIBRARY DESTINATION lingauss COMPONENT python)

@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "compute/blas.h"
+#include "linalg/blas.h"
 
 namespace lingauss {
 namespace {

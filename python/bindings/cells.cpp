@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "bindings.h"
-#include "io/float_parsing.h"
+#include "io/text/float_parsing.h"
 
 namespace lingauss {
 namespace {

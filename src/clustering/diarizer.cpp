@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/checks.h"
 #include "clustering/agglomeration.h"
 #include "clustering/overlap.h"
 #include "clustering/vbx.h"
 #include "clustering/within_scale.h"
-#include "compute/checks.h"
 
 namespace lingauss {
 namespace {

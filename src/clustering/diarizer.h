@@ -1,6 +1,6 @@
 #pragma once
 
-#include "identity/set_sums.h"
+#include "identity/scoring/set_sums.h"
 #include "lingauss/clustering.h"
 
 namespace lingauss {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "compute/products.h"
+#include "linalg/products.h"
 
 namespace lingauss {
 namespace {

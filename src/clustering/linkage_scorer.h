@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "identity/evidence.h"
-#include "identity/fading_calibration.h"
+#include "identity/scoring/evidence.h"
+#include "identity/scoring/fading_calibration.h"
 
 // Both linkages are ratios between weighted sets, so both need only statistics that add.
 //

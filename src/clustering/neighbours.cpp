@@ -1,8 +1,8 @@
 #include "clustering/neighbours.h"
 
+#include "base/spare_rows.h"
 #include "clustering/progress.h"
-#include "compute/spare_rows.h"
-#include "identity/scorer.h"
+#include "identity/scoring/scorer.h"
 
 namespace lingauss {
 namespace {

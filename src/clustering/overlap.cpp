@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "compute/parallel.h"
+#include "base/parallel.h"
 
 namespace lingauss {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/parallel.h"
+#include "base/parallel.h"
 
 namespace lingauss {
 

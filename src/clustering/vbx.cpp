@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "base/checks.h"
 #include "clustering/forward_backward.h"
 #include "clustering/partition.h"
-#include "compute/checks.h"
-#include "compute/products.h"
+#include "linalg/products.h"
 
 namespace lingauss {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <iomanip>
 
-#include "compute/checks.h"
+#include "base/checks.h"
 
 namespace lingauss {
 namespace {

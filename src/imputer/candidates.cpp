@@ -3,9 +3,9 @@
 #include <atomic>
 #include <numeric>
 
-#include "compute/decompositions.h"
-#include "compute/parallel.h"
-#include "compute/products.h"
+#include "base/parallel.h"
+#include "linalg/decompositions.h"
+#include "linalg/products.h"
 #include "lingauss/bayesian_pca.h"
 
 namespace lingauss {

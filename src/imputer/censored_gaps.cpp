@@ -1,6 +1,6 @@
 #include "imputer/censored_gaps.h"
 
-#include "compute/packed.h"
+#include "linalg/packed.h"
 
 namespace lingauss {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "compute/truncated_normal.h"
 #include "imputer/coding.h"
+#include "math/truncated_normal.h"
 
 namespace lingauss {
 

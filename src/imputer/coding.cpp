@@ -1,8 +1,8 @@
 #include "imputer/coding.h"
 
-#include "compute/censoring.h"
-#include "compute/warp.h"
 #include "imputer/columns.h"
+#include "math/warp.h"
+#include "table/censoring.h"
 
 namespace lingauss {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "compute/screening.h"
+#include "table/screening.h"
 
 namespace lingauss {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "compute/column_moments.h"
-#include "compute/row_sample.h"
 #include "lingauss/imputer.h"
+#include "table/column_moments.h"
+#include "table/row_sample.h"
 
 // What an imputer knows of each column by itself: its outliers, its categories and the least that it may
 // hold.

@@ -1,7 +1,7 @@
-#include "compute/row_bits.h"
-#include "compute/weights.h"
+#include "base/row_bits.h"
 #include "imputer/prepared.h"
-#include "latent/model_rows.h"
+#include "latent/model/model_rows.h"
+#include "math/weights.h"
 
 // Multiple imputation.
 

@@ -2,11 +2,11 @@
 #include <numeric>
 #include <utility>
 
-#include "compute/row_bits.h"
-#include "compute/screening.h"
+#include "base/row_bits.h"
 #include "imputer/columns.h"
 #include "imputer/member_search.h"
 #include "imputer/table_pass.h"
+#include "table/screening.h"
 
 namespace lingauss {
 namespace {

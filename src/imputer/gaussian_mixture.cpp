@@ -3,9 +3,9 @@
 #include <numeric>
 #include <utility>
 
-#include "compute/products.h"
-#include "compute/weights.h"
 #include "imputer/mixture_posteriors.h"
+#include "linalg/products.h"
+#include "math/weights.h"
 
 namespace lingauss {
 namespace {

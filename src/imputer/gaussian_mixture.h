@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/random.h"
+#include "base/random.h"
 #include "imputer/coding.h"
 
 // Fitting a mixture of Gaussians with full covariances.

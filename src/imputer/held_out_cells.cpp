@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "compute/warp.h"
 #include "imputer/prediction.h"
+#include "math/warp.h"
 
 namespace lingauss {
 namespace {

@@ -1,9 +1,9 @@
 #include "lingauss/imputer.h"
 
-#include "compute/warp.h"
 #include "imputer/columns.h"
 #include "imputer/prepared.h"
-#include "latent/model_rows.h"
+#include "latent/model/model_rows.h"
+#include "math/warp.h"
 
 namespace lingauss {
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "compute/checks.h"
-#include "compute/products.h"
-#include "compute/row_bits.h"
+#include "base/checks.h"
+#include "base/row_bits.h"
 #include "imputer/held_out_cells.h"
+#include "linalg/products.h"
 
 namespace lingauss {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "compute/decompositions.h"
-#include "compute/weights.h"
+#include "linalg/decompositions.h"
+#include "math/weights.h"
 
 namespace lingauss {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "imputer/censored_gaps.h"
-#include "latent/scatter_e_step.h"
+#include "latent/e_step/scatter_e_step.h"
 
 // Conditioning a mixture of Gaussians with full covariances, for tables of few columns.
 

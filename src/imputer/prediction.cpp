@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "compute/warp.h"
+#include "math/warp.h"
 
 namespace lingauss {
 namespace {

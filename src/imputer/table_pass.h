@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/column_moments.h"
-#include "compute/row_sample.h"
+#include "table/column_moments.h"
+#include "table/row_sample.h"
 
 namespace lingauss {
 

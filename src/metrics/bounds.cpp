@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "compute/checks.h"
+#include "base/checks.h"
 #include "lingauss/calibration.h"
 
 // At a threshold t, a decision maker who accepts the ratios above e^t expects the loss

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compute/parallel.h"
+#include "base/parallel.h"
 #include "metrics/regression.h"
 
 namespace lingauss {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compute/checks.h"
-#include "compute/parallel.h"
+#include "base/checks.h"
+#include "base/parallel.h"
 
 namespace lingauss {
 namespace {

@@ -1,10 +1,10 @@
 #include <limits>
 #include <numbers>
 
-#include "compute/checks.h"
+#include "base/checks.h"
 #include "lingauss/metrics.h"
+#include "math/logistic.h"
 #include "metrics/hull.h"
-#include "metrics/logistic.h"
 
 namespace lingauss {
 namespace {

@@ -1,6 +1,6 @@
 #include "metrics/hull.h"
 
-#include "compute/checks.h"
+#include "base/checks.h"
 
 namespace lingauss {
 

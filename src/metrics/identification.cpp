@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "compute/checks.h"
+#include "base/checks.h"
 #include "lingauss/validation.h"
 #include "metrics/hull.h"
 

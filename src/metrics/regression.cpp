@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "compute/checks.h"
-#include "compute/decompositions.h"
-#include "compute/reduction.h"
+#include "base/checks.h"
+#include "base/reduction.h"
+#include "linalg/decompositions.h"
 
 // A trial with margin m has the logistic loss L = log(1 + e^-m). That grows without limit, so one wild trial
 // can flatten the line for all the others. Here L counts in full up to k, and beyond that as

@@ -1,10 +1,10 @@
 #include "metrics/resampled_trials.h"
 
-#include "compute/checks.h"
-#include "compute/random.h"
-#include "compute/simd.h"
+#include "base/checks.h"
+#include "base/random.h"
+#include "base/simd.h"
+#include "math/logistic.h"
 #include "metrics/hull.h"
-#include "metrics/logistic.h"
 
 namespace lingauss {
 

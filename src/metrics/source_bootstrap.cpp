@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "compute/checks.h"
-#include "compute/parallel.h"
-#include "compute/random.h"
+#include "base/checks.h"
+#include "base/parallel.h"
+#include "base/random.h"
 #include "metrics/hull.h"
 #include "metrics/resampled_trials.h"
 

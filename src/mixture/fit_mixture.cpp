@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "latent/table.h"
+#include "latent/fit/table.h"
 #include "mixture/selection.h"
 
 namespace lingauss {

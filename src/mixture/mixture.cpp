@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "compute/parallel.h"
-#include "compute/row_bits.h"
-#include "compute/weights.h"
-#include "latent/model_rows.h"
+#include "base/parallel.h"
+#include "base/row_bits.h"
+#include "latent/model/model_rows.h"
+#include "math/weights.h"
 
 namespace lingauss {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "compute/weights.h"
+#include "math/weights.h"
 
 namespace lingauss {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "latent/e_step.h"
-#include "latent/factors.h"
+#include "latent/e_step/e_step.h"
+#include "latent/e_step/factors.h"
 
 namespace lingauss {
 

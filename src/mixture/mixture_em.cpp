@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "compute/products.h"
-#include "latent/m_step.h"
+#include "latent/fit/m_step.h"
+#include "linalg/products.h"
 
 namespace lingauss {
 namespace {

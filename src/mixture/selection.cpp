@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "compute/row_sample.h"
 #include "mixture/starts.h"
+#include "table/row_sample.h"
 
 namespace lingauss {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compute/decompositions.h"
-#include "compute/products.h"
-#include "compute/weights.h"
+#include "linalg/decompositions.h"
+#include "linalg/products.h"
+#include "math/weights.h"
 
 namespace lingauss {
 namespace {

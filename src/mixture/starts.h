@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/random.h"
+#include "base/random.h"
 #include "mixture/mixture_e_step.h"
 
 // Starts for a mixture's EM, from rows whose gaps have been filled.

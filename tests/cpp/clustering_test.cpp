@@ -7,7 +7,7 @@
 #include "clustering/membership.h"
 #include "clustering/merger.h"
 #include "identity_support.h"
-#include "verifier/sets.h"
+#include "verifier/scoring/sets.h"
 
 namespace lingauss {
 namespace {

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "compute/checks.h"
-#include "compute/decompositions.h"
-#include "compute/panel_product.h"
+#include "base/checks.h"
+#include "linalg/decompositions.h"
+#include "linalg/panel_product.h"
 #include "lingauss/keys.h"
 #include "support.h"
 

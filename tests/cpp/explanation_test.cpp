@@ -1,8 +1,8 @@
 #include "lingauss/explanation.h"
 
-#include "compute/chi_square.h"
 #include "identity_support.h"
 #include "lingauss/model_file.h"
+#include "math/chi_square.h"
 
 namespace lingauss {
 namespace {

@@ -1,5 +1,5 @@
 #include "file_support.h"
-#include "io/tensor_file.h"
+#include "io/model/tensor_file.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/model_file.h"
 #include "lingauss/pyannote.h"

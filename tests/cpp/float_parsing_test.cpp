@@ -1,4 +1,4 @@
-#include "io/float_parsing.h"
+#include "io/text/float_parsing.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "io/number_text.h"
+#include "io/text/number_text.h"
 
 namespace lingauss {
 namespace {

@@ -1,4 +1,4 @@
-#include "identity/estimator.h"
+#include "identity/fit/estimator.h"
 #include "identity_support.h"
 
 namespace lingauss {

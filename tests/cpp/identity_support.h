@@ -4,8 +4,8 @@
 #include <numbers>
 #include <vector>
 
-#include "compute/decompositions.h"
-#include "compute/products.h"
+#include "linalg/decompositions.h"
+#include "linalg/products.h"
 #include "lingauss/scoring.h"
 #include "support.h"
 

@@ -1,8 +1,8 @@
-#include "compute/column_moments.h"
-#include "compute/truncated_normal.h"
-#include "latent/em.h"
+#include "latent/fit/em.h"
 #include "latent_support.h"
 #include "lingauss/ppca.h"
+#include "math/truncated_normal.h"
+#include "table/column_moments.h"
 
 namespace lingauss {
 namespace {

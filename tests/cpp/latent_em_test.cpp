@@ -1,5 +1,5 @@
-#include "latent/em.h"
-#include "latent/scatter_em.h"
+#include "latent/fit/em.h"
+#include "latent/fit/scatter_em.h"
 #include "latent_support.h"
 #include "lingauss/bayesian_pca.h"
 

@@ -1,5 +1,5 @@
-#include "compute/eigen_search.h"
 #include "latent_support.h"
+#include "linalg/eigen_search.h"
 #include "lingauss/bayesian_pca.h"
 #include "lingauss/factor_analysis.h"
 #include "lingauss/ppca.h"

@@ -1,5 +1,5 @@
-#include "compute/packed.h"
 #include "latent_support.h"
+#include "linalg/packed.h"
 
 namespace lingauss {
 namespace {

@@ -5,8 +5,8 @@
 #include <numbers>
 #include <vector>
 
-#include "compute/decompositions.h"
-#include "compute/products.h"
+#include "linalg/decompositions.h"
+#include "linalg/products.h"
 #include "lingauss/low_rank_gaussian.h"
 #include "support.h"
 

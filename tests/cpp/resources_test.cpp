@@ -1,4 +1,4 @@
-#include "compute/resources.h"
+#include "base/resources.h"
 
 #include <cstdlib>
 #include <fstream>

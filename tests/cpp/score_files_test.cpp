@@ -3,10 +3,10 @@
 #include <charconv>
 #include <numbers>
 
-#include "compute/checks.h"
+#include "base/checks.h"
 #include "file_support.h"
-#include "io/number_text.h"
-#include "io/spelled_number.h"
+#include "io/text/number_text.h"
+#include "io/text/spelled_number.h"
 #include "lingauss/labels.h"
 
 namespace lingauss {

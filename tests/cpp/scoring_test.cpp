@@ -2,8 +2,8 @@
 #include <set>
 #include <thread>
 
-#include "identity/gaps.h"
-#include "identity/set_statistics.h"
+#include "identity/sets/gaps.h"
+#include "identity/sets/set_statistics.h"
 #include "identity_support.h"
 #include "lingauss/gallery.h"
 

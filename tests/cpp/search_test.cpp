@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "compute/byte_screen.h"
 #include "identity_support.h"
+#include "linalg/byte_screen.h"
 #include "lingauss/gallery.h"
 
 namespace lingauss {

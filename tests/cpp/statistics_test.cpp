@@ -1,6 +1,6 @@
-#include "identity/statistics.h"
+#include "identity/fit/statistics.h"
 
-#include "compute/gram_kernel.h"
+#include "linalg/gram_kernel.h"
 #include "support.h"
 
 namespace lingauss {

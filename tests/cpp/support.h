@@ -6,8 +6,8 @@
 #include <limits>
 #include <string>
 
-#include "compute/parallel.h"
-#include "compute/random.h"
+#include "base/parallel.h"
+#include "base/random.h"
 #include "lingauss/dataset.h"
 #include "lingauss/error.h"
 #include "lingauss/execution.h"

@@ -1,11 +1,11 @@
 #include <fstream>
 #include <sstream>
 
-#include "compute/random.h"
+#include "base/random.h"
 #include "lingauss/kaldi.h"
 #include "lingauss/model_file.h"
 #include "targets.h"
-#include "verifier/population.h"
+#include "verifier/chain/population.h"
 
 namespace lingauss::fuzz {
 namespace {

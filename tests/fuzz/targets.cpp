@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "io/tensor_file.h"
+#include "io/model/tensor_file.h"
 #include "lingauss/cells.h"
 #include "lingauss/cluster_files.h"
 #include "lingauss/error.h"

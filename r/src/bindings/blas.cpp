@@ -1,7 +1,7 @@
 // The library's table of BLAS and LAPACK, filled with R's own. R's declarations end in the lengths of the
 // character arguments, as Fortran expects them.
 
-#include "compute/blas.h"
+#include "linalg/blas.h"
 
 #include <R_ext/BLAS.h>
 #include <R_ext/Lapack.h>

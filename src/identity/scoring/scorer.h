@@ -1,0 +1,45 @@
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "identity/scoring/evidence.h"
+#include "identity/scoring/fading_calibration.h"
+
+namespace lingauss {
+
+/// The most matches that a search holds for each thread, which is some tens of megabytes.
+inline constexpr Index kMatchesInMemory = Index{1} << 20;
+
+/// Scores `first` against `second`, as the calibrated ratio. A set with nothing observed
+/// scores 0. Both sides hold sums of the same type.
+struct Scorer {
+  const JointBayesian& model;
+  const SetSums& first;
+  const SetSums& second;
+  FadingCalibration calibration;
+  /// A search passes over lower scores, which lets it screen from the start.
+  double floor = -std::numeric_limits<double>::infinity();
+
+  /// The score of two sets with this raw ratio.
+  template <class T>
+  [[nodiscard]] T calibrated(Index a, Index b, const Ratio& ratio) const {
+    if (first.is_empty(a) || second.is_empty(b)) return 0;
+    const auto [slope, offset] = calibration.between(first, a, second, b, ratio.joint_at_zero);
+    return static_cast<T>(slope * ratio.value + offset);
+  }
+
+  /// `pairs` holds an index into each side for each score.
+  void score_trials(const Index* pairs, std::span<double> scores, const Execution& execution) const;
+
+  /// The rows of `out` are the sets of `first` from `first_row` on.
+  template <class Out>
+  void score_matrix(Index first_row, View<Out> out, const Execution& execution) const;
+
+  /// For the sets of `first` from `first_row` on, the best of `second`, best first. Ties go to the lower
+  /// index. Sets with nothing observed match nothing, and the places left have the index -1.
+  void best_matches(Index first_row, View<double> scores, View<Index> indices,
+                    const Execution& execution) const;
+};
+
+}  // namespace lingauss

@@ -1,0 +1,158 @@
+#include "io/model/gallery_tensors.h"
+
+#include <set>
+
+#include "base/checks.h"
+#include "verifier/scoring/sessions.h"
+#include "verifier/scoring/sets.h"
+
+// `gallery.lost` holds matrices Q, and `gallery.lost_owners` the number of each row's matrix. In version 1
+// that is the number of the one set that has it. In version 2 sets share matrices, and three lists say which
+// set has which, with what weight.
+
+namespace lingauss {
+namespace {
+
+constexpr int kVersionOfSharedGaps = 2;
+
+struct LostRows {
+  std::vector<Index> owners;
+  std::vector<double> values;
+
+  void append(Index owner, const Matrix& rows) {
+    owners.insert(owners.end(), rows.rows(), owner);
+    values.insert(values.end(), rows.data(), rows.data() + rows.size());
+  }
+};
+
+struct LostUses {
+  std::vector<Index> sets;
+  std::vector<Index> matrices;
+  std::vector<double> weights;
+};
+
+void put_lost(TensorFile& file, const SetSums& sets, Index rank) {
+  std::map<LostDirections, Index> numbers;
+  LostUses uses;
+  Index repeated_rows = 0;
+  for (Index set = 0; set < sets.size(); ++set) {
+    for (const auto& [lost, weight] : sets.information(set).lost) {
+      if (lost.rows().rows() == 0) continue;
+      const auto [entry, is_new] = numbers.try_emplace(lost, std::ssize(numbers));
+      if (!is_new) repeated_rows += lost.rows().rows();
+      uses.sets.push_back(set);
+      uses.matrices.push_back(entry->second);
+      uses.weights.push_back(weight);
+    }
+  }
+  // A file stays in version 1 while the copies add no more than a row for this many sets.
+  constexpr Index kSetsForEachCopy = 8;
+  LostRows rows;
+  if (repeated_rows > sets.size() / kSetsForEachCopy) {
+    std::vector<const Matrix*> in_order(numbers.size());
+    for (const auto& [lost, number] : numbers) in_order[number] = &lost.rows();
+    for (Index number = 0; const Matrix* matrix : in_order) rows.append(number++, *matrix);
+    file.require_version(kVersionOfSharedGaps);
+    file.put("gallery.use_sets", uses.sets);
+    file.put("gallery.use_matrices", uses.matrices);
+    file.put("gallery.use_weights", uses.weights);
+  } else {
+    for (Index set = 0; set < sets.size(); ++set) rows.append(set, sets.information(set).stacked_lost(rank));
+  }
+  file.put("gallery.lost_owners", rows.owners);
+  file.put_copy("gallery.lost", rows.values.data(), {std::ssize(rows.owners), rank});
+}
+
+void require_intact(bool holds) {
+  if (!holds) fail("it is damaged: its identities do not fit its model");
+}
+
+std::vector<Information> get_informations(const TensorFile& file, const std::vector<Index>& counts,
+                                          const Verifier& verifier) {
+  const Index rank = verifier.model().rank();
+  constexpr Index kMostCount = Index{1} << 48;  // Sums of two such counts are exact in a double.
+  std::vector<Information> informations;
+  for (const Index count : counts) {
+    require_intact(count >= 0 && count <= kMostCount);
+    const auto samples = static_cast<double>(count);
+    informations.push_back({samples * session_weight(samples, verifier.chain().session_correlation)});
+  }
+
+  std::vector<Index> owners;
+  Matrix lost;
+  file.get("gallery.lost_owners", owners);
+  file.get("gallery.lost", lost);
+  require_intact(lost.rows() == std::ssize(owners) && lost.cols() == rank && lost.allFinite() &&
+                 std::ranges::is_sorted(owners));
+  std::map<Index, LostDirections> matrices;
+  // Version 1 repeats a matrix for each set, and one copy of it is kept.
+  std::set<LostDirections> distinct;
+  LostUses uses;
+  for (auto first = owners.begin(); first != owners.end();) {
+    const auto end = std::upper_bound(first, owners.end(), *first);
+    matrices.emplace(*first, *distinct.emplace(lost.middleRows(first - owners.begin(), end - first)).first);
+    uses.sets.push_back(*first);
+    first = end;
+  }
+  if (file.has("gallery.use_sets")) {
+    file.get("gallery.use_sets", uses.sets);
+    file.get("gallery.use_matrices", uses.matrices);
+    file.get("gallery.use_weights", uses.weights);
+    require_intact(uses.matrices.size() == uses.sets.size() && uses.weights.size() == uses.sets.size());
+  } else {
+    uses.matrices = uses.sets;
+    uses.weights.assign(uses.sets.size(), 1);
+  }
+  for (std::size_t use = 0; use < uses.sets.size(); ++use) {
+    const Index set = uses.sets[use];
+    // No weight is above its set's count, but for rounding.
+    require_intact(set >= 0 && set < std::ssize(counts) && matrices.contains(uses.matrices[use]) &&
+                   uses.weights[use] > 0 && uses.weights[use] <= 2 * informations[set].count);
+    informations[set].lost[matrices.at(uses.matrices[use])] += uses.weights[use];
+  }
+  return informations;
+}
+
+AnyMatrix get_sums(const TensorFile& file, Precision precision) {
+  if (file.text_of("gallery") != "float32") return file.matrix_of<double>("gallery.sums");
+  MatrixOf<float> sums = file.matrix_of<float>("gallery.sums");
+  return precision == Precision::float32 ? AnyMatrix(std::move(sums)) : Matrix(sums.cast<double>());
+}
+
+}  // namespace
+
+void put_sets(TensorFile& file, const Sets& sets) {
+  const Sets::State& state = sets.state();
+  std::visit(
+      [&](const auto& sums) { file.put_view("gallery.sums", sums.data(), {sets.size(), sums.cols()}); },
+      state.sets.sums());
+  file.put_text("gallery", sets.precision() == Precision::float32 ? "float32" : "float64");
+  file.put("gallery.counts", state.samples);
+  file.put_view("gallery.raw_sums", state.raw_sums.data(),
+                {std::min(sets.size(), state.raw_sums.rows()), state.raw_sums.cols()});
+  put_lost(file, state.sets, sets.verifier().model().rank());
+}
+
+Sets get_sets(const TensorFile& file, const Verifier& verifier) {
+  Sets sets(verifier, file.text_of("gallery") == "float32" ? Precision::float32 : Precision::float64);
+  Sets::State& state = sets.state();
+  const Index rank = verifier.model().rank();
+  file.get("gallery.counts", state.samples);
+  std::vector<Information> informations = get_informations(file, state.samples, verifier);
+  const Index size = std::ssize(informations);
+  AnyMatrix sums = get_sums(file, sets.precision());
+  std::visit(
+      [&](const auto& rows) {
+        require_intact(rows.rows() == size && rows.cols() == rank &&
+                       !any_not_finite(rows.data(), rows.size()));
+      },
+      sums);
+  file.get("gallery.raw_sums", state.raw_sums);
+  require_intact(state.raw_sums.rows() == (verifier.chain().pooling == Pooling::before_stages ? size : 0) &&
+                 state.raw_sums.cols() == verifier.columns());
+  state.sets = SetSums(std::move(sums), [&](Index set) { return std::move(informations[set]); });
+  state.sets.compute_evidence(verifier.model(), {});
+  return sets;
+}
+
+}  // namespace lingauss

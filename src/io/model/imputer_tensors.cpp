@@ -1,0 +1,85 @@
+#include "io/model/model_kinds.h"
+
+namespace lingauss {
+
+template <>
+inline constexpr std::array kValueNames<Warp>{"none", "log", "rank"};
+
+namespace {
+
+void imputer_fields(const auto& field, auto& parameters) {
+  field("imputer.defaults", parameters.defaults);
+  field("imputer.floors", parameters.floors);
+  field("imputer.outlier_limits", parameters.outlier_limits);
+  field("imputer.categorical_columns", parameters.categorical_columns);
+  field("imputer.detection_limits", parameters.detection_limits);
+  field("imputer.sources", parameters.sources);
+  field("imputer.categories", parameters.categories);
+  field("imputer.widening", parameters.widening);
+  field("validation.cells", parameters.validation.cells);
+  field("validation.number_error", parameters.validation.number_error);
+  field("validation.category_error", parameters.validation.category_error);
+  field("validation.mean_error", parameters.validation.mean_error);
+  field("validation.mode_error", parameters.validation.mode_error);
+  field("validation.column_errors", parameters.validation.column_errors);
+}
+
+std::string coding_name(std::size_t i) { return "coding." + std::to_string(i); }
+
+void coding_fields(const auto& field, const std::string& name, auto& coding) {
+  field(name + ".warp", coding.warp);
+  field(name + ".centres", coding.centres);
+  field(name + ".scales", coding.scales);
+  field(name + ".logarithms", coding.logarithms);
+  field(name + ".knots", coding.knots);
+  field(name + ".knot_ends", coding.knot_ends);
+}
+
+std::string member_name(std::size_t i) { return "member." + std::to_string(i); }
+
+std::string replicate_name(std::size_t i) { return "replicate." + std::to_string(i); }
+
+void member_fields(const auto& field, const std::string& name, auto& member) {
+  field(name + ".coding", member.coding);
+  field(name + ".weight", member.weight);
+  field(name + ".shrinkage", member.shrinkage);
+  field(name + ".cluster_rows", member.cluster_rows);
+  field(name + ".means", member.means);
+  field(name + ".covariances", member.covariances);
+  field(name + ".loadings", member.loadings);
+  field(name + ".noise_variance", member.noise_variance);
+  field(name + ".uncertainty", member.uncertainty);
+}
+
+void put_imputer(const FieldWriter& field, const Imputer& imputer) {
+  const Imputer::Parameters& parameters = imputer.parameters();
+  field.file.require_version(2);
+  imputer_fields(field, parameters);
+  for (std::size_t i = 0; i < parameters.codings.size(); ++i)
+    coding_fields(field, coding_name(i), parameters.codings[i]);
+  for (std::size_t i = 0; i < parameters.members.size(); ++i)
+    member_fields(field, member_name(i), parameters.members[i]);
+  for (std::size_t i = 0; i < parameters.replicates.size(); ++i)
+    member_fields(field, replicate_name(i), parameters.replicates[i]);
+}
+
+Imputer get_imputer(const FieldReader& field) {
+  Imputer::Parameters parameters;
+  imputer_fields(field, parameters);
+  for (std::size_t i = 0; field.file.has(coding_name(i) + ".warp"); ++i) {
+    coding_fields(field, coding_name(i), parameters.codings.emplace_back());
+  }
+  for (std::size_t i = 0; field.file.has(member_name(i) + ".coding"); ++i) {
+    member_fields(field, member_name(i), parameters.members.emplace_back());
+  }
+  for (std::size_t i = 0; field.file.has(replicate_name(i) + ".coding"); ++i) {
+    member_fields(field, replicate_name(i), parameters.replicates.emplace_back());
+  }
+  return Imputer(std::move(parameters));
+}
+
+}  // namespace
+
+ModelKind imputer_kind() { return ModelKind::of("imputer", "Imputer", put_imputer, get_imputer); }
+
+}  // namespace lingauss

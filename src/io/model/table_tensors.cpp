@@ -1,0 +1,83 @@
+#include "io/model/model_kinds.h"
+
+namespace lingauss {
+
+template <>
+inline constexpr std::array kValueNames<LowRankGaussian::Kind>{"ppca", "factor_analysis", "bayesian_pca"};
+
+namespace {
+
+void low_rank_fields(const auto& field, auto& parameters) {
+  field("model.mean", parameters.mean);
+  field("model.loadings", parameters.loadings);
+  field("model.noise_variance", parameters.noise_variance);
+  field("model.uncertainty", parameters.uncertainty);
+  field("findings.ranks", parameters.findings.ranks);
+  field("findings.rank_evidence", parameters.findings.rank_evidence);
+  field("findings.heywood_columns", parameters.findings.heywood_columns);
+  field.if_any("findings.observed_range", parameters.findings.observed_range);
+  field.if_any("findings.observed_counts", parameters.findings.observed_counts);
+  field.if_any("model.detection_limits", parameters.detection_limits);
+  field.if_any("model.factor_correlations", parameters.factor_correlations);
+}
+
+void put_low_rank(const FieldWriter& field, const LowRankGaussian& model) {
+  const LowRankGaussian::Parameters& parameters = model.parameters();
+  // A reader that passed over either would compute with another model.
+  if (parameters.detection_limits.size() > 0 || parameters.factor_correlations.size() > 0)
+    field.file.require_version(2);
+  low_rank_fields(field, parameters);
+}
+
+/// Three kinds share the class `LowRankGaussian`.
+ModelKind low_rank_kind(std::string_view name, std::string_view estimator, LowRankGaussian::Kind which) {
+  ModelKind kind = ModelKind::of(name, estimator, put_low_rank, [which](const FieldReader& field) {
+    LowRankGaussian::Parameters parameters{.kind = which};
+    low_rank_fields(field, parameters);
+    return LowRankGaussian(std::move(parameters));
+  });
+  kind.holds = [which](const AnyModel& model) {
+    const auto* low_rank = std::get_if<LowRankGaussian>(&model);
+    return low_rank != nullptr && low_rank->kind() == which;
+  };
+  return kind;
+}
+
+void cluster_fields(const auto& field, Index cluster, auto& parameters) {
+  const std::string name = "cluster." + std::to_string(cluster);
+  field(name + ".kind", parameters.kind);
+  field(name + ".mean", parameters.mean);
+  field(name + ".loadings", parameters.loadings);
+  field(name + ".noise_variance", parameters.noise_variance);
+}
+
+void put_mixture(const FieldWriter& field, const Mixture& mixture) {
+  field.file.require_version(2);
+  field("mixture.weights", mixture.weights());
+  for (Index k = 0; k < mixture.weights().size(); ++k)
+    cluster_fields(field, k, mixture.clusters()[k].parameters());
+}
+
+Mixture get_mixture(const FieldReader& field) {
+  Vector weights;
+  field("mixture.weights", weights);
+  std::vector<LowRankGaussian> clusters;
+  for (Index k = 0; k < weights.size(); ++k) {
+    LowRankGaussian::Parameters parameters;
+    cluster_fields(field, k, parameters);
+    clusters.emplace_back(std::move(parameters));
+  }
+  return {std::move(weights), std::move(clusters)};
+}
+
+}  // namespace
+
+std::vector<ModelKind> table_kinds() {
+  using Kind = LowRankGaussian::Kind;
+  return {low_rank_kind("ppca", "PPCA", Kind::ppca),
+          low_rank_kind("factor_analysis", "FactorAnalysis", Kind::factor_analysis),
+          low_rank_kind("bayesian_pca", "BayesianPCA", Kind::bayesian_pca),
+          ModelKind::of("mixture", "MixturePPCA", put_mixture, get_mixture), imputer_kind()};
+}
+
+}  // namespace lingauss

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "io/text/csv.h"
+#include "io/text/number_text.h"
+#include "lingauss/score_files.h"
+
+// The parts of a line of a score file.
+
+namespace lingauss {
+
+inline void require_one_word(std::string_view key, const ScoreFormat& format) {
+  if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
+    return;
+  fail("the key ", in_quotes(key), " is not one word, so the output must be a table: name it FILE.csv");
+}
+
+/// Without the delimiter after it.
+inline void append_key(std::string& out, std::string_view key, const ScoreFormat& format) {
+  if (format.delimiter == ' ') {
+    out += key;
+  } else {
+    append_csv_cell(out, key);
+  }
+}
+
+/// The delimiter, the shortest text that reads back as the score, and the line's end.
+inline void append_score(std::string& out, double score, Precision precision, const ScoreFormat& format) {
+  char line_end[kNumberBytes + 2];
+  line_end[0] = format.delimiter;
+  char* end = precision == Precision::float32
+                  ? write_number(line_end + 1, static_cast<float>(score * format.unit))
+                  : write_number(line_end + 1, score * format.unit);
+  *end++ = '\n';
+  out.append(line_end, end - line_end);
+}
+
+}  // namespace lingauss

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "io/text/lines.h"
+#include "lingauss/score_files.h"
+
+namespace lingauss {
+
+/// Whether a label such as `target`, `imp`, `1` or `False` marks a target. Nothing if it is no such label.
+std::optional<bool> parse_trial_label(std::string_view field);
+
+/// VoxCeleb's `id/video/00001.wav` as Kaldi names it, `id-video-00001`. The result may live in `storage`.
+std::string_view kaldi_key(std::string_view key, std::string& storage);
+
+struct TrialLine {
+  std::string_view enroll;
+  std::string_view test;
+  std::optional<bool> is_target;
+};
+
+/// A list of trials, in chunks that several threads may parse.
+class TrialReader {
+ public:
+  explicit TrialReader(const TrialList& list) : lines_(list.file), format_(list.format) {}
+
+  /// Whole lines, which last until the call after next. Empty at the end.
+  std::string_view next_chunk();
+  /// Calls `visit(TrialLine)` for each line of `text`, which is whole lines of the current chunk.
+  template <class Visit>
+  void for_each_trial(std::string_view text, const Visit& visit) const {
+    const bool label_first = format_ == TrialFormat::voxceleb;
+    FieldCursor cursor(text);
+    for (std::string_view first; !(first = cursor.start_line()).empty();) {
+      const std::string_view second = cursor.next();
+      const std::string_view third = cursor.next();
+      if (second.empty() || (third.empty() ? label_first : !cursor.next().empty()))
+        refuse_width({first.begin(), text.end()});
+      if (label_first) {
+        visit(TrialLine{second, third, label_of(first)});
+      } else {
+        visit(TrialLine{first, second, third.empty() ? std::nullopt : std::optional(label_of(third))});
+      }
+    }
+  }
+
+  /// Refuses a trial of the current chunk that has no label.
+  [[nodiscard]] bool is_target(const TrialLine& trial) const;
+
+  [[nodiscard]] const LineReader& lines() const { return lines_; }
+
+ private:
+  /// Nothing if the lines are all blank.
+  [[nodiscard]] std::optional<TrialFormat> format_of(std::string_view chunk) const;
+  [[nodiscard]] bool label_of(std::string_view field) const;
+  /// Of the first line of `text`.
+  [[noreturn]] void refuse_width(std::string_view text) const;
+
+  LineReader lines_;
+  std::optional<TrialFormat> format_;
+};
+
+}  // namespace lingauss

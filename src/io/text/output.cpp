@@ -1,0 +1,78 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
+#include <utility>
+
+#include "io/text/specifier.h"
+#include "io/text/system_calls.h"
+#include "lingauss/files.h"
+
+namespace lingauss {
+
+void require_plain_path(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  if (name.starts_with('|'))
+    fail("cannot write to the command ", in_quotes(name), ". Give - and let the shell pipe the output");
+  if (const Specifier specifier(name); !specifier.is_path) {
+    fail("cannot write ", in_quotes(name),
+         ", since this output is no Kaldi archive. Give a plain path, such as ",
+         in_quotes(specifier.location));
+  }
+}
+
+OutputFile::OutputFile(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard output" : path.string()) {
+  require_plain_path(path);
+  struct stat existing{};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (path == "-" || path == "/dev/stdout") {
+    descriptor_ = dup(STDOUT_FILENO);
+  } else if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = uninterrupted([&] { return open(path.c_str(), O_WRONLY | O_CLOEXEC); });
+  } else if (!exists || access(path.c_str(), W_OK) == 0) {
+    target_ = exists ? std::filesystem::canonical(path) : path;  // A link keeps pointing at the file.
+    constexpr std::size_t kLongestStem = 200;                    // A name may have 255 bytes.
+    const std::string stem = target_.filename().string().substr(0, kLongestStem);
+    const auto temporary =
+        target_.parent_path() / text(".", stem, ".", std::hex, std::random_device()(), ".part");
+    descriptor_ =
+        uninterrupted([&] { return open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+    if (descriptor_ >= 0) temporary_ = temporary;
+    if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);
+  }
+  if (descriptor_ < 0) fail_system("cannot write " + name_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
+    if (written < 0) fail_system("cannot write " + name_);
+    bytes.remove_prefix(written);
+    if (!bytes.empty()) check_signals();  // A signal may also cut a write short.
+  }
+}
+
+void OutputFile::sync() {
+  if (!temporary_.empty() && uninterrupted([&] { return fsync(descriptor_); }) != 0)
+    fail_system("cannot write " + name_);
+}
+
+void OutputFile::commit() {
+  if (descriptor_ < 0) return;
+  // An interrupted close has let go of the descriptor all the same.
+  if ((close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) ||
+      (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0)) {
+    fail_system("cannot write " + name_);
+  }
+  temporary_.clear();
+}
+
+void OutputFile::discard() noexcept {
+  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+  temporary_.clear();
+}
+
+}  // namespace lingauss

@@ -1,0 +1,84 @@
+#include "lingauss/dataset.h"
+
+#include "base/checks.h"
+#include "base/parallel.h"
+#include "lingauss/limits.h"
+
+namespace lingauss {
+namespace {
+
+void check_shape(const Block& block) {
+  const Index columns = block.rows.cols();
+  if (columns < 1) fail("the data has no columns");
+  if (columns > kMaxColumns) fail("the data has ", columns, " columns; the limit is ", kMaxColumns);
+  if (!block.labels.empty() && std::ssize(block.labels) != block.rows.rows()) {
+    fail("there are ", block.rows.rows(), " rows but ", block.labels.size(), " labels");
+  }
+}
+
+}  // namespace
+
+Dataset::Dataset(Rows rows, std::span<const Index> labels) : block_{rows, labels} { check_shape(block_); }
+
+void add_block(Pass& pass, const Block& block, const Execution& execution) {
+  constexpr Index kExpandedCells = Index{1} << 22;  // 32 MB
+  const Cells cells = block.cells();
+  cells.validate(block.first_row);
+  if (cells.is_dense() || pass.takes(cells)) return pass.add(block, execution);
+  const Index step = std::max<Index>(1, kExpandedCells / std::max<Index>(1, cells.cols()));
+  Matrix room;
+  for (Index first = 0; first < cells.rows(); first += step) {
+    const Index count = std::min(step, cells.rows() - first);
+    const auto labels = block.labels.empty() ? block.labels : block.labels.subspan(first, count);
+    pass.add({cells.slice(first, count).expanded(room).dense(), labels, block.first_row + first}, execution);
+    poll(execution);
+  }
+}
+
+Dataset Dataset::stream(BlockReader read) {
+  Dataset data;
+  data.read_ = std::move(read);
+  return data;
+}
+
+Dataset Dataset::remote(PassRunner run) {
+  Dataset data;
+  data.run_ = std::move(run);
+  return data;
+}
+
+void Dataset::run(Pass& pass, const Execution& execution) const {
+  if (run_) {
+    run_(pass);
+    return;
+  }
+  Index rows = 0;
+  Index columns = 0;
+  const auto add = [&](const Block& block) {
+    if (block.rows.rows() == 0) return;
+    check_shape(block);
+    if (rows > 0 && block.rows.cols() != columns) {
+      fail_at_row(rows, "has ", block.rows.cols(), " columns, but the rows before it have ", columns);
+    }
+    add_block(pass, {block.rows, block.labels, rows, block.table}, execution);
+    rows += block.rows.rows();
+    columns = block.rows.cols();
+    poll(execution);
+  };
+  if (read_) {
+    read_(add);
+  } else {
+    add(block_);
+  }
+  if (rows == 0) {
+    fail("the data has no rows",
+         read_ ? ". A source of blocks must give them anew each time it is read" : "");
+  }
+}
+
+std::string Dataset::describe_column(Index column) const {
+  if (column < std::ssize(column_names_)) return text("column '", column_names_[column], "'");
+  return text("column ", column);
+}
+
+}  // namespace lingauss

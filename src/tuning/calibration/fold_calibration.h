@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "lingauss/tuning.h"
+#include "tuning/folds/held_out.h"
+
+namespace lingauss {
+
+/// Gives the fit's verifier what held-out identities show: its calibration, bounds, session correlation and
+/// population. Their figures go in its selection.
+void calibrate_on_folds(std::span<const HeldOutFold> folds, const VerifierOptions& options, VerifierFit& fit,
+                        const Execution& execution);
+
+/// Where nothing could be held out. `reason` opens the warning.
+void leave_uncalibrated(const std::string& reason, const VerifierOptions& options, VerifierFit& fit);
+
+}  // namespace lingauss

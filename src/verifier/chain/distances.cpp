@@ -1,0 +1,193 @@
+#include "verifier/chain/distances.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "base/checks.h"
+#include "identity/sets/gap_patterns.h"
+#include "identity/sets/gaps.h"
+#include "linalg/products.h"
+#include "math/chi_square.h"
+#include "verifier/chain/independent_models.h"
+#include "verifier/chain/kernel_features.h"
+#include "verifier/chain/stages.h"
+
+namespace lingauss {
+namespace {
+
+constexpr Index kDistancesInTask = 256;
+
+/// Of rows after the stages, whose u has the variances 1 + `psi`. With gaps, the distance is that of the
+/// expected u, and what u could still vary is taken from the freedom.
+void measure_staged(const JointBayesian& model, const Vector& psi, const Matrix& staged,
+                    Distance* distances) {
+  const Vector weights = (1 + psi.array()).inverse();
+  const auto directions = static_cast<double>(psi.size());
+  RowsByPattern with_gaps;
+  const std::vector<bool> has_gaps = with_gaps.add(staged, 0);
+  const Matrix u = multiply(centred_without_gaps(model, staged), model.parameters().projection);
+  for (Index i = 0; i < u.rows(); ++i) distances[i] = {u.row(i).cwiseAbs2().dot(weights), directions};
+  if (has_gaps.empty()) return;
+  with_gaps.project(
+      model, [&](std::span<const Index> numbers) { return gather_rows(staged, numbers); },
+      [&](const RowsByPattern::Batch& batch) {
+        const auto [means, spread] = complete(batch.seen, batch.pattern.lost(), psi);
+        const double freedom =
+            batch.pattern.is_empty() ? 0 : directions - spread.colwise().squaredNorm().dot(weights);
+        for (Index i = 0; const Index row : batch.rows)
+          distances[row] = {means.row(i++).cwiseAbs2().dot(weights), freedom};
+      },
+      kSerial);
+}
+
+/// The same, where a row without kernel features is measured by the model of its own columns, which is
+/// quicker.
+void measure_rows(const Verifier::Chain& chain, const Vector& psi, Matrix staged, Distance* distances) {
+  const std::vector<Index> lacking = rows_without_features(chain.stages, staged);
+  std::vector<Distance> own(lacking.size());
+  if (!lacking.empty()) {
+    const LeadingModel leading =
+        leading_model(chain.model, last_kernel_features(chain.stages)->centre.size());
+    measure_staged(leading.model, psi(leading.directions),
+                   staged.leftCols(leading.model.columns())(lacking, Eigen::all), own.data());
+    for (const Index i : lacking) staged.row(i).setZero();
+  }
+  measure_staged(chain.model, psi, staged, distances);
+  for (std::size_t k = 0; k < own.size(); ++k) distances[lacking[k]] = own[k];
+}
+
+/// v of `DistanceDistribution`. The approximation fails where the freedom is under about a half.
+double root_variance(const Distance& distance) { return 2 / (9 * std::max(distance.freedom, 0.5)); }
+
+double centred_root(const Distance& distance, double scale) {
+  return std::cbrt(distance.square / (distance.freedom * scale)) - 1 + root_variance(distance);
+}
+
+double standardized(const Distance& distance, const DistanceDistribution& distribution) {
+  return centred_root(distance, distribution.scale) /
+         std::sqrt(root_variance(distance) + distribution.extra_variance);
+}
+
+std::vector<double> sorted_values(const std::vector<Distance>& distances, const auto& value_of) {
+  std::vector<double> values(distances.size());
+  std::ranges::transform(distances, values.begin(), value_of);
+  std::ranges::sort(values);
+  return values;
+}
+
+}  // namespace
+
+std::vector<Distance> row_distances(const Verifier& verifier, Rows rows, const Execution& execution) {
+  require_columns(rows, verifier.columns());
+  const JointBayesian& model = verifier.model();
+  std::vector<Distance> distances(rows.rows());
+  for_each_tile(execution, rows.rows(), kDistancesInTask, [&](Index first, Index count, int worker) {
+    measure_rows(verifier.chain(), model.parameters().between_variances,
+                 staged_rows(verifier.chain().stages, rows.slice(first, count), first), &distances[first]);
+    if (worker == 0) poll(execution, {"Measuring rows", first + count, rows.rows()});
+  });
+  return distances;
+}
+
+std::vector<Distance> pair_distances(const Verifier& verifier, const Matrix& rows,
+                                     std::span<const Trial> pairs, const Execution& execution) {
+  const JointBayesian& model = verifier.model();
+  const Matrix staged = staged_rows(verifier.chain().stages, rows, 0);
+  std::vector<Distance> distances(pairs.size());
+  for_each_tile(execution, std::ssize(pairs), kDistancesInTask, [&](Index first, Index count, int) {
+    // A difference over sqrt(2) is distributed as a row without an identity.
+    Matrix differences(count, staged.cols());
+    for (Index i = 0; i < count; ++i) {
+      const auto [a, b] = pairs[first + i];
+      differences.row(i) =
+          (staged.row(a) - staged.row(b)) / std::numbers::sqrt2 + model.parameters().mean.transpose();
+    }
+    measure_rows(verifier.chain(), Vector::Zero(model.directions()), std::move(differences),
+                 &distances[first]);
+  });
+  return distances;
+}
+
+// The scatter of n rows is the mean distance of their pairs, with n - 1 times its freedom. A large set pairs
+// each row with m neighbours only, which by Satterthwaite's rule leaves n m / (m + 1) in place of n - 1.
+Distance scatter_distance(const Verifier& verifier, const Matrix& rows, const Execution& execution) {
+  constexpr Index kMostNeighbours = 16;  // They keep 94% of the freedom.
+  const Index size = rows.rows();
+  const Index neighbours = std::min(kMostNeighbours, size - 1);
+  std::vector<Trial> pairs;
+  for (Index a = 0; a < size; ++a) {
+    for (Index step = 1; 2 * step <= neighbours + 1; ++step) {
+      // Half way round, the pair comes up from both its ends.
+      if (2 * step < size || a < step) pairs.push_back({a, (a + step) % size});
+    }
+  }
+  Distance total;
+  for (const auto [square, freedom] : pair_distances(verifier, rows, pairs, execution)) {
+    total.square += square;
+    total.freedom += freedom;
+  }
+  // There are n m / 2 pairs.
+  const double weight = 2 / static_cast<double>(std::max<Index>(neighbours, 0) + 1);
+  return {weight * total.square, weight * total.freedom};
+}
+
+DistanceDistribution DistanceDistribution::of(std::vector<Distance> distances) {
+  constexpr Index kLeastDistances = 20;
+  // The tail is fitted to this share of the distances, and no fewer than this. Its median then takes no
+  // notice of a few wild ones.
+  constexpr Index kOneInTail = 50;
+  constexpr Index kLeastInTail = 10;
+  // Just under that of the normal distribution's top fiftieth.
+  constexpr double kLeastTailScale = 0.3;
+  constexpr double kNormalQuartileRange = 1.349;
+
+  std::erase_if(distances,
+                [](const Distance& d) { return d.freedom < kLeastFreedom || !std::isfinite(d.square); });
+  const Index size = std::ssize(distances);
+  if (size < kLeastDistances) return {};
+  DistanceDistribution result;
+  result.scale = sorted_values(distances, [](const Distance& d) {
+    return d.square / (d.freedom * std::pow(1 - root_variance(d), 3));
+  })[size / 2];
+  if (!(result.scale > 0)) return {};
+  const auto roots =
+      sorted_values(distances, [&](const Distance& d) { return centred_root(d, result.scale); });
+  const double deviation = (roots[3 * size / 4] - roots[size / 4]) / kNormalQuartileRange;
+  result.extra_variance =
+      std::max(0.0, deviation * deviation - sorted_values(distances, root_variance)[size / 2]);
+
+  const auto values = sorted_values(distances, [&](const Distance& d) { return standardized(d, result); });
+  const Index in_tail = std::max(kLeastInTail, size / kOneInTail);
+  const Index last = size - 1 - in_tail;
+  const Index steps = std::min(last, 2 * kOneInTail);
+  result.knots.resize(steps + 1);
+  result.shares.resize(steps + 1);
+  for (Index step = 0; step <= steps; ++step) {
+    const Index place = step * last / steps;
+    result.knots[step] = values[place];
+    result.shares[step] = static_cast<double>(size - place) / static_cast<double>(size + 1);
+  }
+  result.tail_scale =
+      std::max(kLeastTailScale, (values[size - 1 - in_tail / 2] - values[last]) / std::numbers::ln2);
+  return result;
+}
+
+bool DistanceDistribution::is_valid() const {
+  return scale > 0 && extra_variance >= 0 && tail_scale > 0 && knots.size() == shares.size() &&
+         knots.allFinite() && std::ranges::is_sorted(knots) &&
+         (shares.array() > 0 && shares.array() <= 1).all();
+}
+
+double DistanceDistribution::p_value(const Distance& distance) const {
+  if (distance.freedom < kLeastFreedom) return 1;
+  if (!std::isfinite(distance.square)) return 0;
+  if (!is_observed()) return chi_square_tail(distance.square, distance.freedom);
+  const double z = standardized(distance, *this);
+  const Index next = std::ranges::upper_bound(knots, z) - knots.begin();
+  if (next == 0) return 1;
+  const double past = z - knots[next - 1];
+  if (next == knots.size()) return shares[next - 1] * std::exp(-past / tail_scale);
+  return std::lerp(shares[next - 1], shares[next], past / (knots[next] - knots[next - 1]));
+}
+
+}  // namespace lingauss

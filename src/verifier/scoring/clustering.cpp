@@ -1,0 +1,148 @@
+#include "lingauss/clustering.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/checks.h"
+#include "clustering/agglomeration.h"
+#include "clustering/diarizer.h"
+#include "clustering/membership.h"
+#include "clustering/progress.h"
+#include "clustering/within_scale.h"
+#include "identity/sets/gap_patterns.h"
+#include "tuning/calibration/linkage_choice.h"
+#include "verifier/chain/final_map.h"
+#include "verifier/scoring/far_rows.h"
+#include "verifier/scoring/sets.h"
+
+namespace lingauss {
+namespace {
+
+/// An order that the rows' values alone decide, and in which any first rows are a fair sample.
+std::vector<Index> order_by_hash(Rows rows, const Execution& execution) {
+  constexpr Index kRowsInTask = 1024;
+  std::vector<std::size_t> hashes(rows.rows());
+  for_each_tile(execution, rows.rows(), kRowsInTask, [&](Index first, Index count, int) {
+    std::vector<double> row(rows.cols());
+    for (Index i = first; i < first + count; ++i) {
+      rows.copy_row(i, row.data());
+      if (count_gaps(rows, i, 0) > 0)
+        std::ranges::replace_if(row, [](double x) { return std::isnan(x); }, INFINITY);
+      hashes[i] = std::hash<std::string_view>()(
+          {reinterpret_cast<const char*>(row.data()), row.size() * sizeof(double)});
+    }
+  });
+  std::vector<Index> order(rows.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index row) { return hashes[row]; });
+  return order;
+}
+
+/// A set for each row, in that order. Even their rounding is then free of the input's order.
+Sets sets_in_order(const Verifier& verifier, Rows rows, std::span<const Index> order,
+                   const Execution& execution) {
+  constexpr Index kCellsAtOnce = Index{1} << 20;
+  const Index block = std::max<Index>(1, kCellsAtOnce / rows.cols());
+  Sets sets(verifier, Precision::float32);
+  for (Index first = 0; first < rows.rows(); first += block) {
+    poll(execution, {"Preparing rows", first, rows.rows()});
+    const auto numbers = order.subspan(first, std::min(block, rows.rows() - first));
+    try {
+      sets.add(gather_rows(rows, numbers), {}, {}, without_stages(execution));
+    } catch (const InvalidRow& error) {
+      throw error.at(numbers[error.row()]);
+    }
+  }
+  return sets;
+}
+
+void check_clustering_options(const ClusteringOptions& options, Index rows) {
+  if (options.clusters && options.threshold) fail("give `n_clusters` or `threshold`, not both");
+  if (options.clusters && (*options.clusters < 1 || *options.clusters > rows))
+    fail("`n_clusters` is ", *options.clusters, "; it must be from 1 to the number of rows, ", rows);
+  if (options.threshold && !std::isfinite(*options.threshold))
+    fail("`threshold` is ", *options.threshold, "; it must be finite");
+}
+
+Thresholds thresholds_of(const Linkage& linkage, const Calibration& line, double asked) {
+  Thresholds thresholds{linkage.threshold + asked};
+  // Given enough rows, a likelihood ratio tells the halves of any identity apart that is not quite Gaussian.
+  // Their pairs still match, so a calibrated average that is clearly high enough joins them again.
+  constexpr double kClearMargin = 1;
+  if (!linkage.is_average && line != Calibration())
+    thresholds.of_average = std::max(linkage.threshold, 0.0) + kClearMargin + asked;
+  return thresholds;
+}
+
+/// Each row with nothing observed makes a cluster while there are fewer than `wanted`, and then joins the
+/// largest, which is where the prior puts it.
+void place_unobserved_rows(std::vector<Index>& names, Index wanted) {
+  std::vector<Index> sizes(names.size());
+  Index clusters = 0;
+  for (const Index name : names) {
+    if (name != kNoCluster && sizes[name]++ == 0) ++clusters;
+  }
+  const Index largest = std::ranges::max_element(sizes) - sizes.begin();
+  for (Index row = 0; row < std::ssize(names); ++row) {
+    if (names[row] == kNoCluster) names[row] = clusters++ < wanted ? row : largest;
+  }
+}
+
+}  // namespace
+
+Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions& options,
+                   const Execution& execution, Warnings* warnings) {
+  require_columns(rows, verifier.columns());
+  check_clustering_options(options, rows.rows());
+  if (rows.rows() == 0) return {};
+  const std::vector<Index> order = order_by_hash(rows, execution);
+  Sets sets = sets_in_order(verifier, rows, order, execution);
+  if (warnings) warn_of_rows(verifier, rows, {}, *warnings);
+
+  const JointBayesian& model = verifier.model();
+  SetSums& sums = sets.state().sets;
+  const Linkage linkage = linkage_of(verifier);
+  const MergeRule own{linkage.is_average, linkage.correlation, FinalMap(verifier.chain()).tangent(),
+                      verifier.chain().calibration_information * complete_pair_information(model)};
+  const MergeRule by_likelihood{false, own.correlation, own.line, own.information};
+  if (!verifier.chain().linkage && own.line == Calibration()) {
+    if (const double scale = scale_to_fit_clusters(model, sums, own, execution); scale < 1) {
+      std::vector<Index> all(sums.size());
+      std::iota(all.begin(), all.end(), 0);
+      sums = scaled_rows(model, sums, all, scale, execution);
+    }
+  }
+  // To reach a count, an average would join two identities sooner than give up an outlier's cluster.
+  Agglomeration merged =
+      options.clusters
+          ? merge_to_count(model, sums, by_likelihood, linkage.threshold, *options.clusters, execution)
+          : merge_by_posterior(model, sums, own,
+                               thresholds_of(linkage, own.line, options.threshold.value_or(0)), execution);
+  // A rival this far under the floor takes less than the last digit of a strength.
+  constexpr double kNegligibleLogOdds = 10;
+  Memberships memberships(
+      model, sums, by_likelihood, std::move(merged.names),
+      {options.find_strengths, options.clusters ? kNoFloor : merged.floor - kNegligibleLogOdds}, execution);
+  memberships.move_rows();
+
+  std::vector<Index> names = memberships.names();
+  place_unobserved_rows(names, options.clusters.value_or(rows.rows()));
+  Clustering result{std::vector<Index>(rows.rows())};
+  for (Index i = 0; i < rows.rows(); ++i) result.labels[order[i]] = names[i];
+  result.labels = numbered_by_appearance(result.labels);
+  if (options.find_strengths) {
+    result.strengths.resize(rows.rows());
+    result.strengths(order) = memberships.strengths(own, merged.floor);
+  }
+  return result;
+}
+
+std::vector<Index> diarize(const Verifier& verifier, Rows rows, const DiarizationOptions& options,
+                           std::span<const Index> initial, const Execution& execution, Warnings* warnings) {
+  Sets sets(verifier, Precision::float32);
+  sets.add(rows, {}, {}, execution, warnings);
+  return diarize_sets(verifier.model(), FinalMap(verifier.chain()).tangent(), sets.state().sets, options,
+                      initial, execution);
+}
+
+}  // namespace lingauss

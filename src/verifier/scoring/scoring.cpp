@@ -1,0 +1,216 @@
+#include "lingauss/scoring.h"
+
+#include <cmath>
+
+#include "base/checks.h"
+#include "base/parallel.h"
+#include "identity/scoring/scorer.h"
+#include "verifier/chain/calibrating.h"
+#include "verifier/chain/final_map.h"
+#include "verifier/scoring/far_rows.h"
+#include "verifier/scoring/score_warnings.h"
+#include "verifier/scoring/sets.h"
+
+namespace lingauss {
+namespace {
+
+Scorer scorer_of(const Sets& first, const Sets& second) {
+  if (first.verifier() != second.verifier()) fail("the two sides were prepared by different models");
+  if (first.precision() != second.precision()) fail("one side is float32 and the other float64");
+  const Verifier::Chain& chain = first.verifier().chain();
+  const SetSums& a = first.state().sets;
+  const SetSums& b = second.state().sets;
+  const bool fades = chain.calibration_information > 0 && (a.has_gaps() || b.has_gaps());
+  const bool damps = chain.set_damping > 0 && (a.has_pooled_sets() || b.has_pooled_sets());
+  return {chain.model, a, b,
+          fades || damps ? fading_calibration(chain) : FadingCalibration{FinalMap(chain).tangent()}};
+}
+
+/// Takes a scorer's results through the verifier's curve and bounds.
+template <class T>
+void finish_scores(const Verifier& verifier, View<T> scores, const Execution& execution) {
+  const FinalMap map(verifier.chain());
+  if (!map.changes_scores()) return;
+  const Index rows_in_task = 1 + kScoresInTask / (1 + scores.cols());
+  for_each_tile(execution, scores.rows(), rows_in_task, [&](Index first, Index count, int) {
+    for (Index i = first; i < first + count; ++i) {
+      for (T& score : scores.row(i)) score = static_cast<T>(map(score));
+    }
+  });
+}
+
+bool are_normalized(const Sets& first, const Sets& second) {
+  if (first.size() == 0 || second.size() == 0) return false;
+  const bool normalized = first.state().cohort_means.size() > 0;
+  if (normalized != (second.state().cohort_means.size() > 0))
+    fail("only one side is normalised against a cohort");
+  return normalized;
+}
+
+double normalized_score(double score, const Sets::State& first, Index a, const Sets::State& second, Index b) {
+  if (first.sets.is_empty(a) || second.sets.is_empty(b)) return 0;
+  return ((score - first.cohort_means[a]) / first.cohort_deviations[a] +
+          (score - second.cohort_means[b]) / second.cohort_deviations[b]) /
+         2;
+}
+
+template <class T>
+void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& out,
+               const Execution& execution) {
+  if (first_row < 0 || first_row + out.rows() > enroll.size() || out.cols() != test.size()) {
+    fail("the output is not a band of the ", enroll.size(), " x ", test.size(), " matrix of scores");
+  }
+  const bool normalize = are_normalized(enroll, test);
+  scorer_of(enroll, test).score_matrix<T>(first_row, out, execution);
+  finish_scores<T>(enroll.verifier(), out, execution);
+  if (!normalize) return;
+  constexpr Index kRowsInTask = 64;
+  for_each_tile(execution, out.rows(), kRowsInTask, [&](Index first, Index count, int) {
+    for (Index i = first; i < first + count; ++i) {
+      for (Index j = 0; j < out.cols(); ++j) {
+        out(i, j) =
+            static_cast<T>(normalized_score(out(i, j), enroll.state(), first_row + i, test.state(), j));
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
+  if (verifier().chain().is_bounded)
+    fail("normalised scores are no likelihood ratios, so they cannot be `bounded`");
+  Index members = 0;
+  for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;
+  const Index k = std::min(nearest, members);
+  if (k < 2) fail("score normalisation needs at least 2 nearest members of a cohort, not ", k);
+  const Scorer scorer = scorer_of(*this, cohort);
+  const Index band = std::clamp<Index>(kMatchesInMemory / k, 1, std::max<Index>(size(), 1));
+  Matrix scores(band, k);
+  MatrixOf<Index> indices(band, k);
+  Vector means(size());
+  Vector deviations(size());
+  for (Index first = 0; first < size(); first += band) {
+    const Index count = std::min(band, size() - first);
+    scorer.best_matches(first, scores.topRows(count), indices.topRows(count), execution);
+    finish_scores<double>(verifier(), scores.topRows(count), execution);
+    for (Index i = 0; i < count; ++i) {
+      means[first + i] = scores.row(i).mean();
+      deviations[first + i] = std::sqrt((scores.row(i).array() - means[first + i]).square().mean());
+      if (samples(first + i) > 0 && scores(i, 0) == scores(i, k - 1)) {
+        fail("the ", k,
+             " nearest members of the cohort all score alike, so they give no scale. Are they copies?");
+      }
+    }
+  }
+  state_->cohort_means = std::move(means);
+  state_->cohort_deviations = std::move(deviations);
+}
+
+Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Execution& execution,
+                   Warnings* warnings) {
+  if (first.rows() != second.rows()) {
+    fail("pairs need as many rows on each side, and there are ", first.rows(), " and ", second.rows());
+  }
+  require_columns(first, verifier.columns());
+  require_columns(second, verifier.columns());
+  const Precision precision = std::max(first.precision(), second.precision());
+  Vector scores(first.rows());
+  std::optional<FarRows> far_firsts;
+  std::optional<FarRows> far_seconds;
+  if (warnings) {
+    far_firsts.emplace(verifier, first);
+    far_seconds.emplace(verifier, second);
+  }
+  // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
+  constexpr Index kPairsInTask = 256;
+  for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
+    Execution own = kSerial;
+    if (worker == 0 && execution.on_progress) {
+      own.on_progress = [&](const Progress&) {
+        return execution.on_progress({"Scoring", begin, first.rows()});
+      };
+    }
+    Sets firsts(verifier, precision);
+    Sets seconds(verifier, precision);
+    try {
+      firsts.add(first.slice(begin, count), {}, {}, own);
+      seconds.add(second.slice(begin, count), {}, {}, own);
+    } catch (const InvalidRow& error) {
+      throw error.at(begin + error.row());
+    }
+    if (far_firsts) far_firsts->look(begin, count);
+    if (far_seconds) far_seconds->look(begin, count);
+    std::vector<Trial> trials(count);
+    for (Index i = 0; i < count; ++i) trials[i] = {i, i};
+    scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
+  });
+  if (far_firsts && far_seconds) {
+    warn_of_doubts(verifier, first, {}, *warnings);
+    far_firsts->warn(*warnings);
+    warnings->name_rows([](Index row) { return text("row ", row, " of the first side"); });
+    warn_of_doubts(verifier, second, {}, *warnings);
+    far_seconds->warn(*warnings);
+    warnings->name_rows([](Index row) { return text("row ", row, " of the second side"); });
+  }
+  return scores;
+}
+
+Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial> trials,
+                    const Execution& execution) {
+  const Index enrolled = enroll.size();
+  const Index tested = test.size();
+  for (Index t = 0; t < std::ssize(trials); ++t) {
+    const auto [a, b] = trials[t];
+    if (a < 0 || a >= enrolled || b < 0 || b >= tested) {
+      fail("trial ", t, " is (", a, ", ", b, "), but the sides have ", enrolled, " and ", tested, " sets");
+    }
+  }
+  Vector scores(trials.size());
+  scorer_of(enroll, test)
+      .score_trials(reinterpret_cast<const Index*>(trials.data()), {scores.data(), trials.size()}, execution);
+  finish_scores<double>(enroll.verifier(), Eigen::Map<Matrix>(scores.data(), scores.size(), 1), execution);
+  if (are_normalized(enroll, test)) {
+    for (Index t = 0; t < scores.size(); ++t) {
+      scores[t] = normalized_score(scores[t], enroll.state(), trials[t].enroll, test.state(), trials[t].test);
+    }
+  }
+  return scores;
+}
+
+void require_score_matrix(Index rows, Index columns, Index bytes_each) {
+  require_memory(static_cast<double>(rows) * columns * bytes_each,
+                 text("a matrix of ", rows, " x ", columns, " scores"),
+                 "Use search for the best matches, or score_trials for the pairs that you need");
+}
+
+Matrix score_matrix(const Sets& enroll, const Sets& test, const Execution& execution) {
+  require_score_matrix(enroll.size(), test.size(), sizeof(double));
+  Matrix scores(enroll.size(), test.size());
+  score_rows(enroll, test, 0, scores, execution);
+  return scores;
+}
+
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<float> out,
+                const Execution& execution) {
+  fill_rows(enroll, test, first_row, out, execution);
+}
+
+void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<double> out,
+                const Execution& execution) {
+  fill_rows(enroll, test, first_row, out, execution);
+}
+
+Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution& execution) {
+  if (k < 1) fail("k is ", k, "; a search returns at least 1 match");
+  if (are_normalized(gallery, probes)) fail("a search takes sets that are not normalised against a cohort");
+  k = std::min(k, gallery.size());
+  require_memory(16.0 * probes.size() * k, text("listing ", k, " matches for ", probes.size(), " probes"),
+                 "Lower k, or search for fewer probes at a time");
+  Matches matches{Matrix(probes.size(), k), MatrixOf<Index>(probes.size(), k)};
+  scorer_of(probes, gallery).best_matches(0, matches.scores, matches.indices, execution);
+  finish_scores<double>(gallery.verifier(), matches.scores, execution);
+  return matches;
+}
+
+}  // namespace lingauss

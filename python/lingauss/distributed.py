@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
-from ._bridge.doubts import Doubts
+from ._bridge.score_warnings import Doubts
 from ._dask.partitions import (
     CollectionPasses,
     blocks_of,

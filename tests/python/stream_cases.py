@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import lingauss
-from lingauss._data import arrays, source
+from lingauss._data import source
+from lingauss._data.formats import arrays
 
 FIXED_CHOICES = {
     "n_components": 5,

@@ -20,7 +20,7 @@ from lingauss import cli, distributed
 from lingauss._bridge.arrays import LabelNumbers
 from lingauss._dask import task_graph
 from lingauss._dask.partitions import _label_numbers
-from lingauss._data import arrays
+from lingauss._data.formats import arrays
 from stream_cases import (
     assert_same_fit,
     command_with_a_bad_row,

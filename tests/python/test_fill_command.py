@@ -25,7 +25,7 @@ TABLE = with_gaps(TRUTH)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lingauss._data.grid.TEXT_CELLS_AT_ONCE", 700)
+    monkeypatch.setattr("lingauss._data.text.grid.TEXT_CELLS_AT_ONCE", 700)
     TABLE.to_csv("in.csv", index=False)
 
 

@@ -18,7 +18,7 @@ nan = np.nan
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lingauss._data.grid.TEXT_CELLS_AT_ONCE", 100)
+    monkeypatch.setattr("lingauss._data.text.grid.TEXT_CELLS_AT_ONCE", 100)
 
 
 def call(line):

@@ -17,9 +17,9 @@ from lingauss.cli import run
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lingauss._data.packed.BLOCK_BYTES", 2000)
-    monkeypatch.setattr("lingauss._data.grid.TEXT_CELLS_AT_ONCE", 400)
-    monkeypatch.setattr("lingauss.cli._rows._PACKED_ROWS", 17)
+    monkeypatch.setattr("lingauss._data.formats.packed.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("lingauss._data.text.grid.TEXT_CELLS_AT_ONCE", 400)
+    monkeypatch.setattr("lingauss.cli.inputs.rows._PACKED_ROWS", 17)
 
 
 def call(line):

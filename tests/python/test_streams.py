@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import lingauss
 from lingauss import _core, cli
-from lingauss._data import arrays, source, store
+from lingauss._data import source, store
+from lingauss._data.formats import arrays
 from stream_cases import (
     assert_same_fit,
     command_with_a_bad_row,

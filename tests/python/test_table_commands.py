@@ -34,8 +34,8 @@ def model(frame):
 def folder(tmp_path, monkeypatch, frame, model):
     """Holds the model, and its table with the columns in another order among text."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lingauss._data.grid.TEXT_CELLS_AT_ONCE", 400)
-    monkeypatch.setattr("lingauss.cli.tables.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("lingauss._data.text.grid.TEXT_CELLS_AT_ONCE", 400)
+    monkeypatch.setattr("lingauss.cli.commands.transform.BLOCK_BYTES", 2000)
     model.save("model")
     table = frame[NAMES[::-1]].assign(note="=1+1")
     table.insert(0, "id", [f"{row:03}" for row in range(len(frame))])

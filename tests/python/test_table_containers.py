@@ -142,7 +142,7 @@ def test_arrays_inside_an_npz(table, save, capsys):
 
 @pytest.mark.parametrize("kind", [int, float, "U", "S", "column"])
 def test_labels_in_an_array(table, kind, monkeypatch, capsys):
-    monkeypatch.setattr("lingauss._data.arrays.BLOCK_BYTES", 200)
+    monkeypatch.setattr("lingauss._data.formats.arrays.BLOCK_BYTES", 200)
     X, y = table.to_numpy(), np.arange(48) % 12
     labels = np.char.add("Dr ", y.astype(str)).astype(kind) if kind in ("U", "S") else y
     labels = y[:, None] if kind == "column" else labels.astype(kind)

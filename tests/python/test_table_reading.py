@@ -252,7 +252,7 @@ def test_parquet_keeps_nulls_keys_and_precision(tmp_path):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("transpose", [False, True])
 def test_arrays_of_any_layout_come_in_blocks(tmp_path, monkeypatch, dtype, order, transpose):
-    monkeypatch.setattr("lingauss._data.arrays.BLOCK_BYTES", 100)
+    monkeypatch.setattr("lingauss._data.formats.arrays.BLOCK_BYTES", 100)
     array = np.arange(77).reshape(11, 7).astype(dtype, order=order)
     np.save(tmp_path / "x.npy", array)
     values = read(str(tmp_path / "x.npy"), transpose=transpose)[2]
@@ -284,7 +284,7 @@ def test_damaged_binary_files_are_refused(save, tmp_path):
 @pytest.mark.parametrize("kept_bytes", [0, 100, 1 << 20])
 def test_a_pipe_can_be_read_again_after_a_look_at_its_start(tmp_path, monkeypatch, kept_bytes):
     monkeypatch.setattr("lingauss._data.store.KEPT_BYTES", kept_bytes)
-    monkeypatch.setattr("lingauss._data.grid.TEXT_CELLS_AT_ONCE", 10)
+    monkeypatch.setattr("lingauss._data.text.grid.TEXT_CELLS_AT_ONCE", 10)
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     text = "who,a\n" + "".join(f"p{row % 7},{row}\n" for row in range(50))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data.kaldi_files import gunzipped
+from .._data.formats.kaldi_files import gunzipped
 from .parameters import one_of, whole_number
 
 PathLike = str | os.PathLike[str]

@@ -6,13 +6,13 @@ Names are imported on first use, so that ``lingauss --help`` does not wait for N
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .encoding import utf8_path
 from .options import ReadOptions
+from .text.encoding import utf8_path
 
 if TYPE_CHECKING:
     from .block import Block
     from .source import Source
-    from .writer import TableWriter
+    from .writing.writer import TableWriter
 
 __all__ = ["Block", "ReadOptions", "Source", "TableWriter", "utf8_path"]
 

@@ -6,8 +6,8 @@ from typing import Any
 from .._bridge.coding import Categories
 from .block import Values
 from .layout import Layout
-from .numbers import as_number, gap_codes, gap_words, is_measurement
 from .options import ReadOptions
+from .text.numbers import as_number, gap_codes, gap_words, is_measurement
 
 
 def _with_gaps(cells: Sequence[str], options: ReadOptions) -> list[Any]:

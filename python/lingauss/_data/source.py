@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import archive_blocks, read_array
 from .block import Block
-from .grid import numbers_from_one
-from .kaldi_files import read_archive
+from .formats.arrays import archive_blocks, read_array
+from .formats.kaldi_files import read_archive
+from .formats.packed import unpacked
 from .layout import check_unmeasured, first_few
 from .limits import KEPT_BYTES
-from .numbers import gap_codes
 from .options import ReadOptions
-from .packed import unpacked
 from .paths import (
     PARQUET_SUFFIXES,
     TEXT_SUFFIXES,
@@ -31,6 +29,8 @@ from .paths import (
     suffix_of,
 )
 from .store import BlockStore
+from .text.grid import numbers_from_one
+from .text.numbers import gap_codes
 
 
 def _format_of(path: str) -> str:
@@ -228,7 +228,7 @@ class Source:
                 yield block
 
     def _read_lines(self) -> Iterator[Block]:
-        from .long_table import line_options, long_blocks
+        from .formats.long_table import line_options, long_blocks
 
         for path, kind in zip(self.paths, self._formats, strict=True):
             if kind not in ("text", "parquet"):
@@ -238,17 +238,17 @@ class Source:
 
     def _read_file(self, path: str, kind: str, options: ReadOptions) -> Iterator[Block]:
         if kind == "text":
-            from .text_table import read_text_table
+            from .text.text_table import read_text_table
 
             return read_text_table(path, options)
         if options.skip_rows:
             raise ValueError(f"{path} is not a text table or a workbook, whose rows --skip-rows counts")
         if kind == "parquet":
-            from .parquet import read_parquet
+            from .formats.parquet import read_parquet
 
             return read_parquet(path, options)
         if kind == "plink":
-            from .plink import read_plink
+            from .formats.plink import read_plink
 
             return iter([read_plink(path, options)])
         if options.label_column is not None:

@@ -215,7 +215,7 @@ class Estimator(ModelHolder):
         self.n_features_in_ = saved.model.columns
         self.__dict__.pop("_gap_codes", None)
         if missing := Reading.of(saved).missing:
-            from .._data.numbers import gap_codes
+            from .._data.text.numbers import gap_codes
 
             self._gap_codes = gap_codes(missing)
         self.__dict__.pop("feature_names_in_", None)

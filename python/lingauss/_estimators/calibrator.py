@@ -8,8 +8,8 @@ import numpy as np
 from .. import _core
 from .._bridge import calibrating
 from .._bridge.arrays import Rows, as_rows
-from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag
+from .._bridge.score_warnings import Doubts
 from .._bridge.trials import as_targets
 from .base import ModelHolder
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from .. import _core
 from .._bridge.arrays import Indices, LabelNumbers
-from .._bridge.doubts import Doubts
 from .._bridge.parameters import real_number, whole_number
+from .._bridge.score_warnings import Doubts
 from .base import Estimator
 
 Setting = float | Literal["auto"]

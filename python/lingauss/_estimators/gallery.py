@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._bridge.arrays import Rows
-from .._bridge.doubts import Doubts
 from .._bridge.parameters import real_number, whole_number
+from .._bridge.score_warnings import Doubts
 from .base import Estimator, Path, estimator_of
 
 Label = str | int

@@ -8,8 +8,8 @@ import numpy as np
 from .. import _core
 from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
-from .._bridge.doubts import Doubts
 from .._bridge.parameters import flag, one_of, real_number, whole_number
+from .._bridge.score_warnings import Doubts
 from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from .base import Path, Projecting
 from .clustering import Clustering

@@ -7,10 +7,10 @@ from sklearn.utils import Bunch
 from .. import _core
 from .._bridge import fitting
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows
-from .._bridge.doubts import Doubts
 from .._bridge.explanation import Explanation as Explanation
 from .._bridge.explanation import explain
 from .._bridge.parameters import seed_of, whole_number
+from .._bridge.score_warnings import Doubts
 from .._bridge.trials import as_calibration_trials
 from .._options import JointBayesianOptions, VerifierOptions
 from .scoring import Scoring

@@ -12,24 +12,24 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .. import __version__
-from . import (
-    calibration,
-    calibrator,
-    clustering,
-    demo,
-    diagnosis,
-    evaluation,
-    explaining,
-    filling,
-    fit,
-    foreign,
-    info,
-    scores,
-    search,
-    tables,
-)
 from ._command import use_for_every_command
 from ._help import CommandsByJob
+from .commands import (
+    calibrate,
+    cluster,
+    demo,
+    diagnose,
+    evaluate,
+    explain,
+    fill,
+    fit,
+    import_export,
+    info,
+    rescore,
+    score,
+    search,
+    transform,
+)
 
 app = typer.Typer(
     help="Joint Bayesian verification and probabilistic PCA, exact and with missing values. COMMAND --help gives an example.",
@@ -42,25 +42,25 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(info.info)
-app.command("fill")(filling.fill)
+app.command("fill")(fill.fill)
 app.add_typer(fit.app, name="fit")
-app.command()(scores.score)
-app.command()(explaining.explain)
-app.command("eval")(evaluation.evaluate)
-app.command()(calibration.calibrate)
-fit.app.command("calibrator")(calibrator.fit_calibrator)
-app.command()(calibrator.rescore)
+app.command()(score.score)
+app.command()(explain.explain)
+app.command("eval")(evaluate.evaluate)
+app.command()(calibrate.calibrate)
+fit.app.command("calibrator")(rescore.fit_calibrator)
+app.command()(rescore.rescore)
 app.command()(search.search)
-app.command()(clustering.cluster)
-app.command()(clustering.diarize)
+app.command()(cluster.cluster)
+app.command()(cluster.diarize)
 app.command()(search.adapt)
-app.command()(foreign.export)
-app.add_typer(foreign.import_app, name="import")
-app.command()(filling.impute)
-app.command()(tables.transform)
-app.command()(tables.density)
-app.command()(diagnosis.diagnose)
-app.command()(tables.sample)
+app.command()(import_export.export)
+app.add_typer(import_export.import_app, name="import")
+app.command()(fill.impute)
+app.command()(transform.transform)
+app.command()(transform.density)
+app.command()(diagnose.diagnose)
+app.command()(transform.sample)
 use_for_every_command(app)
 
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ._table_options import READING_FLAGS
+from .flags.tables import READING_FLAGS
 
 #: An option in backticks, or one that cannot be taken for a plain word: it has a value or an underscore.
 _OPTION = re.compile(

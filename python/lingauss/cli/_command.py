@@ -6,11 +6,11 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from . import fit
 from ._advice import Advice
 from ._console import note
 from ._help import write_example
 from ._outputs import check_outputs
+from .commands import fit
 
 
 def _describe(error: BaseException) -> str:

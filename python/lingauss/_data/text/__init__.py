@@ -1,0 +1,1 @@
+"""Tables whose cells are text: their encoding, rows, header and numbers."""

@@ -1,0 +1,235 @@
+"""Blocks from a table whose cells are text: CSV, TSV or a workbook."""
+
+import shutil
+import sys
+import tempfile
+import warnings
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import Keys
+from ..block import Block, Cells, Values
+from ..layout import Layout, choose_columns
+from ..limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
+from ..mixed import category_numbers, coded_layout
+from ..options import ReadOptions
+from ..paths import WORKBOOK_SUFFIXES
+from .advice import way_out
+from .censored import joined_limits
+from .delimited import Record, read_delimited
+from .encoding import open_text
+from .formulas import as_typed
+from .grid import Grid, batches, cut_out, is_summary, without_empty_end
+from .header import extent
+from .numbers import NotANumber, NumberParser
+from .transposed import turned
+
+#: Names a cell in an error, from its row in the batch and its position in the layout.
+Place = Callable[[int, int], str]
+
+
+@contextmanager
+def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Record], NumberParser]]:
+    if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
+        from ..formats.workbook import read_workbook
+
+        yield read_workbook(path, options), NumberParser(options)
+        return
+    with ExitStack() as stack:
+        location = path
+        if path == "-" or not Path(path).is_file():
+            # The encoding is told from the whole text, so a pipe is copied first.
+            pipe = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            copy = stack.enter_context(
+                tempfile.NamedTemporaryFile(prefix="lingauss-", suffix=Path(path).suffix)
+            )
+            shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            location = copy.name
+        text = stack.enter_context(open_text(location, options.encoding, path))
+        records, delimiter = read_delimited(text, path, options)
+        yield records, NumberParser(options, point_may_group=delimiter == ";")
+
+
+def check_keys(texts: list[str], position: int, place: Place, advice_if_empty: str | None) -> None:
+    if advice_if_empty is not None and "" in texts:
+        raise ValueError(f"{place(texts.index(''), position)} is empty; {advice_if_empty}")
+    if max(map(len, texts)) > MAX_KEY_BYTES // 4:
+        for row, text in enumerate(texts):
+            if len(text.encode()) > MAX_KEY_BYTES:
+                raise ValueError(f"{place(row, position)}: a key or label may have {MAX_KEY_BYTES} bytes")
+
+
+def keys_and_labels(
+    column: Callable[[int], list[str]], layout: Layout, options: ReadOptions, place: Place
+) -> tuple[list[str], list[str]]:
+    keys, labels = [], []
+    if layout.key is not None:
+        keys = column(layout.key)
+        check_keys(keys, layout.key, place, "each row needs a key" if options.key_column else None)
+    if layout.label is not None:
+        labels = column(layout.label)
+        check_keys(
+            labels, layout.label, place, None if options.allow_unlabelled else "each row needs a label"
+        )
+    return keys, labels
+
+
+class _Piece(NamedTuple):
+    values: Values
+    limits: Values | None
+    keys: list[str]
+    labels: list[str]
+    cells: Cells | None
+    line_numbers: NDArray[np.int64]
+
+
+class _BatchReader:
+    def __init__(
+        self,
+        path: str,
+        layout: Layout,
+        parser: NumberParser,
+        options: ReadOptions,
+        has_row_names: bool,
+        first: list[Record],
+    ) -> None:
+        """`first` is the first batch, which shows the columns that hold text."""
+        rows = [row for _, row in first]
+
+        def unless_numbers(position: int) -> list[str] | None:
+            is_plain = parser.parse_plain(rows, np.array([position], np.intp)) is not None
+            return None if is_plain else [as_typed(row[position]) for row in rows]
+
+        layout, self.categories = coded_layout(layout, options, unless_numbers)
+        self._has_row_names = has_row_names
+        self._path, self.layout, self._parser, self._options = path, layout, parser, options
+        self._numeric = np.array(
+            [column for column in layout.measured if column not in self.categories], np.intp
+        )
+        self._positions = np.array(layout.features, dtype=np.intp)[self._numeric]
+        self._categorical = [column for column in layout.measured if column in self.categories]
+        self._others = sorted(set(range(len(layout.names))) - set(layout.features))
+        self._others += (layout.features[column] for column in self._categorical)
+
+    def read(self, batch: list[Record]) -> _Piece:
+        layout, positions = self.layout, self._positions
+
+        def place(row: int, position: int) -> str:
+            name = repr(layout.names[position]) if layout.has_header else layout.names[position]
+            if self._options.transpose:
+                return f"{self._path}, row {name}, column {batch[row][0]}"
+            return f"{self._path}, row {batch[row][0]}, column {name}"
+
+        def column(position: int) -> list[str]:
+            return [as_typed(row[position]) for row in rows]
+
+        rows = [row for _, row in batch]
+        cells, limits, keeps_cells = None, None, self._options.keep_other_columns
+        numbers = None if keeps_cells and self._parser.respells else self._parser.parse_plain(rows, positions)
+        if keeps_cells or numbers is None:
+            cells = np.empty((len(rows), len(layout.names)), dtype=object)
+            cells[:, : len(rows[0])] = rows
+            if numbers is None:
+                numbers, plain, limits = self._parse(cells.take(positions, axis=1), batch, place)
+                cells[:, positions] = np.array(plain, dtype=object).reshape(len(rows), -1)
+            for position in self._others if keeps_cells else ():
+                cells[:, position] = column(position)
+
+        values = numbers.reshape(len(rows), -1)
+        if len(positions) < len(layout.features):
+            values = np.full((len(rows), len(layout.features)), np.nan)
+            values[:, self._numeric] = numbers.reshape(len(rows), -1)
+        for at in self._categorical:
+            values[:, at] = category_numbers(self.categories[at], column(layout.features[at]), self._options)
+        if limits is not None:
+            found, limits = limits.reshape(2, len(rows), -1), np.full((2, *values.shape), np.nan)
+            limits[:, :, self._numeric] = found
+        keys, labels = keys_and_labels(column, layout, self._options, place)
+        lines = np.array([number for number, _ in batch] if self._options.long else [], np.int64)
+        return _Piece(values, limits, keys, labels, cells if keeps_cells else None, lines)
+
+    def _parse(
+        self, cells: Cells, batch: list[Record], place: Place
+    ) -> tuple[Values, list[str], Values | None]:
+        positions, layout, options = self._positions, self.layout, self._options
+        try:
+            return self._parser.parse(
+                cells.ravel().tolist(),
+                lambda index: place(index // len(positions), positions[index % len(positions)]),
+            )
+        except NotANumber as error:
+            is_named = options.transpose and self._has_row_names
+            rows = [as_typed(row[0]) if is_named else number for number, row in batch]
+            columns = [layout.names[position] for position in positions]
+            advice = way_out(cells, divmod(error.index, len(positions)), rows, columns, options)
+            raise ValueError(f"{error}. {advice}") from None
+
+
+def _warn_of_summary(records: Iterator[Record], path: str, options: ReadOptions) -> Iterator[Record]:
+    """A sheet often ends with its totals, and they would pass for a sample."""
+    number, row = 0, [""]
+    for number, row in records:
+        yield number, row
+    if word := next((cell for cell in row[:5] if is_summary(cell)), None):
+        noun, flag = (
+            ("column", f"--ignore-columns {word!r}")
+            if options.transpose
+            else ("row", f"--skip-rows {number}")
+        )
+        message = (
+            f"{path}, {noun} {number} is named {word!r} but is read as a sample; if it is not one, add {flag}"
+        )
+        warnings.warn(message, stacklevel=1)
+
+
+def _compactly(numbers: NDArray[np.int64]) -> Sequence[int]:
+    is_a_run = len(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
+    return range(numbers[0], numbers[-1] + 1) if is_a_run else array("q", numbers.tobytes())
+
+
+def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
+    annotations = None
+    if options.transpose:
+        grid, annotations, options = turned(grid, path, options)
+    row_names = 0 if grid.has_row_names else None
+    layout = choose_columns(path, grid.names, options, has_header=grid.has_header, row_names=row_names)
+    layout = replace(layout, annotations=annotations)
+    if layout.key is None and layout.label is None:
+        records = without_empty_end(grid.records, path)
+    else:
+        records = (record for record in grid.records if extent(record[1]))
+
+    unread = batches(records if options.long else _warn_of_summary(records, path, options), len(grid.names))
+    if not (first := next(unread, None)):
+        return
+    reader = _BatchReader(path, layout, parser, options, grid.has_row_names, first)
+    layout, pieces = reader.layout, map(reader.read, chain([first], unread))
+    del first
+    pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
+    while group := list(islice(pieces, pieces_in_block)):
+        values, limits, keys, labels, cells, lines = zip(*group, strict=True)
+        yield Block(
+            np.concatenate(values),
+            path,
+            given_keys=None if layout.key is None else Keys([key for piece in keys for key in piece]),
+            labels=None if layout.label is None else Keys([label for piece in labels for label in piece]),
+            layout=layout,
+            cells=cells[0],
+            categories=reader.categories,
+            limits=joined_limits(limits, values),
+            line_numbers=_compactly(np.concatenate(lines)),
+        )
+
+
+def read_text_table(path: str, options: ReadOptions) -> Iterator[Block]:
+    with open_records(path, options) as (records, parser):
+        yield from grid_blocks(cut_out(records, path, options), path, parser, options)

@@ -1,0 +1,219 @@
+"""`lingauss info`."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..._bridge import reading
+from .._console import Model
+from .transform import check_output, write_loadings
+
+if TYPE_CHECKING:
+    from ... import _core
+
+_SHOWN_VALUES = 8
+
+
+def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
+    from ..._bridge.fitting import selection_of
+
+    verifier = saved.verifier()
+    facts: dict[str, Any] = {"n_identities": saved.summary.identities or None}
+    if saved.estimator == "Verifier":
+        facts |= {
+            "stages": verifier.stages,
+            "rescaling": verifier.rescaling.name,
+            "calibration_": verifier.calibration,
+            "curve": verifier.curve,
+            "bounds_": verifier.bounds,
+            "session_correlation_": verifier.session_correlation,
+            "selection_": selection_of(saved),
+        }
+    if (record := verifier.recalibration) is not None:
+        figures = {"n_targets": record.targets, "n_nontargets": record.nontargets, "eer": record.eer}
+        facts["recalibration"] = figures | {"cllr": record.cllr, "min_cllr": record.min_cllr}
+        if facts["selection_"]:
+            facts["selection_"]["cllr"] = None  # It was that of the calibration before.
+    return facts | {"between_variances_": verifier.model.between_variances.tolist()}
+
+
+def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> dict[str, Any]:
+    _, variances, shares = model.components()
+    noise, limits = model.noise_variance.tolist(), model.detection_limits
+    correlations = model.factor_correlations
+    is_oblique = (correlations != 0).sum() > model.rank
+    return {
+        "n_components_": model.rank,
+        "noise_variance_": noise[0]
+        if saved.estimator != "FactorAnalysis" and len(set(noise)) == 1
+        else noise,
+        "explained_variance_": variances.tolist(),
+        "explained_variance_ratio_": shares.tolist(),
+        "heywood_columns_": [saved.columns[j] if saved.columns else j for j in model.heywood_columns],
+        **({"factor_correlations_": correlations.tolist()} if is_oblique else {}),
+        **(
+            {}
+            if limits is None
+            else {"detection_limit_": [None if math.isnan(x) else x for x in limits.tolist()]}
+        ),
+    }
+
+
+def _own_facts(saved: "_core.SavedModel") -> dict[str, Any]:
+    from ... import _core
+    from ..._bridge.coding import TableCoding
+    from ..._bridge.fill_record import imputer_selection
+
+    model = saved.model
+    if isinstance(model, _core.LowRankGaussian):
+        return _table_facts(saved, model)
+    if isinstance(model, _core.Mixture):
+        return {
+            "n_clusters_": len(model.weights),
+            "n_components_": model.rank,
+            "weights_": model.weights.tolist(),
+        }
+    if isinstance(model, _core.Imputer) and (coding := TableCoding.of(saved)):
+        categories = {name: found.values for name, found in coding.categories.items()}
+        return {
+            "categories": categories,
+            "passed_through": coding.passed,
+            "selection_": imputer_selection(model, coding),
+        }
+    return _verification_facts(saved)
+
+
+def _calibrator_facts(saved: "_core.SavedModel", model: "_core.Calibrator") -> dict[str, Any]:
+    return {
+        "estimator": saved.estimator,
+        "parameters": json.loads(saved.options),
+        "n_trials": saved.summary.rows,
+        "n_systems": model.systems,
+        "weights_": model.weights.tolist(),
+        "offset_": model.offset,
+        "curves_": model.curves if any(model.curves) else None,
+        "bounds_": model.bounds,
+        "warnings": saved.summary.warnings,
+    }
+
+
+def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
+    """Keys that end in an underscore are the Python estimator's attributes."""
+    from ..._core import Calibrator
+
+    if isinstance(saved.model, Calibrator):
+        return _calibrator_facts(saved, saved.model)
+    summary = saved.summary
+    parameters = json.loads(saved.options)
+    was_fitted_here = summary.rows > 0
+    parameters.pop("coding", None)
+    parameters.get("reading", {}).pop("alleles", None)
+    return {
+        "estimator": saved.estimator,
+        "parameters": parameters,
+        "reading": parameters.pop(reading.KEY, None),
+        "n_features_in_": saved.model.columns,
+        "feature_names_in_": saved.columns or None,
+        "n_samples": summary.rows or None,
+        "n_iter_": summary.iterations if was_fitted_here else None,
+        "converged_": summary.converged if was_fitted_here else None,
+        "log_likelihood_": summary.log_likelihood if math.isfinite(summary.log_likelihood) else None,
+        **_own_facts(saved),
+        "warnings": summary.warnings,
+    }
+
+
+def _as_text(name: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        more = f", ... ({len(value)} in all)" if len(value) > _SHOWN_VALUES else ""
+        return ", ".join(_as_text(name, item) for item in value[:_SHOWN_VALUES]) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return (
+            f"{value:.2%}" if name.endswith("eer") else f"{value:.4f}" if abs(value) > 1e3 else f"{value:.4g}"
+        )
+    return str(value)
+
+
+def _print_facts(facts: dict[str, Any], indent: str = "", *, is_held_out: bool = True) -> None:
+    from_held_out = {
+        "eer": "held-out EER",
+        "cosine_eer": "cosine's EER",
+        "cllr": "held-out Cllr",
+        "min_cllr": "held-out minCllr",
+    }
+    for name, value in facts.items():
+        label = indent + from_held_out.get(name, name.rstrip("_"))
+        label = label if is_held_out else label.replace("held-out ", "")
+        if name in ("members", "column_errors") and indent:
+            continue  # Too long for a terminal; --json and the report have them.
+        if isinstance(value, dict) and value:
+            print(label)
+            _print_facts(value, indent + "  ", is_held_out=name != "recalibration")
+        elif value not in (None, [], {}):
+            print(f"{label:26}{_as_text(name, value)}")
+
+
+def _headline(facts: dict[str, Any]) -> Iterator[str]:
+    """What it is, what it was fitted to and how well it did."""
+    counts = {"n_trials": "trials", "n_samples": "rows", "n_identities": "identities"}
+    fitted_to = " of ".join(f"{facts[key]:,} {noun}" for key, noun in counts.items() if facts.get(key))
+    width = f" for {facts['n_features_in_']:,} columns" if "n_features_in_" in facts else ""
+    yield f"{facts['estimator']}{width}, {f'fitted to {fitted_to}' if fitted_to else 'imported'}."
+    chosen = facts.get("selection_") or {}
+    if record := facts.get("recalibration"):
+        yield f"On the trials that recalibrated it, the equal error rate is {record['eer']:.2%}."
+    elif chosen.get("n_held_out_identities"):
+        rates = f"{chosen['eer']:.2%}, against {chosen['cosine_eer']:.2%} for cosine scoring"
+        yield f"On held-out identities, the equal error rate is {rates}."
+    if chosen.get("error") and chosen.get("mean_error"):
+        yield f"On held-out cells, its error is {chosen['error'] / chosen['mean_error']:.0%} of the column means'."
+    if "explained_variance_ratio_" in facts:
+        share = sum(facts["explained_variance_ratio_"])
+        yield f"At rank {facts['n_components_']}, it explains {share:.1%} of the variance."
+    if "n_clusters_" in facts:
+        yield f"It has {facts['n_clusters_']} cluster(s) of rank {facts['n_components_']}."
+    if facts.get("converged_") is False:
+        yield "The fit did not converge."
+    yield from (f"Warning: {warning}" for warning in facts["warnings"])
+
+
+def _describe(facts: dict[str, Any]) -> None:
+    print(*_headline(facts), "", sep="\n")
+    first, last = ("estimator", "selection_", "recalibration"), ("parameters", "reading")
+    order = sorted(facts, key=lambda name: (name in last) - (name in first))
+    _print_facts({name: facts[name] for name in order if name != "warnings"})
+
+
+def info(
+    model: Model,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    loadings: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=check_output, help="Also write the loadings as a table."),
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Also write a page of plots.")
+    ] = None,
+) -> None:
+    """Describe a model: what was chosen, and how well it did."""
+    from ... import _core
+
+    saved = _core.load_model(model)
+    if loadings is not None:
+        write_loadings(loadings, saved, model)
+    if report is not None:
+        from ..._report import model_report
+
+        model_report(report, saved, model)
+    if "-" in (loadings, report):
+        return
+    facts = _facts(saved)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        _describe(facts)

@@ -1,0 +1,156 @@
+"""The commands that turn any systems' scores into likelihood ratios: fit calibrator and rescore."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .._console import Model, ModelOutput, Seed, Threads, note, warn_all, working
+from ..flags.score_files import (
+    Encoding,
+    SameKey,
+    ScoreColumn,
+    ScoreReading,
+    SkipUnscored,
+    Systems,
+    TargetColumn,
+)
+from ..flags.trials import KeyStyle, ListFormat, TrialKeys, Trials
+from .score import delimiter_of
+
+if TYPE_CHECKING:
+    from ... import _core
+
+Quality = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="'key number' lines of side information, such as utt2dur. May repeat."),
+]
+
+
+class Shape(StrEnum):
+    line = "line"
+    curve = "curve"
+
+
+def _features(
+    trials: "_core.LabelledScores",
+    others: Sequence[str],
+    quality: Sequence[str],
+    reading: ScoreReading,
+    execution: "_core.Execution",
+) -> tuple[Any, Any, Any]:
+    """The scores and the side information of the first system's trials that every system has, and which those are."""
+    import numpy as np
+
+    from ... import _core
+    from ..inputs.lists import list_file
+
+    scores, values = [trials.scores], [np.empty((len(trials.scores), 0))]
+    for path in others:
+        with reading.open(path) as file:
+            found = _core.read_scores_like(file, trials, reading.skip_missing, execution)
+        warn_all(found.warnings)
+        scores.append(found.scores)
+    for path in quality:
+        with list_file(path, reading.options) as listed:
+            values.append(_core.read_quality(trials, listed))
+    table = np.column_stack(scores)
+    kept = ~np.isnan(table).any(axis=1)
+    return table[kept], np.hstack(values)[kept], kept
+
+
+def fit_calibrator(
+    scores: Systems,
+    output: ModelOutput,
+    trials: Trials = None,
+    same_key: SameKey = False,
+    quality: Quality = None,
+    calibration: Annotated[
+        Shape, typer.Option(help="'curve' lets each system's far scores be drawn in first.")
+    ] = Shape.line,
+    score_column: ScoreColumn = None,
+    target_column: TargetColumn = None,
+    skip_missing: SkipUnscored = False,
+    trial_format: ListFormat = None,
+    trial_keys: KeyStyle = TrialKeys.typed,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Fit a map from any systems' scores, with side information, to likelihood ratios."""
+    reading = ScoreReading(
+        score_column, trial_keys, skip_missing, encoding, trials, same_key, target_column, trial_format
+    )
+    from ..._bridge import calibrating
+
+    parameters = {"calibration": calibration.value, "n_threads": threads, "random_state": seed}
+    with working(threads) as execution:
+        first = reading.read_labelled(scores[0], execution, keeps_keys=len(scores) > 1 or bool(quality))
+        table, side, kept = _features(
+            first, scores[1:], quality or [], replace(reading, target_column=None), execution
+        )
+        saved = calibrating.fit(table, first.is_target[kept], side, parameters, execution)
+    warn_all(saved.summary.warnings)
+    saved.save(output)
+    note(f"fitted {saved.summary.rows:,} trials")
+
+
+def rescore(
+    model: Model,
+    scores: Systems,
+    output: Annotated[
+        str,
+        typer.Option(
+            "-o", "--output", metavar="SCORES", help="Lines, a .csv table, or - for standard output."
+        ),
+    ],
+    quality: Quality = None,
+    log10: Annotated[
+        bool, typer.Option("--log10", help="Write base-10 logarithms. Needs -o FILE.csv.")
+    ] = False,
+    bounded: Annotated[
+        bool, typer.Option("--bounded", help="Clip to what the training trials support. Needs -o FILE.csv.")
+    ] = False,
+    score_column: ScoreColumn = None,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Leave out trials that a system lacks.")
+    ] = False,
+    trial_keys: KeyStyle = TrialKeys.typed,
+    encoding: Encoding = None,
+    threads: Threads = None,
+) -> None:
+    """Turn scores into likelihood ratios with a calibrator. Give its files in the order of its fit."""
+    delimiter = delimiter_of(output)
+    if delimiter == " " and (log10 or bounded):
+        hint = "--log10" if log10 else "--bounded"
+        raise typer.BadParameter("only -o FILE.csv has a header to say so", param_hint=hint)
+    import numpy as np
+
+    from ... import _core
+    from ..inputs.lists import score_output
+
+    saved = _core.load_model(model)
+    calibrator, lists = saved.model, quality or []
+    if not isinstance(calibrator, _core.Calibrator):
+        raise ValueError(f"{model} is a {saved.estimator} model; rescore needs one from 'fit calibrator'")
+    fitted_on = calibrator.systems, calibrator.columns - calibrator.systems
+    if fitted_on != (len(scores), 2 * len(lists)):
+        raise ValueError(
+            f"{model} was fitted on {fitted_on[0]} score file(s) and {fitted_on[1] / 2:g} --quality file(s), "
+            f"which give two columns each, but is given {len(scores)} and {len(lists)}"
+        )
+    reading = ScoreReading(score_column, trial_keys, skip_missing, encoding)
+    with score_output(output) as file, working(threads) as execution:
+        with reading.open(scores[0]) as first:
+            trials = _core.read_unlabelled_scores(first, reading.kaldi_keys, execution)
+        warn_all(trials.warnings)
+        table, side, kept = _features(trials, scores[1:], lists, reading, execution)
+        ratios, doubts = np.full(len(kept), np.nan), _core.Warnings()
+        ratios[kept] = calibrator.transform(table, side, bounded, execution, doubts)
+        doubts.name_rows(lambda row: f"the trial {trials.name_of(int(np.flatnonzero(kept)[row]))!r}")
+        warn_all(doubts.messages())
+        heading = "bounded_" * bounded + "log10_" * log10 + "score"
+        writer = _core.ScoreWriter(file, delimiter, heading, 1 / np.log(10) if log10 else 1)
+        writer.write_scores(trials, ratios, execution)

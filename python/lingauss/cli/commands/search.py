@@ -1,0 +1,100 @@
+"""The commands that take a model to other people: search and adapt."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from ..._data import ReadOptions
+from .._console import Data, Model, ModelOutput, Threads, warn_all, working
+from ..flags.tables import reads_data
+from .fit import SkipMissing
+from .score import delimiter_of
+
+
+@reads_data
+def search(
+    model: Model,
+    gallery: Annotated[
+        list[str], typer.Option(metavar="DATA", help="Known samples, or a saved gallery. May repeat.")
+    ],
+    probes: Annotated[list[str], typer.Option(metavar="DATA", help="The samples to identify. May repeat.")],
+    output: Annotated[
+        str,
+        typer.Option("-o", "--output", metavar="FILE", help="'probe match score' lines, or a .csv table."),
+    ],
+    read_options: ReadOptions,
+    gallery_labels: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Labels of the gallery's rows.")
+    ] = None,
+    label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The gallery's column of labels.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", min=1, max=2**31 - 1, help="Matches for each probe.")] = 10,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="Leave out lower matches; a probe with none is unknown.")
+    ] = None,
+    save_gallery: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Keep the gallery for next time.")
+    ] = None,
+    skip_missing: SkipMissing = False,
+    threads: Threads = None,
+) -> None:
+    """Find each probe's best matches in a gallery."""
+    delimiter = delimiter_of(output)
+    from ... import _core
+    from ..inputs.lists import score_output
+    from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, read_sets, row_name, source_for
+
+    saved = _core.load_model(model)
+    with score_output(output) as file, working(threads) as execution:
+        if _core.is_gallery_file(gallery[0]):
+            if len(gallery) > 1 or gallery_labels or label_column:
+                raise typer.BadParameter(
+                    "a saved gallery comes alone, with its own labels", param_hint="--gallery"
+                )
+            known, _ = _core.load_gallery(gallery[0], saved.verifier())
+        else:
+            source = source_for(
+                saved, gallery, replace(read_options, label_column=label_column, allow_unlabelled=True)
+            )
+            labelling = Labelling(gallery_labels, None, skip_missing)
+            known = _core.gallery_of(*read_sets(saved.verifier(), source, labelling, execution))
+        writer = _core.ScoreWriter(file, delimiter, "score", 1)
+        doubts = _core.Warnings()
+        for block, _ in LabelledBlocks(source_for(saved, probes, read_options), Labelling()):
+            with naming_rows(block):
+                matches = known.search(block.values, k, threshold, execution, doubts)
+            doubts.name_rows(partial(row_name, block))
+            writer.write_matches(block.keys, known, matches)
+        warn_all(doubts.messages(saved.columns))
+        if save_gallery is not None:
+            _core.save_gallery(known, save_gallery, saved.columns)
+
+
+@reads_data
+def adapt(
+    model: Model,
+    data: Data,
+    output: ModelOutput,
+    read_options: ReadOptions,
+    within_share: Annotated[float, typer.Option(min=0, help="Of the excess variance, what goes to W.")] = 0.3,
+    between_share: Annotated[
+        float, typer.Option(min=0, help="Of the excess variance, what goes to B.")
+    ] = 0.7,
+    threads: Threads = None,
+) -> None:
+    """Adapt a model to a new domain, from unlabelled vectors."""
+    from ... import _core
+    from ..._bridge import fitting
+    from ..inputs.rows import TrainingBlocks, naming_files, source_for
+
+    saved = _core.load_model(model)
+    rows = _core.Dataset.stream(
+        TrainingBlocks(source_for(saved, data, read_options, single_pass=False), None)
+    )
+    verifier = saved.verifier()
+    with working(threads) as execution, naming_files(data):
+        adapted: Any = verifier.adapt(rows, within_share, between_share, execution)
+    fitting.with_model(saved, adapted.model if saved.estimator == "JointBayesian" else adapted).save(output)

@@ -1,0 +1,1 @@
+"""From a command's files to what the C++ library takes."""

@@ -1,0 +1,53 @@
+"""Data files as one array, for the commands that need every row at once."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from ... import _core
+from ..._data import Block, Source
+from .._console import warn_all
+from .rows import row_name
+
+
+class AllRows:
+    def __init__(self, source: Source) -> None:
+        self.keys = _core.Keys([])
+        self._blocks: list[Block] = []
+        parts: list[np.ndarray] = []
+        for block in source.blocks():
+            if parts and block.values.shape[1] != parts[0].shape[1]:
+                raise ValueError(
+                    f"{block.path} has {block.values.shape[1]} columns, "
+                    f"but {self._blocks[0].path} has {parts[0].shape[1]}"
+                )
+            self._blocks.append(
+                replace(block.outline(), first_row=len(self.keys), given_keys=block.given_keys)
+            )
+            _core.extend_keys(self.keys, block.keys)
+            parts.append(block.values)
+        self.values = np.empty((len(self.keys), parts[0].shape[1]), np.result_type(*{p.dtype for p in parts}))
+        # Each part is let go as it is copied, so that the rows are never held twice.
+        for block in reversed(self._blocks):
+            part = parts.pop()
+            self.values[block.first_row : block.first_row + len(part)] = part
+
+    def _name_of(self, row: int) -> str:
+        block = self._blocks[bisect_right(self._blocks, row, key=lambda block: block.first_row) - 1]
+        return row_name(block, row - block.first_row) if block.given_keys else f"{block.path}: row {row}"
+
+    @contextmanager
+    def named(self) -> Iterator[_core.Warnings]:
+        """Shows the warnings that gather in what it gives. Those and any error name a row's file and key."""
+        doubts = _core.Warnings()
+        try:
+            yield doubts
+        except ValueError as error:
+            if (row := getattr(error, "row", -1)) < 0:
+                raise
+            raise ValueError(f"{self._name_of(row)} {vars(error)['problem']}") from None
+        doubts.name_rows(self._name_of)
+        warn_all(doubts.messages())

@@ -1,0 +1,98 @@
+"""From the files of `lingauss explain` to the case that it reports."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ... import _core
+from ..._bridge.arrays import Indices, LabelNumbers, Rows
+from ..._bridge.case import Case, CaseSide
+from ..._bridge.explanation import explain
+from ..._data import ReadOptions
+from ..flags.sessions import Sessions
+from .rows import LabelledBlocks, Labelling, row_name, sessions_of, source_for
+from .sessions import read_sessions
+
+_ROW = re.compile(r"^(enroll|test): row (\d+)")
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    name: str
+    files: str
+    rows: Rows
+    sessions: Indices | None
+    keys: list[str]
+    #: Each row's file and key, for messages.
+    places: list[str]
+
+
+def read_set(
+    saved: _core.SavedModel,
+    paths: Sequence[str],
+    options: ReadOptions,
+    labels: str | None,
+    sessions: Sessions,
+    name: str | None,
+) -> SampleSet:
+    """The rows with this label, or this key if they have no labels. With no name, all of them."""
+    source = source_for(saved, paths, options, single_pass=False)
+    files, all_sessions = ", ".join(paths), read_sessions(source, sessions)
+    blocks = LabelledBlocks(source, Labelling(labels))
+    is_labelled = sum(len(sets) for _, sets in blocks) > 0
+    names = blocks.grouper.names.tolist()
+    if name is None and is_labelled:
+        if len(names) > 1:
+            raise ValueError(f"{files} has {len(names):,} labels. --pair A B says which two to compare")
+        name = names[0]
+    if name is not None and name not in names:
+        raise ValueError(f"{files} has no {'label' if is_labelled else 'key'} {name!r}")
+
+    wanted = None if name is None else names.index(name)
+    rows, own_sessions, keys, places = [], [], [], []
+    for block, sets in LabelledBlocks(source, Labelling(labels)):
+        numbers = sets if is_labelled else np.arange(block.first_row, block.first_row + len(block.values))
+        is_taken = np.ones(len(numbers), bool) if wanted is None else numbers == wanted
+        rows.append(block.values[is_taken])
+        if all_sessions is not None:
+            own_sessions.append(sessions_of(block, np.where(is_taken, 0, -1), all_sessions)[is_taken])
+        for row in np.flatnonzero(is_taken).tolist():
+            keys.append(block.keys[row])
+            places.append(row_name(block, row))
+    numbered = LabelNumbers()(np.concatenate(own_sessions)) if own_sessions else None
+    whole = ", ".join(Path(path).name for path in paths)
+    return SampleSet(whole if name is None else name, files, np.concatenate(rows), numbered, keys, places)
+
+
+def examine(
+    model: str, saved: _core.SavedModel, known: SampleSet, questioned: SampleSet, execution: _core.Execution
+) -> Case:
+    def with_place(message: str) -> str:
+        return _ROW.sub(
+            lambda row: (known if row[1] == "enroll" else questioned).places[int(row[2])], message
+        )
+
+    doubts = _core.Warnings()
+    try:
+        found = explain(
+            saved, (known.rows, questioned.rows), (known.sessions, questioned.sessions), execution, doubts
+        )
+    except ValueError as error:
+        raise ValueError(with_place(str(error))) from None
+    if Path(model).is_file():  # A file of an earlier release need not be what saving it again would write.
+        found = replace(found, model_checksum=hashlib.sha256(Path(model).read_bytes()).hexdigest())
+    return Case(
+        found,
+        CaseSide(known.name, known.files, known.keys, found.enroll_p_values, found.enroll_homogeneity),
+        CaseSide(
+            questioned.name, questioned.files, questioned.keys, found.test_p_values, found.test_homogeneity
+        ),
+        saved.columns or [f"column {number}" for number in range(saved.model.columns)],
+        model,
+        saved.summary,
+        [with_place(message) for message in doubts.messages(saved.columns)],
+    )

@@ -1,0 +1,231 @@
+"""Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ..._bridge.arrays import Indices
+from ..._bridge.cells import Cells
+from ..._bridge.coding import TableCoding
+from ..._bridge.fitting import ESTIMATORS
+from ..._bridge.reading import Reading
+from ..._bridge.sessions import SESSIONS_UNUSED, SessionParts
+from ..._data import Block, ReadOptions, Source
+from ..._data.formats.arrays import read_array_labels
+from ..._data.formats.packed import pieces
+from ..._data.paths import is_array
+from ..._data.read_ahead import read_ahead
+from .._console import warn_all
+from .lists import list_file
+
+#: A pass pays for every column in each block, so a packed one needs this many rows to be worth it.
+_PACKED_ROWS = 4096
+
+
+def row_name(block: Block, row: int) -> str:
+    return f"{block.path}: " + (
+        f"the key {block.keys[row]!r}" if block.given_keys else f"row {block.keys[row]}"
+    )
+
+
+@contextmanager
+def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
+    """Puts the file and the key into the library's errors about `block`, whose rows it counts from `first_row`."""
+    try:
+        yield
+    except ValueError as error:
+        row = getattr(error, "row", -1) - first_row
+        if 0 <= row < len(block.values):
+            raise ValueError(f"{row_name(block, row)} {vars(error)['problem']}") from None
+        raise ValueError(f"{block.path}: {error}") from None
+
+
+@contextmanager
+def naming_files(paths: Sequence[str]) -> Iterator[None]:
+    """Puts the files' names before an error about all their rows, unless it names one of them already."""
+    try:
+        yield
+    except ValueError as error:
+        if any(path in str(error) for path in paths):
+            raise
+        raise ValueError(f"{', '.join(paths)}: {error}") from None
+
+
+def source_for(
+    saved: _core.SavedModel,
+    paths: Sequence[str],
+    options: ReadOptions,
+    *,
+    single_pass: bool = True,
+    takes_packed: bool = False,
+) -> Source:
+    """Rows for a fitted model, with its columns found by name and its own codes for a gap."""
+    reading = Reading.of(saved)
+    options = replace(
+        options,
+        columns=saved.columns or None,
+        missing=(*reading.missing, *options.missing),
+        alleles=dict(zip(saved.columns, reading.alleles, strict=False)),
+        takes_limits=any(option.name == "detection_limit" for option in ESTIMATORS[saved.estimator].options),
+        has_detection_limit=json.loads(saved.options).get("detection_limit") is not None,
+        coding=TableCoding.of(saved),
+        skip_empty_columns=False,
+        skipped_in_fit=(saved.model.columns + len(reading.empty_columns), reading.empty_columns),
+    )
+    return Source(paths, options, single_pass=single_pass, takes_packed=takes_packed)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Where the labels of some rows are. With no file they are the table's label column, or the rows' keys."""
+
+    labels: str | None = None
+    spk2utt: str | None = None
+    skip_missing: bool = False
+
+    @property
+    def is_an_array(self) -> bool:
+        return self.labels is not None and is_array(self.labels)
+
+    def grouper(self, options: ReadOptions) -> _core.RowGrouper:
+        path = self.labels or self.spk2utt
+        if path is None or self.is_an_array:
+            return _core.RowGrouper()
+        with list_file(path, options) as file:
+            return _core.RowGrouper.by_labels(file) if self.labels else _core.RowGrouper.by_spk2utt(file)
+
+
+class LabelledBlocks:
+    """A source's blocks, each with the number of every row's set. It can be read again and again."""
+
+    def __init__(self, source: Source, labelling: Labelling, *, is_quiet: bool = False) -> None:
+        self.grouper = labelling.grouper(source.options)
+        self._source = source
+        self._labelling = labelling
+        self._array = read_array_labels(str(labelling.labels)) if labelling.is_an_array else None
+        self._is_quiet = is_quiet
+
+    def __iter__(self) -> Iterator[tuple[Block, Indices]]:
+        self.grouper.restart()
+        assigned = ((block, self.grouper.assign(block.keys, block.labels)) for block in self._blocks())
+        yield from read_ahead(assigned, self._source)
+        notes = self.grouper.finish(", ".join(self._source.paths), self._labelling.skip_missing)
+        if not self._is_quiet:
+            warn_all(notes)
+        self._is_quiet = True  # Each reading finds the same.
+
+    def _blocks(self) -> Iterator[Block]:
+        """With the labels of an array, which go by position."""
+        if self._array is None:
+            yield from self._source.blocks()
+            return
+        height = 0
+        for block in self._source.blocks():
+            height += len(block.values)
+            if height <= len(self._array):
+                yield replace(block, labels=_core.Keys(self._array[block.first_row : height]))
+        if height != len(self._array):
+            raise ValueError(
+                f"{self._labelling.labels} has {len(self._array):,} labels, "
+                f"but {', '.join(self._source.paths)} has {height:,} rows"
+            )
+
+
+def sessions_of(block: Block, sets: Indices, sessions: Indices) -> Indices:
+    """The block's part of all the rows' `sessions`. Each row that is in a set needs one."""
+    own = sessions[block.first_row : block.first_row + len(sets)]
+    if (lacking := (own < 0) & (sets >= 0)).any():
+        raise ValueError(f"{row_name(block, int(lacking.argmax()))} has no session")
+    return own
+
+
+class TrainingBlocks:
+    """Each call gives `(rows, labels)` for every block, less the rows without a label."""
+
+    def __init__(self, source: Source, labelling: Labelling | None) -> None:
+        self._source = source
+        self._labelled = None if labelling is None else LabelledBlocks(source, labelling)
+        #: The block last given out, the number of its first row, and which of its rows were given.
+        self._current: tuple[Block, int, Any] | None = None
+
+    def __call__(self) -> Iterator[tuple[Cells, Indices | None]]:
+        first_row = 0
+        for block, sets in self._labelled or self._unlabelled():
+            rows = block.measurements
+            given: Any = range(len(rows))
+            if sets is not None and sets.min() < 0:
+                (given,) = (sets >= 0).nonzero()
+                rows, sets = block.values[given], sets[given]
+            self._current = block, first_row, given
+            yield rows, sets
+            first_row += len(rows)
+        self._current = None
+
+    def given_sessions(self, sessions: Indices) -> Indices:
+        """Of all the source's rows' `sessions`, those of the rows that a call gives."""
+        return np.concatenate(
+            [sessions_of(block, sets, sessions)[sets >= 0] for block, sets in self._labelled or ()]
+        )
+
+    def _unlabelled(self) -> Iterator[tuple[Block, None]]:
+        for block in read_ahead(self._source.blocks(), self._source):
+            for piece in [block] if block.packed is None else pieces(block, _PACKED_ROWS):
+                yield piece, None
+
+    def in_memory(self) -> Cells | None:
+        """All the rows, if they are one packed block."""
+        if block := self._source.only_packed_block():
+            self._current = block, 0, range(len(block.values))
+        return block.packed if block else None
+
+    @contextmanager
+    def naming_rows(self, *, read_again: bool) -> Iterator[None]:
+        """Names the file and key of a bad row: in the block being read, or by reading again to find it."""
+        try:
+            yield
+        except ValueError as error:
+            row = getattr(error, "row", -1)
+            for _ in self() if read_again and row >= 0 else [None]:
+                if self._current and 0 <= row - self._current[1] < len(self._current[2]):
+                    block, first_row, given = self._current
+                    with naming_rows(block, row - int(given[row - first_row])):
+                        raise
+            raise
+
+
+def read_sets(
+    verifier: _core.Verifier,
+    source: Source,
+    labelling: Labelling,
+    execution: _core.Execution,
+    *,
+    counts: _core.SampleCounts | None = None,
+    float32: bool | None = None,
+    sessions: Indices | None = None,
+) -> tuple[_core.Sets, _core.RowGrouper]:
+    """Returns the sets and the grouper that names them. By default the first block sets the precision."""
+    blocks = LabelledBlocks(source, labelling)
+    sets, found, parts = None, _core.Warnings(), SessionParts()
+    if sessions is not None and verifier.session_correlation == 0:
+        found.add(SESSIONS_UNUSED)
+        sessions = None
+    for block, numbers in blocks:
+        if sets is None:
+            sets = _core.Sets(verifier, block.values.itemsize == 4 if float32 is None else float32)
+        sizes = counts.of(block.keys) if counts else None
+        members = numbers
+        if sessions is not None and len(numbers) > 0:
+            members = parts.numbers(numbers, sessions_of(block, numbers, sessions))
+        with naming_rows(block):
+            sets.add(block.values, members, sizes, execution, found)
+        found.name_rows(partial(row_name, block))
+    warn_all(found.messages(source.options.columns or []))
+    assert sets is not None  # A source has at least one block.
+    owners = parts.owners()
+    return sets.join_sessions(owners, execution) if len(owners) > 0 else sets, blocks.grouper

@@ -1,0 +1,105 @@
+"""What every `fit` command does with its data."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from ... import _core
+from ..._bridge import fitting
+from ..._bridge.coding import TableCoding
+from ..._bridge.reading import Reading
+from ..._data import ReadOptions, Source
+from .._console import note, warn_all, working
+from ..flags.sessions import Sessions
+from .rows import Labelling, TrainingBlocks, naming_files
+from .sessions import read_sessions
+
+
+def options_for_fit(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
+    """With the limits and categories that the estimator takes. An imputer copes with empty columns itself."""
+    options = replace(
+        options,
+        takes_limits="detection_limit" in parameters,
+        has_detection_limit=parameters.get("detection_limit") is not None,
+    )
+    if "categorical" not in parameters:
+        return options
+    return replace(
+        options, coding=TableCoding.asking_for(parameters["categorical"]), skip_empty_columns=False
+    )
+
+
+def fit_source(
+    estimator: str,
+    parameters: Mapping[str, Any],
+    source: Source,
+    *,
+    labelling: Labelling | None = None,
+    sessions: Sessions | None = None,
+    scheduler: str | None = None,
+) -> _core.SavedModel:
+    """`parameters` are all those of the Python estimator named `estimator`."""
+    blocks = TrainingBlocks(source, labelling)
+    of_rows = read_sessions(source, sessions) if sessions else None
+    given_sessions = None if of_rows is None else blocks.given_sessions(of_rows)
+    if source.empty_columns:
+        note(f"left out {source.describe_empty_columns()}")
+    reading = Reading(
+        list(source.options.missing), [] if source.columns else source.empty_columns, source.alleles
+    )
+    with ExitStack() as stack:
+        execution = stack.enter_context(working(parameters["n_threads"]))
+        if scheduler is None:
+            whole = blocks.in_memory()
+            dataset = _core.Dataset.stream(blocks) if whole is None else _core.Dataset(whole)
+        else:
+            from ..._dask.cluster import dataset_on_cluster
+
+            try:
+                dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
+            except ImportError as error:
+                raise ValueError(str(error)) from None
+        with naming_files(source.paths), blocks.naming_rows(read_again=scheduler is not None):
+            saved = fitting.fit(
+                estimator,
+                dataset,
+                parameters,
+                source.columns,
+                execution,
+                reading,
+                source.options.coding,
+                given_sessions,
+            )
+    summary = saved.summary
+    warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(saved)])])
+    return saved
+
+
+def fit_and_save(
+    estimator: str,
+    parameters: Mapping[str, Any],
+    data: Sequence[str],
+    output: str,
+    read_options: ReadOptions,
+    *,
+    labelling: Labelling | None = None,
+    sessions: Sessions | None = None,
+    scheduler: str | None = None,
+) -> None:
+    _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
+    reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
+    read_options = sessions.set_aside(read_options) if sessions else read_options
+    source = Source(
+        data,
+        options_for_fit(read_options, parameters),
+        single_pass=reads_once,
+        takes_packed=labelling is None,
+    )
+    saved = fit_source(
+        estimator, parameters, source, labelling=labelling, sessions=sessions, scheduler=scheduler
+    )
+    saved.save(output)
+    summary = saved.summary
+    identities = f" of {summary.identities:,} identities" if summary.identities else ""
+    note(f"fitted {summary.rows:,} rows{identities} in {saved.model.columns:,} columns")

@@ -116,7 +116,7 @@ def test_a_verifier_saves_the_linkage_that_suits_its_identities(tmp_path):
 
 
 def test_a_released_verifier_clusters_by_the_default():
-    verifier = lingauss.load(Path(__file__).parents[1] / "models/verifier.safetensors")
+    verifier = lingauss.load(Path(__file__).parents[2] / "models/verifier.safetensors")
     assert verifier.linkage_ is None
     X = np.random.default_rng(0).normal(size=(20, verifier.n_features_in_))
     assert verifier.cluster(X, 4).max() == 3

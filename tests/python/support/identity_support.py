@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 import lingauss
 from lingauss import cli
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+CHECKOUT = Path(__file__).resolve().parents[3]
 PROGRAM = [sys.executable, "-m", "lingauss"]
 both_estimators = pytest.mark.parametrize("kind", ["JointBayesian", "Verifier"])
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import lingauss
 from filling_tables import people, with_gaps
 
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[2] / "models"
 RECORD = json.loads((MODELS / "results.json").read_text())
 ROWS = np.array(RECORD["rows"], float)
 

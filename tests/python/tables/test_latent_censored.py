@@ -15,7 +15,7 @@ from lingauss import PPCA, BayesianPCA, FactorAnalysis
 pytestmark = pytest.mark.filterwarnings("ignore:Imputed values are negative")
 
 NAN, INF = np.nan, np.inf
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[2] / "models"
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from latent_tables import ESTIMATORS, hide, low_rank_rows
 from lingauss import PPCA, BayesianPCA, FactorAnalysis
 from lingauss.cli import run
 
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[2] / "models"
 
 pytestmark = pytest.mark.filterwarnings("ignore:A Heywood case")
 

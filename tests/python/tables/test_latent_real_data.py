@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from latent_tables import hide
 from lingauss import PPCA, BayesianPCA, FactorAnalysis
 
-TABLES = Path(__file__).parents[3] / "shared" / "data" / "tables"
+TABLES = Path(__file__).parents[4] / "shared" / "data" / "tables"
 
 
 def table(name):

@@ -20,7 +20,7 @@ X, y = labelled_rows(rows=80)
 
 
 def test_the_generated_files_are_up_to_date():
-    script = Path(__file__).parents[2] / "scripts/generate"
+    script = Path(__file__).parents[3] / "scripts/generate"
     result = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
 

@@ -74,7 +74,7 @@ def test_it_saves_pickles_and_clones(tmp_path):
 
 
 def test_a_saved_calibrator_computes_what_it_did():
-    model = lingauss.load(Path(__file__).parents[1] / "models/calibrator.safetensors")
+    model = lingauss.load(Path(__file__).parents[2] / "models/calibrator.safetensors")
     assert_allclose(model.transform([[-30, 1], [2, 1.5]], [1, 2]), [-2.1644619446, -1.2262439273], rtol=1e-9)
 
 

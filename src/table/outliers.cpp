@@ -6,6 +6,16 @@
 
 namespace lingauss {
 
+OutlierRule OutlierRule::of(const std::vector<ColumnProfile>& columns) {
+  OutlierRule rule{.centre = Vector::Zero(std::ssize(columns)), .scale = Vector::Zero(std::ssize(columns))};
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    if (columns[j].sorted.empty()) continue;
+    rule.centre[j] = columns[j].centre();
+    if (std::isnormal(columns[j].spread())) rule.scale[j] = 1 / columns[j].spread();
+  }
+  return rule;
+}
+
 double OutlierRule::distance(const Rows& rows, Index i) const {
   constexpr Index kSums = 8;  // Independent of each other, so that they fill the SIMD lanes.
   const Index columns = rows.cols();

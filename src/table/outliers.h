@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "base/wire.h"
+#include "table/profile.h"
 
 namespace lingauss {
 
@@ -11,6 +11,9 @@ struct OutlierRule {
   Vector centre;
   Vector scale;
   double limit = std::numeric_limits<double>::infinity();
+
+  /// Each column about its centre, in units of its spread. One without a spread does not count.
+  static OutlierRule of(const std::vector<ColumnProfile>& columns);
 
   /// The mean square of a row's observed, scaled cells. NaN where nothing is observed.
   [[nodiscard]] double distance(const Rows& rows, Index i) const;

@@ -13,11 +13,9 @@ from typing import IO, Any, TextIO
 
 from ..paths import is_gzipped
 
-#: Latin-1 is Windows-1252 with a letter for each of the five bytes that it leaves out.
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
-_PIECE_BYTES = 1 << 16
-#: A list may run to gigabytes and is read in C++, so only its start is looked at here.
-_LIST_PIECES = 128
+#: With more to choose from, a table's few accents mislead the library: it takes "£5" for Cyrillic.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "latin-1"]
+_SAMPLE_BYTES = 8 << 20
 
 
 @contextmanager
@@ -29,17 +27,12 @@ def _open_bytes(path: str, name: str) -> Iterator[Any]:
         raise ValueError(f"{name} is not a whole gzip file: {error}") from error
 
 
-def _encoding_of(file: IO[bytes], most_pieces: int = 1 << 62) -> str:
-    """The three encodings agree on ASCII, so the library is shown the first lines that are not."""
-    lines = (file.read(_PIECE_BYTES) + file.readline() for _ in range(most_pieces))
-    sample = next((piece for piece in lines if not (piece and piece.isascii())), b"")
-    if not sample:
+def _encoding_of(file: IO[bytes]) -> str:
+    if (sample := file.read(_SAMPLE_BYTES)).isascii():  # The library takes 0.13 s to load.
         return "utf-8"
-    from bs4.dammit import UnicodeDammit
+    from chardet import detect
 
-    # Unlike the statistical detectors, this takes a byte-order mark, or else the first encoding that fits.
-    # The padding completes a UTF-16 line end.
-    return str(UnicodeDammit(sample + b"\0" * (len(sample) % 2), user_encodings=_ENCODINGS).original_encoding)
+    return detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 @contextmanager
@@ -64,7 +57,7 @@ def utf8_path(path: str, encoding: str | None = None) -> Iterator[str]:
         yield path
         return
     with _open_bytes(path, path) as file:
-        encoding = encoding or _encoding_of(file, _LIST_PIECES)
+        encoding = encoding or _encoding_of(file)
     if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii"):
         yield path
         return

@@ -46,7 +46,7 @@ def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Rec
     with ExitStack() as stack:
         location = path
         if path == "-" or not Path(path).is_file():
-            # The encoding is told from the whole text, so a pipe is copied first.
+            # The encoding is told before the text is read, so a pipe is copied first.
             pipe = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
             copy = stack.enter_context(
                 tempfile.NamedTemporaryFile(prefix="lingauss-", suffix=Path(path).suffix)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Block", "ReadOptions", "Source", "TableWriter", "utf8_path"]
 
-_MODULES = {"Block": "block", "Source": "source", "TableWriter": "writer"}
+_MODULES = {"Block": "block", "Source": "source", "TableWriter": "writing.writer"}
 
 
 def __getattr__(name: str) -> Any:

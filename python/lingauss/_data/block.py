@@ -36,6 +36,12 @@ def _with_columns(
     )
 
 
+def _rows_of(cells: Cells | list[Any] | None, rows: NDArray[np.intp]) -> Cells | list[Any] | None:
+    if isinstance(cells, list):
+        return [None if column is None else column.take(rows) for column in cells]
+    return None if cells is None else cells[:, rows]
+
+
 @dataclass(frozen=True)
 class Block:
     #: Rows by features, C-contiguous, with NaN for a gap. Read only: a later pass may see it again.
@@ -48,10 +54,9 @@ class Block:
     labels: Keys | None = None
     #: None for arrays and archives.
     layout: Layout | None = None
-    #: Rows by `layout.names`, as text, if they were asked for. None stands for a cell that has no text.
-    cells: Cells | None = None
-    #: With `cells`, a Parquet file's own columns by position, as Arrow or NumPy arrays.
-    typed: Mapping[int, Any] | None = None
+    #: The file's own columns by their positions in `layout.names`, if they were asked for: a matrix of text, or
+    #: Arrow's and NumPy's arrays. None stands for what was not read.
+    cells: Cells | list[Any] | None = None
     #: Columns of a bare array that a model does not use: their positions in the file, and their values.
     skipped: tuple[Sequence[int], Values] | None = None
     #: The columns of `values` that hold categories' numbers.
@@ -101,8 +106,7 @@ class Block:
             labels=None,
             limits=None if self.limits is None else self.limits.take(rows, axis=1),
             beside={name: [cells[row] for row in rows.tolist()] for name, cells in self.beside.items()},
-            cells=None if self.cells is None else self.cells[rows],
-            typed=self.typed and {position: column.take(rows) for position, column in self.typed.items()},
+            cells=_rows_of(self.cells, rows),
             skipped=self.skipped and (self.skipped[0], self.skipped[1][rows]),
         )
 
@@ -131,6 +135,6 @@ class Block:
     def outline(self) -> "Block":
         """The block without its rows."""
         nothing: dict[str, Any] = dict.fromkeys(
-            ("given_keys", "labels", "cells", "typed", "skipped", "limits", "packed")
+            ("given_keys", "labels", "cells", "skipped", "limits", "packed")
         )
         return replace(self, values=np.empty((0, self.width), self.values.dtype), beside={}, **nothing)

@@ -13,7 +13,7 @@ from .._core import Keys
 from .block import Block
 from .limits import KEPT_BYTES
 
-_PICKLED = ("cells", "typed", "limits", "beside")
+_PICKLED = ("cells", "limits", "beside")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class BlockStore:
         return len(self._entries)
 
     def append(self, block: Block) -> None:
-        self._bytes += block.values.nbytes + (0 if block.cells is None else 70 * block.cells.size)
+        self._bytes += block.values.nbytes + (
+            0 if block.cells is None else 70 * len(block.cells) * len(block.values)
+        )
         self._bytes += 0 if block.limits is None else block.limits.nbytes
         self._entries.append(
             block if self._bytes <= KEPT_BYTES or block.packed is not None else self._spool(block)

@@ -76,20 +76,15 @@ class _BatchReader:
                     limits[:, :, column] = own_limits
         refuse_infinity(values, options, lambda column, row: place(row, layout.features[column]))
         keys, labels = keys_and_labels(lambda position: as_text(batch[position]), layout, options, place)
-        cells = typed = None
-        if options.keep_other_columns:
-            typed = {position: batch[position] for position in (*self._others, *self._measured)}
-            cells = np.empty((height, len(layout.names)), dtype=object)
-            for position in self._others:
-                cells[:, position] = as_text(typed[position])
+        read = {*self._others, *self._measured}
+        cells = (batch[at] if at in read else None for at in range(len(layout.names)))
         return Block(
             np.ascontiguousarray(values.T),
             self._file.path,
             given_keys=None if layout.key is None else Keys(keys),
             labels=None if layout.label is None else Keys(labels),
             layout=layout,
-            cells=cells,
-            typed=typed,
+            cells=list(cells) if options.keep_other_columns else None,
             categories=self._categories,
             limits=limits,
             line_numbers=range(batch.rows.start + 1, batch.rows.stop + 1),

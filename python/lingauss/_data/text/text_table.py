@@ -155,7 +155,9 @@ class _BatchReader:
             limits[:, :, self._numeric] = found
         keys, labels = keys_and_labels(column, layout, self._options, place)
         lines = np.array([number for number, _ in batch] if self._options.long else [], np.int64)
-        return _Piece(values, limits, keys, labels, cells if keeps_cells else None, lines)
+        return _Piece(
+            values, limits, keys, labels, cells.T if keeps_cells and cells is not None else None, lines
+        )
 
     def _parse(
         self, cells: Cells, batch: list[Record], place: Place

@@ -42,14 +42,25 @@ def output_format(path: str) -> str:
     raise ValueError(f"{path}: an output's extension must be .csv, .tsv, .parquet, .npy or .ark")
 
 
-def _other_columns(block: Block) -> tuple[list[str], dict[int, list[str]]]:
-    """The input's column names, and by position the text of those that are not features."""
+def _text_of(column: Any) -> list[str]:
+    if isinstance(column, list):
+        return column
+    from ..formats.parquet_file import as_text
+
+    return as_text(column)
+
+
+def _other_columns(block: Block) -> tuple[list[str], dict[int, Any]]:
+    """The input's column names, and by position the cells of those that are not features."""
     if block.beside:
         return list(block.beside), dict(enumerate(block.beside.values()))
     if block.layout is None or block.cells is None:
         return ([], {}) if block.given_keys is None else ([""], {0: block.given_keys.tolist()})
     positions = sorted(set(range(len(block.layout.names))) - set(block.layout.features))
-    return list(block.layout.names), {at: [cell or "" for cell in block.cells[:, at]] for at in positions}
+    cells = block.cells
+    return list(block.layout.names), {
+        at: cells[at] if isinstance(cells, list) else cells[at].tolist() for at in positions
+    }
 
 
 def _unused_name(name: str, taken: Sequence[str]) -> str:
@@ -93,11 +104,11 @@ class _ColumnPlan:
         categories = [self._targets[column] for column in categorical]
         self.heading = Heading(names, text_positions, is_shown, transposed, annotations, schema, categories)
 
-    def _copied_columns(self, block: Block, typed: Mapping[int, Any]) -> list[Any]:
-        """In the first block's order. Where `typed` has a column, it stands in for the text."""
+    def _copied_columns(self, block: Block) -> list[Any]:
+        """In the first block's order."""
         names, others = _other_columns(block)
         own_names = [names[position] for position in others]
-        columns = [typed.get(position, text) for position, text in others.items()]
+        columns = list(others.values())
         annotations = block.layout.annotations if self.heading.transposed and block.layout else None
         if annotations and annotations.columns and annotations != self.heading.annotations:
             raise ValueError(f"{block.path} and {self._first_path} differ in their columns of annotations")
@@ -110,27 +121,26 @@ class _ColumnPlan:
             raise ValueError(
                 f"{block.path} and {self._first_path} differ in the columns {first_few(different)}"
             )
-        if "" in own_names and "" not in self._other_names and others[names.index("")] != numbers:
+        if "" in own_names and "" not in self._other_names and _text_of(by_name[""]) != numbers:
             message = f"the row names of {block.path} are not written, since {self._first_path} has none"
             warnings.warn(message, stacklevel=1)
         return [by_name[name] for name in self._other_names]
 
     def columns(self, block: Block, values: Values, words: Words, tags: list[Sequence[int]]) -> list[Any]:
         """Arrays of numbers, lists of text, and a Parquet input's own arrays, which may follow their filled text."""
-        copied = self._copied_columns(block, block.typed or {}) + [np.array(tag, np.int64) for tag in tags]
+        copied = self._copied_columns(block) + [np.array(tag, np.int64) for tag in tags]
         columns = dict(zip(self.heading.text_positions, copied, strict=True))
         columns.update(zip(self._targets, values.T, strict=True))
         for column, cells in words.items():
-            original = (
-                block.typed.get(block.layout.features[column]) if block.typed and block.layout else None
-            )
+            is_typed = isinstance(block.cells, list)
+            original = block.cells[block.layout.features[column]] if is_typed and block.layout else None
             columns[self._targets[column]] = cells if original is None else (cells, original)
         return [columns[position] for position in range(len(columns))]
 
     def rows(
         self, block: Block, values: Values, words: Words, keep_observed: bool, tags: list[Sequence[int]]
     ) -> Iterator[list[list[str]]]:
-        text_columns = self._copied_columns(block, {}) + [list(map(str, numbers)) for numbers in tags]
+        text_columns = [*map(_text_of, self._copied_columns(block)), *(list(map(str, tag)) for tag in tags)]
         width = len(self.heading.names)
         step = max(1, TEXT_CELLS_AT_ONCE // width)
         for start in range(0, len(values), step):
@@ -138,8 +148,8 @@ class _ColumnPlan:
             numbers = values[part]
             spelled = np.empty(numbers.shape, dtype=object)
             is_new = np.ones(numbers.shape, dtype=bool)
-            if keep_observed and block.layout and block.cells is not None and block.typed is None:
-                spelled = block.cells[part].take(block.layout.features, axis=1)
+            if keep_observed and block.layout and isinstance(block.cells, np.ndarray):
+                spelled = block.cells.T[part].take(block.layout.features, axis=1)
                 # A gap that stays keeps its spelling too.
                 is_new = np.isnan(block.values[part]) & ~np.isnan(numbers)
             spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)

@@ -11,6 +11,7 @@
 #include "lingauss/cells.h"
 #include "lingauss/execution.h"
 #include "lingauss/matrix.h"
+#include "lingauss/message.h"
 
 // Every fit is a series of passes: rows -> statistics that merge -> update. A Dataset decides where the
 // rows are, so one estimator serves memory, streams and clusters.
@@ -97,7 +98,7 @@ class Dataset {
   /// Names for messages; they are optional.
   void set_column_names(std::vector<std::string> names) { column_names_ = std::move(names); }
   /// "column 3", or "column 'Mn55'" where there are names.
-  [[nodiscard]] std::string describe_column(Index column) const;
+  [[nodiscard]] Message describe_column(Index column) const;
 
  private:
   Dataset() = default;

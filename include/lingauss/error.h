@@ -1,9 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
-#include <string>
 
-#include "lingauss/matrix.h"
+#include "lingauss/message.h"
 
 // The library throws and never aborts. Failures of the operating system are std::system_error.
 
@@ -12,26 +12,29 @@ namespace lingauss {
 /// Data, options or a file that cannot be used. The message names the place.
 class InvalidInput : public std::invalid_argument {
  public:
-  using std::invalid_argument::invalid_argument;
+  explicit InvalidInput(Message message);
+
+  /// The parts of `what()`.
+  [[nodiscard]] const Message& message() const { return *message_; }
+
+ private:
+  std::shared_ptr<const Message> message_;  // Copying an exception must not throw.
 };
 
 /// Bad input in one row, so that a caller who knows the row's file or key can name it.
 class InvalidRow : public InvalidInput {
  public:
   /// `problem` continues the words "row N", as in "holds infinity".
-  InvalidRow(Index row, const std::string& problem)
-      : InvalidInput("row " + std::to_string(row) + " " + problem), row_(row) {}
+  InvalidRow(Index row, const Message& problem);
 
   [[nodiscard]] Index row() const { return row_; }
-  [[nodiscard]] std::string problem() const {
-    const std::string message = what();
-    return message.substr(message.find(' ', sizeof "row") + 1);
-  }
+  [[nodiscard]] const Message& problem() const { return *problem_; }
   /// The same error, where the caller counts rows differently.
   [[nodiscard]] InvalidRow at(Index row) const { return {row, problem()}; }
 
  private:
   Index row_;
+  std::shared_ptr<const Message> problem_;
 };
 
 /// The progress callback returned false.

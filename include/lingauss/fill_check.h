@@ -17,7 +17,7 @@ class FillCheck {
   void add(const Cells& rows, const Rows& filled);
 
   /// `names` are the columns', or empty.
-  [[nodiscard]] std::vector<std::string> warnings(std::vector<std::string> names = {}) const;
+  [[nodiscard]] std::vector<Message> warnings(std::vector<std::string> names = {}) const;
 
  private:
   void add_dense(const Rows& rows, const Rows& filled);

@@ -44,6 +44,8 @@ class Evaluation {
 
   /// A sentence on scores that run the wrong way, as distances do, and one on those that make Cllr infinite.
   [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Whether most targets lie below most non-targets, as distances do.
+  [[nodiscard]] bool is_reversed() const;
 
   /// A fraction: where the ROC's convex hull has as many misses as false alarms.
   [[nodiscard]] double eer() const;

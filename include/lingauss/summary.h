@@ -1,10 +1,9 @@
 #pragma once
 
 #include <limits>
-#include <string>
 #include <vector>
 
-#include "lingauss/matrix.h"
+#include "lingauss/message.h"
 
 namespace lingauss {
 
@@ -19,8 +18,8 @@ struct FitSummary {
   /// Of the observed training cells under the final model, in the data's own units.
   double log_likelihood = std::numeric_limits<double>::quiet_NaN();
   std::vector<double> log_likelihood_history;
-  /// What the user should know about the data or the result, a sentence each.
-  std::vector<std::string> warnings;
+  /// What the user should know about the data or the result, a sentence or two each.
+  std::vector<Message> warnings;
 };
 
 }  // namespace lingauss

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "lingauss/dataset.h"
+#include "message_caster.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;

@@ -1,3 +1,4 @@
+#include <array>
 #include <chrono>
 #include <system_error>
 
@@ -95,19 +96,25 @@ void keep_freed_memory() {
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const InvalidRow& error) {
-    const nb::object exception = nb::handle(PyExc_ValueError)(to_text(error.what()));
-    exception.attr("row") = error.row();
-    exception.attr("problem") = to_text(error.problem());
-    PyErr_SetObject(PyExc_ValueError, exception.ptr());
   } catch (const InvalidInput& error) {
-    PyErr_SetObject(PyExc_ValueError, to_text(error.what()).ptr());
+    PyErr_SetObject(PyExc_ValueError, to_python(error.message()).ptr());
   } catch (const std::system_error& error) {
     PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), to_text(error.what())).ptr());
   }
 }
 
 }  // namespace
+
+nb::object to_python(const Message& message) {
+  static constexpr std::array kKinds{"words",  "row",  "column",      "position", "gap",
+                                     "option", "flag", "drop_column", "gap_code", "offer"};
+  nb::list parts;
+  for (const Message::Part& part : message.parts) {
+    parts.append(nb::make_tuple(to_text(part.text()), kKinds.at(static_cast<std::size_t>(part.kind)),
+                                to_text(part.name), to_text(part.value), part.number));
+  }
+  return nb::module_::import_("lingauss._messages").attr("from_core")(parts);
+}
 
 void bind_core(nb::module_& module) {
   nb::register_exception_translator(translate_exception);
@@ -145,7 +152,7 @@ void bind_core(nb::module_& module) {
       .def_ro("converged", &FitSummary::converged)
       .def_ro("log_likelihood", &FitSummary::log_likelihood)
       .def_ro("log_likelihood_history", &FitSummary::log_likelihood_history)
-      .def_ro("warnings", &FitSummary::warnings);
+      .def_prop_ro("warnings", [](const FitSummary& self) { return self.warnings; });
 }
 
 }  // namespace lingauss

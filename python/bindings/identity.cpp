@@ -101,17 +101,13 @@ void bind_verifier(nb::module_& module) {
 void bind_warnings(nb::module_& module) {
   nb::class_<Warnings>(module, "Warnings")
       .def(nb::init<>())
-      .def("add", nb::overload_cast<std::string>(&Warnings::add))
+      .def("add", [](Warnings& self, std::string advice) { self.add(std::move(advice)); })
       .def("name_rows",
            [](Warnings& self, const nb::typed<nb::callable, std::string(Index)>& name_of) {
              self.name_rows([&](Index row) { return nb::cast<std::string>(name_of(row)); });
            })
-      .def(
-          "messages",
-          [](const Warnings& self, const std::vector<std::string>& columns) {
-            return to_texts(self.messages(columns));
-          },
-          "columns"_a = nb::list());
+      .def("name_table", &Warnings::name_table)
+      .def("messages", &Warnings::messages, "columns"_a = nb::list());
 }
 
 void bind_explanation(nb::module_& module) {

@@ -13,33 +13,18 @@ quoted <- function(names, most = 5) {
   if (length(names) > most) paste(shown, "and", length(names) - most, "more") else shown
 }
 
-replace_matches <- function(text, pattern, replacement) {
-  # What follows "column" in quotes is a user's name, and stays.
-  found <- gregexpr(paste0("column '.*?'(?=[\\s.,;:)]|$)(*SKIP)(*FAIL)|", pattern), text, perl = TRUE)
-  regmatches(text, found) <- lapply(regmatches(text, found), replacement)
-  text
-}
-
-# The library counts from 0, and spells values as Python does.
-respell <- function(messages) {
-  text <- iconv(messages, "UTF-8", "UTF-8", sub = "byte")
-  from_one <- function(number) sprintf("%.0f", as.numeric(number) + 1)
-  text <- replace_matches(text, "(\\b([Rr]ow|[Cc]olumn) |^score )\\K\\d+\\b(?![.,]\\d)", from_one)
-  text <- replace_matches(text, "`\\w+\\K=", function(sign) rep(" = ", length(sign)))
-  words <- c(True = "TRUE", False = "FALSE", None = "NULL", `NaN` = "NA")
-  replace_matches(text, "(?<=[ `(])(?<!\\. )(True|False|None|NaN)\\b", function(word) words[word])
-}
-
-# Evaluates a call of the library, and passes on its errors and warnings in R's terms.
-in_core <- function(call, wording = respell) {
+# Evaluates a call of the library, and gives its errors and warnings this package's classes.
+in_core <- function(call) {
+  # A message may quote a file's bytes.
+  words <- function(condition) iconv(conditionMessage(condition), "UTF-8", "UTF-8", sub = "byte")
   withCallingHandlers(
     tryCatch(call, error = function(error) {
       # An argument is evaluated late, so its check may fail in here.
-      if (inherits(error, "lingauss_error")) stop(error) else refuse(wording(conditionMessage(error)))
+      if (inherits(error, "lingauss_error")) stop(error) else refuse(words(error))
     }),
     warning = function(warning) {
       if (inherits(warning, "lingauss_warning")) return()
-      warn(wording(conditionMessage(warning)))
+      warn(words(warning))
       invokeRestart("muffleWarning")
     }
   )

@@ -88,7 +88,6 @@ fit_model <- function(estimator, table, coding, options, labels = NULL, sessions
     .Call(C_fit, estimator, table, labels, sessions, columns, options, record, thread_count(n_threads))
   ))
   model$n_threads <- n_threads
-  for (message in model$warnings) warn(message)
   if (!model$converged) {
     # A fit that ends under its limit has met a step that failed, and more would not help.
     advice <- if (model$n_iter >= max(model$options[["max_iter"]], 0)) " Allow more with max_iter."

@@ -4,7 +4,6 @@ new_model <- function(model) {
   # Python writes NaN and Infinity, which JSON lacks.
   options <- gsub('"(\\\\.|[^"\\\\])*+"(*SKIP)(*FAIL)|NaN|-?Infinity', "null", model$options, perl = TRUE)
   model$options <- in_core(.Call(C_parse_options, options))
-  model$warnings <- respell(model$warnings)
   model$coding <- coding_of(model)
   if (!model$coding$is_named) model["columns"] <- list(NULL)
   switch(model$estimator,
@@ -82,12 +81,12 @@ file_path <- function(path) {
 
 save_model <- function(model, path) {
   require_model(model, "lingauss_model", "a fit or load_model()")
-  in_core(.Call(C_save, model$handle, file_path(path)), wording = identity)
+  in_core(.Call(C_save, model$handle, file_path(path)))
   invisible(model)
 }
 
 load_model <- function(path) {
-  new_model(in_core(.Call(C_load, file_path(path)), wording = identity))
+  new_model(in_core(.Call(C_load, file_path(path))))
 }
 
 # The free parameters of a Gaussian with d columns and q components, whose rotation is arbitrary.

@@ -21,7 +21,7 @@ bool scan_for_not_finite(const T* values, Index count) {
 
 }  // namespace
 
-void require_memory(double bytes, std::string_view what, std::string_view way_round) {
+void require_memory(double bytes, std::string_view what, const Message& way_round) {
   constexpr double kAlwaysFits = 64e6;
   if (bytes <= kAlwaysFits) return;
   const double usable = usable_memory();
@@ -45,7 +45,7 @@ Index count_gaps(const Rows& rows, Index i, Index first_row) {
     Index gaps = 0;
     if (!any_not_finite(row, rows.cols())) return gaps;
     for (Index j = 0; j < rows.cols(); ++j) {
-      if (std::isinf(row[j])) fail_at_row(first_row + i, "holds infinity in column ", j);
+      if (std::isinf(row[j])) fail_at_row(first_row + i, "holds infinity in ", mention::column(j));
       gaps += std::isnan(row[j]) ? 1 : 0;
     }
     return gaps;

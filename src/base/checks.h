@@ -1,32 +1,23 @@
 #pragma once
 
-#include <sstream>
-#include <string>
 #include <string_view>
 
-#include "lingauss/error.h"
+#include "base/message.h"
 
 namespace lingauss {
 
 template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream stream;
-  (stream << ... << parts);
-  return stream.str();
-}
-
-template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw InvalidInput(text(parts...));
+  throw InvalidInput(message(parts...));
 }
 
 template <class... Parts>
 [[noreturn]] void fail_at_row(Index row, const Parts&... parts) {
-  throw InvalidRow(row, text(parts...));
+  throw InvalidRow(row, message(parts...));
 }
 
 /// Refuses `what` at once if it cannot fit in the memory that this process may use.
-void require_memory(double bytes, std::string_view what, std::string_view way_round);
+void require_memory(double bytes, std::string_view what, const Message& way_round);
 
 /// Refuses rows whose width is not the model's.
 void require_columns(const Rows& rows, Index expected);

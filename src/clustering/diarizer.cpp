@@ -209,20 +209,24 @@ class Diarizer {
 }  // namespace
 
 void check_diarization_options(const DiarizationOptions& options) {
-  if (options.min_speakers < 1) fail("`min_speakers` is ", options.min_speakers, "; it must be at least 1");
+  if (options.min_speakers < 1)
+    fail(mention::option("min_speakers"), " is ", options.min_speakers, "; it must be at least 1");
   if (options.max_speakers && *options.max_speakers < options.min_speakers)
-    fail("`max_speakers` is ", *options.max_speakers, ", but `min_speakers` is ", options.min_speakers);
+    fail(mention::option("max_speakers"), " is ", *options.max_speakers, ", but ",
+         mention::option("min_speakers"), " is ", options.min_speakers);
   if (options.speakers && (*options.speakers < options.min_speakers ||
                            *options.speakers > options.max_speakers.value_or(*options.speakers)))
-    fail("`n_speakers` is ", *options.speakers, ", outside the range of `min_speakers` and `max_speakers`");
+    fail(mention::option("n_speakers"), " is ", *options.speakers, ", outside the range of ",
+         mention::option("min_speakers"), " and ", mention::option("max_speakers"));
   for (const auto& [name, scale] : {std::pair("acoustic_scale", options.acoustic_scale),
                                     std::pair("speaker_regularization", options.speaker_regularization)}) {
     if (scale && !(*scale > 0 && std::isfinite(*scale)))
-      fail("`", name, "` is ", *scale, "; it must be a finite number above 0");
+      fail(mention::option(name), " is ", *scale, "; it must be a finite number above 0");
   }
   if (const auto loop = options.loop_probability; loop && !(*loop >= 0 && *loop < 1))
-    fail("`loop_probability` is ", *loop, "; it must be at least 0 and below 1");
-  if (options.directions < 1) fail("`n_directions` is ", options.directions, "; it must be at least 1");
+    fail(mention::option("loop_probability"), " is ", *loop, "; it must be at least 0 and below 1");
+  if (options.directions < 1)
+    fail(mention::option("n_directions"), " is ", options.directions, "; it must be at least 1");
 }
 
 std::vector<Index> diarize_sets(const JointBayesian& model, const Calibration& line, const SetSums& rows,
@@ -230,13 +234,13 @@ std::vector<Index> diarize_sets(const JointBayesian& model, const Calibration& l
                                 const Execution& execution) {
   check_diarization_options(options);
   if (!initial.empty() && std::ssize(initial) != rows.size())
-    fail("there are ", rows.size(), " rows but ", initial.size(), " labels in `initial`");
+    fail("there are ", rows.size(), " rows but ", initial.size(), " labels in ", mention::option("initial"));
   Index observed = 0;
   for (Index t = 0; t < rows.size(); ++t) observed += rows.is_empty(t) ? 0 : 1;
   const Index least = options.speakers.value_or(options.min_speakers);
   if (least > std::max<Index>(observed, 1)) {
-    fail(options.speakers ? "`n_speakers`" : "`min_speakers`", " is ", least, ", but only ", observed,
-         " rows have anything observed");
+    fail(mention::option(options.speakers ? "n_speakers" : "min_speakers"), " is ", least, ", but only ",
+         observed, " rows have anything observed");
   }
   if (observed <= 1) return std::vector<Index>(rows.size());
   return Diarizer(model, line, rows, options, execution).run(initial);

@@ -94,7 +94,9 @@ VbxResult vbx(const Windows& windows, std::span<const Index> start, const VbxSet
         forward_backward(expected_log_likelihoods(windows, speakers, settings.acoustic_scale, execution),
                          prior, settings.loop_probability);
     const double bound = states.log_likelihood - settings.speaker_regularization * speakers.divergence();
-    if (!std::isfinite(bound)) fail("`acoustic_scale` or `speaker_regularization` makes VBx overflow");
+    if (!std::isfinite(bound))
+      fail(mention::option("acoustic_scale"), " or ", mention::option("speaker_regularization"),
+           " makes VBx overflow");
     std::vector<Index> labels = likeliest_speakers(states.responsibilities);
     if (distinct_speakers(labels, prior.size()) < least_speakers) break;
     result.labels = std::move(labels);

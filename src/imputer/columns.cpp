@@ -72,7 +72,7 @@ std::vector<Index> common_categories(const std::vector<double>& sorted, Index co
   std::map<Index, Index> counts;
   for (const double value : sorted) {
     if (value < 0 || value > kHighestCategory || value != std::floor(value))
-      fail("column ", column, " is categorical, and holds ", value, ". Number its categories from 0");
+      fail(mention::column(column), " is categorical, and holds ", value, ". Number its categories from 0");
     ++counts[static_cast<Index>(value)];
   }
   std::vector<Index> categories;
@@ -131,7 +131,7 @@ Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& mo
   categorical.erase(std::unique(categorical.begin(), categorical.end()), categorical.end());
   for (const Index j : categorical) {
     if (j < 0 || j >= width)
-      fail("column ", j, " is said to be categorical, and the table has ", width, " columns");
+      fail(mention::column(j), " is said to be categorical, and the table has ", width, " columns");
   }
 
   table.detection_limits = options.detection_limit.for_columns(moments.lowest);
@@ -164,9 +164,9 @@ Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& mo
   return table;
 }
 
-std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Parameters& table,
-                                         const RowSample& sample, const ColumnMoments& moments) {
-  std::vector<std::string> warnings;
+std::vector<Message> column_warnings(const Dataset& data, const Imputer::Parameters& table,
+                                     const RowSample& sample, const ColumnMoments& moments) {
+  std::vector<Message> warnings;
   std::vector<Index> empty;
   std::vector<Index> rare;
   std::vector<Index> diverse;
@@ -184,19 +184,20 @@ std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Par
     }
   }
   if (!empty.empty()) {
-    warnings.push_back(text("Nothing is observed in ", describe_columns(data, empty),
-                            ", so the gaps there stay. Leave such columns out, or add rows that have them."));
+    warnings.push_back(
+        message("Nothing is observed in ", describe_columns(data, empty),
+                ", so the gaps there stay. Leave such columns out, or add rows that have them."));
   }
   if (!rare.empty()) {
     warnings.push_back(
-        text("Too few cells are observed in ", describe_columns(data, rare),
-             " to learn from. The fills there rest on those few cells, and their intervals are "
-             "guesses. Leave such columns out, or add rows that have them."));
+        message("Too few cells are observed in ", describe_columns(data, rare),
+                " to learn from. The fills there rest on those few cells, and their intervals are "
+                "guesses. Leave such columns out, or add rows that have them."));
   }
   if (!diverse.empty()) {
-    warnings.push_back(text("Most values of ", describe_columns(data, diverse),
-                            " are rare, as names are, and a fill is always one of the ", kMostCategories,
-                            " commonest. Leave such columns out, or merge their categories."));
+    warnings.push_back(message("Most values of ", describe_columns(data, diverse),
+                               " are rare, as names are, and a fill is always one of the ", kMostCategories,
+                               " commonest. Leave such columns out, or merge their categories."));
   }
 
   Index count = 0;
@@ -211,13 +212,15 @@ std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Par
     });
   }
   if (count > 0) {
-    warnings.push_back(text(
+    warnings.push_back(message(
         count, count == 1 ? " cell" : " cells",
         sample.values.rows() < moments.rows ? text(" in a sample of ", sample.values.rows(), " rows") : "",
-        count == 1 ? " is an outlier: " : " are outliers, such as ", value, " in row ", first.row, ", ",
-        data.describe_column(first.column),
+        count == 1 ? " is an outlier" : " are outliers",
+        mention::example(count == 1 ? ": " : ", such as ", value, " in ", mention::row(first.row), ", ",
+                         data.describe_column(first.column)),
         ". Outliers are kept as they are, and left out when other cells are filled. Correct them if "
-        "they are mistakes, or use `robust=False` if they are true."));
+        "they are mistakes, or use ",
+        mention::flag("robust", false), " if they are true."));
   }
   return warnings;
 }

@@ -21,7 +21,7 @@ Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& mo
 /// Calls `found(column)` for each outlier of a row.
 void find_outliers(const Matrix& limits, const double* row, const std::function<void(Index)>& found);
 
-std::vector<std::string> column_warnings(const Dataset& data, const Imputer::Parameters& table,
-                                         const RowSample& sample, const ColumnMoments& moments);
+std::vector<Message> column_warnings(const Dataset& data, const Imputer::Parameters& table,
+                                     const RowSample& sample, const ColumnMoments& moments);
 
 }  // namespace lingauss

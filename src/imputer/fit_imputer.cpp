@@ -99,7 +99,7 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
   }
 
   Imputer::Parameters table = describe_table(sample.values, moments, options);
-  for (std::string& warning : column_warnings(data, table, sample, moments))
+  for (Message& warning : column_warnings(data, table, sample, moments))
     summary.warnings.push_back(std::move(warning));
   const double none = std::nan("");
   table.validation = {0, none, none, none, none, Matrix::Constant(2, table.defaults.size(), none)};

@@ -210,8 +210,8 @@ MemberSelection select_members(const Imputer::Parameters& table, const BoundedRo
   const bool is_narrow = std::ssize(table.sources) <= kWidestFullCovariance;
   if (!is_narrow && options.clusters.value_or(1) > 1) {
     fail("the table has ", table.sources.size(),
-         " columns, counting each category, and clusters need at most ", kWidestFullCovariance,
-         ". Leave `n_clusters` out, or fit a mixture of PPCA");
+         " columns, counting each category, and clusters need at most ", kWidestFullCovariance, ". Leave ",
+         mention::option("n_clusters"), " out, or fit a mixture of PPCA");
   }
   return MemberSearch(table, rows, options, is_narrow, execution).run();
 }

@@ -22,7 +22,7 @@ std::vector<double> counts_up_to_thresholds(std::span<const double> scores, Inde
   std::vector<double> counts(2 * steps + 2);
   const auto reach = static_cast<double>(steps);
   for (const double score : scores) {
-    if (std::isnan(score)) fail("a score is NaN");
+    if (std::isnan(score)) fail("a score is ", mention::gap());
     ++counts[static_cast<Index>(std::ceil(std::clamp(score / kThresholdStep, -reach, reach + 1))) + steps];
   }
   for (std::size_t i = 1; i < counts.size(); ++i) counts[i] += counts[i - 1];

@@ -20,9 +20,9 @@ void copy_features(Rows scores, Rows quality, Index i, double* features) {
   for (Index j = 0; j < scores.cols() + quality.cols(); ++j) {
     if (std::isfinite(features[j])) continue;
     const bool is_score = j < scores.cols();
-    fail_at_row(i, "holds ", std::isnan(features[j]) ? "NaN" : "infinity", " in column ",
-                is_score ? j : j - scores.cols(), is_score ? " of the scores" : " of the side information",
-                "; a calibrator needs every value");
+    fail_at_row(i, "holds ", std::isnan(features[j]) ? mention::gap() : "infinity", " in ",
+                mention::column(is_score ? j : j - scores.cols()),
+                is_score ? " of the scores" : " of the side information", "; a calibrator needs every value");
   }
 }
 
@@ -47,20 +47,19 @@ bool runs_downward(std::span<const double> targets, std::span<const double> nont
       kept.push_back(scores[i]);
     return kept;
   };
-  // Its only other warning is of infinite scores, which a calibrator has refused by now.
-  return !Evaluation(thinned(targets), thinned(nontargets)).warnings().empty();
+  return Evaluation(thinned(targets), thinned(nontargets)).is_reversed();
 }
 
 /// Chooses system `j`'s curve, and passes its scores through it.
 ScoreCurve prepare_system(Matrix& targets, Matrix& nontargets, Index j, const CalibratorOptions& options,
-                          std::vector<std::string>& warnings) {
+                          std::vector<Message>& warnings) {
   std::vector<double> target_scores(targets.col(j).begin(), targets.col(j).end());
   std::vector<double> nontarget_scores(nontargets.col(j).begin(), nontargets.col(j).end());
   const bool is_distance = runs_downward(target_scores, nontarget_scores);
   if (is_distance) {
-    warnings.push_back(text("The targets of system ", j + 1,
-                            " score lower than its non-targets, so its scores are ",
-                            "taken for distances. If they are not, check that the labels are not swapped."));
+    warnings.push_back(
+        message("The targets of system ", j + 1, " score lower than its non-targets, so its scores are ",
+                "taken for distances. If they are not, check that the labels are not swapped."));
     for (auto* part : {&target_scores, &nontarget_scores})
       std::ranges::transform(*part, part->begin(), std::negate());
   }
@@ -82,8 +81,7 @@ std::vector<double> fused_scores(const Matrix& features, const Fusion& fusion) {
 void warn_of_unseen_quality(const Calibrator::Parameters& parameters, Rows quality, Warnings& warnings) {
   Vector row(quality.cols());
   Index count = 0;
-  Index first = 0;
-  std::string problem;
+  Message finding;
   for (Index i = 0; i < quality.rows(); ++i) {
     quality.copy_row(i, row.data());
     for (Index j = 0; j < row.size(); ++j) {
@@ -93,15 +91,15 @@ void warn_of_unseen_quality(const Calibrator::Parameters& parameters, Rows quali
       const double width = greatest - least;
       if (width == 0 || (row[j] >= least - width && row[j] <= greatest + width)) continue;
       if (count++ == 0) {
-        first = i;
-        problem = text("has ", row[j], " in column ", j, " of the side information, which ran from ", least,
-                       " to ", greatest, " in training");
+        finding =
+            message(mention::row(i), " has ", row[j], " in ", mention::column(j),
+                    " of the side information, which ran from ", least, " to ", greatest, " in training");
       }
       break;
     }
   }
   if (count > 0)
-    warnings.add(first, count, problem, "Its ratio is extrapolated. Check the units and the order.");
+    warnings.add("far_quality", count, finding, "Its ratio is extrapolated. Check the units and the order.");
 }
 
 }  // namespace
@@ -124,8 +122,8 @@ Vector Calibrator::transform(Rows scores, Rows quality, bool bounded, const Exec
     fail("the calibrator was fitted on the scores of ", systems(), " system(s), and is given ",
          scores.cols());
   if (quality.cols() != columns() - systems()) {
-    fail("the calibrator was fitted with ", columns() - systems(),
-         " column(s) of side information (`quality`), ", "and is given ", quality.cols());
+    fail("the calibrator was fitted with ", columns() - systems(), " column(s) of side information (",
+         mention::option("quality"), "), ", "and is given ", quality.cols());
   }
   require_row_each(scores, quality);
   constexpr Index kTrialsInTask = Index{1} << 16;

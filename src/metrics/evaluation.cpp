@@ -25,8 +25,8 @@ SplitScores split_by_label(std::span<const double> scores, std::span<const bool>
   split.targets.reserve(std::ranges::count(is_target, true));
   split.nontargets.reserve(std::ranges::count(is_target, false));
   for (std::size_t i = 0; i < scores.size(); ++i) {
-    if (std::isnan(scores[i])) fail("score ", i, " is NaN");
-    if (std::isinf(scores[i]) && !allow_infinite) fail("score ", i, " is infinity");
+    if (std::isnan(scores[i])) fail("score ", mention::position(i), " is ", mention::gap());
+    if (std::isinf(scores[i]) && !allow_infinite) fail("score ", mention::position(i), " is infinity");
     (is_target[i] ? split.targets : split.nontargets).push_back(scores[i]);
   }
   require_both_classes(split.targets.size(), split.nontargets.size());
@@ -47,8 +47,7 @@ double area_under_roc(std::span<const double> targets, std::span<const double> n
   return wins / static_cast<double>(targets.size()) / static_cast<double>(nontargets.size());
 }
 
-std::vector<std::string> warn_if_reversed(std::span<const double> targets,
-                                          std::span<const double> nontargets) {
+bool scores_are_reversed(std::span<const double> targets, std::span<const double> nontargets) {
   // Scores that tell nothing stay within three of Mann and Whitney's standard errors of an area of a half.
   // That error is too small for many trials, which share their sources, and too large to reach for a few.
   constexpr double kStandardErrors = 3;
@@ -58,8 +57,13 @@ std::vector<std::string> warn_if_reversed(std::span<const double> targets,
   const auto n = static_cast<double>(nontargets.size());
   const double margin =
       std::clamp(kStandardErrors * std::sqrt((m + n + 1) / (12 * m * n)), kLeastMargin, kGreatestMargin);
+  return area_under_roc(targets, nontargets) < 0.5 - margin;
+}
+
+std::vector<std::string> warn_if_reversed(std::span<const double> targets,
+                                          std::span<const double> nontargets) {
+  if (!scores_are_reversed(targets, nontargets)) return {};
   const double area = area_under_roc(targets, nontargets);
-  if (area >= 0.5 - margin) return {};
   return {
       text("A target scores lower than a non-target in ", std::round(100 * (1 - area)),
            "% of their pairs, but a higher score must mean the same source. Negate the scores if they are ",
@@ -94,9 +98,11 @@ Evaluation::Evaluation(std::vector<double> targets, std::vector<double> nontarge
   require_both_classes(targets_.size(), nontargets_.size());
   const auto is_nan = [](double score) { return std::isnan(score); };
   if (std::ranges::any_of(targets_, is_nan) || std::ranges::any_of(nontargets_, is_nan))
-    fail("a score is NaN");
+    fail("a score is ", mention::gap());
   prepare();
 }
+
+bool Evaluation::is_reversed() const { return scores_are_reversed(targets_, nontargets_); }
 
 std::vector<std::string> Evaluation::warnings() const {
   std::vector<std::string> sentences = warn_if_reversed(targets_, nontargets_);

@@ -6,7 +6,7 @@ namespace lingauss {
 
 void check_costs(const CostModel& costs) {
   if (!(costs.p_target > 0 && costs.p_target < 1))
-    fail("p_target is ", costs.p_target, "; it must lie between 0 and 1");
+    fail(mention::option("p_target"), " is ", costs.p_target, "; it must lie between 0 and 1");
   if (!(costs.miss_cost > 0 && costs.false_alarm_cost > 0)) fail("both costs must be positive");
 }
 

@@ -14,7 +14,7 @@ Index rank_of_true_match(const Eigen::Ref<const Matrix>& scores,
                          const Eigen::Ref<const MatrixOf<bool>>& is_match, Index probe) {
   Index rank = scores.cols();
   for (Index j = scores.cols() - 1; j >= 0; --j) {
-    if (std::isnan(scores(probe, j))) fail_at_row(probe, "has a score that is NaN");
+    if (std::isnan(scores(probe, j))) fail_at_row(probe, "has a score that is ", mention::gap());
     if (j > 0 && scores(probe, j) > scores(probe, j - 1))
       fail_at_row(probe, "has a higher score after a lower one; each probe's best match must come first");
     if (is_match(probe, j) && scores(probe, j) != kNoMatch) rank = j;
@@ -32,7 +32,8 @@ Identification::Identification(const Eigen::Ref<const Matrix>& scores,
     fail("the scores and their labels differ in shape");
   if (scores.size() == 0) fail("there are no matches to evaluate");
   if (!enrolled.empty() && std::ssize(enrolled) != scores.rows())
-    fail("there are ", scores.rows(), " probes, but `enrolled` has ", enrolled.size(), " entries");
+    fail("there are ", scores.rows(), " probes, but ", mention::option("enrolled"), " has ", enrolled.size(),
+         " entries");
   for (Index i = 0; i < scores.rows(); ++i) {
     const Index rank = rank_of_true_match(scores, is_match, i);
     const bool is_found = rank < depth();

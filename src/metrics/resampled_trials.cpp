@@ -28,7 +28,7 @@ ResampledTrials::ResampledTrials(std::span<const double> scores, std::span<const
     }
   }
   for (Index i = 0; i < sources.rows(); ++i) {
-    if (std::isnan(scores[i])) fail("score ", i, " is NaN");
+    if (std::isnan(scores[i])) fail("score ", mention::position(i), " is ", mention::gap());
     const std::int32_t first = numbers[sources(i, 0)];
     const std::int32_t second = numbers[sources(i, 1)];
     classes_.at(is_target[i] ? 0 : 1).push_back({scores[i], {first, first == second ? sources_ : second}});

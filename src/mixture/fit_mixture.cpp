@@ -4,17 +4,6 @@
 #include "mixture/selection.h"
 
 namespace lingauss {
-namespace {
-
-/// The table's advice is for estimators that can standardise.
-std::string advice_for_mixture(std::string warning) {
-  constexpr std::string_view kAdvice = "`standardize=True`, or factor analysis";
-  const std::size_t place = warning.find(kAdvice);
-  return place == std::string::npos ? warning
-                                    : warning.replace(place, kAdvice.size(), "`noise=\"diagonal\"`");
-}
-
-}  // namespace
 
 MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const Execution& execution) {
   require_valid_options(options.components, options.tolerance, options.max_iterations);
@@ -48,23 +37,23 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
                        {estimate.history.begin() + 1, estimate.history.end()},
                        estimate.converged ? Termination::converged : Termination::out_of_steps};
     turn_to_principal_axes(own.factors);
-    LatentFit fit = table.finish(
-        diagonal ? LowRankGaussian::Kind::factor_analysis : LowRankGaussian::Kind::ppca, std::move(own), {});
+    LatentFit fit =
+        table.finish(diagonal ? LowRankGaussian::Kind::factor_analysis : LowRankGaussian::Kind::ppca,
+                     std::move(own), {}, {}, mention::option("noise", "diagonal"));
     if (clusters.empty()) summary = std::move(fit.summary);
     clusters.push_back(std::move(fit.model));
   }
-  for (std::string& warning : summary.warnings) warning = advice_for_mixture(std::move(warning));
   if (!noiseless.empty()) {
-    summary.warnings.push_back(text(
+    summary.warnings.push_back(message(
         "Within the clusters, no noise is left in ", table.describe(noiseless),
         ", as with codes or repeated rows, so densities and intervals there mean little. Leave such columns "
         "out, use fewer clusters, or fill the table with the imputer, which knows categories."));
   }
   if (weights.size() < options.clusters.value_or(1)) {
     summary.warnings.push_back(
-        text("The model has ", weights.size(), " of the ", options.clusters.value_or(1),
-             " clusters that were asked for. The others would have held under ",
-             least_cluster_rows(clusters[0].rank()), " rows each. Use fewer clusters or components."));
+        message("The model has ", weights.size(), " of the ", options.clusters.value_or(1),
+                " clusters that were asked for. The others would have held under ",
+                least_cluster_rows(clusters[0].rank()), " rows each. Use fewer clusters or components."));
   }
   return {Mixture(weights(order), std::move(clusters)), std::move(summary)};
 }

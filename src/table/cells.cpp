@@ -28,10 +28,11 @@ void validate_sparse(const SparseRows& rows, Index first_row) {
     for (Index k = rows.starts[i]; k < rows.starts[i + 1]; before = rows.columns[k++]) {
       const Index j = rows.columns[k];
       if (j < 0 || j >= rows.width)
-        fail_at_row(first_row + i, "has a cell in column ", j, ", and the table ", rows.width, " columns");
-      if (j == before) fail_at_row(first_row + i, "has two values in column ", j);
+        fail_at_row(first_row + i, "has a cell in ", mention::column(j), ", and the table ", rows.width,
+                    " columns");
+      if (j == before) fail_at_row(first_row + i, "has two values in ", mention::column(j));
       if (j < before) fail_at_row(first_row + i, "does not list its columns in ascending order");
-      if (std::isinf(rows.values[k])) fail_at_row(first_row + i, "holds infinity in column ", j);
+      if (std::isinf(rows.values[k])) fail_at_row(first_row + i, "holds infinity in ", mention::column(j));
     }
   }
 }
@@ -43,7 +44,7 @@ Vector DetectionLimit::for_columns(const Vector& lowest) const {
   if (values.size() > 1 && std::ssize(values) != lowest.size())
     fail("there are ", values.size(), " detection limits for ", lowest.size(), " columns");
   if (std::ranges::any_of(values, [](double value) { return std::isinf(value); }))
-    fail("a detection limit is infinite. NaN stands for a column that has none");
+    fail("a detection limit is infinite. ", mention::gap(), " stands for a column that has none");
   if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return {};
   if (values.size() == 1) return Vector::Constant(lowest.size(), values[0]);
   return Eigen::Map<const Vector>(values.data(), lowest.size());

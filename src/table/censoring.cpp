@@ -39,8 +39,9 @@ void find_censored(const Cells& cells, Index i, Index first_row, const Vector& d
     low = std::isnan(low) ? -kInfinity : low;
     high = std::isnan(high) ? kInfinity : high;
     if (!(low < high)) {
-      fail_at_row(first_row + i, "has a gap in column ", j, " that is said to lie both below ", high,
-                  " and above ", low, ". Give each gap the one limit that it passed, and NaN for the other");
+      fail_at_row(first_row + i, "has a gap in ", mention::column(j), " that is said to lie both below ",
+                  high, " and above ", low, ". Give each gap the one limit that it passed, and ",
+                  mention::gap(), " for the other");
     }
     found[count] = {j, low, high};
     count += low > -kInfinity || high < kInfinity ? 1 : 0;

@@ -76,9 +76,8 @@ void Dataset::run(Pass& pass, const Execution& execution) const {
   }
 }
 
-std::string Dataset::describe_column(Index column) const {
-  if (column < std::ssize(column_names_)) return text("column '", column_names_[column], "'");
-  return text("column ", column);
+Message Dataset::describe_column(Index column) const {
+  return mention::column(column, column < std::ssize(column_names_) ? column_names_[column] : "");
 }
 
 }  // namespace lingauss

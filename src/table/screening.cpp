@@ -204,31 +204,34 @@ bool InputScreen::counts_rows(const ColumnSigns& column) const {
          starts_run(column.low) && starts_run(column.high);
 }
 
-std::vector<std::string> InputScreen::warnings(const Dataset& data) const {
+std::vector<Message> InputScreen::warnings(const Dataset& data) const {
   constexpr Index kMostCodesNamed = 3;
   constexpr Index kLeastNonzeroCells = 3;  // With fewer in some other row, the table is merely sparse.
-  std::vector<std::string> found;
+  std::vector<Message> found;
   std::vector<Index> counters;
   for (Index j = 0; j < std::ssize(columns_); ++j) {
     if (counts_rows(columns_[j])) counters.push_back(j);
   }
   if (!counters.empty()) {
-    found.push_back(text("The values of ", describe_columns(data, counters),
-                         " count the rows, as a row number or a time does, so a fit learns the rows' order. "
-                         "Unless that is a measurement, drop ",
-                         data.describe_column(counters[0]), counters.size() > 1 ? " and the others." : "."));
+    found.push_back(
+        message("The values of ", describe_columns(data, counters),
+                " count the rows, as a row number or a time does, so a fit learns the rows' order. "
+                "Unless that is a measurement, ",
+                mention::dropping(data.describe_column(counters[0])),
+                counters.size() > 1 ? " and the others." : "."));
   }
   Index codes = 0;
   for (const auto& [value, far] : far_values(columns_, read_rows_)) {
     if (!looks_like_code(value, far, columns_) || ++codes > kMostCodesNamed) continue;
-    found.push_back(text("The value ", std::setprecision(15), value, " repeats far from the other values of ",
-                         describe_columns(data, far.columns),
-                         ". If it is a code for a missing value, replace ", value, " with NaN."));
+    found.push_back(message("The value ", std::setprecision(15), value,
+                            " repeats far from the other values of ", describe_columns(data, far.columns),
+                            ". If it is a code for a missing value, ", mention::gap_code(value), "."));
   }
   if (zero_rows_ > 0 && zero_rows_ < rows_ && fewest_nonzero_cells_ >= kLeastNonzeroCells) {
-    found.push_back(text("Every cell is zero in row ", first_zero_row_,
-                         zero_rows_ > 1 ? text(" and ", zero_rows_ - 1, " more") : "",
-                         ". If that is padding or a failed measurement, leave such rows out."));
+    found.push_back(message(
+        "Every cell is zero in ", zero_rows_, zero_rows_ > 1 ? " rows" : " row",
+        mention::example(zero_rows_ > 1 ? ", such as " : ", which is ", mention::row(first_zero_row_)),
+        ". If that is padding or a failed measurement, leave such rows out."));
   }
   return found;
 }
@@ -252,18 +255,19 @@ void ScreenedPass::exchange(Wire& wire) {
   inner_ = unpacked_.get();
 }
 
-std::vector<std::string> run_screened(const Dataset& data, Pass& pass, const Execution& execution) {
+std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution) {
   ScreenedPass screened(pass);
   data.run(screened, execution);
   return screened.screen().warnings(data);
 }
 
-std::string describe_columns(const Dataset& data, const std::vector<Index>& columns) {
+Message describe_columns(const Dataset& data, const std::vector<Index>& columns) {
   constexpr Index kMostNamed = 8;
   const Index named = std::min(std::ssize(columns), kMostNamed);
-  std::string words;
-  for (Index k = 0; k < named; ++k) words += (k > 0 ? ", " : "") + data.describe_column(columns[k]);
-  return named < std::ssize(columns) ? text(words, " and ", std::ssize(columns) - named, " more") : words;
+  Message words;
+  for (Index k = 0; k < named; ++k)
+    words = message(words, k > 0 ? ", " : "", data.describe_column(columns[k]));
+  return named < std::ssize(columns) ? message(words, " and ", std::ssize(columns) - named, " more") : words;
 }
 
 }  // namespace lingauss

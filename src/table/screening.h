@@ -48,7 +48,7 @@ class InputScreen {
   void merge(const InputScreen& other);
   void exchange(Wire& wire);
 
-  [[nodiscard]] std::vector<std::string> warnings(const Dataset& data) const;
+  [[nodiscard]] std::vector<Message> warnings(const Dataset& data) const;
 
  private:
   void add_step(const Rows& rows, Index i);
@@ -93,9 +93,9 @@ class ScreenedPass final : public Pass {
 };
 
 /// Runs a fit's first pass, and returns the screen's warnings.
-std::vector<std::string> run_screened(const Dataset& data, Pass& pass, const Execution& execution);
+std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution);
 
 /// "column 'a', column 'b' and 3 more"
-std::string describe_columns(const Dataset& data, const std::vector<Index>& columns);
+Message describe_columns(const Dataset& data, const std::vector<Index>& columns);
 
 }  // namespace lingauss

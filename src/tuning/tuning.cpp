@@ -193,9 +193,9 @@ class Tuner {
     warn_of_rounding(model, data_, summary.warnings);
     if (estimate.step_failed) summary.warnings.emplace_back(kFailedStepWarning);
     if (outliers_ > 0) {
-      summary.warnings.push_back(text("The fit leaves out ", outliers_,
-                                      outliers_ == 1 ? " row that lies" : " rows that lie",
-                                      " far from all the others."));
+      summary.warnings.push_back(message("The fit leaves out ", outliers_,
+                                         outliers_ == 1 ? " row that lies" : " rows that lie",
+                                         " far from all the others."));
     }
     if (candidates.identities_seem_alike(execution_)) summary.warnings.emplace_back(kChanceWarning);
 

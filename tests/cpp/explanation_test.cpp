@@ -64,10 +64,10 @@ TEST(FarRows, TheFirstIsNamedAtEachLevelAndPrecision) {
       for (const Rows given : {Rows(rows), Rows(single)}) {
         Warnings warnings;
         Sets(verifier, given.precision()).add(given, {}, {}, {.threads = 3}, &warnings);
-        const std::vector<std::string> messages = warnings.messages();
+        const std::vector<Message> messages = warnings.messages();
         ASSERT_EQ(messages.size(), 1);
-        EXPECT_TRUE(messages[0].starts_with("row 300, column 20, is -999")) << messages[0];
-        EXPECT_NE(messages[0].find("like 2 more rows"), std::string::npos);
+        EXPECT_TRUE(messages[0].text().starts_with("row 300, column 20, is -999")) << messages[0].text();
+        EXPECT_NE(messages[0].text().find("like 2 more rows"), std::string::npos);
       }
     });
   }

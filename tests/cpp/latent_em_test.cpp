@@ -200,7 +200,7 @@ TEST(BayesianPca, DoesNotCallAFallingBoundConverged) {
   });
   const FitSummary summary = fit_bayesian_pca(changing).summary;
   EXPECT_FALSE(summary.converged);
-  EXPECT_NE(summary.warnings.back().find("failed numerically"), std::string::npos);
+  EXPECT_NE(summary.warnings.back().text().find("failed numerically"), std::string::npos);
 }
 
 }  // namespace

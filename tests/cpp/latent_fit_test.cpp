@@ -19,8 +19,8 @@ std::vector<LatentFitter> latent_fitters(std::optional<Index> rank) {
 }
 
 testing::AssertionResult warns_of(const FitSummary& summary, const std::string& words) {
-  for (const std::string& warning : summary.warnings) {
-    if (warning.find(words) != std::string::npos) return testing::AssertionSuccess();
+  for (const Message& warning : summary.warnings) {
+    if (warning.text().find(words) != std::string::npos) return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << "the warnings are " << testing::PrintToString(summary.warnings);
 }

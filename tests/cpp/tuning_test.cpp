@@ -66,7 +66,7 @@ TEST_F(Tuning, WarnsWhenNoIdentityCanBeHeldOut) {
   const VerifierFit fit = fit_verifier({data.rows.topRows(9), std::span(data.labels).first(9)});
   EXPECT_EQ(fit.selection.held_out_identities, 0);
   ASSERT_FALSE(fit.summary.warnings.empty());
-  EXPECT_NE(fit.summary.warnings.back().find("too few identities"), std::string::npos);
+  EXPECT_NE(fit.summary.warnings.back().text().find("too few identities"), std::string::npos);
   EXPECT_TRUE(all_scores(fit.model, unseen.rows).allFinite());
 }
 

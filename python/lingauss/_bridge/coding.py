@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
+from .._messages import Message, option
 from .arrays import Rows
 from .spellings import warn_of_twins
 
@@ -157,7 +158,11 @@ class TableCoding:
         for column in self.asked:
             is_position = isinstance(column, numbers.Integral) and 0 <= int(column) < len(names)
             if not is_position and column not in position_of:
-                raise ValueError(f"`categorical` names {column!r}, which is not among the columns in use")
+                raise ValueError(
+                    Message(
+                        option("categorical"), f" names {column!r}, which is not among the columns in use"
+                    )
+                )
             asked.add(int(column) if is_position else position_of[column])
         for column in sorted({*asked, *text, *others}):
             name, cells = names[column], [cell for cell in text.get(column, ()) if cell is not None]
@@ -171,8 +176,8 @@ class TableCoding:
                 self.passed.append(name)
                 if len(cells) < len(text[column]):
                     reason = f"has {len(set(cells)):,} different texts, too many for categories"
-                    advice = "; name it in `categorical` to fill them" * bool(cells)
-                    message = f"column {name!r} {reason if cells else 'is empty'}, so its gaps stay{advice}"
-                    warnings.warn(message, stacklevel=1)
+                    advice = Message("; name it in ", option("categorical"), " to fill them") if cells else ""
+                    message = f"column {name!r} {reason if cells else 'is empty'}, so its gaps stay"
+                    warnings.warn(Message(message, advice), stacklevel=1)
         if not self.modelled:
             raise ValueError("no column holds numbers or categories, so there is nothing to fill")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._messages import Message, option
 from .arrays import Indices
 from .coding import TableCoding
 from .parameters import seed_of
@@ -56,7 +57,7 @@ def fit(
 ) -> _core.SavedModel:
     """`parameters` are the named estimator's. Further ones, such as a subclass's own, are only recorded."""
     kind, names = ESTIMATORS[estimator], list(columns) if columns is not None else []
-    given = {option.name: parameters[option.name] for option in kind.options if option.name in parameters}
+    given = {own.name: parameters[own.name] for own in kind.options if own.name in parameters}
     if "random_state" in given:
         given["random_state"] = seed_of(given["random_state"])
     values: dict[str, Any] = {name: _plain(value, repr(value)) for name, value in given.items()}
@@ -92,8 +93,8 @@ def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
 def unconverged_message(saved: _core.SavedModel) -> str:
     steps, limit = saved.summary.iterations, json.loads(saved.options).get("max_iter")
     # A fit that ends under its limit has met a step that failed, and more would not help.
-    advice = " Allow more (max_iter)." if limit is None or steps >= limit else ""
-    return f"The fit stopped after {steps} iterations, before it converged.{advice}"
+    advice = Message(" Allow more with ", option("max_iter"), ".") if limit is None or steps >= limit else ""
+    return Message(f"The fit stopped after {steps} iterations, before it converged.", advice)
 
 
 def selection_of(saved: _core.SavedModel) -> dict[str, Any] | None:

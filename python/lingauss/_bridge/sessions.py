@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from .._messages import Message, option
 from .arrays import Indices, LabelNumbers
 
-SESSIONS_UNUSED = (
-    "This model's session correlation is 0, so the sessions change no score. "
-    "Fit a verifier with `sessions`, or with `session_correlation`."
+SESSIONS_UNUSED = Message(
+    "This model's session correlation is 0, so the sessions change no score. Fit a verifier with ",
+    option("sessions"),
+    ", or with ",
+    option("session_correlation"),
+    ".",
 )
 
 

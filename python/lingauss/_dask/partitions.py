@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _messages
 from .._bridge import frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_labels, as_rows
 from .._bridge.coding import TableCoding
@@ -134,7 +135,12 @@ class CollectionPasses:
         try:
             return run_pass(packed, self._parts)
         except ValueError as error:
-            if (row := getattr(error, "row", None)) is not None:
-                k = bisect_right(self._starts, row) - 1
-                error.args = (f"{error} (row {row - self._starts[k]} of partition {k})",)
+            message = _messages.Message(error)
+            error.args = (_messages.Message(message, *map(self._place, message.parts)),)
             raise
+
+    def _place(self, part: _messages.Part) -> str:
+        if part.kind != "row":
+            return ""
+        k = bisect_right(self._starts, part.number) - 1
+        return f" (row {part.number - self._starts[k]} of partition {k})"

@@ -11,6 +11,7 @@ from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.parameters import flag, one_of, real_number, whole_number
 from .._bridge.score_warnings import Doubts
 from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
+from .._messages import Message
 from .base import Path, Projecting
 from .clustering import Clustering
 from .gallery import Gallery
@@ -220,8 +221,8 @@ class Scoring(Projecting, Clustering):
                 sets.add(rows, parts.numbers(numbers, sessions), counts, execution, doubts)
                 sets = sets.join_sessions(parts.owners(), execution)
         except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-        doubts.name_rows(lambda row: f"{name}: row {row}")
+            raise ValueError(Message(name, ": ", error)) from None
+        doubts.name_table(name)
         return sets
 
     def _sides(

@@ -207,7 +207,7 @@ def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
     """`source` is the name of the model's file."""
     page = Page(_TITLES.get(saved.estimator, saved.estimator), source)
     if not saved.summary.converged:
-        page.note(unconverged_message(saved).replace("max_iter", "--max-iter"))
+        page.note(unconverged_message(saved))
     for warning in saved.summary.warnings:
         page.note(warning)
     if isinstance(saved.model, _core.LowRankGaussian):

@@ -6,19 +6,19 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from ._advice import Advice
 from ._console import note
 from ._help import write_example
 from ._outputs import check_outputs
+from ._wording import Wording
 from .commands import fit
 
 
-def _describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> object:
     if isinstance(error, MemoryError):
         return "there is not enough memory for this work"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return error
 
 
 class Command(TyperCommand):
@@ -27,10 +27,10 @@ class Command(TyperCommand):
         write_example(ctx, formatter)
 
     def invoke(self, ctx: Any) -> Any:
-        def in_flags(message: str) -> str:
+        def in_flags(message: object) -> str:
             # Only the command that runs has been built, so the flags of `fit` wait for a message.
             fits = ctx.find_root().command.commands.get("fit") or typer.main.get_group(fit.app)
-            return Advice(self, fits.commands.values())(message)
+            return Wording(self, fits.commands.values())(message)
 
         try:
             check_outputs(ctx)
@@ -38,7 +38,7 @@ class Command(TyperCommand):
                 warnings.simplefilter("default", UserWarning)
                 # These are for programmers, and pyparsing's are user warnings too.
                 warnings.simplefilter("ignore", DeprecationWarning)
-                warnings.showwarning = lambda message, *_, **__: note(f"warning: {in_flags(str(message))}")
+                warnings.showwarning = lambda message, *_, **__: note(f"warning: {in_flags(message)}")
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader of standard output has gone.

@@ -92,8 +92,22 @@ cpp11::sexp Fields::list() const {
   return list;
 }
 
-void warn_of(const std::vector<std::string>& messages) {
-  for (const std::string& message : messages) cpp11::warning("%s", message.c_str());
+std::string worded(const Message& message) {
+  return message.text([](Message::Part part) -> std::optional<std::string> {
+    switch (part.kind) {
+      case Message::Kind::gap:
+        return "NA";
+      case Message::Kind::gap_code:
+        return "replace " + part.value + " with NA";
+      case Message::Kind::option:
+        return "`" + part.name + (part.value.empty() ? "" : " = \"" + part.value + "\"") + "`";
+      case Message::Kind::flag:
+        return "`" + part.name + (part.number == 1 ? " = TRUE`" : " = FALSE`");
+      default:
+        ++part.number;
+        return part.text();
+    }
+  });
 }
 
 }  // namespace lingauss::r

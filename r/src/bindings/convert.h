@@ -64,6 +64,11 @@ class Fields {
 
 cpp11::sexp list_of(const std::vector<cpp11::sexp>& values);
 
-void warn_of(const std::vector<std::string>& messages);
+/// As R counts and spells.
+std::string worded(const Message& message);
+
+void warn_of(const auto& messages) {
+  for (const auto& message : messages) cpp11::warning("%s", worded(message).c_str());
+}
 
 }  // namespace lingauss::r

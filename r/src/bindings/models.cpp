@@ -40,6 +40,8 @@ const ModelFile& file_from(SEXP handle) {
 
 cpp11::sexp to_r(ModelFile file) {
   const FitSummary& summary = file.summary;
+  std::vector<std::string> warnings;  // saveRDS() stores them.
+  for (const Message& warning : summary.warnings) warnings.push_back(worded(warning.without_examples()));
   Fields fields{"estimator"_nm = std::string(file.estimator()),
                 "columns"_nm = file.columns,
                 "options"_nm = file.options,
@@ -49,7 +51,7 @@ cpp11::sexp to_r(ModelFile file) {
                 "converged"_nm = summary.converged,
                 "log_likelihood"_nm = to_r(summary.log_likelihood),
                 "log_likelihood_history"_nm = to_r(summary.log_likelihood_history),
-                "warnings"_nm = summary.warnings};
+                "warnings"_nm = warnings};
   std::visit(
       [&](const auto& model) {
         fields.add({"n_columns"_nm = static_cast<int>(model.columns())});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert.h"
+#include "lingauss/error.h"
 
 // Its macros alone, without its `using namespace`.
 #define CPP11_PARTIAL
@@ -27,7 +28,11 @@ class Routines {
   template <auto Function, class... Arguments>
   static SEXP guarded(Arguments... arguments) {
     BEGIN_CPP11
-    return Function(arguments...);
+    try {
+      return Function(arguments...);
+    } catch (const InvalidInput& error) {
+      throw std::invalid_argument(worded(error.message()));
+    }
     END_CPP11
   }
 

@@ -1,4 +1,4 @@
-#include "lingauss/error.h"
+#include "base/message.h"
 #include "lingauss/explanation.h"
 #include "lingauss/scoring.h"
 #include "models.h"
@@ -22,9 +22,9 @@ Sets sets_from(const Verifier& verifier, SEXP side, const Execution& execution, 
     sets.add(matrix_from(given["values"]), indices_from(given["parts"]), indices_from(given["counts"]),
              execution, &warnings);
   } catch (const InvalidInput& error) {
-    throw InvalidInput(name + ": " + error.what());
+    throw InvalidInput(message(name, ": ", error.message()));
   }
-  warnings.name_rows([&](Index row) { return name + ": row " + std::to_string(row); });
+  warnings.name_table(name);
   if (Rf_isNull(given["sets"])) return sets;
   return sets.join_sessions(indices_from(given["sets"]), execution);
 }

@@ -50,7 +50,7 @@ std::string DominantIdentities::describe() const {
               all_rows, " rows");
 }
 
-void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<std::string>& warnings) {
+void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<Message>& warnings) {
   if (const DominantIdentities dominant = find_dominant_identities(sizes); dominant.count > 0) {
     warnings.push_back(
         dominant.describe() +
@@ -59,31 +59,31 @@ void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<st
   }
 }
 
-void warn_of_coverage(const ColumnCoverage& coverage, const Dataset& data,
-                      std::vector<std::string>& warnings) {
+void warn_of_coverage(const ColumnCoverage& coverage, const Dataset& data, std::vector<Message>& warnings) {
   if (const std::vector<Index> columns = coverage.unlearnable(); !columns.empty()) {
-    warnings.push_back(text("The fit leaves out ", describe_columns(data, columns),
-                            ". A column must be observed ", "twice in each of ", VaryingColumns::kEnough,
-                            " identities to show how samples vary. ", "Measure more samples, or drop ",
-                            data.describe_column(columns[0]), columns.size() > 1 ? " and the others." : "."));
+    warnings.push_back(message("The fit leaves out ", describe_columns(data, columns),
+                               ". A column must be observed ", "twice in each of ", VaryingColumns::kEnough,
+                               " identities to show how samples vary. ", "Measure more samples, or ",
+                               mention::dropping(data.describe_column(columns[0])),
+                               columns.size() > 1 ? " and the others." : "."));
   }
   if (const std::vector<Index> columns = coverage.rare(); !columns.empty()) {
     warnings.push_back(
-        text("Too few values are observed in ", describe_columns(data, columns),
-             " to determine the covariances with the other columns, so these are shrunk toward ",
-             "zero. Measure more identities, or drop ", data.describe_column(columns[0]),
-             columns.size() > 1 ? " and the others." : "."));
+        message("Too few values are observed in ", describe_columns(data, columns),
+                " to determine the covariances with the other columns, so these are shrunk toward ",
+                "zero. Measure more identities, or ", mention::dropping(data.describe_column(columns[0])),
+                columns.size() > 1 ? " and the others." : "."));
   } else if (const std::vector<Index> pair = coverage.never_together(); !pair.empty()) {
-    warnings.push_back(text("No row has both ", data.describe_column(pair[0]), " and ",
-                            data.describe_column(pair[1]),
-                            ", so their covariance is a guess, and a sample with ",
-                            "both may count the same evidence twice. Measure both in some samples."));
+    warnings.push_back(message("No row has both ", data.describe_column(pair[0]), " and ",
+                               data.describe_column(pair[1]),
+                               ", so their covariance is a guess, and a sample with ",
+                               "both may count the same evidence twice. Measure both in some samples."));
   }
 }
 
 void warn_of_label_columns(const IdentityStatistics& statistics, const std::vector<bool>& usable,
                            const ColumnCoverage& coverage, const Dataset& data,
-                           std::vector<std::string>& warnings) {
+                           std::vector<Message>& warnings) {
   const std::vector<Index> unlearnable = coverage.unlearnable();
   const auto& counts = statistics.counts();
   const Index first = std::ranges::find_if(counts, [](Index count) { return count > 0; }) - counts.begin();
@@ -92,14 +92,14 @@ void warn_of_label_columns(const IdentityStatistics& statistics, const std::vect
       continue;
     for (Index k = first; k < statistics.identities(); ++k) {
       if (counts[k] == 0 || statistics.means()(k, j) == statistics.means()(first, j)) continue;
-      warnings.push_back(text("The fit leaves out ", data.describe_column(j),
-                              ", and any like it: it differs between identities but never within one."));
+      warnings.push_back(message("The fit leaves out ", data.describe_column(j),
+                                 ", and any like it: it differs between identities but never within one."));
       return;
     }
   }
 }
 
-void warn_of_rounding(const JointBayesian& model, const Dataset& data, std::vector<std::string>& warnings) {
+void warn_of_rounding(const JointBayesian& model, const Dataset& data, std::vector<Message>& warnings) {
   // Every psi, and so every score, is off by 1e-16 of the largest psi.
   constexpr double kLargestExactPsi = 1e14;
   const JointBayesian::Parameters& parameters = model.parameters();
@@ -107,10 +107,10 @@ void warn_of_rounding(const JointBayesian& model, const Dataset& data, std::vect
   if (psi <= kLargestExactPsi) return;
   Index column = 0;
   parameters.projection.col(0).cwiseProduct(parameters.basis.col(0)).maxCoeff(&column);
-  warnings.push_back(text("Identities lie ", std::setprecision(1), std::sqrt(psi),
-                          " deviations apart, most of all in ", data.describe_column(column),
-                          ", so rounding blurs the scores of close ones. If that ",
-                          "is a code for the identity, drop ", data.describe_column(column), "."));
+  warnings.push_back(
+      message("Identities lie ", std::setprecision(1), std::sqrt(psi), " deviations apart, most of all in ",
+              data.describe_column(column), ", so rounding blurs the scores of close ones. If that ",
+              "is a code for the identity, ", mention::dropping(data.describe_column(column)), "."));
 }
 
 }  // namespace lingauss

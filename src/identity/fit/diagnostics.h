@@ -36,18 +36,17 @@ struct DominantIdentities {
 /// `sizes` has each identity's number of rows.
 DominantIdentities find_dominant_identities(std::vector<Index> sizes);
 
-void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<std::string>& warnings);
+void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<Message>& warnings);
 
 /// Of columns that are left out or regularised for their gaps, and of those never observed together.
-void warn_of_coverage(const ColumnCoverage& coverage, const Dataset& data,
-                      std::vector<std::string>& warnings);
+void warn_of_coverage(const ColumnCoverage& coverage, const Dataset& data, std::vector<Message>& warnings);
 
 /// Of a column that tells identities apart, yet cannot be modelled. A constant one is no loss.
 void warn_of_label_columns(const IdentityStatistics& statistics, const std::vector<bool>& usable,
                            const ColumnCoverage& coverage, const Dataset& data,
-                           std::vector<std::string>& warnings);
+                           std::vector<Message>& warnings);
 
 /// Of identities so far apart that doubles cannot hold both covariances.
-void warn_of_rounding(const JointBayesian& model, const Dataset& data, std::vector<std::string>& warnings);
+void warn_of_rounding(const JointBayesian& model, const Dataset& data, std::vector<Message>& warnings);
 
 }  // namespace lingauss

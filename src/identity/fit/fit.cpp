@@ -115,7 +115,7 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
                                 const JointBayesianOptions& options, const Execution& execution) {
   const bool gaps = statistics.has_gaps();
   if (gaps && options.method != JointBayesianMethod::em) {
-    fail("the data has missing values (NaN), which only the method 'em' can fit");
+    fail("the data has missing values (", mention::gap(), "), which only the method 'em' can fit");
   }
   const IdentityStatistics filled = gaps ? statistics.filled_in(execution) : IdentityStatistics();
   const IdentityStatistics& complete = gaps ? filled : statistics;
@@ -147,7 +147,7 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
   for (const double value : result.history) summary.log_likelihood_history.push_back(value - volume / 2);
   summary.log_likelihood = summary.log_likelihood_history.back();
 
-  std::vector<std::string>& warnings = summary.warnings;
+  std::vector<Message>& warnings = summary.warnings;
   warn_of_coverage(coverage, data, warnings);
   warn_of_label_columns(complete, usable, coverage, data, warnings);
   warn_of_dominant_identities(complete.counts(), warnings);
@@ -162,7 +162,7 @@ JointBayesianFit fit_joint_bayesian(const Dataset& data, const JointBayesianOpti
                                     const Execution& execution) {
   check_options(options);
   IdentityStatistics statistics;
-  const std::vector<std::string> mistakes = run_screened(data, statistics, execution);
+  const std::vector<Message> mistakes = run_screened(data, statistics, execution);
   JointBayesianFit fit = fit_statistics(statistics, data, options, execution);
   fit.summary.warnings.insert(fit.summary.warnings.begin(), mistakes.begin(), mistakes.end());
   return fit;

@@ -180,8 +180,8 @@ class ArchiveReader::State {
     const std::string_view spelled(fields_[1].begin(), fields_.back().end());
     const ScpLocation location(spelled);
     if (location.is_command && !allow_pipes_) {
-      fail(place(), "its location is the command ", in_quotes(spelled),
-           ", which runs only with `allow_pipes`");
+      fail(place(), "its location is the command ", in_quotes(spelled), ", which runs only with ",
+           mention::option("allow_pipes"));
     }
     try {
       const KaldiObject& object = object_at(location);

@@ -25,9 +25,9 @@ SquareModel square_model(const JointBayesian& model) {
   return square;
 }
 
-void refuse_export(std::string_view format, std::string_view stage) {
+void refuse_export(std::string_view format, const Message& stage) {
   fail("the ", format, " format cannot express this model exactly, because of ", stage,
-       ". Fit a verifier with `compatible_with='", format, "'`");
+       ". Fit a verifier with ", mention::option("compatible_with", std::string(format)));
 }
 
 void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/checks.h"
+#include "lingauss/message.h"
 #include "lingauss/verifier.h"
 
 // What the exports to Kaldi and to pyannote share.
@@ -20,7 +21,7 @@ struct SquareModel {
 /// Directions that the model left out are filled in with psi = 0, so they add nothing to a score.
 SquareModel square_model(const JointBayesian& model);
 
-[[noreturn]] void refuse_export(std::string_view format, std::string_view stage);
+[[noreturn]] void refuse_export(std::string_view format, const Message& stage);
 
 /// Refuses the stages that neither format has.
 void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier);

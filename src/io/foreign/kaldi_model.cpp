@@ -67,7 +67,8 @@ struct KaldiStages {
     take(length);
     if (!stages.empty()) refuse_export("kaldi", "a stage after its first length scaling");
     if (scaling && scaling->soften)
-      refuse_export("kaldi", "its softening of the columns (standardize='soft')");
+      refuse_export("kaldi",
+                    message("its softening of the columns (", mention::option("standardize", "soft"), ")"));
     if (map && !length) refuse_export("kaldi", "a transform with no length scaling after it");
   }
 
@@ -88,7 +89,8 @@ struct KaldiStages {
 std::string scoring_flags(const Verifier& verifier) {
   const Rescaling mode = verifier.chain().rescaling;
   if (mode == Rescaling::none) return "--normalize-length=false";
-  if (mode == Rescaling::weighted) refuse_export("kaldi", "its rescaling (rescale=True)");
+  if (mode == Rescaling::weighted)
+    refuse_export("kaldi", message("its rescaling (", mention::flag("rescale", true), ")"));
   if (verifier.model().directions() < verifier.model().columns()) {
     refuse_export("kaldi", "its rescaling after a reduction (rescale and n_components)");
   }

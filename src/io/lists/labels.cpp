@@ -110,7 +110,7 @@ std::vector<std::string> RowGrouper::finish(const std::string& data, bool skip_m
   const bool any_match = state.names.size() > 0;
   if (!faults.empty() && (!skip_missing || !any_match)) {
     fail("found ", faults[0], faults.size() > 1 ? ", and " + faults[1] : "",
-         any_match ? ". `skip_missing` leaves them out" : ". No key matches");
+         any_match ? message(". ", mention::option("skip_missing"), " leaves them out") : ". No key matches");
   }
   for (std::string& fault : faults) fault = text("Skipped ", fault, ".");
   return faults;

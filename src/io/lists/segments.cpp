@@ -57,8 +57,8 @@ class RecordingReader {
     const Index row = rows_.find(fields[0]);
     if (row == KeyIndex::kAbsent) {
       if (files_.skip_missing) return skipped_.add(fields[0]);
-      fail(lines.place(fields[0]), ": no vector has the key ", in_quotes(fields[0]),
-           ". `skip_missing=True` leaves such segments out");
+      fail(lines.place(fields[0]), ": no vector has the key ", in_quotes(fields[0]), ". ",
+           mention::flag("skip_missing", true), " leaves such segments out");
     }
     if (has_segment_[row])
       fail(lines.place(fields[0]), ": the key ", in_quotes(fields[0]), " is there twice");
@@ -98,8 +98,8 @@ class RecordingReader {
       const Index recording = names_.find(fields[0]);
       if (recording == KeyIndex::kAbsent) {
         if (!files_.skip_missing) {
-          fail(lines.place(fields[0]), ": ", segments, " has no recording ", in_quotes(fields[0]),
-               ". `skip_missing=True` leaves such counts out");
+          fail(lines.place(fields[0]), ": ", segments, " has no recording ", in_quotes(fields[0]), ". ",
+               mention::flag("skip_missing", true), " leaves such counts out");
         }
         unknown.add(fields[0]);
         continue;

@@ -22,7 +22,50 @@ void summary_fields(const auto& field, auto& summary) {
   field("summary.converged", summary.converged);
   field("summary.log_likelihood", summary.log_likelihood);
   field("summary.log_likelihood_history", summary.log_likelihood_history);
-  field("summary.warnings", summary.warnings);
+}
+
+// The warnings' parts are three lists. A row of the numbers has its part's warning, kind and number.
+
+void put_warnings(const FieldWriter& field, const std::vector<Message>& warnings) {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  std::vector<Index> numbers;
+  for (Index k = 0; k < std::ssize(warnings); ++k) {
+    const Message stored = warnings[k].without_examples();
+    for (const Message::Part& part : stored.parts) {
+      names.push_back(part.name);
+      values.push_back(part.value);
+      numbers.insert(numbers.end(), {k, static_cast<Index>(part.kind), part.number});
+    }
+  }
+  field("warnings.names", names);
+  field("warnings.values", values);
+  field.file.put_copy("warnings.numbers", numbers.data(), {std::ssize(names), 3});
+}
+
+std::vector<Message> get_warnings(const FieldReader& field) {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  if (!field.file.has("warnings.numbers")) {  // Versions 1 and 2 hold sentences.
+    field("summary.warnings", values);
+    return {values.begin(), values.end()};
+  }
+  field("warnings.names", names);
+  field("warnings.values", values);
+  const auto numbers = field.file.matrix_of<Index>("warnings.numbers", 2);
+  if (numbers.cols() != 3 || numbers.rows() != std::ssize(names) || names.size() != values.size())
+    fail("it is damaged: the parts of its warnings do not match");
+  std::vector<Message> warnings;
+  for (Index i = 0; i < numbers.rows(); ++i) {
+    if (i == 0 || numbers(i, 0) != numbers(i - 1, 0)) warnings.emplace_back();
+    if (numbers(i, 1) < 0 || numbers(i, 1) > static_cast<Index>(Message::Kind::offer) || numbers(i, 2) < 0)
+      fail("it is damaged: a warning has a part of no known kind");
+    warnings.back().parts.push_back({.kind = static_cast<Message::Kind>(numbers(i, 1)),
+                                     .name = names[i],
+                                     .value = values[i],
+                                     .number = numbers(i, 2)});
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -44,6 +87,7 @@ void put_model(TensorFile& file, const ModelFile& saved) {
   file.put_text("kind", std::string(kind.name));
   kind.put(field, saved.model);
   summary_fields(field, saved.summary);
+  put_warnings(field, saved.summary.warnings);
   put_selection(field, saved.selection);
   field("columns", saved.columns);
   file.put_text("options", saved.options);
@@ -55,6 +99,7 @@ ModelFile get_model(const TensorFile& file) {
   if (kind == all_kinds().end()) field.refuse_text("kind");
   ModelFile saved{.model = kind->get(field), .selection = get_selection(field)};
   summary_fields(field, saved.summary);
+  saved.summary.warnings = get_warnings(field);
   field("columns", saved.columns);
   const Index columns = std::visit([](const auto& model) { return model.columns(); }, saved.model);
   if (!saved.columns.empty() && std::ssize(saved.columns) != columns) {

@@ -143,7 +143,7 @@ class ScoreLookup {
       const std::string fault =
           text(unscored_.describe("trial"), " of ", list, " with no score in ", reader_.name());
       if (scored_ == 0) fail("found ", fault, ". No trial has one");
-      if (!skip_missing) fail("found ", fault, ". `skip_missing` leaves them out");
+      if (!skip_missing) fail("found ", fault, ". ", mention::option("skip_missing"), " leaves them out");
       result.warnings.push_back(text("Skipped ", fault, "."));
     }
     if (const Index unused = count_unused(); unused > 0) {

@@ -57,7 +57,8 @@ struct WantedColumn {
       return;
     }
     const double number = parse_number(*given).value_or(0);
-    if (number < 1 || number > kMaxColumns) fail(option, " is ", *given, ", but columns count from 1");
+    if (number < 1 || number > kMaxColumns)
+      fail(mention::option(std::string(option)), " is ", *given, ", but columns count from 1");
     position = static_cast<Index>(number) - 1;
   }
 
@@ -69,8 +70,8 @@ class LayoutFinder {
   LayoutFinder(std::string_view chunk, const LineReader& lines, const ScoreFile& file, WantedCells wanted)
       : chunk_(chunk),
         lines_(lines),
-        score_(file.score_column, "`score_column`"),
-        target_(file.target_column, "`target_column`"),
+        score_(file.score_column, "score_column"),
+        target_(file.target_column, "target_column"),
         needs_keys_(wanted != WantedCells::labels),
         needs_labels_(wanted == WantedCells::labels || wanted == WantedCells::labels_and_keys) {
     for (const char delimiter : kDelimiters) heads_.emplace_back(chunk, delimiter);
@@ -139,7 +140,7 @@ class LayoutFinder {
         for (std::size_t i = 0; i < head.rows.size(); ++i) {
           if (!is_header(head.rows[i])) continue;
           const HeadRow header = with_row_names(head, i);
-          const Index score = column_of(header, score_, kScoreHeadings, "`score_column`").value_or(0);
+          const Index score = column_of(header, score_, kScoreHeadings, "score_column").value_or(0);
           if (!over_a_score || (i + 1 < head.rows.size() && head.rows[i + 1].has_number(score)))
             return under_header(head, i, header, score);
         }
@@ -166,7 +167,7 @@ class LayoutFinder {
                        .width = header.extent(),
                        .score = score};
     if (needs_labels_ || target_.is_given())
-      layout.target = column_of(header, target_, kTargetHeadings, "`target_column`");
+      layout.target = column_of(header, target_, kTargetHeadings, "target_column");
     if (std::max(score, layout.target.value_or(0)) >= layout.width)
       fail(lines_.place(header.text), " has only ", counted(layout.width, "column"));
     for (const HeadRow& above : std::span(head.rows).first(at)) {
@@ -251,7 +252,7 @@ class LayoutFinder {
   }
 
   /// The options that fit, where one column alone holds numbers and at most one holds labels.
-  [[nodiscard]] std::string likely_options(const Head& head) const {
+  [[nodiscard]] Message likely_options(const Head& head) const {
     const auto body = std::span(head.rows).subspan(head.rows.size() > 1 ? 1 : 0);
     std::vector<Index> numbers;
     std::vector<Index> labels;
@@ -263,8 +264,10 @@ class LayoutFinder {
       }
     }
     if (numbers.size() != 1 || labels.size() > 1) return "";
-    return text(", here perhaps `score_column=", numbers[0], "`",
-                labels.empty() || !needs_labels_ ? "" : text(" `target_column=", labels[0], "`"));
+    return message(", here perhaps ", mention::option("score_column", text(numbers[0])),
+                   labels.empty() || !needs_labels_
+                       ? ""
+                       : message(" ", mention::option("target_column", text(labels[0]))));
   }
 
   [[noreturn]] void refuse() const {
@@ -282,7 +285,7 @@ class LayoutFinder {
                             : "");
     }
     fail(shown, ", which is neither 'enroll test score [label]' nor a header with a column 'score'. ",
-         "Choose the scores with `score_column`", likely_options(head));
+         "Choose the scores with ", mention::option("score_column"), likely_options(head));
   }
 
   std::string_view chunk_;

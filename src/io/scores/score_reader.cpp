@@ -76,7 +76,9 @@ bool ScoreReader::parse_label(Index column) const {
   const std::optional<bool> is_target = parse_trial_label(cells_[column]);
   if (is_target) return *is_target;
   fail(place(), ": ", in_quotes(cells_[column]), " is not a label such as target, nontarget, 1 or 0",
-       layout_.is_plain ? ". If it is the score, choose its column with `score_column`" : "");
+       layout_.is_plain
+           ? message(". If it is the score, choose its column with ", mention::option("score_column"))
+           : "");
 }
 
 bool ScoreReader::next(ScoreRow& row) {

@@ -135,8 +135,9 @@ class TrialScoring {
     std::string storage;
     const bool is_path = names.find(kaldi_key(key, storage)) != KeyIndex::kAbsent;
     fail(reader_.lines().place(key), ": the ", side, " side has no key ", in_quotes(key),
-         is_path ? ". `trial_keys=kaldi` reads VoxCeleb's paths as Kaldi's keys"
-                 : ". `skip_missing` leaves such trials out");
+         is_path ? message(". ", mention::option("trial_keys", "kaldi"),
+                           " reads VoxCeleb's paths as Kaldi's keys")
+                 : message(". ", mention::option("skip_missing"), " leaves such trials out"));
   }
 
   void gather(Index count) {

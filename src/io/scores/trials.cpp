@@ -42,8 +42,9 @@ std::optional<TrialFormat> TrialReader::format_of(std::string_view chunk) const 
   }
   if (first_line.empty()) return std::nullopt;
   fail(lines_.place(first_line), ": ", in_quotes(first_line),
-       " and the lines after it can be read two ways. ",
-       "Give `trial_format=kaldi` for 'enroll test label', or `trial_format=voxceleb` for 'label enroll "
+       " and the lines after it can be read two ways. ", "Give ", mention::option("trial_format", "kaldi"),
+       " for 'enroll test label', or ", mention::option("trial_format", "voxceleb"),
+       " for 'label enroll "
        "test'");
 }
 

@@ -72,7 +72,7 @@ auto at_place(const std::string& place, const Work& work) {
   try {
     return work();
   } catch (const InvalidInput& error) {
-    fail(place, ": ", error.what());
+    fail(place, ": ", error.message());
   }
 }
 

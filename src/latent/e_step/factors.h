@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "lingauss/message.h"
 #include "math/optimizer.h"
 
 namespace lingauss {
@@ -39,7 +40,7 @@ struct LatentEstimate {
   /// The rows' covariance with the gaps integrated out, if the fit formed it. It starts a fit of any rank
   /// well.
   Matrix expected_covariance;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
 };
 
 /// The estimate at an optimum. Its history begins after the first step, unless none was needed.

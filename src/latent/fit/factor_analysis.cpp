@@ -126,14 +126,14 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
     search.findings.heywood_columns.push_back(table.transform().columns[k]);
   }
   if (!heywood.empty()) {
-    estimate.warnings.push_back(text(
+    estimate.warnings.push_back(message(
         "A Heywood case: a model of rank ", rank, " leaves next to no noise in ", table.describe(heywood),
         ". The noise there is held at ", kUniquenessFloor,
         " of the column's variance. Use fewer factors, or leave out columns that follow from the others."));
   }
   if (rank > identified) {
-    estimate.warnings.push_back(text(table.size(), " columns determine at most ", identified,
-                                     " factors. With ", rank, ", other loadings fit equally well."));
+    estimate.warnings.push_back(message(table.size(), " columns determine at most ", identified,
+                                        " factors. With ", rank, ", other loadings fit equally well."));
   }
   return table.finish(LowRankGaussian::Kind::factor_analysis, std::move(estimate), std::move(search.findings),
                       correlations);

@@ -47,7 +47,7 @@ class ExactSpectrum {
     if (block && block->table.storage() == Cells::Storage::sparse) block = nullptr;
     require_memory(8 * count * (2 * count + (block ? 0 : static_cast<double>(width))),
                    text("the closed form for ", table.rows(), " rows of ", width, " columns"),
-                   "Give the number of components, and use `method=\"em\"`");
+                   message("Give the number of components, and use ", mention::option("method", "em")));
     if (!block) {
       collected_ = WideRowsPass(table.rows() * width);
       table.data().run(collected_, table.execution());
@@ -173,8 +173,8 @@ LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, Lat
   if (options.method == PpcaMethod::closed_form) {
     Index column = 0;
     table.counts().minCoeff(&column);
-    fail("the closed form needs complete rows, and ", table.describe({column}),
-         " has gaps. Use `method=\"auto\"`");
+    fail("the closed form needs complete rows, and ", table.describe({column}), " has gaps. Use ",
+         mention::option("method", "auto"));
   }
   const auto fit = [&](LatentTable& part, Index rank, StoppingRule stopping, const LatentEstimate* nearby) {
     return fit_by_em(part, start_near(nearby, part, rank, kNoise, options.seed), kNoise, stopping);

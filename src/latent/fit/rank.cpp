@@ -203,10 +203,10 @@ void warn_of_limited_rank(const LatentTable& table, const char* option, LatentEs
   const Index rank = estimate.factors.rank();
   if (rank != highest_rank_for_rows(table) || kFarBelow * rank >= table.size()) return;
   estimate.warnings.push_back(
-      text("The search for the rank stopped at ", rank, " in ", table.size(),
-           " columns, since some rows have hardly more observed cells. The data may hold "
-           "more components: give `",
-           option, "` to go higher."));
+      message("The search for the rank stopped at ", rank, " in ", table.size(),
+              " columns, since some rows have hardly more observed cells. The data may hold "
+              "more components: give ",
+              mention::option(option), " to go higher."));
 }
 
 RankSearch search_by_bic(const LatentTable& table, RankGuess guess, Index most, NoiseModel noise,
@@ -233,7 +233,8 @@ RankSearch search_by_bic(const LatentTable& table, RankGuess guess, Index most, 
     LatentEstimate estimate = fit(part, rank, {kTrialTolerance * criterion.penalty(1), kMostTrialSteps},
                                   scores.empty() ? nullptr : &search.best);
     if (!std::isfinite(estimate.log_likelihood))
-      fail("the fit of rank ", rank, " broke down: its log-likelihood is not a number. Give `n_components`");
+      fail("the fit of rank ", rank, " broke down: its log-likelihood is not a number. Give ",
+           mention::option("n_components"));
     scores[rank] = estimate.log_likelihood - criterion.penalty(rank);
     if (scores[rank] > best_score) {
       best_score = scores[rank];

@@ -93,7 +93,7 @@ ObliqueRotation oblique_rotation(const Matrix& loadings, const Matrix& weighed, 
 }  // namespace
 
 Matrix rotate_factors(Factors& factors, FactorRotation rotation, bool kaiser, const Execution& execution,
-                      std::vector<std::string>& warnings) {
+                      std::vector<Message>& warnings) {
   constexpr double kAbsent = 1e-12;  // Of a column's variance. Such a factor has no direction to turn.
   if (rotation == FactorRotation::none) return {};
   const Index rank = (factors.loadings.colwise().squaredNorm().array() > kAbsent).count();

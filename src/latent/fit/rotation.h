@@ -2,6 +2,7 @@
 
 #include "latent/e_step/factors.h"
 #include "lingauss/factor_analysis.h"
+#include "lingauss/message.h"
 
 namespace lingauss {
 
@@ -9,6 +10,6 @@ namespace lingauss {
 /// that they explain. After an oblique rotation it returns their correlations, and leaves as the loadings the
 /// pattern times the Cholesky factor of those. Otherwise it returns nothing.
 Matrix rotate_factors(Factors& factors, FactorRotation rotation, bool kaiser, const Execution& execution,
-                      std::vector<std::string>& warnings);
+                      std::vector<Message>& warnings);
 
 }  // namespace lingauss

@@ -39,7 +39,8 @@ LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_sca
     (standardize && variances[j] == 0 ? left_out_ : transform_.columns).push_back(j);
   }
   if (!empty.empty())
-    fail("nothing is observed in ", describe_columns(data, empty), ". A fit needs a value in every column");
+    fail("nothing is observed in ", describe_columns(data, empty), ". A fit needs a value in every column",
+         mention::offer("skip_empty_columns", "leaves out empty columns"));
   if (variances.maxCoeff() == 0) fail("every column is constant, so there is nothing to fit");
 
   observed_counts_ = moments.counts;
@@ -138,7 +139,7 @@ Factors LatentTable::extend(const LatentTable& part, Factors factors) const {
 const Matrix& LatentTable::covariance() {
   if (has_covariance()) return covariance_;
   require_memory(8 * std::pow(static_cast<double>(size()), 2), text("the covariance of ", size(), " columns"),
-                 "Give the number of components, and use `method=\"em\"`");
+                 message("Give the number of components, and use ", mention::option("method", "em")));
   CovariancePass pass(transform_, Matrix());
   data_->run(pass, *execution_);
   covariance_ = pass.take();
@@ -189,13 +190,13 @@ void LatentTable::require_rows(double seen) const {
     fail("the data changed while it was being read: it had ", rows_, " rows at first");
 }
 
-std::string LatentTable::describe(std::vector<Index> coordinates) const {
+Message LatentTable::describe(std::vector<Index> coordinates) const {
   for (Index& k : coordinates) k = transform_.columns[k];
   return describe_columns(*data_, coordinates);
 }
 
 LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
-                              const Matrix& correlations) const {
+                              const Matrix& correlations, const Message& remedy_for_units) const {
   Factors& factors = estimate.factors;
   const Index rank = factors.rank();
   if (!std::isfinite(estimate.log_likelihood))
@@ -237,23 +238,24 @@ LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimat
   summary.log_likelihood = estimate.log_likelihood + change_of_units;
   for (const double value : estimate.history)
     summary.log_likelihood_history.push_back(value + change_of_units);
-  std::vector<std::string>& warnings = summary.warnings = input_warnings_;
+  std::vector<Message>& warnings = summary.warnings = input_warnings_;
   if (!left_out_.empty()) {
     warnings.push_back(
-        text("The model leaves out what is observed only once or is constant: ",
-             describe_columns(*data_, left_out_),
-             ". A gap there is filled with that one value, and its deviation of 0 means nothing."));
+        message("The model leaves out what is observed only once or is constant: ",
+                describe_columns(*data_, left_out_),
+                ". A gap there is filled with that one value, and its deviation of 0 means nothing."));
   }
   // Beside a huge column the others' noise lies under the floor, whatever the data's rank.
   if (kind != LowRankGaussian::Kind::factor_analysis)
-    warnings.push_back(has_mixed_units() ? mixed_units_ : floored_noise_warning(factors));
+    warnings.push_back(has_mixed_units() ? message(mixed_units_, " Use ", remedy_for_units, ".")
+                                         : floored_noise_warning(factors));
   warnings.insert(warnings.end(), estimate.warnings.begin(), estimate.warnings.end());
   if (estimate.termination == Termination::failed) {
     warnings.emplace_back(
         "A step of the fit failed numerically, so more steps would not help. The model is the best one "
         "reached. Use fewer components.");
   }
-  std::erase(warnings, "");
+  std::erase(warnings, Message());
   return {LowRankGaussian(std::move(model)), std::move(summary)};
 }
 

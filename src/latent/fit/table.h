@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/message.h"
 #include "latent/e_step/factors.h"
 #include "linalg/eigen_search.h"
 #include "lingauss/dataset.h"
@@ -83,10 +84,12 @@ class LatentTable {
   /// The fit in the data's own units. The loadings get canonical signs here. For correlated factors,
   /// the estimate's are the pattern times the Cholesky factor of `correlations`, whose signs are settled.
   [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
-                                 const Matrix& correlations = {}) const;
+                                 const Matrix& correlations = {},
+                                 const Message& remedy_for_units = message(mention::flag("standardize", true),
+                                                                           ", or factor analysis")) const;
 
   /// "column 'a', column 'b' and 3 more", from the numbers of the table's coordinates.
-  [[nodiscard]] std::string describe(std::vector<Index> coordinates) const;
+  [[nodiscard]] Message describe(std::vector<Index> coordinates) const;
 
  private:
   const Dataset* data_;
@@ -101,9 +104,9 @@ class LatentTable {
   /// How many rows have 0, 1, 2 and so on observed cells.
   Vector rows_by_cells_;
   std::vector<Index> left_out_;
-  std::vector<std::string> input_warnings_;
+  std::vector<Message> input_warnings_;
   /// The warning, if there is one.
-  std::string mixed_units_;
+  Message mixed_units_;
 
   ColumnTransform transform_;
   Vector counts_;

@@ -182,8 +182,8 @@ LatentEstimate fit_regularizing(LatentTable& table, Index rank, NoiseModel noise
   if (usable < rank) {
     turn_factors(estimate.factors, Matrix::Identity(usable, rank));
     estimate.warnings.push_back(
-        text("The columns have too few observed cells to determine more than ", usable, " of the ", rank,
-             " components, so the others are 0. Use fewer components, or Bayesian PCA."));
+        message("The columns have too few observed cells to determine more than ", usable, " of the ", rank,
+                " components, so the others are 0. Use fewer components, or Bayesian PCA."));
   }
   return estimate;
 }
@@ -193,12 +193,12 @@ void warn_of_undetermined(const LatentTable& table, const std::vector<Index>& de
   const std::vector<Index> columns = other_columns(table, determined);
   if (columns.empty()) return;
   estimate.warnings.push_back(
-      text(columns.size(), " of ", table.size(), " columns ", columns.size() == 1 ? "is" : "are",
-           " observed in too few rows, or in rows too alike, to determine loadings of rank ",
-           estimate.factors.rank(), ": ", table.describe(columns),
-           ". A prior shrinks those loadings, and the values imputed there are "
-           "little more than guesses. Leave such "
-           "columns out, or use fewer components."));
+      message(columns.size(), " of ", table.size(), " columns ", columns.size() == 1 ? "is" : "are",
+              " observed in too few rows, or in rows too alike, to determine loadings of rank ",
+              estimate.factors.rank(), ": ", table.describe(columns),
+              ". A prior shrinks those loadings, and the values imputed there are "
+              "little more than guesses. Leave such "
+              "columns out, or use fewer components."));
 }
 
 }  // namespace lingauss

@@ -57,7 +57,7 @@ void FillCheck::add_dense(const Rows& rows, const Rows& filled) {
   });
 }
 
-std::vector<std::string> FillCheck::warnings(std::vector<std::string> names) const {
+std::vector<Message> FillCheck::warnings(std::vector<std::string> names) const {
   constexpr double kNoiseMargin = 3;  // Deviations. A column of a few cells has next to no range.
   constexpr double kStrayShare =
       0.005;  // Even on a rating scale, one fill in some hundreds lies that far out.
@@ -74,19 +74,20 @@ std::vector<std::string> FillCheck::warnings(std::vector<std::string> names) con
   }
   Dataset named = Dataset::stream({});
   named.set_column_names(std::move(names));
-  std::vector<std::string> found;
+  std::vector<Message> found;
   if (!far.empty()) {
     const Index j = far[0];
     const bool below = observed_range_(0, j) - lowest_[j] > highest_[j] - observed_range_(1, j);
-    found.push_back(text("Imputed values lie far outside the training values of ",
-                         describe_columns(named, far), ": one is ", below ? lowest_[j] : highest_[j],
-                         ", where those span ", observed_range_(0, j), " to ", observed_range_(1, j),
-                         ". Check those rows for outliers and gap codes, or fit fewer components."));
+    found.push_back(message("Imputed values lie far outside the training values of ",
+                            describe_columns(named, far), ": one is ", below ? lowest_[j] : highest_[j],
+                            ", where those span ", observed_range_(0, j), " to ", observed_range_(1, j),
+                            ". Check those rows for outliers and gap codes, or fit fewer components."));
   }
   if (!negative.empty()) {
-    found.push_back(text("Imputed values are negative in ", describe_columns(named, negative),
-                         ", whose training values are all positive. A Gaussian knows no such bound: fit the "
-                         "logarithms of skewed columns."));
+    found.push_back(
+        message("Imputed values are negative in ", describe_columns(named, negative),
+                ", whose training values are all positive. A Gaussian knows no such bound: fit the "
+                "logarithms of skewed columns."));
   }
   return found;
 }

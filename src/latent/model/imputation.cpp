@@ -68,8 +68,8 @@ CellImputation LowRankGaussian::impute_cells(const Cells& rows, std::span<const 
   for (Index k = 0; k < count; ++k) {
     if (row_numbers[k] < 0 || row_numbers[k] >= rows.rows() || column_numbers[k] < 0 ||
         column_numbers[k] >= rows.cols()) {
-      fail("row ", row_numbers[k], ", column ", column_numbers[k], " is asked for, and the table is ",
-           rows.rows(), " x ", rows.cols());
+      fail(mention::row(row_numbers[k]), ", ", mention::column(column_numbers[k]),
+           " is asked for, and the table is ", rows.rows(), " x ", rows.cols());
     }
     ++starts[row_numbers[k]];
   }

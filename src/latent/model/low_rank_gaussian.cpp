@@ -81,7 +81,7 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
     constexpr double kLeastNoise =
         1e-30;  // Of the signal. Below it, no digit of the noise's deviation survives.
     if (noise_variance()[j] < kLeastNoise * loadings().row(j).squaredNorm() || noise_variance()[j] < 0) {
-      fail("the noise variance of column ", j, " is ", noise_variance()[j],
+      fail("the noise variance of ", mention::column(j), " is ", noise_variance()[j],
            ", which is too small for its loadings");
     }
   }
@@ -92,7 +92,7 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
     fail("the model's observed range has the wrong shape");
   for (const Index column : findings().heywood_columns) {
     if (column < 0 || column >= columns())
-      fail("the model lists a Heywood case in column ", column, ", which it lacks");
+      fail("the model lists a Heywood case in ", mention::column(column), ", which it lacks");
   }
   const Vector& counts = findings().observed_counts;
   if ((counts.size() > 0 && counts.size() != columns()) || !counts.allFinite() || (counts.array() < 0).any())

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/message.h"
 #include "tuning/calibration/set_damping.h"
 #include "tuning/calibration/trial_information.h"
 #include "verifier/chain/calibrating.h"
@@ -26,7 +27,7 @@ bool targets_share_sessions(const HeldOutFold& fold, std::span<const Index> sess
 }
 
 void learn_sessions(std::span<const HeldOutFold> folds, const VerifierOptions& options,
-                    Verifier::Chain& chain, std::vector<std::string>& warnings) {
+                    Verifier::Chain& chain, std::vector<Message>& warnings) {
   const bool are_shared = std::ranges::any_of(
       folds, [&](const HeldOutFold& fold) { return targets_share_sessions(fold, options.sessions); });
   if (are_shared) {
@@ -39,9 +40,10 @@ void learn_sessions(std::span<const HeldOutFold> folds, const VerifierOptions& o
   const std::optional<double> estimate = estimate_session_correlation(folds, options.sessions);
   chain.session_correlation = estimate.value_or(0);
   if (!estimate) {
-    warnings.emplace_back(
+    warnings.push_back(message(
         "No held-out identity has both two samples of one session and another session, so the samples of a "
-        "session are taken to be independent. If they are not, give `session_correlation`.");
+        "session are taken to be independent. If they are not, give ",
+        mention::option("session_correlation"), "."));
   }
 }
 

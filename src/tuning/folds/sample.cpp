@@ -60,9 +60,9 @@ void thin_dominant_identities(std::vector<IdentitySize>& identities, const std::
   }
   if (thinned.empty()) return;
   sample.filter.thinning = shares_of(std::move(thinned), 1);
-  sample.warnings.push_back(text(dominant.describe(),
-                                 ". So that they do not decide the model alone, the fit takes about ", kept,
-                                 dominant.count == 1 ? " of them." : " rows of each."));
+  sample.warnings.push_back(message(dominant.describe(),
+                                    ". So that they do not decide the model alone, the fit takes about ",
+                                    kept, dominant.count == 1 ? " of them." : " rows of each."));
 }
 
 /// Leaves the identities of the sample, each with the rows to take. Returns whether that is all of them.

@@ -76,7 +76,7 @@ struct TuningSample {
   RowFilter filter;
   ColumnMoments columns;
   ColumnCoverage coverage;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
 };
 
 struct RowRange {

@@ -86,7 +86,9 @@ std::vector<Index> component_grid(Index width) {
 
 template <class T>
 void require_choice(std::optional<T>& option, T value, bool is_allowed, std::string_view name) {
-  if (option && !is_allowed) fail(name, " cannot have that value in the format that compatible_with names");
+  if (option && !is_allowed)
+    fail(mention::option(std::string(name)), " cannot have that value in the format that ",
+         mention::option("compatible_with"), " names");
   if (!option) option = value;
 }
 
@@ -121,7 +123,7 @@ VerifierOptions checked_options(VerifierOptions options) {
                  "rescale");
   if (is_kaldi) {
     if (options.standardization == Standardization::soften)
-      fail("Kaldi's format cannot hold standardize='soft'");
+      fail("Kaldi's format cannot hold ", mention::option("standardize", "soft"));
   } else {
     require_choice(options.standardization, Standardization::none,
                    options.standardization == Standardization::none, "standardize");

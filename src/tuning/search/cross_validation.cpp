@@ -128,7 +128,7 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, c
       result.scores = pair_terms(fold, choices, Precision::float64).scores(choices.rescaling, result.trials);
     }
   } catch (const InvalidRow& error) {
-    throw SingularCovariance("a held-out row " + error.problem());
+    throw SingularCovariance(message("a held-out row ", error.problem()));
   }
   if (!result.scores.allFinite()) throw SingularCovariance("a held-out score overflows");
   return result;

@@ -63,10 +63,10 @@ Verifier Verifier::with_calibration(const Calibration& calibration) const {
 
 Verifier Verifier::bounded() const {
   if (!chain().bounds) {
-    fail(
-        "`bounded` needs a model that knows its bounds, and this one has no record of any trials. Fit a "
-        "verifier, "
-        "or calibrate this model on trials of your own");
+    fail(mention::option("bounded"),
+         " needs a model that knows its bounds, and this one has no record of any trials. Fit a "
+         "verifier, "
+         "or calibrate this model on trials of your own");
   }
   Chain changed = chain();
   changed.is_bounded = true;

@@ -28,7 +28,8 @@ void apply_stage(const ColumnScaling& stage, Matrix& rows, Index /*first_row*/) 
 void apply_stage(const AffineMap& stage, Matrix& rows, Index first_row) {
   for (Index i = 0; i < rows.rows(); ++i) {
     if (count_gaps(rows, i, first_row) == 0) continue;
-    fail_at_row(first_row + i, "has missing values (NaN), which cannot pass this model's imported transform");
+    fail_at_row(first_row + i, "has missing values (", mention::gap(),
+                "), which cannot pass this model's imported transform");
   }
   rows = multiply(rows, stage.linear);
   rows.rowwise() += stage.offset.transpose();

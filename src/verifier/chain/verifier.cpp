@@ -87,7 +87,7 @@ Verifier::Verifier(Chain chain)
   if (chain_->population && !chain_->population->is_valid(columns_))
     fail("the record of the training population does not fit the model");
   if (!(chain_->session_correlation >= 0 && chain_->session_correlation <= 1))
-    fail("`session_correlation` is from 0 to 1");
+    fail(mention::option("session_correlation"), " is from 0 to 1");
   if (const auto& linkage = chain_->linkage;
       linkage &&
       !(linkage->correlation >= 0 && linkage->correlation <= 1 && std::isfinite(linkage->threshold)))

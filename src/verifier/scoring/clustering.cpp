@@ -57,11 +57,13 @@ Sets sets_in_order(const Verifier& verifier, Rows rows, std::span<const Index> o
 }
 
 void check_clustering_options(const ClusteringOptions& options, Index rows) {
-  if (options.clusters && options.threshold) fail("give `n_clusters` or `threshold`, not both");
+  if (options.clusters && options.threshold)
+    fail("give ", mention::option("n_clusters"), " or ", mention::option("threshold"), ", not both");
   if (options.clusters && (*options.clusters < 1 || *options.clusters > rows))
-    fail("`n_clusters` is ", *options.clusters, "; it must be from 1 to the number of rows, ", rows);
+    fail(mention::option("n_clusters"), " is ", *options.clusters,
+         "; it must be from 1 to the number of rows, ", rows);
   if (options.threshold && !std::isfinite(*options.threshold))
-    fail("`threshold` is ", *options.threshold, "; it must be finite");
+    fail(mention::option("threshold"), " is ", *options.threshold, "; it must be finite");
 }
 
 Thresholds thresholds_of(const Linkage& linkage, const Calibration& line, double asked) {

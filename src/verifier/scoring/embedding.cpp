@@ -8,14 +8,17 @@ namespace lingauss {
 namespace {
 
 void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& options) {
-  if (options.other_count < 1) fail("other_count is ", options.other_count, "; a set has at least 1 sample");
+  if (options.other_count < 1)
+    fail(mention::option("other_count"), " is ", options.other_count, "; a set has at least 1 sample");
   if (sets.state().cohort_means.size() > 0) fail("normalised scores cannot be embedded");
   if (sets.verifier().chain().is_bounded) fail("bounded scores cannot be embedded");
   if (!sets.verifier().chain().curve.straight())
-    fail("no inner product gives a curve's scores. To embed, fit with `calibration='line'`");
+    fail("no inner product gives a curve's scores. To embed, fit with ",
+         mention::option("calibration", "line"));
   for (Index i = 0; i < sets.size(); ++i) {
     if (sets.samples(i) == 0 || !sets.state().sets.information(i).lost.empty()) {
-      fail("set ", i, " has missing values (NaN), and only complete rows can be embedded");
+      fail("set ", mention::position(i), " has missing values (", mention::gap(),
+           "), and only complete rows can be embedded");
     }
     if (options.compact && sets.state().sets.information(i).count != sets.state().sets.information(0).count) {
       fail("the ", side == Side::enroll ? "enrolment" : "test", " sets have different sizes (",

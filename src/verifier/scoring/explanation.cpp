@@ -54,10 +54,10 @@ Sets whole_set(const Verifier& verifier, const SampleSet& side, const std::strin
     fail(name, ": sessions are numbered from 0, and there are no more than rows");
   try {
     Sets set = sets_of_copies(verifier, side, side.rows, 1, execution, warnings);
-    if (warnings) warnings->name_rows([&](Index row) { return text(name, ": row ", row); });
+    if (warnings) warnings->name_table(name);
     return set;
   } catch (const InvalidRow& error) {
-    fail(name, ": ", error.what());
+    fail(error.message().in_table(name));
   }
 }
 

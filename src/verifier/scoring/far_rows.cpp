@@ -130,17 +130,20 @@ void FarRows::warn(Warnings& warnings) const {
                            population_->most[j])
                     : text(std::setprecision(3), "the training values about ", model_.parameters().mean[j]);
     // Only a whole number is a likely code.
-    const std::string remedy = row[j] == std::round(row[j])
-                                   ? text(std::setprecision(12), "If it is a code for a gap, replace ",
-                                          row[j], " with NaN; if not, check")
-                                   : "Check";
-    warnings.add(far_.first, j, far_.count, text("is ", row[j], ", far outside ", known),
-                 text("The model knows nothing of such rows, and their scores mean nothing. ", remedy,
-                      " that the units are those of training."));
+    const Message remedy =
+        row[j] == std::round(row[j])
+            ? message("If it is a code for a gap, ", mention::gap_code(row[j]), "; if not, check")
+            : "Check";
+    warnings.add(
+        "far_cell", far_.count,
+        message(mention::row(far_.first), ", ", mention::column(j), ", is ", row[j], ", far outside ", known),
+        message("The model knows nothing of such rows, and their scores mean nothing. ", remedy,
+                " that the units are those of training."));
   }
   if (short_.count > 0) {
     warnings.add(
-        short_.first, short_.count, text("is over ", kShortening, " times shorter than any training row"),
+        "short_row", short_.count,
+        message(mention::row(short_.first), " is over ", kShortening, " times shorter than any training row"),
         "The scores of such rows mean nothing. Check that they have the units and the normalisation of "
         "training.");
   }

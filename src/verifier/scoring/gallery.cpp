@@ -71,7 +71,7 @@ double Gallery::verify(const std::string& label, Rows rows, const Execution& exe
 
 Matches Gallery::search(Rows probes, Index k, std::optional<double> threshold, const Execution& execution,
                         Warnings* warnings) const {
-  if (threshold && std::isnan(*threshold)) fail("the threshold is NaN");
+  if (threshold && std::isnan(*threshold)) fail("the threshold is ", mention::gap());
   Sets prepared(sets_.verifier(), sets_.precision());
   prepared.add(probes, {}, {}, execution, warnings);
   Matches matches = lingauss::search(sets_, prepared, k, execution);

@@ -93,13 +93,15 @@ void warn_of_doubts(const Verifier& verifier, Rows rows, std::span<const Index> 
     if (is_unobserved(verifier, rows, i)) unobserved.add(i);
   }
   if (zeros.count > 0 && !zero_rows_are_ordinary(verifier, rows, zeros.count)) {
-    warnings.add(zeros.first, zeros.count, "is all zeros",
-                 "Extractors write zeros where they fail or pad, and such rows match each other strongly. "
-                 "Leave them out, or make them missing values (NaN).");
+    warnings.add(
+        "zero_row", zeros.count, message(mention::row(zeros.first), " is all zeros"),
+        message("Extractors write zeros where they fail or pad, and such rows match each other strongly. "
+                "Leave them out, or make them missing values (",
+                mention::gap(), ")."));
   }
   if (unobserved.count > 0) {
     warnings.add(
-        unobserved.first, unobserved.count, "has nothing observed",
+        "empty_row", unobserved.count, message(mention::row(unobserved.first), " has nothing observed"),
         "Such a row adds nothing to a set. Alone it scores 0, which is no evidence of a match, and in "
         "a search it matches nobody.");
   }

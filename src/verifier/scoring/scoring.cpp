@@ -79,7 +79,7 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
   if (verifier().chain().is_bounded)
-    fail("normalised scores are no likelihood ratios, so they cannot be `bounded`");
+    fail("normalised scores are no likelihood ratios, so they cannot be ", mention::option("bounded"));
   Index members = 0;
   for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;
   const Index k = std::min(nearest, members);
@@ -148,10 +148,10 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   if (far_firsts && far_seconds) {
     warn_of_doubts(verifier, first, {}, *warnings);
     far_firsts->warn(*warnings);
-    warnings->name_rows([](Index row) { return text("row ", row, " of the first side"); });
+    warnings->name_table("the first side");
     warn_of_doubts(verifier, second, {}, *warnings);
     far_seconds->warn(*warnings);
-    warnings->name_rows([](Index row) { return text("row ", row, " of the second side"); });
+    warnings->name_table("the second side");
   }
   return scores;
 }

@@ -9,9 +9,10 @@ import pytest
 import typer
 
 import lingauss
+from lingauss._messages import Message, Part
 from lingauss.cli import app, run
-from lingauss.cli._advice import Advice
 from lingauss.cli._command import Command
+from lingauss.cli._wording import Wording
 
 
 def commands(group=None, prefix=""):
@@ -105,20 +106,22 @@ def test_every_command_is_guarded():
 @pytest.mark.parametrize(
     ("command", "message", "expected"),
     [
-        ("fit ppca", "use `standardize=True`.", "use --standardize."),
-        ("fit ppca", "give n_components=5 or more (max_iter)", "give --components 5 or more (--max-iter)"),
-        ("fit verifier", "use `standardize=True`", "use --standardize yes"),
-        ("fit verifier", "use `calibrate=False`", "use --no-calibrate"),
-        ("fit verifier", 'use `compatible_with="kaldi"`', "use --compatible-with kaldi"),
-        ("fit fa", "if so, replace -200 with NaN.", "if so, add --missing -200."),
-        ("fit fa", "Drop column 'run no' if it counts", "Add --ignore-columns 'run no' if it counts"),
+        ("fit ppca", Message("use ", Part("", "flag", "standardize", number=1), "."), "use --standardize."),
+        ("fit ppca", Part("", "option", "n_components", "5"), "--components 5"),
+        ("fit ppca", Part("", "option", "max_iter"), "--max-iter"),
+        ("fit verifier", Part("", "flag", "standardize", number=1), "--standardize yes"),
+        ("fit verifier", Part("", "flag", "calibrate", number=0), "--no-calibrate"),
+        ("fit verifier", Part("", "option", "compatible_with", "kaldi"), "--compatible-with kaldi"),
+        ("fit fa", Part("replace -200 with NaN", "gap_code", value="-200"), "add --missing -200"),
+        ("fit fa", Part("", "drop_column", "run no"), "add --ignore-columns 'run no'"),
         ("fit fa", "column 'max_iter' of a/max_iter is odd", "column 'max_iter' of a/max_iter is odd"),
-        ("export", "Fit it with `compatible_with='kaldi'`", "Fit it with --compatible-with kaldi"),
+        ("score", "test_labels.txt and `max_iter` are words", "test_labels.txt and `max_iter` are words"),
+        ("export", Part("", "option", "compatible_with", "kaldi"), "--compatible-with kaldi"),
         ("info", "'x' is not a number. If it means a gap, add --missing x", "'x' is not a number"),
-        ("impute", "drop column 'id'", "drop column 'id'"),
+        ("impute", Part("drop column 'id'", "drop_column", "id"), "drop column 'id'"),
     ],
 )
 def test_advice_speaks_of_the_commands_flags(command, message, expected):
     by_name = dict(commands())
     fits = [by_name[name] for name in by_name if name.startswith("fit")]
-    assert Advice(by_name[command], fits)(message) == expected
+    assert Wording(by_name[command], fits)(message) == expected

@@ -88,13 +88,11 @@ def adapt(
     """Adapt a model to a new domain, from unlabelled vectors."""
     from ... import _core
     from ..._bridge import fitting
-    from ..inputs.rows import TrainingBlocks, naming_files, source_for
+    from ..inputs.rows import TrainingBlocks, source_for
 
     saved = _core.load_model(model)
-    rows = _core.Dataset.stream(
-        TrainingBlocks(source_for(saved, data, read_options, single_pass=False), None)
-    )
+    blocks = TrainingBlocks(source_for(saved, data, read_options, single_pass=False), None)
     verifier = saved.verifier()
-    with working(threads) as execution, naming_files(data):
-        adapted: Any = verifier.adapt(rows, within_share, between_share, execution)
+    with working(threads) as execution, blocks.naming_rows():
+        adapted: Any = verifier.adapt(_core.Dataset.stream(blocks), within_share, between_share, execution)
     fitting.with_model(saved, adapted.model if saved.estimator == "JointBayesian" else adapted).save(output)

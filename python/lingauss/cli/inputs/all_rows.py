@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import _core
 from ..._data import Block, Source
+from ..._messages import Message
 from .._console import warn_all
 from .rows import row_name
 
@@ -46,8 +47,6 @@ class AllRows:
         try:
             yield doubts
         except ValueError as error:
-            if (row := getattr(error, "row", -1)) < 0:
-                raise
-            raise ValueError(f"{self._name_of(row)} {vars(error)['problem']}") from None
+            raise ValueError(Message(error).naming_rows(lambda row: self._name_of(row.number))) from None
         doubts.name_rows(self._name_of)
         warn_all(doubts.messages())

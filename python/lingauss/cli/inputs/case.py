@@ -1,7 +1,6 @@
 """From the files of `lingauss explain` to the case that it reports."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +12,10 @@ from ..._bridge.arrays import Indices, LabelNumbers, Rows
 from ..._bridge.case import Case, CaseSide
 from ..._bridge.explanation import explain
 from ..._data import ReadOptions
+from ..._messages import Message
 from ..flags.sessions import Sessions
 from .rows import LabelledBlocks, Labelling, row_name, sessions_of, source_for
 from .sessions import read_sessions
-
-_ROW = re.compile(r"^(enroll|test): row (\d+)")
 
 
 @dataclass(frozen=True)
@@ -71,9 +69,10 @@ def read_set(
 def examine(
     model: str, saved: _core.SavedModel, known: SampleSet, questioned: SampleSet, execution: _core.Execution
 ) -> Case:
-    def with_place(message: str) -> str:
-        return _ROW.sub(
-            lambda row: (known if row[1] == "enroll" else questioned).places[int(row[2])], message
+    def with_place(message: object) -> str:
+        sides = {"enroll": known, "test": questioned}
+        return Message(message).naming_rows(
+            lambda row: sides[row.name].places[row.number] if row.name else None
         )
 
     doubts = _core.Warnings()
@@ -82,7 +81,7 @@ def examine(
             saved, (known.rows, questioned.rows), (known.sessions, questioned.sessions), execution, doubts
         )
     except ValueError as error:
-        raise ValueError(with_place(str(error))) from None
+        raise ValueError(with_place(error)) from None
     if Path(model).is_file():  # A file of an earlier release need not be what saving it again would write.
         found = replace(found, model_checksum=hashlib.sha256(Path(model).read_bytes()).hexdigest())
     return Case(

@@ -1,10 +1,12 @@
 """Data files on their way to the C++ library: as a data set to fit, or as sets to score."""
 
 import json
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,9 @@ from ..._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from ..._data import Block, ReadOptions, Source
 from ..._data.formats.arrays import read_array_labels
 from ..._data.formats.packed import pieces
-from ..._data.paths import is_array
+from ..._data.paths import files_of, is_array
 from ..._data.read_ahead import read_ahead
+from ..._messages import Message, Part
 from .._console import warn_all
 from .lists import list_file
 
@@ -37,24 +40,25 @@ def row_name(block: Block, row: int) -> str:
 @contextmanager
 def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
     """Puts the file and the key into the library's errors about `block`, whose rows it counts from `first_row`."""
+
+    def name_of(row: Part) -> str | None:
+        return (
+            row_name(block, row.number - first_row)
+            if 0 <= row.number - first_row < len(block.values)
+            else None
+        )
+
     try:
         yield
     except ValueError as error:
-        row = getattr(error, "row", -1) - first_row
-        if 0 <= row < len(block.values):
-            raise ValueError(f"{row_name(block, row)} {vars(error)['problem']}") from None
-        raise ValueError(f"{block.path}: {error}") from None
+        raise _placed(error, name_of, block.path) from None
 
 
-@contextmanager
-def naming_files(paths: Sequence[str]) -> Iterator[None]:
-    """Puts the files' names before an error about all their rows, unless it names one of them already."""
-    try:
-        yield
-    except ValueError as error:
-        if any(path in str(error) for path in paths):
-            raise
-        raise ValueError(f"{', '.join(paths)}: {error}") from None
+def _placed(error: ValueError, name_of: Callable[[Part], str | None], files: str) -> ValueError:
+    """The error, led by its row's file and name if it is about a row, and otherwise by `files`."""
+    message = Message(error)
+    is_about_a_row = message.parts[0].kind == "row" and name_of(message.parts[0])
+    return ValueError(Message("" if is_about_a_row else f"{files}: ", message.naming_rows(name_of)))
 
 
 def source_for(
@@ -150,11 +154,20 @@ class TrainingBlocks:
 
     def __init__(self, source: Source, labelling: Labelling | None) -> None:
         self._source = source
+        self._labelling = labelling
         self._labelled = None if labelling is None else LabelledBlocks(source, labelling)
         #: The block last given out, the number of its first row, and which of its rows were given.
         self._current: tuple[Block, int, Any] | None = None
+        self._reader_error: ValueError | None = None
 
     def __call__(self) -> Iterator[tuple[Cells, Indices | None]]:
+        try:
+            yield from self._given()
+        except ValueError as error:
+            self._reader_error = error
+            raise
+
+    def _given(self) -> Iterator[tuple[Cells, Indices | None]]:
         first_row = 0
         for block, sets in self._labelled or self._unlabelled():
             rows = block.measurements
@@ -184,19 +197,40 @@ class TrainingBlocks:
             self._current = block, 0, range(len(block.values))
         return block.packed if block else None
 
+    def _name_in_block(self, number: int) -> str | None:
+        if self._current is None:
+            return None
+        block, first_row, given = self._current
+        return (
+            row_name(block, int(given[number - first_row])) if 0 <= number - first_row < len(given) else None
+        )
+
+    def name_of(self, row: Part) -> str:
+        """The file and key of a row that was given out: in the block being read, or by reading again."""
+        if name := self._name_in_block(row.number):
+            return name
+        paths = self._source.paths
+        if all(Path(file).exists() and not Path(file).is_fifo() for path in paths for file in files_of(path)):
+            with warnings.catch_warnings(action="ignore"):  # The first reading has given them.
+                again = TrainingBlocks(
+                    Source(
+                        paths, self._source.options, single_pass=True, takes_packed=self._labelling is None
+                    ),
+                    self._labelling,
+                )
+                if name := next(filter(None, (again._name_in_block(row.number) for _ in again())), None):
+                    return name
+        return f"sample {row.number + 1}"
+
     @contextmanager
-    def naming_rows(self, *, read_again: bool) -> Iterator[None]:
-        """Names the file and key of a bad row: in the block being read, or by reading again to find it."""
+    def naming_rows(self) -> Iterator[None]:
+        """Puts the files, or a bad row's file and key, into the library's errors. A reader's have them already."""
         try:
             yield
         except ValueError as error:
-            row = getattr(error, "row", -1)
-            for _ in self() if read_again and row >= 0 else [None]:
-                if self._current and 0 <= row - self._current[1] < len(self._current[2]):
-                    block, first_row, given = self._current
-                    with naming_rows(block, row - int(given[row - first_row])):
-                        raise
-            raise
+            if error is self._reader_error:
+                raise
+            raise _placed(error, cache(self.name_of), ", ".join(self._source.paths)) from None
 
 
 def read_sets(
@@ -213,7 +247,7 @@ def read_sets(
     blocks = LabelledBlocks(source, labelling)
     sets, found, parts = None, _core.Warnings(), SessionParts()
     if sessions is not None and verifier.session_correlation == 0:
-        found.add(SESSIONS_UNUSED)
+        warn_all([SESSIONS_UNUSED])
         sessions = None
     for block, numbers in blocks:
         if sets is None:

@@ -10,9 +10,10 @@ from ..._bridge import fitting
 from ..._bridge.coding import TableCoding
 from ..._bridge.reading import Reading
 from ..._data import ReadOptions, Source
+from ..._messages import Message
 from .._console import note, warn_all, working
 from ..flags.sessions import Sessions
-from .rows import Labelling, TrainingBlocks, naming_files
+from .rows import Labelling, TrainingBlocks
 from .sessions import read_sessions
 
 
@@ -60,7 +61,7 @@ def fit_source(
                 dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
             except ImportError as error:
                 raise ValueError(str(error)) from None
-        with naming_files(source.paths), blocks.naming_rows(read_again=scheduler is not None):
+        with blocks.naming_rows():
             saved = fitting.fit(
                 estimator,
                 dataset,
@@ -72,7 +73,8 @@ def fit_source(
                 given_sessions,
             )
     summary = saved.summary
-    warn_all([*summary.warnings, *([] if summary.converged else [fitting.unconverged_message(saved)])])
+    warn_all(Message(message).naming_rows(blocks.name_of) for message in summary.warnings)
+    warn_all([] if summary.converged else [fitting.unconverged_message(saved)])
     return saved
 
 

@@ -37,8 +37,6 @@ struct Option {
   /// The values that it takes besides numbers, such as "auto" and true.
   std::vector<OptionValue> words;
   std::optional<Numbers> numbers;
-  /// Whether a host may take it by its position. The order of those that may never changes.
-  bool is_positional = true;
   /// Whether it takes columns' positions. A host lets its users name them.
   bool takes_columns = false;
   /// Whether it also takes a number for each column, with NaN for none.
@@ -56,6 +54,7 @@ struct EstimatorKind {
   bool needs_labels = false;
   /// Whether one pass over the data is always enough.
   bool reads_once = false;
+  /// A host may take the first three by position, so their order never changes.
   std::vector<Option> options = {};
   /// Options that are not given keep their defaults. An unknown name or a bad value is refused. `sessions` is
   /// empty, or what `VerifierOptions` takes.

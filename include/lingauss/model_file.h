@@ -44,23 +44,8 @@ struct ModelFile {
   [[nodiscard]] Verifier verifier() const;
 };
 
-/// A `ModelFile` of these three types, to which no release adds. A file of another kind is refused.
-struct SavedModel {
-  using Model = std::variant<JointBayesian, Verifier, LowRankGaussian>;
-
-  Model model;
-  FitSummary summary = {};
-  std::optional<Selection> selection = std::nullopt;
-  std::vector<std::string> columns = {};
-  std::string options = "{}";
-
-  [[nodiscard]] Verifier verifier() const;
-};
-
-void save_model(const SavedModel& saved, const std::filesystem::path& path);
-SavedModel load_model(const std::filesystem::path& path);
-std::string serialize_model(const SavedModel& saved);
-SavedModel deserialize_model(std::string_view bytes);
+inline void save_model(const ModelFile& saved, const std::filesystem::path& path) { saved.save(path); }
+inline ModelFile load_model(const std::filesystem::path& path) { return ModelFile::load(path); }
 
 /// A gallery's file holds its model too.
 struct SavedGallery {

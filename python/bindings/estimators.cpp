@@ -19,7 +19,6 @@ void bind_estimators(nb::module_& module) {
       .def_ro("default_value", &Option::default_value)
       .def_ro("words", &Option::words)
       .def_ro("numbers", &Option::numbers)
-      .def_ro("is_positional", &Option::is_positional)
       .def_ro("takes_columns", &Option::takes_columns)
       .def_ro("takes_one_for_each_column", &Option::takes_one_for_each_column)
       .def("accepts", &Option::accepts, "value"_a.none());

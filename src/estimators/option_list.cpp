@@ -47,7 +47,7 @@ bool Option::accepts(const OptionValue& value) const {
 }
 
 void OptionList::columns(const char* name, std::vector<Index>& field, const char* help) {
-  options_.push_back({name, help, "auto", {"auto"}, std::nullopt, is_positional_, true});
+  options_.push_back({name, help, "auto", {"auto"}, std::nullopt, true});
   const auto given = take_given(options_.back());
   if (const auto* listed = given ? std::get_if<std::vector<Index>>(&*given) : nullptr) field = *listed;
 }
@@ -60,7 +60,6 @@ void OptionList::detection_limit(DetectionLimit& field) {
        kNone,
        {"min", kNone},
        real_from(-std::numeric_limits<double>::infinity()),
-       is_positional_,
        false,
        true});
   const OptionValue given = take_given(options_.back()).value_or(kNone);

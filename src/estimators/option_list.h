@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "lingauss/error.h"
+#include "base/checks.h"
 #include "lingauss/estimators.h"
 
 // An estimator lists its options once, as calls on an `OptionList` that name the fields of its own structure.
@@ -69,9 +69,6 @@ class OptionList {
     number("random_state", field, {0, std::numeric_limits<double>::infinity(), true}, {}, help);
   }
 
-  /// The options listed after this are given by name only.
-  void end_positional() { is_positional_ = false; }
-
   /// Refuses a given name that was not listed.
   std::vector<Option> finish(std::string_view estimator) &&;
 
@@ -96,7 +93,7 @@ class OptionList {
   template <class Field>
   std::optional<OptionValue> add(const char* name, const Field& field, Words<Field> words,
                                  std::optional<Option::Numbers> numbers, const char* help) {
-    Option option{name, help, value_of(field, words), {}, numbers, is_positional_};
+    Option option{name, help, value_of(field, words), {}, numbers};
     for (const auto& word : words) option.words.push_back(word.word);
     return take_given(options_.emplace_back(std::move(option)));
   }
@@ -105,7 +102,6 @@ class OptionList {
 
   OptionValues given_;
   std::vector<Option> options_;
-  bool is_positional_ = true;
 };
 
 /// Completes `kind` from the list of its options and from `fit(data, options, execution)`.
@@ -125,7 +121,7 @@ EstimatorKind with_options(EstimatorKind kind, void (*list)(OptionList&, Options
     if constexpr (requires { options.sessions; }) {
       options.sessions = sessions;
     } else if (!sessions.empty()) {
-      throw InvalidInput("only a verifier takes `sessions`");
+      fail("only a verifier takes ", mention::option("sessions"));
     }
     auto fitted = fit(data, options, execution);
     ModelFile file{std::move(fitted.model), std::move(fitted.summary)};

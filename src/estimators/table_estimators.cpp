@@ -34,7 +34,6 @@ void list_ppca(OptionList& option, PpcaOptions& options) {
       "The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of "
       "columns. `'auto'` takes the cheaper.");
   list_standardize(option, options.standardize);
-  option.end_positional();
   option.seed(options.seed, "Seeds the start.");
   option.number("tol", options.tolerance, real_from(0), {},
                 "With gaps, EM stops when a step promises less than this, in nats for each observed cell. "
@@ -54,7 +53,6 @@ void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
                  {"promax", FactorRotation::promax}},
                 "Turns the loadings of the standardised columns so that they are easier to read. It changes "
                 "no density or imputation. `'oblimin'` and `'promax'` let the factors correlate.");
-  option.end_positional();
   option.flag("kaiser", options.kaiser,
               "Kaiser's normalisation: the rotation weighs each column alike, as in SPSS and R's factanal.");
   option.seed(options.seed, "Seeds the restarts, which guard against local optima.");
@@ -69,7 +67,6 @@ void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
                 "The most components to keep. With `None`, the table's shape and its share of gaps set the "
                 "limit.");
   list_standardize(option, options.standardize);
-  option.end_positional();
   option.seed(options.seed, "Seeds the start.");
   option.number(
       "tol", options.tolerance, real_from(0), {},
@@ -87,7 +84,6 @@ void list_mixture(OptionList& option, MixtureOptions& options) {
                 {{"shared", MixtureNoise::shared}, {"diagonal", MixtureNoise::diagonal}},
                 "A cluster has one noise variance for all columns, as in PPCA, or one for each, as in factor "
                 "analysis.");
-  option.end_positional();
   option.seed(options.seed, "Seeds the start.");
   option.number("tol", options.tolerance, real_from(0), {},
                 "The fit stops when a step gains less than this, in nats for each observed cell.");
@@ -107,7 +103,6 @@ void list_imputer(OptionList& option, ImputerOptions& options) {
                  "Further columns to take as categories, such as numbers that are codes. Text and booleans "
                  "always are, except for dates and text with too many different values.");
   option.detection_limit(options.detection_limit);
-  option.end_positional();
   option.seed(options.seed, "Seeds the held-out cells and the starts.");
 }
 

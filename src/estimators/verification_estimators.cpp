@@ -53,7 +53,6 @@ void list_verifier(OptionList& option, VerifierOptions& options) {
       "compatible_with", options.compatible_with,
       {{kNone, Compatibility::none}, {"kaldi", Compatibility::kaldi}, {"pyannote", Compatibility::pyannote}},
       "Choose only among what that format can express, so that an export succeeds.");
-  option.end_positional();
   list_nonlinear_choices(option, options);
   option.seed(options.seed, "Deals the identities into folds.");
   option.number("tol", options.tolerance, real_from(0), {},
@@ -72,7 +71,6 @@ void list_joint_bayesian(OptionList& option, JointBayesianOptions& options) {
   option.choice("method", options.method,
                 {{"em", Method::em}, {"paper", Method::paper}, {"scatter", Method::scatter}},
                 "Exact maximum likelihood; the update of Chen et al. (2012); or LDA's scatter matrices.");
-  option.end_positional();
   option.number("tol", options.tolerance, real_from(0), {},
                 "EM stops when a step gains less than this, in nats for each training cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {{kNone, std::nullopt}},

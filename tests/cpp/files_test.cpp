@@ -52,7 +52,7 @@ TEST_F(Files, ACommandInAListDoesNotRunUnasked) {
 TEST_F(Files, AModelComesBackTheSame) {
   const std::vector<std::string> columns{"a", "b", "c", "", "e", "f \"", "g"};
   save_model({.model = verifier, .summary = {.rows = 9}, .columns = columns}, path("model"));
-  const SavedModel loaded = load_model(path("model"));
+  const ModelFile loaded = load_model(path("model"));
   EXPECT_TRUE(loaded.verifier() == verifier);
   EXPECT_EQ(loaded.columns, columns);
   EXPECT_EQ(loaded.summary.rows, 9);
@@ -76,7 +76,7 @@ TEST_F(Files, EachKindComesBackUnderItsOwnName) {
   for (const auto& [model, estimator] : kinds) {
     ModelFile{model}.save(path("model"));
     EXPECT_EQ(ModelFile::load(path("model")).estimator(), estimator);
-    EXPECT_EQ(serialize_model(load_model(path("model"))), contents("model"));
+    EXPECT_EQ(load_model(path("model")).serialize(), contents("model"));
   }
   const auto loaded = std::get<LowRankGaussian>(load_model(path("model")).model);
   EXPECT_TRUE(near(loaded.parameters().findings.observed_range, range, 0));
@@ -91,17 +91,17 @@ TEST_F(Files, ARangeTakesPartOfAnObject) {
 }
 
 TEST_F(Files, ADamagedOrNewerModelIsRefused) {
-  std::string bytes = serialize_model({verifier});
+  std::string bytes = ModelFile{verifier}.serialize();
   for (std::size_t at = 0; at < bytes.size(); at += 23) {
     std::string changed = bytes;
     changed[at] ^= 4;
-    EXPECT_THROW(deserialize_model(changed), InvalidInput) << at;
-    EXPECT_THROW(deserialize_model(bytes.substr(0, at)), InvalidInput) << at;
+    EXPECT_THROW(ModelFile::deserialize(changed), InvalidInput) << at;
+    EXPECT_THROW(ModelFile::deserialize(bytes.substr(0, at)), InvalidInput) << at;
   }
   const std::string version = R"("version":")";
   bytes[bytes.find(version) + version.size()] = '9';
   seal(bytes);
-  EXPECT_TRUE(refuses([&] { deserialize_model(bytes); }, "format version 9"));
+  EXPECT_TRUE(refuses([&] { ModelFile::deserialize(bytes); }, "format version 9"));
 }
 
 TEST_F(Files, AGalleryComesBackForItsOwnModelAlone) {

@@ -151,14 +151,14 @@ Seeds model_file_seeds() {
   Matrix table = draws(30, 3).array().exp();
   table.col(2) = (table.col(0).array() > 1).cast<double>();
   return {gallery_file(plain_model(), shared_gaps),
-          serialize_model({.model = plain_model(), .columns = {"x", "y"}}),
-          serialize_model({.model = chained_model(), .selection = Selection()}),
-          serialize_model({latent}),
+          ModelFile{.model = plain_model(), .columns = {"x", "y"}}.serialize(),
+          ModelFile{.model = chained_model(), .selection = Selection()}.serialize(),
+          ModelFile{latent}.serialize(),
           ModelFile{fit_mixture(table, {.clusters = 2, .components = 1}).model}.serialize(),
           ModelFile{fit_imputer(table, {.clusters = 2, .categorical_columns = {2}}).model}.serialize(),
           gallery_file(plain_model(), gaps),
           gallery_file(validated_model(), gaps),
-          serialize_model({.model = nonlinear_model()}),
+          ModelFile{.model = nonlinear_model()}.serialize(),
           gallery_file(chained_model(), draws(3, 3))};
 }
 

@@ -14,7 +14,6 @@ void calibrator_fields(const auto& field, auto& parameters) {
 }
 
 void put_calibrator(const FieldWriter& field, const Calibrator& model) {
-  field.file.require_version(2);
   calibrator_fields(field, model.parameters());
   std::vector<double> centres;
   std::vector<double> widths;

@@ -7,13 +7,11 @@
 #include "verifier/scoring/sets.h"
 
 // `gallery.lost` holds matrices Q, and `gallery.lost_owners` the number of each row's matrix. In version 1
-// that is the number of the one set that has it. In version 2 sets share matrices, and three lists say which
-// set has which, with what weight.
+// that is the number of the one set that has it. Since version 2 sets share matrices, and three lists say
+// which set has which, with what weight.
 
 namespace lingauss {
 namespace {
-
-constexpr int kVersionOfSharedGaps = 2;
 
 struct LostRows {
   std::vector<Index> owners;
@@ -34,31 +32,22 @@ struct LostUses {
 void put_lost(TensorFile& file, const SetSums& sets, Index rank) {
   std::map<LostDirections, Index> numbers;
   LostUses uses;
-  Index repeated_rows = 0;
   for (Index set = 0; set < sets.size(); ++set) {
     for (const auto& [lost, weight] : sets.information(set).lost) {
       if (lost.rows().rows() == 0) continue;
-      const auto [entry, is_new] = numbers.try_emplace(lost, std::ssize(numbers));
-      if (!is_new) repeated_rows += lost.rows().rows();
+      const auto entry = numbers.try_emplace(lost, std::ssize(numbers)).first;
       uses.sets.push_back(set);
       uses.matrices.push_back(entry->second);
       uses.weights.push_back(weight);
     }
   }
-  // A file stays in version 1 while the copies add no more than a row for this many sets.
-  constexpr Index kSetsForEachCopy = 8;
   LostRows rows;
-  if (repeated_rows > sets.size() / kSetsForEachCopy) {
-    std::vector<const Matrix*> in_order(numbers.size());
-    for (const auto& [lost, number] : numbers) in_order[number] = &lost.rows();
-    for (Index number = 0; const Matrix* matrix : in_order) rows.append(number++, *matrix);
-    file.require_version(kVersionOfSharedGaps);
-    file.put("gallery.use_sets", uses.sets);
-    file.put("gallery.use_matrices", uses.matrices);
-    file.put("gallery.use_weights", uses.weights);
-  } else {
-    for (Index set = 0; set < sets.size(); ++set) rows.append(set, sets.information(set).stacked_lost(rank));
-  }
+  std::vector<const Matrix*> in_order(numbers.size());
+  for (const auto& [lost, number] : numbers) in_order[number] = &lost.rows();
+  for (Index number = 0; const Matrix* matrix : in_order) rows.append(number++, *matrix);
+  file.put("gallery.use_sets", uses.sets);
+  file.put("gallery.use_matrices", uses.matrices);
+  file.put("gallery.use_weights", uses.weights);
   file.put("gallery.lost_owners", rows.owners);
   file.put_copy("gallery.lost", rows.values.data(), {std::ssize(rows.owners), rank});
 }

@@ -53,7 +53,6 @@ void member_fields(const auto& field, const std::string& name, auto& member) {
 
 void put_imputer(const FieldWriter& field, const Imputer& imputer) {
   const Imputer::Parameters& parameters = imputer.parameters();
-  field.file.require_version(2);
   imputer_fields(field, parameters);
   for (std::size_t i = 0; i < parameters.codings.size(); ++i)
     coding_fields(field, coding_name(i), parameters.codings[i]);

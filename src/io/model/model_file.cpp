@@ -33,21 +33,6 @@ ModelFile get_lone_model(const TensorFile& file) {
   return get_model(file);
 }
 
-/// Between a `ModelFile` and a `SavedModel`.
-template <class To, class From>
-To convert_saved(From from) {
-  using Models = decltype(To::model);
-  const auto convert = []<class Model>(Model& model) -> Models {
-    if constexpr (std::is_constructible_v<Models, std::in_place_type_t<Model>, Model>) {
-      return Models(std::in_place_type<Model>, std::move(model));
-    } else {
-      fail("a SavedModel cannot hold this kind of model; use ModelFile");
-    }
-  };
-  return {std::visit(convert, from.model), std::move(from.summary), std::move(from.selection),
-          std::move(from.columns), std::move(from.options)};
-}
-
 }  // namespace
 
 ModelFile ModelFile::load(const std::filesystem::path& path) {
@@ -76,22 +61,6 @@ Verifier ModelFile::verifier() const {
   if (const auto* plain = std::get_if<JointBayesian>(&model)) return *plain;
   if (const auto* chain = std::get_if<Verifier>(&model)) return *chain;
   fail("this ", estimator(), " model cannot score trials; fit a verifier or a joint-bayesian model");
-}
-
-Verifier SavedModel::verifier() const { return convert_saved<ModelFile>(*this).verifier(); }
-
-void save_model(const SavedModel& saved, const std::filesystem::path& path) {
-  convert_saved<ModelFile>(saved).save(path);
-}
-
-SavedModel load_model(const std::filesystem::path& path) {
-  return convert_saved<SavedModel>(ModelFile::load(path));
-}
-
-std::string serialize_model(const SavedModel& saved) { return convert_saved<ModelFile>(saved).serialize(); }
-
-SavedModel deserialize_model(std::string_view bytes) {
-  return convert_saved<SavedModel>(ModelFile::deserialize(bytes));
 }
 
 void save_gallery(const Gallery& gallery, const std::filesystem::path& path,

@@ -78,8 +78,7 @@ struct ModelKind {
   /// The estimator that fits it, by which hosts know it.
   std::string_view estimator;
   std::function<bool(const AnyModel&)> holds;
-  /// The file refers to the model's own memory. What an earlier release cannot read must be marked with
-  /// `TensorFile::require_version`.
+  /// The file refers to the model's own memory.
   std::function<void(const FieldWriter&, const AnyModel&)> put;
   std::function<AnyModel(const FieldReader&)> get;
 

@@ -22,11 +22,7 @@ void low_rank_fields(const auto& field, auto& parameters) {
 }
 
 void put_low_rank(const FieldWriter& field, const LowRankGaussian& model) {
-  const LowRankGaussian::Parameters& parameters = model.parameters();
-  // A reader that passed over either would compute with another model.
-  if (parameters.detection_limits.size() > 0 || parameters.factor_correlations.size() > 0)
-    field.file.require_version(2);
-  low_rank_fields(field, parameters);
+  low_rank_fields(field, model.parameters());
 }
 
 /// Three kinds share the class `LowRankGaussian`.
@@ -52,7 +48,6 @@ void cluster_fields(const auto& field, Index cluster, auto& parameters) {
 }
 
 void put_mixture(const FieldWriter& field, const Mixture& mixture) {
-  field.file.require_version(2);
   field("mixture.weights", mixture.weights());
   for (Index k = 0; k < mixture.weights().size(); ++k)
     cluster_fields(field, k, mixture.clusters()[k].parameters());

@@ -116,7 +116,7 @@ TensorFile::TensorFile(std::string_view bytes) {
 
 std::vector<std::string_view> TensorFile::pieces() {
   metadata_["format"] = "lingauss";
-  metadata_["version"] = std::to_string(version_);
+  metadata_["version"] = std::to_string(kFormatVersion);
   metadata_["checksum"] = kNoChecksum;
   Json header = {{"__metadata__", metadata_}};
   std::vector<std::string_view> pieces(1);

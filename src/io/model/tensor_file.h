@@ -13,8 +13,8 @@
 
 namespace lingauss {
 
-/// The newest that this release reads. A file has the oldest version that can express it.
-inline constexpr int kFormatVersion = 2;
+/// The one that this release writes. It reads the earlier ones too.
+inline constexpr int kFormatVersion = 3;
 
 class TensorFile {
  public:
@@ -28,9 +28,6 @@ class TensorFile {
 
   /// The file in pieces, to be written one after another. They last as long as this does.
   std::vector<std::string_view> pieces();
-
-  /// Makes releases that know only older versions refuse the file, and say why.
-  void require_version(int version) { version_ = std::max(version_, version); }
 
   void put_text(const std::string& name, std::string value) { metadata_[name] = std::move(value); }
   [[nodiscard]] const std::string& text_of(const std::string& name) const;
@@ -84,7 +81,6 @@ class TensorFile {
   std::map<std::string, std::string> metadata_;
   std::map<std::string, Tensor> tensors_;
   std::deque<std::string> owned_;
-  int version_ = 1;
 };
 
 /// Sets the checksum of a file's bytes to what they now are.

@@ -61,8 +61,6 @@ void population_fields(const auto& field, auto& population) {
 
 /// What held-out trials taught besides the line. Each part is stored only where there is one.
 void put_validation(const FieldWriter& field, const Verifier::Chain& chain) {
-  if (!chain.curve.straight() || chain.session_correlation > 0 || chain.set_damping > 0 || chain.is_bounded)
-    field.file.require_version(2);
   if (chain.calibration_information > 0) field("calibration.information", chain.calibration_information);
   if (chain.session_correlation > 0) field("session_correlation", chain.session_correlation);
   if (chain.set_damping > 0) field("calibration.set_damping", chain.set_damping);
@@ -159,9 +157,6 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
     field.file.put_text(stage_name(i), std::string(kStageNames[chain.stages[i].index()]));
     visit_stage_fields(field, i, chain.stages[i]);
-    if (std::holds_alternative<RankWarp>(chain.stages[i]) ||
-        std::holds_alternative<KernelFeatures>(chain.stages[i]))
-      field.file.require_version(2);
   }
 }
 

@@ -31,7 +31,7 @@ target_include_directories(lingauss
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
 target_include_directories(lingauss SYSTEM PRIVATE ${NLOHMANN_JSON_INCLUDE_DIR})
-target_link_libraries(lingauss PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(lingauss PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_precompile_headers(lingauss PRIVATE ${precompiled_headers})
 batch_by_folder(lingauss ${PROJECT_SOURCE_DIR}/src)
 

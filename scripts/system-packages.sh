@@ -26,10 +26,10 @@ has_cpp_test_libraries() {
 
 ensure_cpp_test_libraries() {
   has_cpp_test_libraries && return
-  echo "lingauss: the C++ tests need GoogleTest, BLAS and LAPACK" >&2
-  apt_install libgtest-dev libopenblas-dev || conda_install libraries gtest openblas || true
-  has_cpp_test_libraries || die "the C++ tests need GoogleTest, BLAS and LAPACK, which could not be installed." \
-    "They are libgtest-dev and libopenblas-dev on Debian, and gtest and openblas on conda-forge"
+  echo "lingauss: the C++ tests need GoogleTest, BLAS, LAPACK and zlib" >&2
+  apt_install libgtest-dev libopenblas-dev zlib1g-dev || conda_install libraries gtest openblas zlib || true
+  has_cpp_test_libraries || die "the C++ tests need GoogleTest, BLAS, LAPACK and zlib, which could not be installed." \
+    "They are libgtest-dev, libopenblas-dev and zlib1g-dev on Debian, and gtest, openblas and zlib on conda-forge"
 }
 
 ensure_kaldi() {
@@ -53,13 +53,14 @@ ensure_r_package() {
 
 has_r_headers() {
   export PATH=$PATH:$tools/r-headers/bin PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$tools/r-headers/share/pkgconfig
-  pkg-config --exists 'eigen3 >= 3.4' 'nlohmann_json >= 3.11' 2>/dev/null
+  pkg-config --exists 'eigen3 >= 3.4' 'nlohmann_json >= 3.11' 2>/dev/null &&
+    $(R CMD config CC) $(R CMD config CPPFLAGS) -fsyntax-only -x c - 2>/dev/null <<<'#include <zlib.h>'
 }
 
 ensure_r_headers() {
   has_r_headers && return
-  apt_install pkg-config libeigen3-dev nlohmann-json3-dev || true
+  apt_install pkg-config libeigen3-dev nlohmann-json3-dev zlib1g-dev || true
   has_r_headers || conda_install r-headers pkg-config 'eigen=3.4' nlohmann_json || true
-  has_r_headers || die "the R package needs pkg-config, Eigen 3.4 and nlohmann-json 3.11, which could not be" \
+  has_r_headers || die "the R package needs pkg-config, Eigen 3.4, nlohmann-json 3.11 and zlib, which could not be" \
     "installed. With Homebrew: brew install pkg-config eigen nlohmann-json"
 }

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+struct gzFile_s;
+
 // What every reader and writer of files shares.
 
 namespace lingauss {
@@ -20,7 +22,7 @@ struct ListFile {
 void require_plain_path(const std::filesystem::path& path);
 
 /// A file that appears whole or not at all: bytes go to a hidden file beside the target, which `commit`
-/// renames over it. "-", a pipe or a device is written directly.
+/// renames over it. "-", a pipe or a device is written directly. A name that ends in .gz is gzipped.
 class OutputFile {
  public:
   /// The path must be plain.
@@ -30,7 +32,8 @@ class OutputFile {
   ~OutputFile() { discard(); }
 
   void write(std::string_view bytes);
-  /// Waits until the bytes are on the disk, so that a power cut cannot leave the new name on an empty file.
+  /// After the last write, waits for the disk, so that a power cut cannot leave the new name on an empty
+  /// file.
   void sync();
   void commit();
   void discard() noexcept;
@@ -39,10 +42,13 @@ class OutputFile {
   [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
 
  private:
+  void finish_gzip();
+
   std::string name_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  gzFile_s* gzip_ = nullptr;
 };
 
 /// Text as a cell of a CSV or TSV file: in quotes if it holds any mark that could part cells, and behind an

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data.formats.kaldi_files import gunzipped
 from .parameters import one_of, whole_number
 
 PathLike = str | os.PathLike[str]
@@ -34,13 +33,7 @@ def import_kaldi(
             f"{transform} is VBx's transform, not Kaldi's. "
             "Give its folder to `lingauss import pyannote`, or to import_pyannote"
         )
-    with ExitStack() as stack:
-
-        def plain(path: PathLike) -> str:
-            return stack.enter_context(gunzipped(os.fspath(path)))
-
-        files = plain(plda), mean and plain(mean), transform and plain(transform)
-        return _core.SavedModel(_core.import_kaldi(*files, mode, columns))
+    return _core.SavedModel(_core.import_kaldi(plda, mean or None, transform or None, mode, columns))
 
 
 def _open_arrays(path: Path) -> Any:

@@ -1,6 +1,8 @@
 """What a file argument names: a Kaldi specifier, an array inside an .npz, a folder of parts, or a plain file."""
 
+import gzip
 import re
+import zlib
 from pathlib import Path
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
@@ -13,6 +15,17 @@ _NPZ_MEMBER = re.compile(r"(.*\.npz):(.+)", re.IGNORECASE | re.DOTALL)
 
 def is_gzipped(path: str) -> bool:
     return path.lower().endswith(".gz")
+
+
+def first_bytes(file: str, size: int = -1) -> bytes:
+    """Unpacked if need be. Empty for what is no regular file or cannot be read, which its reader will report."""
+    try:
+        if not Path(file).is_file():
+            return b""
+        with gzip.open(file) if is_gzipped(file) else Path(file).open("rb") as opened:
+            return opened.read(size)
+    except (OSError, EOFError, zlib.error):
+        return b""
 
 
 def suffix_of(path: str) -> str:

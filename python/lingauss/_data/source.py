@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from .._core import ArchiveReader
 from .block import Block
 from .formats.arrays import archive_blocks, read_array
-from .formats.kaldi_files import read_archive
 from .formats.packed import unpacked
 from .layout import check_unmeasured, first_few
 from .limits import KEPT_BYTES
@@ -261,7 +261,7 @@ class Source:
             return read_array(path, options)
         if options.transpose:
             raise ValueError(f"{path} is an archive, which --transpose cannot turn")
-        return archive_blocks(read_archive(path, options.allow_pipes), path)
+        return archive_blocks(ArchiveReader(path, options.allow_pipes), path)
 
     def _in_order(self, block: Block, own_names: list[str], names: list[str]) -> Block:
         if different := sorted(set(own_names) ^ set(names)):

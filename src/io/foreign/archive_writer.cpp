@@ -23,8 +23,8 @@ ArchiveWriter::ArchiveWriter(const std::string& target) {
   }
   const std::string archive = specifier.location.substr(0, comma);
   const std::string list = specifier.list ? specifier.location.substr(comma + 1) : "";
-  if (has_extension(archive, ".gz") || has_extension(list, ".gz"))
-    fail("cannot write ", in_quotes(target), "; to gzip an archive, give ark:- and pipe it through gzip");
+  if (specifier.list && has_extension(archive, ".gz"))
+    fail("cannot write ", in_quotes(target), "; Kaldi cannot follow a list into a gzipped archive");
   if (archive == list) fail("cannot write ", in_quotes(target), "; the archive and its list need two files");
   state_ = std::unique_ptr<State>(new State{archive, specifier.as_text});
   if (specifier.list) state_->list = std::make_unique<OutputFile>(list);

@@ -1,6 +1,7 @@
 #include "io/model/tensor_file.h"
 
-#include <array>
+#include <zlib.h>
+
 #include <cstring>
 #include <iomanip>
 #include <nlohmann/json.hpp>
@@ -22,30 +23,13 @@ constexpr std::string_view kTypeName = std::is_same_v<T, double>  ? "F64"
                                        : std::is_same_v<T, char>  ? "U8"
                                                                   : "I64";
 
-/// zlib's CRC-32, eight bytes at a time.
 std::string checksum_of(const std::vector<std::string_view>& pieces) {
-  static constexpr auto kTables = [] {
-    std::array<std::array<std::uint32_t, 256>, 8> tables{};
-    for (std::uint32_t byte = 0; byte < 256; ++byte) {
-      std::uint32_t remainder = byte;
-      for (auto& table : tables) {
-        for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder & 1 ? 0xEDB88320 : 0);
-        table[byte] = remainder;
-      }
-    }
-    return tables;
-  }();
-  std::uint32_t crc = 0xFFFFFFFF;
-  for (std::string_view piece : pieces) {
-    for (std::uint64_t word = 0; piece.size() >= 8; piece.remove_prefix(8)) {
-      std::memcpy(&word, &piece[0], 8);
-      word ^= crc;
-      crc = 0;
-      for (int i = 0; i < 8; ++i) crc ^= kTables[7 - i][(word >> (8 * i)) & 0xFF];
-    }
-    for (const unsigned char byte : piece) crc = (crc >> 8) ^ kTables[0][(crc ^ byte) & 0xFF];
+  uLong crc = 0;
+  for (const std::string_view piece : pieces) {
+    // A null pointer, which an empty piece may have, would start the sum anew.
+    if (!piece.empty()) crc = crc32_z(crc, reinterpret_cast<const Bytef*>(piece.data()), piece.size());
   }
-  return text(std::hex, std::setfill('0'), std::setw(8), ~crc);
+  return text(std::hex, std::setfill('0'), std::setw(8), crc);
 }
 
 /// Where the checksum's digits are. Quotes inside JSON text are escaped, so no user's text can match.

@@ -9,7 +9,8 @@ namespace lingauss {
 /// As `parse_double`, through the C library.
 std::optional<double> parse_double_by_strtod(std::string_view text);
 
-/// The whole text as a number, in the syntax of `std::from_chars`, whatever the locale.
+/// The whole text as a number, in the syntax of `std::from_chars`, whatever the locale. libstdc++ implements
+/// that with fast_float. That library is not used directly, since no wheel has its headers for `pip install`.
 inline std::optional<double> parse_double(std::string_view text) {
 #ifdef __cpp_lib_to_chars
   double value = 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cstring>
 #include <utility>
@@ -56,7 +57,12 @@ Input Input::file(const std::string& path) {
   const int descriptor = uninterrupted(
       [&] { return path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC); });
   if (descriptor < 0) fail_system("cannot read " + path);
-  return {path == "-" ? "standard input" : path, descriptor, nullptr};
+  Input input(path == "-" ? "standard input" : path, descriptor, nullptr);
+  if (has_extension(path, ".gz")) {
+    input.gzip_ = gzdopen(descriptor, "rb");
+    if (!input.gzip_) throw std::bad_alloc();
+  }
+  return input;
 }
 
 Input Input::command(const std::string& command) {
@@ -69,6 +75,7 @@ Input::Input(Input&& other) noexcept
     : name_(std::move(other.name_)),
       descriptor_(std::exchange(other.descriptor_, -1)),
       pipe_(std::exchange(other.pipe_, nullptr)),
+      gzip_(std::exchange(other.gzip_, nullptr)),
       buffer_(std::move(other.buffer_)),
       other_buffer_(std::move(other.other_buffer_)),
       begin_(other.begin_),
@@ -79,9 +86,26 @@ Input::Input(Input&& other) noexcept
 Input::~Input() {
   if (pipe_) {
     pclose(pipe_);
+  } else if (gzip_) {
+    gzclose(gzip_);
   } else if (descriptor_ >= 0) {
     close(descriptor_);
   }
+}
+
+std::size_t Input::read_into(char* bytes, std::size_t most) {
+  if (!gzip_) {
+    const ssize_t got = uninterrupted([&] { return read(descriptor_, bytes, most); });
+    if (got < 0) fail_system("cannot read " + name_);
+    return got;
+  }
+  const int got = gzread(gzip_, bytes, most);
+  int status = Z_OK;
+  gzerror(gzip_, &status);
+  if (status == Z_ERRNO) fail_system("cannot read " + name_);
+  if (status != Z_OK)
+    fail(name_, " is not a whole gzip file: it is ", status == Z_BUF_ERROR ? "cut short" : "damaged");
+  return got;
 }
 
 void Input::refill(std::size_t count) {
@@ -91,8 +115,7 @@ void Input::refill(std::size_t count) {
   while (end_ < count) {
     // The buffer grows only as bytes arrive, so a size that a file merely declares allocates nothing.
     if (buffer_.size() < end_ + read_size_) buffer_.resize(end_ + read_size_);
-    const ssize_t got = uninterrupted([&] { return read(descriptor_, buffer_.data() + end_, read_size_); });
-    if (got < 0) fail_system("cannot read " + name_);
+    const std::size_t got = read_into(buffer_.data() + end_, read_size_);
     if (got == 0) {
       if (!pipe_) return;
       descriptor_ = -1;
@@ -124,7 +147,9 @@ void Input::seek(std::size_t offset) {
     begin_ = end_ - (offset_ - offset);
     return;
   }
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_system("cannot seek in " + name_);
+  const auto place = static_cast<off_t>(offset);
+  if ((gzip_ ? gzseek(gzip_, place, SEEK_SET) : lseek(descriptor_, place, SEEK_SET)) < 0)
+    fail_system("cannot seek in " + name_);
   begin_ = end_ = 0;
   offset_ = offset;
   read_size_ = kFirstRead;

@@ -7,12 +7,14 @@
 
 #include "base/checks.h"
 
+struct gzFile_s;
+
 namespace lingauss {
 
 /// Buffered bytes from a file, standard input or a command.
 class Input {
  public:
-  /// "-" is standard input.
+  /// "-" is standard input. A file whose name ends in .gz is unpacked as it is read.
   static Input file(const std::string& path);
   static Input command(const std::string& command);
   Input(Input&& other) noexcept;
@@ -37,10 +39,13 @@ class Input {
  private:
   Input(std::string name, int descriptor, std::FILE* pipe);
   void refill(std::size_t count);
+  std::size_t read_into(char* bytes, std::size_t most);
 
   std::string name_;
   int descriptor_;
   std::FILE* pipe_;
+  /// It owns the descriptor.
+  gzFile_s* gzip_ = nullptr;
   std::string buffer_;
   std::string other_buffer_;
   std::size_t begin_ = 0;

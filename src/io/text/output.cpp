@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <random>
 #include <utility>
@@ -43,24 +44,38 @@ OutputFile::OutputFile(const std::filesystem::path& path)
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);
   }
   if (descriptor_ < 0) fail_system("cannot write " + name_);
+  if (!has_extension(name_, ".gz")) return;
+  gzip_ = gzdopen(dup(descriptor_), "wb");
+  if (gzip_) return;
+  discard();
+  fail_system("cannot write " + name_);
 }
 
 void OutputFile::write(std::string_view bytes) {
+  constexpr std::size_t kPackedAtOnce = std::size_t{1} << 20;  // Signals are seen between such pieces.
   while (!bytes.empty()) {
-    const ssize_t written = uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
-    if (written < 0) fail_system("cannot write " + name_);
+    const ssize_t written =
+        gzip_ ? gzwrite(gzip_, bytes.data(), std::min(bytes.size(), kPackedAtOnce))
+              : uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
+    if (written <= 0) fail_system("cannot write " + name_);
     bytes.remove_prefix(written);
     if (!bytes.empty()) check_signals();  // A signal may also cut a write short.
   }
 }
 
+void OutputFile::finish_gzip() {
+  if (gzip_ && gzclose(std::exchange(gzip_, nullptr)) != Z_OK) fail_system("cannot write " + name_);
+}
+
 void OutputFile::sync() {
+  finish_gzip();
   if (!temporary_.empty() && uninterrupted([&] { return fsync(descriptor_); }) != 0)
     fail_system("cannot write " + name_);
 }
 
 void OutputFile::commit() {
   if (descriptor_ < 0) return;
+  finish_gzip();
   // An interrupted close has let go of the descriptor all the same.
   if ((close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) ||
       (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0)) {
@@ -70,6 +85,7 @@ void OutputFile::commit() {
 }
 
 void OutputFile::discard() noexcept {
+  if (gzip_) gzclose(std::exchange(gzip_, nullptr));
   if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
   if (!temporary_.empty()) unlink(temporary_.c_str());
   temporary_.clear();

@@ -15,7 +15,7 @@ Specifier::Specifier(const std::string& source) {
   list = options.erase("scp") > 0;
   if (!archive && !list) {
     location = source;
-    list = has_extension(source, ".scp");
+    list = has_extension(source, ".scp") || has_extension(source, ".scp.gz");
     archive = !list;
     is_path = true;
     return;

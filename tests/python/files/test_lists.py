@@ -136,7 +136,9 @@ def test_faults_in_a_gzipped_file_name_it():
     Path("cut.ark").write_bytes(Path("data.ark").read_bytes()[:-3])
     refuse(f"fit joint-bayesian {gzipped('cut.ark')} --labels utt2spk -o out", ": cut.ark.gz, key 'u39'")
     Path("labels.gz").write_bytes(gzip.compress(Path("utt2spk").read_bytes())[:-9])
-    refuse("fit joint-bayesian data.ark --labels labels.gz -o out", "labels.gz cannot be unpacked")
+    refuse("fit joint-bayesian data.ark --labels labels.gz -o out", "labels.gz is not a whole gzip file")
+    Path("short.ark.gz").write_bytes(gzip.compress(Path("data.ark").read_bytes())[:-4])
+    refuse("fit joint-bayesian short.ark.gz --labels utt2spk -o out", "short.ark.gz is not a whole gzip file")
 
 
 @pytest.mark.parametrize("name", ["scores", "scores.csv"])

@@ -1,7 +1,6 @@
 """The file formats that results are written in. Each takes rows as they come and appears only when whole."""
 
 import io
-import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -14,8 +13,6 @@ from ..._core import OutputFile, csv_cell
 from ..block import Values
 from ..layout import Annotations, ParquetSchema
 from ..text.transposed import Transposer
-
-_GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
 @dataclass(frozen=True)
@@ -56,9 +53,8 @@ class OutputStream(io.RawIOBase):
 
 
 class DelimitedSink:
-    def __init__(self, output: OutputFile, delimiter: str, is_gzipped: bool) -> None:
+    def __init__(self, output: OutputFile, delimiter: str) -> None:
         self._output, self._delimiter = output, delimiter
-        self._packer = zlib.compressobj(wbits=_GZIP_FORMAT) if is_gzipped else None
         self._transposer = Transposer()
 
     def start(self, heading: Heading) -> None:
@@ -80,7 +76,7 @@ class DelimitedSink:
 
     def _write_lines(self, rows: list[list[str]]) -> None:
         text = "\n".join([*map(self._delimiter.join, rows), ""]).encode()
-        self._output.write(self._packer.compress(text) if self._packer else text)
+        self._output.write(text)
 
     def finish(self) -> None:
         beside = self._heading.columns_beside_samples() if self._heading.transposed else []
@@ -90,8 +86,6 @@ class DelimitedSink:
                 for position, cells in beside:
                     row.insert(position, csv_cell(cells[number]))
             self._write_lines([row for _, row in batch])
-        if self._packer:
-            self._output.write(self._packer.flush())
 
 
 class NpySink:

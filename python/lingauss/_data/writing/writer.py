@@ -14,7 +14,7 @@ from ..._core import ArchiveWriter, Keys, OutputFile, format_cells
 from ..block import Block, Values
 from ..layout import first_few
 from ..limits import TEXT_CELLS_AT_ONCE
-from ..paths import PARQUET_SUFFIXES, is_archive, is_gzipped, suffix_of
+from ..paths import PARQUET_SUFFIXES, is_archive, suffix_of
 from .sinks import DelimitedSink, Heading, NpySink
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ class TableWriter:
                 self._sink = parquet_sink.ParquetSink(stack.enter_context(OutputFile(path)), path, stack)
             else:
                 output = stack.enter_context(OutputFile(path))
-                self._sink = DelimitedSink(output, _DELIMITERS[suffix], is_gzipped(path))
+                self._sink = DelimitedSink(output, _DELIMITERS[suffix])
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:

@@ -54,12 +54,11 @@ def cluster(
     delimiter = delimiter_of(output, "clusters")
     from ... import _core
     from ..inputs.all_rows import AllRows
-    from ..inputs.lists import score_output
     from ..inputs.rows import source_for
 
     saved = _core.load_model(model)
     verifier = saved.verifier()
-    with score_output(output) as file, working(threads) as execution:
+    with _core.OutputFile(output) as file, working(threads) as execution:
         rows = AllRows(source_for(saved, data, read_options))
         with rows.named() as doubts:
             found = _core.cluster(verifier, rows.values, clusters, threshold, True, execution, doubts)
@@ -112,14 +111,14 @@ def diarize(
     )
     from ... import _core
     from ..inputs.all_rows import AllRows
-    from ..inputs.lists import list_file, score_output
+    from ..inputs.lists import list_file
     from ..inputs.rows import source_for
 
     options = _core.DiarizationOptions(speakers, min_speakers, max_speakers, *settings, directions)
     saved = _core.load_model(model)
     verifier = saved.verifier()
     with (
-        score_output(output) as file,
+        _core.OutputFile(output) as file,
         list_file(segments, read_options) as times,
         nullcontext() if reco2num_spk is None else list_file(reco2num_spk, read_options) as counts,
         working(threads) as execution,

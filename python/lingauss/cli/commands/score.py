@@ -84,7 +84,6 @@ def score(
         )
         raise typer.BadParameter(reason, param_hint="--bounded")
     from ... import _core
-    from ..inputs.lists import score_output
     from ..inputs.rows import Labelling, read_sets, source_for
 
     saved = _core.load_model(model)
@@ -93,7 +92,7 @@ def score(
     heading = "normalized_score" if cohort else "log10_score" if log10 else "score"
     heading = f"bounded_{heading}" if bounded else heading
 
-    with score_output(output) as file, working(threads) as execution:
+    with _core.OutputFile(output) as file, working(threads) as execution:
         first, second = sides.read(saved, verifier, read_options, execution)
         if cohort:
             source = source_for(saved, cohort, read_options)

@@ -1,16 +1,11 @@
 """Lists of labels, counts, trials and scores, as the plain UTF-8 text that the C++ library reads and writes."""
 
-import gzip
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from ... import _core
 from ..._data import ReadOptions, utf8_path
-from ..._data.formats.kaldi_files import gunzipped
-from ..._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, is_gzipped, suffix_of
+from ..._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, first_bytes, suffix_of
 
 #: What follows each key in Kaldi's binary archive of integers.
 _BINARY_INTEGER = b" \0B\4"
@@ -19,13 +14,13 @@ _BINARY_INTEGER = b" \0B\4"
 @contextmanager
 def list_file(source: str, options: ReadOptions, *, may_be_binary: bool = False) -> Iterator[_core.ListFile]:
     """From a path or a specifier such as ark:utt2spk."""
-    with gunzipped(source) as plain:
-        file = files_of(plain)[0]
-        if not Path(file).is_file() or (may_be_binary and _BINARY_INTEGER in Path(file).read_bytes()):
-            yield _core.ListFile(plain, "")
-            return
-        with utf8_path(file, options.encoding) as readable:
-            yield _core.ListFile(plain[: plain.rindex(file)] + readable, files_of(source)[0])
+    file = files_of(source)[0]
+    if may_be_binary and _BINARY_INTEGER in first_bytes(file):
+        yield _core.ListFile(source, "")
+        return
+    with utf8_path(file, options.encoding) as readable:
+        is_copy = readable != file
+        yield _core.ListFile(readable if is_copy else source, file if is_copy else "")
 
 
 def read_counts(source: str, options: ReadOptions) -> _core.SampleCounts:
@@ -45,22 +40,3 @@ def score_file(source: str, options: ReadOptions) -> Iterator[_core.ListFile]:
     else:
         with list_file(source, options) as file:
             yield file
-
-
-@contextmanager
-def score_output(path: str) -> Iterator[_core.OutputFile]:
-    """The file's contents are gzipped at the end if `path` ends in .gz."""
-    with _core.OutputFile(path) as output:
-        if not is_gzipped(path):
-            yield output
-            return
-        from ..._data.writing.sinks import OutputStream
-
-        with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
-            with _core.OutputFile(copy := Path(folder, "scores")) as plain:
-                yield plain
-            with (
-                copy.open("rb") as text,
-                gzip.GzipFile("", "wb", fileobj=OutputStream(output), mtime=0) as packed,
-            ):
-                shutil.copyfileobj(text, packed)

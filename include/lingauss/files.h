@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 struct gzFile_s;
 
@@ -50,6 +52,12 @@ class OutputFile {
   int descriptor_ = -1;
   gzFile_s* gzip_ = nullptr;
 };
+
+/// Lets a host make several outputs appear together. Until `end_staging`, the hidden files that this thread
+/// starts are for their owner alone, and `commit` does not rename them.
+void begin_staging();
+/// Each committed hidden file, with its target. The caller renames or removes them.
+std::vector<std::pair<std::filesystem::path, std::filesystem::path>> end_staging();
 
 /// Text as a cell of a CSV or TSV file: in quotes if it holds any mark that could part cells, and behind an
 /// apostrophe if a spreadsheet would run it as a formula.

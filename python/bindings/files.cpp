@@ -69,6 +69,8 @@ void run_signal_handlers() {
 void bind_streams(nb::module_& module) {
   on_interrupted_io(run_signal_handlers);
   module.def("require_plain_path", require_plain_path);
+  module.def("begin_staging", begin_staging);
+  module.def("end_staging", end_staging);
   module.def("csv_cell", csv_cell);
   module.def("without_formula_guard", without_formula_guard);
 

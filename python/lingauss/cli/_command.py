@@ -1,4 +1,4 @@
-"""What happens around every command: its outputs are checked first, and its messages speak of its flags."""
+"""What happens around every command: its outputs are guarded, and its messages speak of its flags."""
 
 import warnings
 from typing import Any
@@ -8,9 +8,9 @@ from typer.core import TyperCommand
 
 from ._console import note
 from ._help import write_example
-from ._outputs import check_outputs
 from ._wording import Wording
 from .commands import fit
+from .outputs import guarded_outputs
 
 
 def _describe(error: BaseException) -> object:
@@ -33,8 +33,7 @@ class Command(TyperCommand):
             return Wording(self, fits.commands.values())(message)
 
         try:
-            check_outputs(ctx)
-            with warnings.catch_warnings():
+            with guarded_outputs(ctx), warnings.catch_warnings():
                 warnings.simplefilter("default", UserWarning)
                 # These are for programmers, and pyparsing's are user warnings too.
                 warnings.simplefilter("ignore", DeprecationWarning)

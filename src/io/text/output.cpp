@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -11,6 +12,17 @@
 #include "lingauss/files.h"
 
 namespace lingauss {
+namespace {
+
+thread_local std::optional<decltype(end_staging())> staged_outputs;
+
+}  // namespace
+
+void begin_staging() { staged_outputs.emplace(); }
+
+std::vector<std::pair<std::filesystem::path, std::filesystem::path>> end_staging() {
+  return std::exchange(staged_outputs, std::nullopt).value_or(decltype(end_staging())());
+}
 
 void require_plain_path(const std::filesystem::path& path) {
   const std::string name = path.string();
@@ -38,10 +50,12 @@ OutputFile::OutputFile(const std::filesystem::path& path)
     const std::string stem = target_.filename().string().substr(0, kLongestStem);
     const auto temporary =
         target_.parent_path() / text(".", stem, ".", std::hex, std::random_device()(), ".part");
+    // Whoever opens a file may go on reading it, so it is never more open than it will be.
+    const mode_t mode = staged_outputs || exists ? 0600 : 0666;
     descriptor_ =
-        uninterrupted([&] { return open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+        uninterrupted([&] { return open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode); });
     if (descriptor_ >= 0) temporary_ = temporary;
-    if (descriptor_ >= 0 && exists) fchmod(descriptor_, existing.st_mode & 0777);
+    if (descriptor_ >= 0 && exists && !staged_outputs) fchmod(descriptor_, existing.st_mode & 0777);
   }
   if (descriptor_ < 0) fail_system("cannot write " + name_);
   if (!has_extension(name_, ".gz")) return;
@@ -77,8 +91,11 @@ void OutputFile::commit() {
   if (descriptor_ < 0) return;
   finish_gzip();
   // An interrupted close has let go of the descriptor all the same.
-  if ((close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) ||
-      (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0)) {
+  if (close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail_system("cannot write " + name_);
+  if (temporary_.empty()) return;
+  if (staged_outputs) {
+    staged_outputs->emplace_back(temporary_, target_);
+  } else if (rename(temporary_.c_str(), target_.c_str()) != 0) {
     fail_system("cannot write " + name_);
   }
   temporary_.clear();

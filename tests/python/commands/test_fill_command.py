@@ -161,6 +161,7 @@ def test_the_commands_on_a_mixture_give_pythons_results(capsys):
     ):
         assert call(f"{command} -o out.npy") == 0
         assert_allclose(np.load("out.npy"), wanted, rtol=1e-6, atol=1e-9)
+        Path("out.npy").unlink()
     assert call("info model --json --report page.html") == 0
     assert_allclose(json.loads(capsys.readouterr().out)["weights_"], model.weights_)
 

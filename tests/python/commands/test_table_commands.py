@@ -163,8 +163,7 @@ def test_a_bad_last_row_leaves_no_output(folder, capsys):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npy"])
 def test_a_full_disk_at_one_output_leaves_both_earlier_files(folder, suffix):
-    for name in (f"out.{suffix}", "std.ark"):
-        (folder / name).write_text("earlier")
+    assert call(f"impute model in.csv -o out.{suffix} --std std.ark") == 0
     before = contents(folder)
     # The archive of 20 rows fits under the limit, and the 600 draws do not.
     text = "".join((folder / "in.csv").read_text().splitlines(True)[:21])
@@ -190,8 +189,8 @@ def test_a_closed_pipe_ends_quietly():
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_write_leaves_the_earlier_file(folder, how):
-    (folder / "out.csv").write_text("earlier")
-    before = contents(folder)
+    assert call("sample model -n 2 -o out.csv") == 0
+    earlier, before = (folder / "out.csv").read_text(), contents(folder)
     with subprocess.Popen(
         [*COMMAND, "sample", "model", "-n", "100000000", "-o", "out.csv"],
         stderr=subprocess.PIPE,
@@ -202,7 +201,7 @@ def test_an_interrupted_write_leaves_the_earlier_file(folder, how):
         process.send_signal(how)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode in (-how, 128 + how)
-    assert (folder / "out.csv").read_text() == "earlier"
+    assert (folder / "out.csv").read_text() == earlier
     assert how == signal.SIGKILL or contents(folder) == before
 
 

@@ -236,7 +236,8 @@ def test_search_and_adapt(kind):
     assert_close(found["score"], scores.ravel())
     succeed(f"{search} --gallery people --threshold {np.median(scores[:, 0])} -o found")
     assert sum("<unknown>" in line for line in lines_of("found")) == len(X) / 2
-    succeed("adapt model data.ark -o model")
+    succeed("adapt model data.ark -o adapted")
+    Path("adapted").replace("model")
     assert_close(lingauss.load("model").score_matrix(X, X), fitted(kind).adapt(X).score_matrix(X, X))
     refuse(f"{search} --gallery people -o found", "people", "another model")
 
@@ -276,10 +277,11 @@ def test_skip_missing_counts_what_it_skips():
 )
 def test_a_bad_archive_is_named_and_the_earlier_output_kept(line, content, phrases):
     Path("bad.ark").write_bytes(content)
-    Path("out").write_text("earlier")
+    earlier = Path("model").read_bytes() if line.startswith("fit") else b"a b 0.5\n"
+    Path("out").write_bytes(earlier)
     before = set(Path().iterdir())
     refuse(f"{line} -o out", "bad.ark", *phrases)
-    assert (Path("out").read_text(), set(Path().iterdir())) == ("earlier", before)
+    assert (Path("out").read_bytes(), set(Path().iterdir())) == (earlier, before)
 
 
 @pytest.mark.parametrize(
@@ -372,8 +374,8 @@ def test_lists_as_windows_saves_them(encoding):
     assert_close(
         evaluation("scores --trials trials")["cllr"], lingauss.metrics.evaluate(expected, [1, 0]).cllr
     )
-    succeed(f"{SCORE} --num-utts counts -o scores")
-    assert_close(read_scores("scores"), fitted().score_matrix(X[:3], X[:3], enroll_counts=[2, 1, 3]).ravel())
+    succeed(f"{SCORE} --num-utts counts -o counted")
+    assert_close(read_scores("counted"), fitted().score_matrix(X[:3], X[:3], enroll_counts=[2, 1, 3]).ravel())
 
 
 def imports_of(line, **options):

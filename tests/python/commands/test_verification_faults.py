@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -62,17 +61,17 @@ def test_a_full_disk_leaves_every_earlier_output():
     np.savez("plda", mu=np.zeros(6), tr=np.eye(6), psi=np.ones(6))
     succeed("import pyannote . -o imported")
     Path("plda").write_text("earlier")
-    Path("out").write_text("earlier")
-    import_module("matplotlib.font_manager")  # Its cache cannot be written under the limit.
+    succeed("search model --gallery data.ark --probes data.ark --save-gallery known -o out")
+    succeed("eval scores --same-key --report page")
     before = contents()
     lines = [
-        "fit joint-bayesian data.ark --labels labels -o out",
+        "fit joint-bayesian data.ark --labels labels -o model",
         f"{SCORE} -o out",
-        "calibrate model scores --same-key -o model",
-        "adapt model data.ark -o model",
+        "calibrate model scores --same-key -o imported",
+        "adapt model data.ark -o imported",
         "search model --gallery data.ark --probes data.ark -o out",
-        "search model --gallery data.ark --probes data.ark --save-gallery out -o /dev/null",
-        "eval scores --same-key --report out",
+        "search model --gallery data.ark --probes data.ark --save-gallery known -o /dev/null",
+        "eval scores --same-key --report page",
         "export kaldi model -o .",
         "export pyannote imported -o .",
     ]
@@ -101,14 +100,14 @@ def started(line):
 )
 def test_a_signal_during_a_write_leaves_the_earlier_file(number, status):
     np.save("many.npy", new_rows(10_000, 1)[0])
-    Path("scores").write_text("earlier")
+    Path("scores").write_text("a b 0.5\n")
     with started("score model --enroll many.npy --test many.npy --threads 1 -o scores") as process:
         while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".scores*")):
             time.sleep(0.01)
         process.send_signal(number)
         assert process.wait() == status
         assert b"Traceback" not in process.stderr.read()
-    assert Path("scores").read_text() == "earlier"
+    assert Path("scores").read_text() == "a b 0.5\n"
     assert number == signal.SIGKILL or not list(Path().glob(".scores*"))
 
 

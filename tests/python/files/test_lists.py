@@ -99,6 +99,7 @@ def test_each_list_may_be_a_specifier_or_gzipped(form):
         "trials": f"{SCORE} -o out --trials",
     }
     for name, line in lines.items():
+        Path("out").unlink(missing_ok=True)
         succeed(f"{line} {name}")
         expected = Path("out").read_bytes()
         Path("out").unlink()

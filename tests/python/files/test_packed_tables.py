@@ -163,6 +163,7 @@ def test_lines_give_the_model_and_the_results_of_the_wide_table(wide):
         table = pd.read_csv("out.csv", index_col="user")
         assert list(table.index) == list(wide.index)
         assert_allclose(table.squeeze(), method(wide), atol=1e-9)
+        Path("out.csv").unlink()
 
 
 def test_a_model_takes_absent_columns_as_gaps_and_names_new_ones(wide, capsys):

@@ -1,6 +1,5 @@
 """`lingauss demo`: a job of each kind, on the handwritten digits that come with scikit-learn."""
 
-import csv
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
@@ -116,13 +115,19 @@ def _show_filling(truth: Any, gaps: Any, threads: int | None) -> None:
     )
 
 
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    from ... import _core
+
+    with _core.OutputFile(path) as file:
+        file.write("".join(f"{line}\n" for line in lines).encode())
+
+
 def _write_table(path: Path, images: Iterable[int], pixels: Any, digits: Any) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(["image", "digit", *(f"pixel{j}" for j in range(pixels.shape[1]))])
-        for image in images:
-            cells = ("" if value != value else f"{value:g}" for value in pixels[image])
-            table.writerow([f"image{image}", digits[image], *cells])
+    rows = [["image", "digit", *(f"pixel{j}" for j in range(pixels.shape[1]))]]
+    for image in images:
+        cells = ("" if value != value else f"{value:g}" for value in pixels[image])
+        rows.append([f"image{image}", str(digits[image]), *cells])
+    _write_lines(path, map(",".join, rows))
 
 
 def demo(
@@ -155,7 +160,7 @@ def demo(
     _write_table(output / "test.csv", test, X, y)
     _write_table(output / "gaps.csv", range(len(gaps)), gaps, digits.target)
     pairs = test[np.column_stack(np.triu_indices(len(test), 1))]
-    trials = (f"image{a} image{b} {'target' if y[a] == y[b] else 'nontarget'}\n" for a, b in pairs)
-    (output / "trials").write_text("".join(trials))
+    trials = (f"image{a} image{b} {'target' if y[a] == y[b] else 'nontarget'}" for a, b in pairs)
+    _write_lines(output / "trials", trials)
     commands = _COMMANDS.format(*(f"image{k}" for k in test[:2]))
     print(f"To repeat this:\n\ncd {shlex.quote(str(output))}\n{commands}")

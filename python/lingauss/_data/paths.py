@@ -66,6 +66,14 @@ def files_of(path: str) -> list[str]:
     return [split_member(path)[0]]
 
 
+def file_names(*paths: str) -> str:
+    """Without their folders, which a report must not give away. A command may name any, so it is not shown."""
+    files = (files_of(path)[0] if is_archive(path) else path for path in paths)
+    return ", ".join(
+        "a command's output" if file.endswith("|") else Path(file).name or file for file in files
+    )
+
+
 def parquet_parts(folder: str) -> list[str]:
     """In the order that they were written in: part.2 comes before part.10."""
 

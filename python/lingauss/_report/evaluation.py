@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from .._assessment import LEVEL, Search, System, Table, tables_of
+from .._data.paths import file_names
 from . import figures
 from .page import Page
 
@@ -111,12 +113,16 @@ def _describe_searches(page: Page, searches: Sequence[Search]) -> None:
 
 
 def evaluation_report(path: str, results: Sequence[System | Search]) -> None:
+    names = [file_names(result.name) for result in results]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    results = [replace(result, name=name) for result, name in zip(results, names, strict=True)]
     searches = [result for result in results if isinstance(result, Search)]
     title = "Evaluation of a search" if searches else "Evaluation of scores"
-    page = Page(title, ", ".join(result.name for result in results))
+    page = Page(title, ", ".join(names))
     for result in results:
         for caution in result.cautions:
-            page.note(caution)
+            page.note(f"{result.name}: {caution}" if len(results) > 1 else caution)
     if searches:
         _describe_searches(page, searches)
     else:

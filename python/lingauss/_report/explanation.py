@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from .. import __version__
 from .._bridge.case import DOUBTFUL, Case, CaseSide, p_value_text, ratio_text
+from .._data.paths import file_names
 from .figures import BLUE, ORANGE, finish
 from .page import Page
 
@@ -107,7 +108,7 @@ def _model_rows(case: Case) -> list[tuple[str, str, str]]:
         if bounds := validation["bounds"]:
             span = " and ".join(map(_ratio, bounds))
             rows.append(("Bounds", span, "The most extreme ratios that those tests can support (ELUB)."))
-    return [*rows, ("File", case.model, f"SHA-256 {case.found.model_checksum}")]
+    return [*rows, ("File", file_names(case.model), f"SHA-256 {case.found.model_checksum}")]
 
 
 def _draw_contributions(ax: Axes, largest: list[tuple[str, float]]) -> None:

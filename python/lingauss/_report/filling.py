@@ -1,5 +1,6 @@
 """The reports on an imputer, and on a table that it filled."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from .. import _core
 from .._bridge.coding import TableCoding
 from .._bridge.fill_record import FillRecord, imputer_selection, sums_of_runs
+from .._data.paths import file_names
 from .figures import BLUE, GREY, ORANGE, Array, finish
 from .model_figures import MOST_NAMES, name_rows
 from .page import Page
@@ -160,8 +162,8 @@ def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
         )
 
 
-def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, source: str) -> None:
-    page, coding = Page("Filled table", source), record.coding
+def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, sources: Sequence[str]) -> None:
+    page, coding = Page("Filled table", file_names(*sources)), record.coding
     for warning in saved.summary.warnings:
         page.note(warning)
     rows: list[tuple[str, ...]] = [

@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import _core
 from .._bridge.fitting import unconverged_message
+from .._data.paths import file_names
 from . import model_figures
 from .filling import describe_imputer
 from .page import Page
@@ -204,8 +205,8 @@ def _describe_calibrator(page: Page, model: _core.Calibrator, trials: int) -> No
 
 
 def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
-    """`source` is the name of the model's file."""
-    page = Page(_TITLES.get(saved.estimator, saved.estimator), source)
+    """`source` is the model's file."""
+    page = Page(_TITLES.get(saved.estimator, saved.estimator), file_names(source))
     if not saved.summary.converged:
         page.note(unconverged_message(saved))
     for warning in saved.summary.warnings:

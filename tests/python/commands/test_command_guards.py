@@ -243,6 +243,23 @@ def test_a_hidden_output_is_private_while_it_is_written(folder):
         assert output.temporary_path.stat().st_mode & 0o077 == 0
 
 
+def test_reports_name_files_without_their_folders(folder):
+    Path("secret").mkdir()
+    np.savetxt("secret/far.csv", [[1e6, 0, 0], [0, 0, 0]], delimiter=",")
+    for name in ("t.csv", "jb"):
+        Path(name).rename(f"secret/{name}")
+    for name in ("secret/all", "all"):
+        succeed(f"score secret/jb --enroll secret/t.csv --test secret/t.csv -o {name}")
+    for line, shown in (
+        ("info secret/jb", "jb"),
+        ("fill secret/t.csv -o f.csv", "t.csv"),
+        ("eval secret/all all --same-key", "all (1), all (2)"),
+        ("explain secret/jb --enroll secret/t.csv --test secret/far.csv --no-header", "far.csv"),
+    ):
+        succeed(f"{line} --report page.html")
+        assert shown in (page := Path("page.html").read_text()) and "secret" not in page
+
+
 def test_every_command_is_guarded():
     assert {type(command) for _, command in commands()} == {Command}
 

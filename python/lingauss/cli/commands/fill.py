@@ -166,7 +166,7 @@ def _fill(
     if report is not None:
         from ..._report.filling import fill_report
 
-        fill_report(report, saved, record, ", ".join(data))
+        fill_report(report, saved, record, data)
 
 
 fill = reads_data(with_option_flags(_fill, "Imputer"))

@@ -12,6 +12,7 @@ from ..._bridge.arrays import Indices, LabelNumbers, Rows
 from ..._bridge.case import Case, CaseSide
 from ..._bridge.explanation import explain
 from ..._data import ReadOptions
+from ..._data.paths import file_names
 from ..._messages import Message
 from ..flags.sessions import Sessions
 from .rows import LabelledBlocks, Labelling, row_name, sessions_of, source_for
@@ -60,10 +61,10 @@ def read_set(
             own_sessions.append(sessions_of(block, np.where(is_taken, 0, -1), all_sessions)[is_taken])
         for row in np.flatnonzero(is_taken).tolist():
             keys.append(block.keys[row])
-            places.append(row_name(block, row))
+            places.append(row_name(replace(block, path=file_names(block.path)), row))
     numbered = LabelNumbers()(np.concatenate(own_sessions)) if own_sessions else None
-    whole = ", ".join(Path(path).name for path in paths)
-    return SampleSet(whole if name is None else name, files, np.concatenate(rows), numbered, keys, places)
+    whole = file_names(*paths)
+    return SampleSet(whole if name is None else name, whole, np.concatenate(rows), numbered, keys, places)
 
 
 def examine(

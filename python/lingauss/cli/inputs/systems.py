@@ -105,9 +105,10 @@ def assess_systems(
             len(systems[0].is_target),
             systems[0].is_target.sum(),
         ):
-            cautions.append(f"Its trials are not those of {paths[0]}, so the figures may not be comparable.")
-        cautions = [f"{path}: {caution}" if len(paths) > 1 else caution for caution in cautions]
-        warn_all(cautions)
+            cautions.append(
+                "Its trials are not those of the first system, so the figures may not be comparable."
+            )
+        warn_all(f"{path}: {caution}" if len(paths) > 1 else caution for caution in cautions)
         if labelled.normalized:
             note("normalised scores are not likelihood ratios, so their Cllr and actual DCF mean little")
         systems.append(
@@ -139,10 +140,9 @@ def assess_search(
         matches = _core.read_matches(file, listed, gallery, execution)
     result = Identification(matches.scores, matches.is_match, matches.enrolled)
     points = {rate: (result.tpir_at_fpir(rate), result.threshold_at_fpir(rate)) for rate in rates}
-    cautions = list(matches.warnings)
     if gallery is None and result.n_unenrolled:
         note(
             f"{result.n_unenrolled:,} probes count as not enrolled, since their sources are nobody's match. --gallery-labels would tell"
         )
-    warn_all(cautions)
-    return Search(path, result, points, cautions)
+    warn_all(matches.warnings)
+    return Search(path, result, points)

@@ -69,7 +69,7 @@ class Block:
     packed: forms.SparseRows | forms.Genotypes | None = None
     #: Columns of text that name the rows, where there are no `cells`.
     beside: Mapping[str, list[str]] = field(default_factory=dict)
-    #: Of a table with one cell to a line, the rows' numbers in the file.
+    #: The rows' numbers in the file, from 1. Those of a transposed table count its columns.
     line_numbers: Sequence[int] = ()
 
     @property
@@ -104,6 +104,7 @@ class Block:
             values=self.values[rows],
             given_keys=Keys([keys[row] for row in rows.tolist()]),
             labels=None,
+            line_numbers=(),
             limits=None if self.limits is None else self.limits.take(rows, axis=1),
             beside={name: [cells[row] for row in rows.tolist()] for name, cells in self.beside.items()},
             cells=_rows_of(self.cells, rows),
@@ -137,4 +138,6 @@ class Block:
         nothing: dict[str, Any] = dict.fromkeys(
             ("given_keys", "labels", "cells", "skipped", "limits", "packed")
         )
-        return replace(self, values=np.empty((0, self.width), self.values.dtype), beside={}, **nothing)
+        return replace(
+            self, values=np.empty((0, self.width), self.values.dtype), beside={}, line_numbers=(), **nothing
+        )

@@ -10,6 +10,7 @@ from typing import Any
 from .._bridge.spellings import folded
 from .limits import MAX_COLUMNS
 from .options import ReadOptions
+from .origin import Origin
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class ParquetSchema:
     fields: Mapping[str, Any]
     #: pandas' own description, whose index columns are all among `fields`.
     pandas: Mapping[str, Any] | None
+    metadata: Mapping[bytes, bytes]
+    #: Each column of vectors, with the names of its elements.
+    vectors: Sequence[tuple[Any, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Layout:
     has_header: bool = True
     annotations: Annotations | None = None
     schema: ParquetSchema | None = None
+    origin: Origin | None = None
     #: Of genotypes, as in `ReadOptions`.
     alleles: Mapping[str, str] | None = None
 

@@ -33,7 +33,7 @@ from .text.grid import numbers_from_one
 from .text.numbers import gap_codes
 
 
-def _format_of(path: str) -> str:
+def format_of(path: str) -> str:
     if is_archive(path):
         return "archive"
     if path == "-":
@@ -75,7 +75,7 @@ class Source:
     ) -> None:
         self.paths = [str(path) for path in paths]
         self.options = options or ReadOptions()
-        self._formats = [_format_of(path) for path in self.paths]
+        self._formats = [format_of(path) for path in self.paths]
         self._single_pass = single_pass and not self.options.skip_empty_columns
         self._takes_packed = takes_packed and self.options.coding is None
         self._unread: Iterator[Block] | None = None

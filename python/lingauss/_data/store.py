@@ -13,7 +13,7 @@ from .._core import Keys
 from .block import Block
 from .limits import KEPT_BYTES
 
-_PICKLED = ("cells", "limits", "beside")
+_PICKLED = ("cells", "limits", "beside", "line_numbers")
 
 
 @dataclass(frozen=True)

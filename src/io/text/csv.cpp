@@ -12,8 +12,12 @@ bool starts_like_formula(std::string_view cell) {
          std::string_view("=+-@\t\r").find(cell[first]) != std::string_view::npos;
 }
 
-bool is_plain_number(std::string_view cell) {
-  return cell.find_first_not_of("0123456789+-.eE") == std::string_view::npos && parse_number(cell);
+/// Signs alone, as in + or +/-, and a number in any spelling compute nothing.
+bool needs_formula_guard(std::string_view cell) {
+  if (!starts_like_formula(cell) || cell.find_first_not_of("=+-@/. ") == std::string_view::npos) return false;
+  if (cell[0] != '+' && cell[0] != '-') return true;
+  if (cell.find_first_not_of("0123456789.,% ", 1) == std::string_view::npos) return false;
+  return cell.find_first_not_of("0123456789+-.eE") != std::string_view::npos || !parse_number(cell);
 }
 
 }  // namespace
@@ -21,7 +25,7 @@ bool is_plain_number(std::string_view cell) {
 void append_csv_cell(std::string& out, std::string_view text) {
   const bool enclose = text.find_first_of(",;|\t\"\r\n") != std::string_view::npos;
   if (enclose) out += '"';
-  if (starts_like_formula(text) && !is_plain_number(text)) out += '\'';
+  if (needs_formula_guard(text)) out += '\'';
   if (!enclose) {
     out += text;
     return;

@@ -58,7 +58,7 @@ def test_impute_changes_only_the_gaps_even_over_its_own_input(folder, frame, mod
     after = [line.split(",") for line in (folder / "in.csv").read_text().replace("'=", "=").splitlines()]
     assert all(old in ("", new) for old, new in zip(np.ravel(before), np.ravel(after), strict=True))
     filled, deviations = model.impute(frame, return_std=True)
-    assert_allclose(read("in.csv")[NAMES], filled, rtol=1e-12)
+    assert_allclose(read("in.csv")[NAMES], filled.round(4), rtol=1e-12)
     assert set(read("in.csv")["note"]) == {"'=1+1"}
     assert_allclose(pd.read_parquet("std.parquet")[NAMES], deviations, rtol=1e-12)
 
@@ -68,7 +68,8 @@ def test_an_unmeasured_column_is_predicted(frame, model, capsys):
     assert call("impute model in.csv -o out.csv") == 1
     assert "no column 'd'" in capsys.readouterr().err
     assert call("impute model in.csv -o out.csv --unmeasured d") == 0
-    assert_allclose(read("out.csv")[NAMES], model.impute(frame.assign(d=np.nan)), rtol=1e-12)
+    wanted = pd.DataFrame(model.impute(frame.assign(d=np.nan)), columns=NAMES)
+    assert_allclose(read("out.csv")[NAMES], wanted.round(dict.fromkeys("abce", 4)), rtol=1e-12)
 
 
 def test_a_transposed_table_is_imputed_in_place(frame, model):
@@ -76,7 +77,7 @@ def test_a_transposed_table_is_imputed_in_place(frame, model):
     assert call("impute model in.csv --transpose -o out.csv") == 0
     result = pd.read_csv("out.csv", index_col=0)
     assert (list(result.index), result.columns[-1]) == (NAMES, "s119")
-    assert_allclose(result.T, model.impute(frame), rtol=1e-10)
+    assert_allclose(result.T, model.impute(frame).round(4), rtol=1e-10)
 
 
 def test_draws_in_blocks_are_those_of_the_whole_table(frame, model):
@@ -84,7 +85,7 @@ def test_draws_in_blocks_are_those_of_the_whole_table(frame, model):
     result = read("out.csv")
     assert list(result["id"][:4]) == ["000", "000", "000", "001"]
     for number, table in enumerate(model.sample_missing(frame, 3, random_state=7), 1):
-        assert_allclose(result[result["draw"] == number][NAMES], table, rtol=1e-12)
+        assert_allclose(result[result["draw"] == number][NAMES], table.round(4), rtol=1e-12)
 
 
 def test_transform_and_density_follow_the_other_columns(frame, model):
@@ -136,7 +137,7 @@ def test_a_joint_bayesian_model_samples_and_transforms(capsys):
 @pytest.mark.parametrize(
     "ending",
     [
-        "-o out.xlsx",
+        "-o out.xls",
         "-o out",
         "-o out.csv --std ./out.csv",
         "-o - --draws 0",

@@ -156,7 +156,7 @@ def test_lines_give_the_model_and_the_results_of_the_wide_table(wide):
         assert_allclose(model.get_covariance(), wanted.get_covariance(), atol=1e-4)
     for command, method in (
         ("transform", model.transform),
-        ("impute", model.impute),
+        ("impute", lambda table: model.impute(table).round(4)),
         ("density", model.score_samples),
     ):
         assert call(f"{command} model long.csv {LONG} -o out.csv") == 0
@@ -213,5 +213,12 @@ def test_a_wrong_call_is_explained(flags, status, message, wide, capsys):
 
 def test_fill_gives_the_wide_table(wide):
     assert call(f"fill long.csv {LONG} --ignore-columns item7 -o out.csv") == 0
-    wanted = lingauss.Imputer().fit_transform(wide.drop(columns="item7"))
+    wanted = lingauss.Imputer().fit_transform(wide.drop(columns="item7")).round(4)
     pd.testing.assert_frame_equal(pd.read_csv("out.csv", index_col=0), wanted, check_names=False)
+
+
+def test_samples_whose_names_repeat_across_families_go_by_both():
+    samples = {"fid": ["f", "f", "g", "g"], "iid": ["1", "2", "1", "2"]}
+    to_bed("g.bed", genotypes(4), samples)
+    assert next(Source(["g.bed"]).blocks()).keys.tolist() == ["f_1", "f_2", "g_1", "g_2"]
+    assert next(Source(["g.bed"], ReadOptions(key_column="IID")).blocks()).keys.tolist() == samples["iid"]

@@ -119,7 +119,7 @@ def test_text_under_other_names(table, name, encoding):
     Path(name).write_bytes(gzip.compress(text) if name.lower().endswith("gz") else text)
     assert_fits(name, table)
     assert call(f"impute m {name} -o filled.csv.gz") == 0
-    pd.testing.assert_frame_equal(pd.read_csv("filled.csv.gz"), table.add_prefix("µ"))
+    pd.testing.assert_frame_equal(pd.read_csv("filled.csv.gz", encoding=encoding), table.add_prefix("µ"))
 
 
 def test_a_gzip_file_that_is_cut_short_is_refused(table, capsys):
@@ -187,7 +187,7 @@ def test_a_model_remembers_its_codes_for_a_gap(table, code, capsys):
     expected = lingauss.PPCA(1).fit(gaps).impute(gaps)
     assert call("impute m t.csv -o filled.csv") == call("info m --json") == 0
     assert json.loads(capsys.readouterr().out)["reading"] == {"missing": [str(code)]}
-    assert_allclose(pd.read_csv("filled.csv"), expected, rtol=1e-9)
+    assert_allclose(pd.read_csv("filled.csv"), np.round(expected, 3), rtol=1e-9)
     if code != "n.d.":
         gaps.fillna(code).to_parquet("t.parquet")
         assert call("impute m t.parquet -o filled.npy") == 0

@@ -1,3 +1,4 @@
+import json
 import os
 import threading
 
@@ -149,6 +150,9 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
         ('a,id\n1,"k\n2,l\n', {"key_column": "id"}, "row 2: a quote is opened"),
         ("400,402,404\n.3,.1,.2\n", {}, "--header or --no-header"),
         ("1,n.d.,3\n4,5,6\n", {}, "--header or --no-header"),
+        ('v\n"[1.5 2 ... 3]"\n', {}, "row 2 has a vector that was cut short"),
+        ("v\tb\n" + "[1.5, 2]\t1\n" * 10 + "[1.5]\t1\n", {}, "row 12, column 1 is no vector of 2 numbers"),
+        ('k,"[1.5, 2]"\nl,"[2.5, 3]"\n', {}, "--header or --no-header"),
         ("a,a\n1,2\n", {}, "2 columns named 'a'"),
         ("a,,b\n1,2,3\n", {}, "column 2 has cells but no name"),
         ("a,b\n1,2\n", {"key_column": "id"}, "no column 'id'.*Its columns are 'a', 'b'"),
@@ -305,3 +309,26 @@ def test_a_failed_pass_is_not_mistaken_for_the_end(save):
     for _ in range(2):
         with pytest.raises(ValueError, match="'x' is not a number"):
             list(source.blocks())
+
+
+PRINTED_VECTORS = {
+    "list": lambda row: str(row.tolist()),
+    "JSON": lambda row: json.dumps(row.tolist(), separators=",:"),
+    "NumPy's str": str,
+    "NumPy's repr": lambda row: repr(row.astype(np.float32)),
+    "NumPy's scalars": lambda row: str(list(row)),
+    "one row of a matrix": lambda row: str(row[None]),
+}
+
+
+@pytest.mark.parametrize("form", PRINTED_VECTORS)
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_column_of_vectors_is_that_many_columns(save, form, delimiter):
+    rows = np.random.default_rng(0).normal(size=(12, 600)).round(3)
+    rows[3, 5], rows[4] = nan, nan
+    cells = [None if np.isnan(row).all() else PRINTED_VECTORS[form](row) for row in rows]
+    path = save(pd.DataFrame({"id": range(12), "v": cells, "n": 1}).to_csv(index=False, sep=delimiter))
+    columns, _, values = read(path, selected=["v"])
+    assert columns == [f"v_{element}" for element in range(600)]
+    assert_array_equal(values, rows)
+    assert read(path, ignore_columns=["v"])[0] == ["id", "n"]

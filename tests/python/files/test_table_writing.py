@@ -25,7 +25,7 @@ def fill_gaps(source, target, new_columns=None, **options):
     ("text", "options", "expected"),
     [
         (',a,b\n007,1.50,\n"x,y",NA,1e3\n', {}, ',a,b\n007,1.50,0.25\n"x,y",0.25,1e3\n'),
-        ("T\n\na;note;b\n1,5; n ;\n", {"ignore_columns": ["note"]}, "a,note,b\n1.5,n,0.25\n"),
+        ("T\n\na;note;b\n1,5; n ;\n", {"ignore_columns": ["note"]}, "a;note;b\n1,5;n;0,25\n"),
         ("b,note\n1,-3\n", {"columns": ["a", "b"], "unmeasured": ["a"]}, "b,note,a\n1,-3,0.25\n"),
         ("5,\n3,4\n", {}, "5,0.25\n3,4\n"),
         ("gene,s1,s2\ng1,1,\ng2,3,4\n", {"transpose": True}, "gene,s1,s2\ng1,1,0.25\ng2,3,4\n"),
@@ -66,7 +66,7 @@ def test_a_transposed_table_goes_back_the_same_way(tmp_path, suffix):
     assert_array_equal(next(Source([str(second)]).blocks()).values, [[1, 0.25, 3], [4, 5, 6]])
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".npy"])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".npy", ".xlsx"])
 def test_a_failure_leaves_the_earlier_file(tmp_path, suffix):
     path = tmp_path / f"out{suffix}"
     path.write_text("earlier")
@@ -76,15 +76,16 @@ def test_a_failure_leaves_the_earlier_file(tmp_path, suffix):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(path.name, "earlier")]
 
 
-def test_workbooks_are_not_written(tmp_path):
-    with pytest.raises(ValueError, match="write .csv"):
-        TableWriter(str(tmp_path / "out.xlsx"))
+@pytest.mark.parametrize("suffix", [".xlsm", ".npz"])
+def test_some_formats_are_written_only_as_filled_copies(tmp_path, suffix):
+    with pytest.raises(ValueError, match="only the filled copy"):
+        TableWriter(str(tmp_path / f"out{suffix}"))
 
 
 texts = st.text("ab7'\"=+-@,;.\t\r\n é名", min_size=1, max_size=6).filter(lambda text: text == text.strip())
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".npy"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".npy", ".xlsx"])
 @settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(data=st.data(), dtype=st.sampled_from([np.float32, np.float64]))
 def test_every_format_round_trips(suffix, data, dtype):

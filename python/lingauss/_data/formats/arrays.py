@@ -38,24 +38,26 @@ class _StoredArray:
     dtype: np.dtype
 
 
-def _open_member(path: str, stack: ExitStack) -> tuple[Any, int]:
+def member_of(archive: zipfile.ZipFile, path: str) -> zipfile.ZipInfo:
     location, name = split_member(path)
-    archive = stack.enter_context(zipfile.ZipFile(location))
     members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
     if name is None and len(members) == 1:
         (name,) = members
     if name not in members:
         raise ValueError(f"{location} holds {first_few(list(members))}; name one as {location}:NAME")
-    return stack.enter_context(archive.open(members[name])), members[name].file_size
+    return members[name]
 
 
 @contextmanager
-def _open_array(path: str) -> Iterator[_StoredArray]:
+def open_array(path: str) -> Iterator[_StoredArray]:
     """An .npy file, or one that lies inside an .npz."""
     try:
         with ExitStack() as stack:
+            file: Any
             if split_member(path)[0].lower().endswith(".npz"):
-                file, size = _open_member(path, stack)
+                archive = stack.enter_context(zipfile.ZipFile(split_member(path)[0]))
+                member = member_of(archive, path)
+                file, size = stack.enter_context(archive.open(member)), member.file_size
             else:
                 file = stack.enter_context(Path(path).open("rb"))
                 size = os.fstat(file.fileno()).st_size
@@ -78,7 +80,7 @@ def _open_array(path: str) -> Iterator[_StoredArray]:
 
 def read_array_labels(path: str) -> list[str]:
     """One label for each row, as text. NaN is the empty label."""
-    with _open_array(path) as array:
+    with open_array(path) as array:
         shape, dtype = array.shape, array.dtype
         if dtype.kind not in "fiubSU":
             advice = "; reading them would run a pickle, so save y.astype(str)" if dtype.hasobject else ""
@@ -93,7 +95,7 @@ def read_array_labels(path: str) -> list[str]:
 
 def read_array(path: str, options: ReadOptions) -> Iterator[Block]:
     # Read, not mapped: a mapping would count against a memory cap.
-    with _open_array(path) as array, ExitStack() as stack:
+    with open_array(path) as array, ExitStack() as stack:
         file, shape, dtype = array.file, array.shape, array.dtype
         if dtype.kind not in "fiub":
             raise ValueError(f"{path} holds {dtype} values; real numbers are needed")
@@ -132,4 +134,5 @@ def read_array(path: str, options: ReadOptions) -> Iterator[Block]:
                     fill(stored[:, column], column * height + start)
             values: np.ndarray = np.ascontiguousarray(stored, dtype=result_type)
             refuse_infinity(values, options, place)
-            yield Block(values, path)
+            is_changed = options.keep_other_columns and dtype.kind in "iu" and np.abs(values).max() >= 2**53
+            yield Block(values, path, cells=stored.T.astype(str).astype(object) if is_changed else None)

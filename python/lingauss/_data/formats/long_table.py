@@ -52,8 +52,10 @@ class _Lines:
         rows, columns, values, limits = [], [], [], []
         #: Each block's file, and its lines' numbers there.
         self._places: list[tuple[str, Sequence[int]]] = []
+        self.origin = None
         for block in blocks:
-            assert block.labels is not None
+            assert block.labels is not None and block.layout
+            self.origin = self.origin or block.layout.origin
             rows.append(row_index.insert_all(block.keys).astype(np.int32))
             columns.append(column_index.insert_all(block.labels).astype(np.int32))
             values.append(block.values[:, 0])
@@ -121,7 +123,7 @@ def long_blocks(blocks: Iterable[Block], path: str, options: ReadOptions) -> Ite
     if not lines.row_names:
         return
     warn_of_twins(lines.column_names, f"{path}: {options.long[1]!r}", "columns")
-    layout = packed_layout(path, lines.column_names, options)
+    layout = replace(packed_layout(path, lines.column_names, options), origin=lines.origin)
     place_of = {name: column for column, name in enumerate(layout.names)}
     if options.columns is not None and (new := [name for name in lines.column_names if name not in place_of]):
         if len(new) == len(lines.column_names):

@@ -107,10 +107,12 @@ def _transposed_blocks(file: ParquetFile, options: ReadOptions) -> Iterator[Bloc
             rows = zip(*(as_text(batch[position]) for position in order), strict=True)
             yield from enumerate(map(list, rows), batch.rows.start + 1)
 
-    grid = Grid([file.names[position] for position in order], True, bool(front), records())
+    grid = Grid(
+        [file.names[position] for position in order], True, bool(front), records(), file.origin(order)
+    )
     further = [name for name in grid.names[1 : len(front)] if name != options.key_column]
     options = replace(options, decimal=".", ignore_columns=[*options.ignore_columns, *further])
-    for block in grid_blocks(grid, file.path, NumberParser(options), options):
+    for block in grid_blocks(grid, file.path, options):
         assert block.layout
         yield replace(block, layout=replace(block.layout, schema=file.schema))
 
@@ -125,7 +127,8 @@ def _read_file(path: str, partition: Mapping[str, str], options: ReadOptions) ->
             layout = choose_columns(
                 path, file.names, options, has_header=True, row_names=file.row_names, index=file.index
             )
-            yield from _BatchReader(file, replace(layout, schema=file.schema), options).blocks()
+            layout = replace(layout, schema=file.schema, origin=file.origin(range(len(file.names))))
+            yield from _BatchReader(file, layout, options).blocks()
         except (pa.ArrowException, OSError, UnicodeError) as error:
             reason = str(error).strip().partition("\n")[0].replace("'<Buffer>'", "it")
             raise ValueError(f"{path} is not a readable Parquet file: {reason}") from error

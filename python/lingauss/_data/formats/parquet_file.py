@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from ..block import Values
 from ..layout import ParquetSchema, check_width
 from ..limits import MAX_PARQUET_COLUMNS
+from ..origin import Origin
 
 #: Parquet has no unnamed column, so row names go by R's name for them, or by pandas'.
 ROW_NAMES = ("row_names", "__index_level_0__")
@@ -81,6 +82,10 @@ def as_text(column: Any) -> list[str]:
     ]
 
 
+def open_parquet(handle: BinaryIO) -> Any:
+    return pq.ParquetFile(handle, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
 class Batch:
     def __init__(self, file: "ParquetFile", stored: Mapping[int, Any], rows: range) -> None:
         self._file, self._stored, self.rows = file, stored, rows
@@ -118,7 +123,7 @@ class Batch:
 class ParquetFile:
     def __init__(self, handle: BinaryIO, path: str, partition: Mapping[str, str]) -> None:
         self.path = path
-        self._file = pq.ParquetFile(handle, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        self._file = open_parquet(handle)
         self._stored_names = (schema := self._file.schema_arrow).names
         check_width(path, len(schema), MAX_PARQUET_COLUMNS)
         self.columns: list[_Column] = []
@@ -180,7 +185,27 @@ class ParquetFile:
     @property
     def schema(self) -> ParquetSchema:
         fields = {name: column.field for name, column in zip(self.names, self.columns, strict=True)}
-        return ParquetSchema(fields, self._pandas)
+        stored = self._file.schema_arrow
+        vectors = [
+            (
+                stored.field(at),
+                [name for name, column in zip(self.names, self.columns, strict=True) if column.stored == at],
+            )
+            for at in self.vector_lengths
+        ]
+        fields |= {field.name: field for field, _ in vectors}
+        return ParquetSchema(fields, self._pandas, stored.metadata or {}, vectors)
+
+    def origin(self, positions: Sequence[int]) -> Origin:
+        """Of a table of these columns. One that is not stored has the place -1."""
+        columns = [self.columns[position] for position in positions]
+        places = [-1 if column.stored is None else column.stored for column in columns]
+        elements = {
+            at: (column.element, self.vector_lengths[places[at]])
+            for at, column in enumerate(columns)
+            if column.element is not None
+        }
+        return Origin(places, elements)
 
     def _read(self, positions: Sequence[int], step: int) -> Iterator[tuple[int, dict[int, Any]]]:
         names = self._stored_names

@@ -39,6 +39,11 @@ def _report_matches(path: str, names: Sequence[str], matches: Sequence[VariantMa
         warnings.warn(message, stacklevel=1)
 
 
+def _sample_names(FID: list[str], IID: list[str]) -> list[str]:
+    """PLINK names a sample by both, and joins them with an underscore. One will do where it does not repeat."""
+    return IID if len(set(IID)) == len(IID) else list(map("_".join, zip(FID, IID, strict=True)))
+
+
 def read_plink(path: str, options: ReadOptions) -> Block:
     if options.transpose:
         raise ValueError(f"{path} holds genotypes, which --transpose cannot turn")
@@ -62,7 +67,7 @@ def read_plink(path: str, options: ReadOptions) -> Block:
     return Block(
         np.empty((height, 0)),
         path,
-        given_keys=Keys(beside[options.key_column or "IID"]),
+        given_keys=Keys(beside[options.key_column] if options.key_column else _sample_names(**beside)),
         labels=Keys(beside[options.label_column]) if options.label_column else None,
         layout=replace(layout, alleles=alleles),
         beside=beside,

@@ -1,6 +1,7 @@
 """The rows of a sheet in an Excel workbook, as text."""
 
 import posixpath
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -17,8 +18,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from ..layout import first_few
 from ..limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from ..options import ReadOptions
+from ..origin import Sheet
 from ..text.delimited import Record
-from ..text.numbers import as_number
+from ..text.numbers import as_number, is_measurement
+
+_MERGED = re.compile(r"([A-Z]{1,3})([0-9]+):([A-Z]{1,3})([0-9]+)")
 
 
 def _text(cell: object, decimal: str) -> str:
@@ -34,7 +38,7 @@ def _holds_table(sheet: CalamineSheet) -> bool:
 
 
 @cache
-def _column_index(letters: str) -> int:
+def column_index(letters: str) -> int:
     return reduce(lambda index, letter: 26 * index + ord(letter) - ord("A") + 1, letters.upper(), 0) - 1
 
 
@@ -44,6 +48,8 @@ class _SheetOutline:
     width: int = 0
     #: By row number and column index, cells such as #DIV/0! and formulas saved without a value.
     faults: dict[int, dict[int, str]] = field(default_factory=dict)
+    #: The rows' numbers and the columns' indices of each merged cell.
+    merged: list[tuple[range, range]] = field(default_factory=list)
 
 
 def _fault_of(cell: ElementTree.Element, namespace: str) -> str | None:
@@ -59,13 +65,18 @@ def _outline_of(xml: IO[bytes]) -> _SheetOutline:
     """A row or cell that does not give its place follows the one before (ECMA-376, 18.3.1.4 and 18.3.1.73)."""
     outline, number = _SheetOutline(), 0
     for _, row in ElementTree.iterparse(xml):
+        if row.tag.endswith("}mergeCell") and (corners := _MERGED.fullmatch(row.get("ref", ""))):
+            left, top, right, bottom = corners.groups()
+            outline.merged.append(
+                (range(int(top), int(bottom) + 1), range(column_index(left), column_index(right) + 1))
+            )
         if not row.tag.endswith("}row"):
             continue
         namespace, number, column = row.tag.removesuffix("row"), int(row.get("r", number + 1)), -1
         for cell in row.iterfind(namespace + "c"):
             if place := cell.get("r"):
                 letters = place.rstrip("0123456789")
-                column, number = _column_index(letters), int(place[len(letters) :])
+                column, number = column_index(letters), int(place[len(letters) :])
             else:
                 column += 1
             if len(cell):
@@ -101,15 +112,16 @@ class _Workbook:
             for key in (link.attrib["Id"], posixpath.basename(link.attrib["Type"]))
         }
 
-    def _open_sheet(self, name: str) -> IO[bytes]:
+    def parts_of(self, name: str) -> tuple[str, str]:
+        """The XML of that sheet, and the workbook's."""
         book = self._links_of("")["officeDocument"]
         sheets = ElementTree.fromstring(self._archive.read(book)).iterfind(".//{*}sheet")
         attributes = next(sheet.attrib for sheet in sheets if sheet.get("name") == name)
         link = next(value for key, value in attributes.items() if key.endswith("}id"))
-        return self._archive.open(self._links_of(book)[link])
+        return self._links_of(book)[link], book
 
     def _sheet(self, name: str) -> CalamineSheet:
-        with self._open_sheet(name) as xml:
+        with self._archive.open(self.parts_of(name)[0]) as xml:
             outline = self.outlines[name] = _outline_of(xml)
         height, width = outline.height, outline.width
         if height * width > MAX_SHEET_CELLS:
@@ -140,12 +152,12 @@ class _Workbook:
         return sheet
 
 
-def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
+def open_sheet(path: str, options: ReadOptions) -> tuple[Iterator[Record], Sheet]:
     try:
         with Path(path).open("rb") as file:
             workbook = _Workbook(file, path)
             sheet = workbook.choose_sheet(options.sheet)
-            outline = workbook.outlines[sheet.name]
+            outline, parts = workbook.outlines[sheet.name], workbook.parts_of(sheet.name)
     except (
         CalamineError,
         BadZipFile,
@@ -155,10 +167,17 @@ def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
         StopIteration,
     ) as error:
         raise ValueError(f"{path} is not a readable .xlsx workbook: {error}") from error
-    decimal = options.decimal or "."
     # Calamine's rows span the cells that it has values for, and a fault may lie outside them.
     start = sheet.start[1] if sheet.start else outline.width
     left = min([start, *(column for row in outline.faults.values() for column in row)])
+    records = _records(sheet, outline, start, left, options)
+    return _unmerged(records, outline.merged, left, options), Sheet(sheet.name, *parts, margin=left)
+
+
+def _records(
+    sheet: CalamineSheet, outline: _SheetOutline, start: int, left: int, options: ReadOptions
+) -> Iterator[Record]:
+    decimal = options.decimal or "."
     rows: Iterator[list[Any]] = chain(sheet.iter_rows() if sheet.start else (), repeat([]))
     last = max([sheet.end[0] + 1 if sheet.end else 0, *outline.faults])
     for number, row in enumerate(islice(rows, last), 1):
@@ -167,3 +186,30 @@ def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
         for column, text in outline.faults.get(number, {}).items():
             cells[column - left] = text
         yield number, cells
+
+
+def _unmerged(
+    records: Iterator[Record], merged: list[tuple[range, range]], left: int, options: ReadOptions
+) -> Iterator[Record]:
+    """A merged cell has its value in each of its rows. It has it in each column too, unless it may be a title
+    or a heading over several columns."""
+    waiting = sorted(merged, key=lambda area: -area[0].start)
+    covering: list[tuple[range, range, str]] = []
+    for number, cells in records:
+        while waiting and waiting[-1][0].start <= number:
+            rows, columns = waiting.pop()
+            if (
+                own := range(columns.start - left, min(columns.stop - left, len(cells)))
+                if columns.start >= left
+                else None
+            ):
+                is_data = is_measurement(cells[own.start]) or (options.transpose and any(cells[: own.start]))
+                covering.append((rows, own if is_data else own[:1], cells[own.start]))
+        covering = [area for area in covering if number in area[0]]
+        for _, columns, text in covering:
+            cells[columns.start : columns.stop] = [text] * len(columns)
+        yield number, cells
+
+
+def read_workbook(path: str, options: ReadOptions) -> Iterator[Record]:
+    return open_sheet(path, options)[0]

@@ -10,18 +10,26 @@ from ..block import Values
 #: The side of a limit on which a cell lies, as its place in a block's `limits`.
 BELOW, ABOVE = 0, 1
 _SIDES = dict.fromkeys("<≤≦⩽＜", BELOW) | dict.fromkeys(">≥≧⩾＞", ABOVE)
-_SIGN = re.compile(f"[{''.join(_SIDES)}]")
-_LIMIT = re.compile(rf"({_SIGN.pattern})=?\s*(.+)")
+_SIGN = f"[{''.join(_SIDES)}]"
+#: What laboratories write beside a limit: not detected, below a limit of detection, quantitation or reporting.
+_REMARK = r"(?:n[./]?d\.?|n\.[nb]\.|b\.?d\.?l\.?|b[lq][dlq]|[lu]?lo[dqr]|[mp]?[dqr]l|not?n?[ -]detect(?:ed)?)"
+_LIMIT = re.compile(
+    rf"(?:{_REMARK}[\s,:]*)?[(\[]?({_SIGN})=?\s*(?:{_REMARK}[\s:=(]+(?=[.,]?\d))?(.+?)[)\]]?(?:\s*\(?(?:{_REMARK}|(?<![a-z])U)\)?)??"
+    rf"|{_REMARK}\s*\(([\d.,e+-]+)\)",
+    re.IGNORECASE,
+)
+_START_OF_LIMIT = re.compile(f"[{''.join(_SIDES)}(]")
 
 
-def has_sign(text: str) -> bool:
-    return _SIGN.search(text) is not None
+def may_hold_limits(text: str) -> bool:
+    return _START_OF_LIMIT.search(text) is not None
 
 
 def split_limit(cell: str) -> tuple[int, str] | None:
-    """The side, and what follows the sign."""
-    found = _LIMIT.fullmatch(cell)
-    return (_SIDES[found[1]], found[2]) if found else None
+    """The side and the limit of <0.5, ND<0.5, ND (0.5), <LOD (0.5), <0.5 U and the like."""
+    if not (found := may_hold_limits(cell) and _LIMIT.fullmatch(cell)):
+        return None
+    return (_SIDES[found[1]], found[2]) if found[1] else (BELOW, found[3])
 
 
 def names_a_limit(cell: str) -> bool:

@@ -13,6 +13,7 @@ from typing import TextIO
 
 from ..limits import MAX_LINE_CHARACTERS
 from ..options import ReadOptions
+from ..origin import TextFile
 
 #: A row's number in the file, from 1 as in a spreadsheet, and its cells. A blank line has none.
 Record = tuple[int, list[str]]
@@ -22,7 +23,7 @@ _DELIMITERS = "\t;,|"
 _QUOTED_CELL = re.compile(r'(?<![^\s;,|])"[^"]*(?:""[^"]*)*"')
 #: Excel obeys this line, and does not show it as a row.
 _DELIMITER_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+')
-_SAMPLE_LINES = 60
+_SAMPLE_ROWS = 60
 
 
 def _lines(file: TextIO, path: str) -> Iterator[str]:
@@ -53,22 +54,25 @@ def _delimiter_of(lines: list[str]) -> str:
     return " " if 2 * sum(" " in line.strip() for line in body) > len(body) else ","
 
 
-def read_delimited(file: TextIO, path: str, options: ReadOptions) -> tuple[Iterator[Record], str]:
-    """Returns the rows and the delimiter."""
-    lines, delimiter = _lines(file, path), options.delimiter
+def read_delimited(text: TextIO, file: TextFile, path: str, options: ReadOptions) -> Iterator[Record]:
+    """Notes in `file` how it is spelled."""
+    lines, delimiter = _lines(text, path), options.delimiter
     head: list[str] = []
-    sample, characters = [], 0
+    sample, characters, rows, is_in_quotes = [], 0, 0, False
     for line in lines:
-        if not head and (declared := _DELIMITER_LINE.fullmatch(line)):
-            delimiter = delimiter or declared[1]
+        if not (head or file.has_delimiter_line) and (declared := _DELIMITER_LINE.fullmatch(line)):
+            delimiter, file.has_delimiter_line = delimiter or declared[1], True
             continue
         head.append(line)
         characters += len(line)
         if not options.skips_row(len(head)):
             sample.append(line)
-        if len(sample) >= _SAMPLE_LINES or characters > MAX_LINE_CHARACTERS // 4:
+            is_in_quotes ^= line.count('"') % 2 == 1
+            rows += not is_in_quotes
+        if rows >= _SAMPLE_ROWS or characters > MAX_LINE_CHARACTERS // (64 if is_in_quotes else 4):
             break
-    delimiter = delimiter or _delimiter_of(sample)
+    file.delimiter = delimiter = delimiter or _delimiter_of(sample)
+    file.line_end = "".join(line[len(line.rstrip("\r\n")) :] for line in head[:1]) or "\n"
     csv.field_size_limit(MAX_LINE_CHARACTERS)  # MaxQuant's lists of identifiers pass the default.
 
     def records() -> Iterator[Record]:
@@ -87,4 +91,4 @@ def read_delimited(file: TextIO, path: str, options: ReadOptions) -> tuple[Itera
         except csv.Error as error:
             raise ValueError(f"{path}, row {number + 1}: {error}; is a quote left open?") from error
 
-    return records(), delimiter
+    return records()

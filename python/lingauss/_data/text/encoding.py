@@ -3,14 +3,17 @@
 import codecs
 import gzip
 import shutil
+import sys
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, TextIO
 
+from ..origin import TextFile
 from ..paths import is_gzipped
 
 #: With more to choose from, a table's few accents mislead the library: it takes "£5" for Cyrillic.
@@ -35,19 +38,37 @@ def _encoding_of(file: IO[bytes]) -> str:
     return detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
+def text_file(path: str, encoding: str | None) -> TextFile:
+    """With its encoding and byte-order mark. A pipe is copied, so that it can be read again."""
+    file = TextFile(path)
+    if path == "-" or not Path(path).is_file():
+        copy = tempfile.NamedTemporaryFile(prefix="lingauss-", suffix=Path(path).suffix)  # noqa: SIM115
+        weakref.finalize(file, copy.close)
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as pipe:
+            shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        file.location = copy.name
+    with _open_bytes(file.location, path) as data:
+        file.encoding = codecs.lookup(encoding or _encoding_of(data)).name.removesuffix("-sig")
+        data.seek(0)
+        start = data.read(4)
+    if file.encoding in ("utf-16", "utf-32"):
+        file.encoding += "-be" if start.lstrip(b"\0").startswith(codecs.BOM_UTF16_BE) else "-le"
+    file.has_byte_order_mark = start.decode(file.encoding, "ignore").startswith("\ufeff")
+    return file
+
+
 @contextmanager
-def open_text(path: str, encoding: str | None, name: str) -> Iterator[TextIO]:
-    """Opens a file with its line ends untouched and no byte-order mark. Errors call it `name`."""
-    with _open_bytes(path, name) as file:
-        codec = codecs.lookup(encoding or _encoding_of(file)).name
-        file.seek(0)
+def open_text(file: TextFile, name: str) -> Iterator[TextIO]:
+    """With its line ends untouched, and after any byte-order mark. Errors call it `name`."""
+    with _open_bytes(file.location, name) as data, TextIOWrapper(data, file.encoding, newline="") as text:
         try:
-            text = TextIOWrapper(file, codec, newline="")
-            if text.read(1) != "\ufeff":
-                text.seek(0)
+            text.read(file.has_byte_order_mark)
             yield text
         except UnicodeError as error:
-            raise ValueError(f"{name} is not {codec} text; name its encoding with --encoding") from error
+            raise ValueError(
+                f"{name} is not {file.encoding} text; name its encoding with --encoding"
+            ) from error
 
 
 @contextmanager
@@ -56,14 +77,12 @@ def utf8_path(path: str, encoding: str | None = None) -> Iterator[str]:
     if path == "-" or not Path(path).is_file():
         yield path
         return
-    with _open_bytes(path, path) as file:
-        encoding = encoding or _encoding_of(file)
-    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii"):
+    if (file := text_file(path, encoding)).encoding in ("utf-8", "ascii"):
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="lingauss-") as folder:
         # The copy keeps the file's name, which is what a reader's errors will show.
         copy = Path(folder, Path(path).stem if is_gzipped(path) else Path(path).name)
-        with open_text(path, encoding, path) as text, copy.open("w", encoding="utf-8", newline="") as target:
+        with open_text(file, path) as text, copy.open("w", encoding="utf-8", newline="") as target:
             shutil.copyfileobj(text, target)
         yield str(copy)

@@ -11,6 +11,7 @@ from itertools import pairwise, takewhile
 from ..options import ReadOptions, row_list
 from .delimited import Record
 from .numbers import as_number, gap_words, is_measurement
+from .vectors import is_vector
 
 #: So many cells at each end of a row are enough to tell names from numbers.
 _CELLS_JUDGED = 100
@@ -41,6 +42,7 @@ class _Row:
         positions = range(len(self.cells))
         judged = (*positions[:_CELLS_JUDGED], *positions[_CELLS_JUDGED:][-_CELLS_JUDGED:])
         values = {at: as_number(cell) for at in judged if (cell := self.cells[at].strip()) not in self._gaps}
+        values |= {at: 0.5 for at in values if is_vector(self.cells[at])}  # Any fraction stands for it.
         # Beside numbers <5 is a gap with a limit, and without any it may be a name.
         if all(value is None for value in values.values()):
             return values

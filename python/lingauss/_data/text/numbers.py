@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ..._core import parse_plain_cells
 from ..block import Values
 from ..options import ReadOptions
-from .censored import BELOW, has_sign, move_to_limits, names_a_limit, split_limit
+from ..origin import TextFile
+from .censored import BELOW, may_hold_limits, move_to_limits, names_a_limit, split_limit
 
 _GAPS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 _OTHER_MARK = {".": ",", ",": "."}
@@ -87,11 +88,10 @@ def shown(cell: str) -> str:
 class NumberParser:
     """Parses one table's cells. The first cell that fits only one decimal mark settles it for the rest."""
 
-    def __init__(self, options: ReadOptions, point_may_group: bool = False) -> None:
-        self._options = options
-        self._mark = options.decimal
+    def __init__(self, options: ReadOptions, file: TextFile | None = None) -> None:
+        self._options, self._file = options, file or TextFile("")
+        self._mark = self._file.decimal = options.decimal
         self._mark_was_given = options.decimal is not None
-        self._point_may_group = point_may_group
         self._gaps = gap_words(options)
 
     def parse_plain(self, rows: list[list[str]], positions: NDArray[np.intp]) -> Values | None:
@@ -109,12 +109,12 @@ class NumberParser:
         `place` names a cell, by its index, for an error.
         """
         typed, text, sides = cells, "\0".join(cells), dict[int, int]()
-        if self._options.takes_limits and has_sign(text):
+        if self._options.takes_limits and may_hold_limits(text):
             cells, sides = self._without_signs(cells)
         if any(space in text for space in " \t\r\n") or not text.isascii():
             cells = [cell.strip() for cell in cells]
         if self._mark is None and ("," in text or "." in text):
-            self._mark = self._implied_mark(cells, place)
+            self._mark = self._file.decimal = self._implied_mark(cells, place)
 
         values, plain = None, cells
         # float() also takes 1_000, which in a table is a name.
@@ -135,7 +135,7 @@ class NumberParser:
     def _without_signs(self, cells: list[str]) -> tuple[list[str], dict[int, int]]:
         """Also returns, by index, the side of its limit on which each such cell lies."""
         cells, sides = [cell.strip() for cell in cells], {}
-        signed = {cell for cell in set(cells) - self._gaps if has_sign(cell[:1])}
+        signed = {cell for cell in set(cells) - self._gaps if may_hold_limits(cell)}
         limits = {cell: limit for cell in signed if is_limit(cell) and (limit := split_limit(cell))}
         gaps = set(filter(names_a_limit, signed)) if self._options.has_detection_limit else set()
         for index, cell in enumerate(cells):
@@ -155,7 +155,7 @@ class NumberParser:
             if ("," in cell or "." in cell) and cell not in self._gaps and (marks := _marks_that_fit(cell)):
                 if len(marks) == 1:
                     return marks[0]
-                if "," not in cell and not self._point_may_group:
+                if "," not in cell and self._file.delimiter != ";":
                     mark = "."
                 elif doubtful is None:
                     doubtful = index

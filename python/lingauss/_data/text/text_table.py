@@ -1,12 +1,9 @@
 """Blocks from a table whose cells are text: CSV, TSV or a workbook."""
 
-import shutil
-import sys
-import tempfile
 import warnings
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -21,13 +18,14 @@ from ..layout import Layout, choose_columns
 from ..limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
 from ..mixed import category_numbers, coded_layout
 from ..options import ReadOptions
+from ..origin import Sheet, TextFile
 from ..paths import WORKBOOK_SUFFIXES
 from .advice import way_out
 from .censored import joined_limits
 from .delimited import Record, read_delimited
-from .encoding import open_text
+from .encoding import open_text, text_file
 from .formulas import as_typed
-from .grid import Grid, batches, cut_out, is_summary, without_empty_end
+from .grid import Grid, batches, cut_out, is_summary, with_vectors_spread, without_empty_end
 from .header import extent
 from .numbers import NotANumber, NumberParser
 from .transposed import turned
@@ -37,26 +35,15 @@ Place = Callable[[int, int], str]
 
 
 @contextmanager
-def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Record], NumberParser]]:
+def open_records(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Record], TextFile | Sheet]]:
     if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
-        from ..formats.workbook import read_workbook
+        from ..formats.workbook import open_sheet
 
-        yield read_workbook(path, options), NumberParser(options)
+        yield open_sheet(path, options)
         return
-    with ExitStack() as stack:
-        location = path
-        if path == "-" or not Path(path).is_file():
-            # The encoding is told before the text is read, so a pipe is copied first.
-            pipe = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-            copy = stack.enter_context(
-                tempfile.NamedTemporaryFile(prefix="lingauss-", suffix=Path(path).suffix)
-            )
-            shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            location = copy.name
-        text = stack.enter_context(open_text(location, options.encoding, path))
-        records, delimiter = read_delimited(text, path, options)
-        yield records, NumberParser(options, point_may_group=delimiter == ";")
+    file = text_file(path, options.encoding)
+    with open_text(file, path) as text:
+        yield read_delimited(text, file, path, options), file
 
 
 def check_keys(texts: list[str], position: int, place: Place, advice_if_empty: str | None) -> None:
@@ -154,7 +141,7 @@ class _BatchReader:
             found, limits = limits.reshape(2, len(rows), -1), np.full((2, *values.shape), np.nan)
             limits[:, :, self._numeric] = found
         keys, labels = keys_and_labels(column, layout, self._options, place)
-        lines = np.array([number for number, _ in batch] if self._options.long else [], np.int64)
+        lines = np.array([number for number, _ in batch], np.int64)
         return _Piece(
             values, limits, keys, labels, cells.T if keeps_cells and cells is not None else None, lines
         )
@@ -198,13 +185,14 @@ def _compactly(numbers: NDArray[np.int64]) -> Sequence[int]:
     return range(numbers[0], numbers[-1] + 1) if is_a_run else array("q", numbers.tobytes())
 
 
-def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOptions) -> Iterator[Block]:
+def grid_blocks(grid: Grid, path: str, options: ReadOptions) -> Iterator[Block]:
+    parser = NumberParser(options, file if isinstance(file := grid.origin.file, TextFile) else None)
     annotations = None
     if options.transpose:
         grid, annotations, options = turned(grid, path, options)
     row_names = 0 if grid.has_row_names else None
     layout = choose_columns(path, grid.names, options, has_header=grid.has_header, row_names=row_names)
-    layout = replace(layout, annotations=annotations)
+    layout = replace(layout, annotations=annotations, origin=grid.origin)
     if layout.key is None and layout.label is None:
         records = without_empty_end(grid.records, path)
     else:
@@ -233,5 +221,9 @@ def grid_blocks(grid: Grid, path: str, parser: NumberParser, options: ReadOption
 
 
 def read_text_table(path: str, options: ReadOptions) -> Iterator[Block]:
-    with open_records(path, options) as (records, parser):
-        yield from grid_blocks(cut_out(records, path, options), path, parser, options)
+    with open_records(path, options) as (records, file):
+        grid = cut_out(records, path, options)
+        grid.origin = replace(grid.origin, file=file)
+        if not (options.transpose or options.long):
+            grid, options = with_vectors_spread(grid, path, options)
+        yield from grid_blocks(grid, path, options)

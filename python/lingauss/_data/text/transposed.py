@@ -95,9 +95,10 @@ def turned(grid: Grid, path: str, options: ReadOptions) -> tuple[Grid, Annotatio
         for at, cells in enumerate(columns.drain())
         if at != names_at and at not in not_samples
     )
+    origin = replace(grid.origin, row_numbers=[grid.origin.top] * grid.has_header + numbers)
     rest = [name for name in options.ignore_columns if name not in ignored]
     return (
-        Grid(names, names_at is not None, grid.has_header, records),
+        Grid(names, names_at is not None, grid.has_header, records, origin),
         Annotations(names_at, kept),
         replace(options, ignore_columns=rest, selected=()),
     )

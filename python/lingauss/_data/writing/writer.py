@@ -1,12 +1,14 @@
 """Results written beside the keys, names and other columns of the rows that they came from."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,32 +16,34 @@ from ..._core import ArchiveWriter, Keys, OutputFile, format_cells
 from ..block import Block, Values
 from ..layout import first_few
 from ..limits import TEXT_CELLS_AT_ONCE
-from ..paths import PARQUET_SUFFIXES, is_archive, suffix_of
-from .sinks import DelimitedSink, Heading, NpySink
-
-if TYPE_CHECKING:
-    from .parquet_sink import ParquetSink
+from ..origin import TextFile
+from ..paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, is_archive, suffix_of
+from .digits import is_too_long
+from .sinks import DELIMITERS, DelimitedSink, Heading, NpySink, RowSink, TransposingSink
 
 #: The text of the results' columns that hold categories.
 Words = Mapping[int, list[str]]
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t", ".data": ",", ".dat": "\t"}
+_SPELLS_A_NUMBER = re.compile(r"([+-]?(0|[1-9]\d*)(\.\d*)?([eE][+-]?\d+)?)?")
 
 
 def output_format(path: str) -> str:
     """The extension that `path` is written as."""
     if is_archive(path):
         return ".ark"
-    if suffix_of(path) in _DELIMITERS:
+    if suffix_of(path) in DELIMITERS:
         return suffix_of(path)
     suffix = Path(path).suffix.lower()
-    if suffix in (*PARQUET_SUFFIXES, ".npy"):
+    if suffix in (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".npy", ".npz"):
         return suffix
     if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
         return ".csv"
-    if suffix == ".xlsx":
-        raise ValueError(f"{path}: workbooks are read but not written; write .csv, which spreadsheets open")
-    raise ValueError(f"{path}: an output's extension must be .csv, .tsv, .parquet, .npy or .ark")
+    raise ValueError(f"{path}: an output's extension must be .csv, .tsv, .xlsx, .parquet, .npy or .ark")
+
+
+def holds_digits(path: str) -> bool:
+    """Whether people read the numbers of such an output as they are written."""
+    return output_format(path) in (*DELIMITERS, *WORKBOOK_SUFFIXES)
 
 
 def _text_of(column: Any) -> list[str]:
@@ -63,6 +67,21 @@ def _other_columns(block: Block) -> tuple[list[str], dict[int, Any]]:
     }
 
 
+def _observed_cells(block: Block) -> list[Any]:
+    """The file's own column for each of the block's values, if it has them. None stands for one that was not read."""
+    if block.cells is None:
+        return []
+    return [block.cells[at] for at in (block.layout.features if block.layout else range(block.width))]
+
+
+def _has_long_numbers(cells: Any) -> bool:
+    return max(map(len, texts := cells.tolist())) > 15 and any(map(is_too_long, texts))
+
+
+def _with_decimal_comma(cell: str) -> str:
+    return cell.replace(".", ",") if cell[-1:].isdigit() else cell
+
+
 def _unused_name(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_new"
@@ -80,6 +99,7 @@ class _ColumnPlan:
         feature_names: Sequence[str] | None,
         tags: list[str],
         categorical: Collection[int],
+        dialect: TextFile | None,
     ) -> None:
         names, others = _other_columns(block)
         layout = block.layout if block.cells is not None else None
@@ -97,19 +117,21 @@ class _ColumnPlan:
 
         text_positions += range(len(names), len(names) + len(tags))
         names += [_unused_name(tag, names) for tag in tags]
-        transposed = is_in_place and block.transposed
+        self.is_transposed = is_in_place and block.transposed
         annotations, schema = (layout.annotations, layout.schema) if layout else (None, None)
-        if block.transposed and not transposed:
+        if block.transposed and not self.is_transposed:
             schema = None
-        categories = [self._targets[column] for column in categorical]
-        self.heading = Heading(names, text_positions, is_shown, transposed, annotations, schema, categories)
+        categories = tuple(self._targets[column] for column in categorical)
+        self.heading = Heading(names, text_positions, is_shown, annotations, schema, categories, dialect)
+        #: The columns of numbers that go to Parquet as text, since a double would change them.
+        self._long_columns: set[int] = set()
 
     def _copied_columns(self, block: Block) -> list[Any]:
         """In the first block's order."""
         names, others = _other_columns(block)
         own_names = [names[position] for position in others]
         columns = list(others.values())
-        annotations = block.layout.annotations if self.heading.transposed and block.layout else None
+        annotations = block.layout.annotations if self.is_transposed and block.layout else None
         if annotations and annotations.columns and annotations != self.heading.annotations:
             raise ValueError(f"{block.path} and {self._first_path} differ in their columns of annotations")
         if own_names == self._other_names:
@@ -126,36 +148,62 @@ class _ColumnPlan:
             warnings.warn(message, stacklevel=1)
         return [by_name[name] for name in self._other_names]
 
-    def columns(self, block: Block, values: Values, words: Words, tags: list[Sequence[int]]) -> list[Any]:
-        """Arrays of numbers, lists of text, and a Parquet input's own arrays, which may follow their filled text."""
+    def columns(
+        self, block: Block, values: Values, words: Words, keep_observed: bool, tags: list[Sequence[int]]
+    ) -> list[Any]:
+        """Arrays of numbers, lists of text, and a Parquet input's own arrays."""
+        from .typed_fills import type_for_fills, with_fills
+
         copied = self._copied_columns(block) + [np.array(tag, np.int64) for tag in tags]
         columns = dict(zip(self.heading.text_positions, copied, strict=True))
-        columns.update(zip(self._targets, values.T, strict=True))
-        for column, cells in words.items():
-            is_typed = isinstance(block.cells, list)
-            original = block.cells[block.layout.features[column]] if is_typed and block.layout else None
-            columns[self._targets[column]] = cells if original is None else (cells, original)
+        results: list[Any] = [words.get(column, numbers) for column, numbers in enumerate(values.T)]
+        is_text = isinstance(block.cells, np.ndarray)
+        is_new = np.isnan(block.values) & ~np.isnan(values) if keep_observed else values
+        for column, cells in enumerate(_observed_cells(block) if keep_observed else ()):
+            rows = np.flatnonzero(is_new[:, column])
+            if not isinstance(cells, np.ndarray | None):
+                new_words = np.array(
+                    [words[column][row] if column in words else None for row in rows], object
+                )
+                cells = cells.cast(type_for_fills(cells.type, column in words))
+                name = f"{block.path}, column {self.heading.names[self._targets[column]]!r}"
+                results[column] = with_fills(cells, rows, values[rows, column], new_words, name)
+            elif (
+                is_text and column not in words and (column in self._long_columns or _has_long_numbers(cells))
+            ):
+                self._long_columns.add(column)
+                fills = np.array(format_cells(np.ascontiguousarray(values[:, column])), object)
+                results[column] = np.where(is_new[:, column], fills, np.asarray(cells)).tolist()
+        columns.update(zip(self._targets, results, strict=True))
         return [columns[position] for position in range(len(columns))]
 
     def rows(
         self, block: Block, values: Values, words: Words, keep_observed: bool, tags: list[Sequence[int]]
     ) -> Iterator[list[list[str]]]:
         text_columns = [*map(_text_of, self._copied_columns(block)), *(list(map(str, tag)) for tag in tags)]
-        width = len(self.heading.names)
+        width, mark = len(self.heading.names), self.heading.dialect and self.heading.dialect.decimal_mark
+        observed = np.full(values.shape, None)
+        if keep_observed and isinstance(block.cells, np.ndarray):
+            observed = block.cells.T.take(block.layout.features, axis=1) if block.layout else block.cells.T
+        for column, cells in enumerate(
+            _observed_cells(block) if keep_observed and isinstance(block.cells, list) else ()
+        ):
+            if not (cells is None or isinstance(cells, np.ndarray) or cells.type in ("float", "double")):
+                observed[:, column] = _text_of(cells)
         step = max(1, TEXT_CELLS_AT_ONCE // width)
         for start in range(0, len(values), step):
             part = slice(start, start + step)
-            numbers = values[part]
-            spelled = np.empty(numbers.shape, dtype=object)
-            is_new = np.ones(numbers.shape, dtype=bool)
-            if keep_observed and block.layout and isinstance(block.cells, np.ndarray):
-                spelled = block.cells.T[part].take(block.layout.features, axis=1)
-                # A gap that stays keeps its spelling too.
-                is_new = np.isnan(block.values[part]) & ~np.isnan(numbers)
+            numbers, spelled = values[part], observed[part].copy()
+            is_new = np.equal(spelled, np.array(None))
+            if keep_observed:  # A gap that stays keeps its spelling too.
+                is_new |= np.isnan(block.values[part]) & ~np.isnan(numbers)
             spelled[is_new] = np.array(format_cells(numbers[is_new]), dtype=object)
-            for column, cells in words.items():
+            if mark == ",":
+                own = np.delete(np.arange(spelled.shape[1]), list(words))
+                spelled[:, own] = np.frompyfunc(_with_decimal_comma, 1, 1)(spelled[:, own])
+            for column, texts in words.items():
                 spelled[:, column] = np.where(
-                    is_new[:, column], np.array(cells[part], object), spelled[:, column]
+                    is_new[:, column], np.array(texts[part], object), spelled[:, column]
                 )
 
             table = np.empty((len(numbers), width), dtype=object)
@@ -163,6 +211,20 @@ class _ColumnPlan:
             for position, column in zip(self.heading.text_positions, text_columns, strict=True):
                 table[:, position] = np.array(column[part], dtype=object)
             yield table.tolist()
+
+
+def _sink_for(output: OutputFile, path: str, stack: ExitStack) -> NpySink | RowSink:
+    if (suffix := output_format(path)) in PARQUET_SUFFIXES:
+        from .parquet_sink import ParquetSink
+
+        return ParquetSink(output, path, stack)
+    if suffix == ".xlsx":
+        from .workbook_sink import WorkbookSink
+
+        return WorkbookSink(output, path, stack)
+    return (
+        NpySink(output, path, stack) if suffix == ".npy" else DelimitedSink(output, path, DELIMITERS[suffix])
+    )
 
 
 class TableWriter:
@@ -178,21 +240,18 @@ class TableWriter:
         self._path, self._new_columns, self._feature_names = path, new_columns, feature_names
         self._plan: _ColumnPlan | None = None
         self._is_finished = False
-        self._sink: ArchiveWriter | NpySink | ParquetSink | DelimitedSink
-        suffix = output_format(path)
-        with ExitStack() as stack:
+        self._sink: ArchiveWriter | NpySink | RowSink
+        self._suffix = suffix = output_format(path)
+        if suffix in (".npz", ".xlsm"):
+            raise ValueError(f"{path}: only the filled copy of one {suffix} file is written as {suffix}")
+        self._stack = stack = ExitStack()
+        with ExitStack() as failure:
+            failure.push(stack)
             if suffix == ".ark":
                 self._sink = stack.enter_context(ArchiveWriter(path))
-            elif suffix == ".npy":
-                self._sink = NpySink(stack.enter_context(OutputFile(path)), path, stack)
-            elif suffix in PARQUET_SUFFIXES:
-                from . import parquet_sink
-
-                self._sink = parquet_sink.ParquetSink(stack.enter_context(OutputFile(path)), path, stack)
             else:
-                output = stack.enter_context(OutputFile(path))
-                self._sink = DelimitedSink(output, _DELIMITERS[suffix])
-            self._stack = stack.pop_all()
+                self._sink = _sink_for(stack.enter_context(OutputFile(path)), path, stack)
+            failure.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -222,21 +281,22 @@ class TableWriter:
     ) -> None:
         """Writes one row of `values` for each row of `block`.
 
-        `keep_observed` copies the input's own spelling where it has no gap, and spells out categories. `tags` are further columns of
-        whole numbers; in an archive they are appended to the keys.
+        `keep_observed` copies the input's own cells where it has no gap, spells out categories, and spells
+        text as the input does. `tags` are further columns of whole numbers; in an archive they are appended to the keys.
         """
         tags = tags or {}
         is_in_place = self._new_columns is None
         if is_in_place and block.skipped:
             positions, skipped = block.skipped
-            values = np.insert(values, np.subtract(positions, range(len(positions))), skipped, axis=1)
-            block = replace(block, values=values, skipped=None)
+            places = np.subtract(positions, range(len(positions)))
+            values, given = (np.insert(own, places, skipped, axis=1) for own in (values, block.values))
+            block = replace(block, values=given, skipped=None)
         words = {
             column: ["" if cell is None else str(cell) for cell in categories.decode(values[:, column])]
             for column, categories in (block.categories.items() if keep_observed else ())
         }
-        if words and isinstance(self._sink, ArchiveWriter | NpySink):
-            values = self._with_numeric_categories(values, words)
+        if keep_observed and isinstance(self._sink, ArchiveWriter | NpySink):
+            values = self._as_bare_numbers(block, values, words)
         if isinstance(self._sink, ArchiveWriter):
             keys = block.keys
             for name, numbers in tags.items():
@@ -248,21 +308,38 @@ class TableWriter:
             return
 
         if self._plan is None:
-            self._plan = _ColumnPlan(block, values, self._new_columns, self._feature_names, list(tags), words)
+            file = block.layout and block.layout.origin and block.layout.origin.file
+            dialect = (
+                file if keep_observed and self._suffix in DELIMITERS and isinstance(file, TextFile) else None
+            )
+            self._plan = _ColumnPlan(
+                block, values, self._new_columns, self._feature_names, list(tags), words, dialect
+            )
+            self._sink = TransposingSink(self._sink) if self._plan.is_transposed else self._sink
             self._sink.start(self._plan.heading)
-        if not (isinstance(self._sink, DelimitedSink) or self._plan.heading.transposed):
-            self._sink.write_columns(self._plan.columns(block, values, words, list(tags.values())))
+        contents = block, values, words, keep_observed, list(tags.values())
+        if write_columns := getattr(self._sink, "write_columns", None):
+            write_columns(self._plan.columns(*contents))
             return
-        for rows in self._plan.rows(block, values, words, keep_observed, list(tags.values())):
+        for rows in self._plan.rows(*contents):
             self._sink.write(rows)
 
-    def _with_numeric_categories(self, values: Values, words: Words) -> Values:
-        values = values.copy()
-        try:
-            for column, cells in words.items():
-                values[:, column] = [float(cell or "nan") for cell in cells]
-        except ValueError:
+    def _as_bare_numbers(self, block: Block, values: Values, words: Words) -> Values:
+        """With categories as the numbers that they spell. Refuses a cell that would not stay what it is."""
+        values, changed = values.copy() if words else values, []
+        for column, cells in words.items():
+            changed += [cell for cell in set(cells) if not _SPELLS_A_NUMBER.fullmatch(cell)]
+            values[:, column] = [float(cell or "nan") for cell in cells] if not changed else 0
+        observed = (
+            _observed_cells(block)
+            if len(long := np.flatnonzero((np.abs(block.values) >= 2**53).any(axis=0)))
+            else []
+        )
+        for cells in (observed[column] for column in long if observed):
+            texts = cells.tolist() if isinstance(block.cells, np.ndarray) else _text_of(cells)
+            changed += [text for text in texts if is_too_long(text) and Decimal(text) != float(text)]
+        if changed:
             raise ValueError(
-                f"{self._path} holds only numbers, and the table has text; write .csv or .parquet"
-            ) from None
+                f"{self._path} holds only floating-point numbers, and the table has {min(changed)!r}; write .csv or .parquet"
+            )
         return values

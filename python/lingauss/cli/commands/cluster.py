@@ -54,11 +54,12 @@ def cluster(
     delimiter = delimiter_of(output, "clusters")
     from ... import _core
     from ..inputs.all_rows import AllRows
+    from ..inputs.lists import list_output
     from ..inputs.rows import source_for
 
     saved = _core.load_model(model)
     verifier = saved.verifier()
-    with _core.OutputFile(output) as file, working(threads) as execution:
+    with list_output(output) as file, working(threads) as execution:
         rows = AllRows(source_for(saved, data, read_options))
         with rows.named() as doubts:
             found = _core.cluster(verifier, rows.values, clusters, threshold, True, execution, doubts)

@@ -1,9 +1,9 @@
 """The commands that fill a table's gaps: impute with a saved model, and fill, which fits its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
@@ -16,7 +16,8 @@ from .transform import Output, blocks_for, check_output, rows_in_block
 if TYPE_CHECKING:
     from ... import _core
     from ..._bridge.fill_record import FillRecord
-    from ..._data import Block, TableWriter
+    from ..._data import Block
+    from ..._data.block import Values
 
     Filler = _core.LowRankGaussian | _core.Mixture | _core.Imputer
 
@@ -32,14 +33,31 @@ Draws = Annotated[
 ]
 
 
-def _write_draws(
-    writer: "TableWriter",
-    model: "Filler",
-    block: "Block",
-    draws: int,
-    seed: int,
-    execution: "_core.Execution",
-) -> None:
+@dataclass(frozen=True)
+class _Outputs:
+    table: str
+    deviations: str | None
+    draws: int | None
+    options: ReadOptions
+    #: Whether the table is a copy of its one input, which its writer reads for itself.
+    is_edition: bool
+
+    @classmethod
+    def of(
+        cls, data: list[str], table: str, std: str | None, draws: int | None, options: ReadOptions
+    ) -> Self:
+        from ..._data.editions import is_edition
+
+        return cls(table, std, draws, options, draws is None and is_edition(data, table, options))
+
+    @property
+    def needs_cells(self) -> bool:
+        return not self.is_edition or self.deviations is not None
+
+
+def _drawn(
+    model: "Filler", block: "Block", draws: int, seed: int, execution: "_core.Execution"
+) -> Iterator[tuple["Block", "Values"]]:
     """A row's draws lie together, so the file does not depend on where blocks end."""
     import numpy as np
 
@@ -49,32 +67,30 @@ def _write_draws(
         rows = block.measurements[start : start + step]
         tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
         values = tables.reshape(draws, -1, width).swapaxes(0, 1).reshape(-1, width)
-        repeated = block.take(np.arange(start, start + len(rows)).repeat(draws))
-        writer.write(repeated, values, keep_observed=True, tags={"draw": [*range(1, draws + 1)] * len(rows)})
+        yield block.take(np.arange(start, start + len(rows)).repeat(draws)), values
 
 
 def _write_filled(
     saved: "_core.SavedModel",
     model: "Filler",
     blocks: Iterable["Block"],
-    paths: tuple[str, str | None],
-    draws: int | None,
+    outputs: _Outputs,
     seed: int,
     threads: int | None,
     record: "FillRecord | None",
 ) -> None:
-    """`paths` are those of the filled table and of its deviations."""
     from ... import _core
     from ..._data import TableWriter
+    from ..._data.editions import write_edition
+    from ..._data.writing.digits import FillDigits
+    from ..._data.writing.writer import holds_digits
     from ..inputs.rows import naming_rows
 
-    has_std = paths[1] is not None
+    draws, has_std = outputs.draws, outputs.deviations is not None
     check = _core.FillCheck(model) if isinstance(model, _core.LowRankGaussian) and draws is None else None
-    with ExitStack() as stack:
-        execution = stack.enter_context(working(threads))
-        writers = [
-            stack.enter_context(TableWriter(path, feature_names=saved.columns)) for path in paths if path
-        ]
+    digits = FillDigits(model.columns) if holds_digits(outputs.table) else None
+
+    def filled_blocks() -> Iterator[tuple["Block", "Values"]]:
         for block in blocks:
             if has_std or record or draws is None:
                 with naming_rows(block):
@@ -84,14 +100,25 @@ def _write_filled(
                 check.add(block.measurements, filled)
             if record:
                 record.add(block, filled)
-            if draws is None:
-                writers[0].write(block, filled, keep_observed=True)
-            else:
-                _write_draws(writers[0], model, block, draws, seed, execution)
-            if has_std:
-                writers[1].write(block, deviations)
-        for writer in writers:
-            writer.finish()
+            if std_writer:
+                std_writer.write(block, deviations)
+            if digits:
+                digits.learn(block)
+            for rows, values in _drawn(model, block, draws, seed, execution) if draws else [(block, filled)]:
+                yield rows, digits.rounded(rows, values) if digits else values
+
+    with ExitStack() as stack:
+        execution, std_writer = stack.enter_context(working(threads)), None
+        if outputs.deviations is not None:
+            std_writer = stack.enter_context(TableWriter(outputs.deviations, feature_names=saved.columns))
+        if outputs.is_edition:
+            output = stack.enter_context(_core.OutputFile(outputs.table))
+            write_edition(output, outputs.table, filled_blocks(), outputs.options)
+        else:
+            writer = stack.enter_context(TableWriter(outputs.table, feature_names=saved.columns))
+            for block, values in filled_blocks():
+                tags = {"draw": [*range(1, draws + 1)] * (len(values) // draws)} if draws else None
+                writer.write(block, values, keep_observed=True, tags=tags)
     warn_all(check.warnings(saved.columns) if check else ())
 
 
@@ -117,9 +144,9 @@ def impute(
             f"{model} is a {saved.estimator}; impute needs a model from fit ppca, fa, bpca, mixture or imputer"
         )
     record = FillRecord(saved) if isinstance(filler, _core.Imputer) else None
-    _write_filled(
-        saved, filler, blocks_for(saved, data, read_options), (output, std), draws, seed, threads, record
-    )
+    outputs = _Outputs.of(data, output, std, draws, read_options)
+    blocks = blocks_for(saved, data, read_options, with_cells=outputs.needs_cells)
+    _write_filled(saved, filler, blocks, outputs, seed, threads, record)
     warn_all(record.warnings() if record else ())
 
 
@@ -149,18 +176,21 @@ def _fill(
     for path in filter(None, (save, report)):
         _core.OutputFile(path).discard()  # A folder that cannot be written is better found before a long fit.
     options = options_for_fit(read_options, parameters)
+    outputs = _Outputs.of(data, output, std, draws, read_options)
     source = Source(data, options, single_pass=scheduler is None)
-    if source.may_stall:  # A pipe cannot be read again, so every cell is kept.
-        source = Source(data, replace(options, keep_other_columns=True))
+    if source.may_stall:  # A pipe cannot be read again, so its blocks are kept.
+        source = Source(data, replace(options, keep_other_columns=outputs.needs_cells))
     saved = fit_source("Imputer", parameters, source, scheduler=scheduler)
     assert isinstance(saved.model, _core.Imputer)
     if save is not None:
         saved.save(save)
     record = FillRecord(saved)
-    blocks = source.blocks() if source.may_stall else blocks_for(saved, data, read_options)
-    _write_filled(
-        saved, saved.model, blocks, (output, std), draws, parameters["random_state"], threads, record
+    blocks = (
+        source.blocks()
+        if source.may_stall
+        else blocks_for(saved, data, read_options, with_cells=outputs.needs_cells)
     )
+    _write_filled(saved, saved.model, blocks, outputs, parameters["random_state"], threads, record)
     for line in record.summary():
         note(line)
     if report is not None:

@@ -129,6 +129,7 @@ def rescore(
     import numpy as np
 
     from ... import _core
+    from ..inputs.lists import list_output
 
     saved = _core.load_model(model)
     calibrator, lists = saved.model, quality or []
@@ -141,7 +142,7 @@ def rescore(
             f"which give two columns each, but is given {len(scores)} and {len(lists)}"
         )
     reading = ScoreReading(score_column, trial_keys, skip_missing, encoding)
-    with _core.OutputFile(output) as file, working(threads) as execution:
+    with list_output(output) as file, working(threads) as execution:
         with reading.open(scores[0]) as first:
             trials = _core.read_unlabelled_scores(first, reading.kaldi_keys, execution)
         warn_all(trials.warnings)

@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from ..._data import ReadOptions
-from ..._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
+from ..._data.paths import PARQUET_SUFFIXES, suffix_of
 from .._console import Model, Threads, note, warn_all, working
 from ..flags.sessions import SessionColumn, SessionFiles, Sessions
 from ..flags.sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
 from ..flags.tables import reads_data
 from ..flags.trials import KeyStyle, ListFormat, SkipUnmatched, TrialKeys, Trials, trial_list
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_NOT_TEXT = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".npy", ".npz")
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".xlsx": ","}
+_NOT_TEXT = (*PARQUET_SUFFIXES, ".xlsm", ".xls", ".npy", ".npz")
 
 
 def delimiter_of(path: str, contents: str = "scores") -> str:
@@ -22,7 +22,7 @@ def delimiter_of(path: str, contents: str = "scores") -> str:
     suffix = suffix_of(path)
     if suffix in _NOT_TEXT:
         raise typer.BadParameter(
-            f"{contents} are written as lines, .csv or .tsv, not {suffix}", param_hint="-o"
+            f"{contents} are written as lines, .csv, .tsv or .xlsx, not {suffix}", param_hint="-o"
         )
     return _DELIMITERS.get(suffix, " ")
 
@@ -35,7 +35,7 @@ def score(
     output: Annotated[
         str,
         typer.Option(
-            "-o", "--output", metavar="SCORES", help="Lines, a .csv table, or - for standard output."
+            "-o", "--output", metavar="SCORES", help="Lines, a .csv or .xlsx table, or - for standard output."
         ),
     ],
     read_options: ReadOptions,
@@ -84,6 +84,7 @@ def score(
         )
         raise typer.BadParameter(reason, param_hint="--bounded")
     from ... import _core
+    from ..inputs.lists import list_output
     from ..inputs.rows import Labelling, read_sets, source_for
 
     saved = _core.load_model(model)
@@ -92,7 +93,7 @@ def score(
     heading = "normalized_score" if cohort else "log10_score" if log10 else "score"
     heading = f"bounded_{heading}" if bounded else heading
 
-    with _core.OutputFile(output) as file, working(threads) as execution:
+    with list_output(output) as file, working(threads) as execution:
         first, second = sides.read(saved, verifier, read_options, execution)
         if cohort:
             source = source_for(saved, cohort, read_options)

@@ -44,10 +44,11 @@ def search(
     """Find each probe's best matches in a gallery."""
     delimiter = delimiter_of(output)
     from ... import _core
+    from ..inputs.lists import list_output
     from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, read_sets, row_name, source_for
 
     saved = _core.load_model(model)
-    with _core.OutputFile(output) as file, working(threads) as execution:
+    with list_output(output) as file, working(threads) as execution:
         if _core.is_gallery_file(gallery[0]):
             if len(gallery) > 1 or gallery_labels or label_column:
                 raise typer.BadParameter(

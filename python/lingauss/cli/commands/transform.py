@@ -35,7 +35,7 @@ Output = Annotated[
         "--output",
         metavar="TABLE",
         callback=check_output,
-        help=".csv, .tsv, .parquet, .npy or .ark; - is CSV on standard output.",
+        help=".csv, .tsv, .xlsx, .parquet, .npy or .ark; - is CSV on standard output.",
     ),
 ]
 
@@ -70,12 +70,19 @@ def write_loadings(output: str, saved: "_core.SavedModel", path: str) -> None:
 
 
 def blocks_for(
-    saved: "_core.SavedModel", data: Sequence[str], options: ReadOptions, *, takes_packed: bool = False
+    saved: "_core.SavedModel",
+    data: Sequence[str],
+    options: ReadOptions,
+    *,
+    takes_packed: bool = False,
+    with_cells: bool = True,
 ) -> Iterator["Block"]:
     from ..._data.read_ahead import read_ahead
     from ..inputs.rows import source_for
 
-    source = source_for(saved, data, replace(options, keep_other_columns=True), takes_packed=takes_packed)
+    source = source_for(
+        saved, data, replace(options, keep_other_columns=with_cells), takes_packed=takes_packed
+    )
     for block in read_ahead(source.blocks(), source):
         if (width := block.width) != saved.model.columns:
             raise ValueError(

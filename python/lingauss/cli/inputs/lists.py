@@ -23,6 +23,17 @@ def list_file(source: str, options: ReadOptions, *, may_be_binary: bool = False)
         yield _core.ListFile(readable if is_copy else source, file if is_copy else "")
 
 
+@contextmanager
+def list_output(path: str) -> Iterator[_core.OutputFile]:
+    """The library writes a workbook's rows as CSV, which is then turned into one."""
+    with _core.OutputFile(path) as output:
+        yield output
+        if suffix_of(path) == ".xlsx":
+            from ..._data.writing.workbook_sink import turn_into_workbook
+
+            turn_into_workbook(output, path)
+
+
 def read_counts(source: str, options: ReadOptions) -> _core.SampleCounts:
     """Kaldi's num_utts."""
     with list_file(source, options, may_be_binary=True) as file:

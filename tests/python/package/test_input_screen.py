@@ -77,7 +77,7 @@ def test_every_fit_names_rows_of_zeros_and_is_quiet_without_them(kind):
     X, y = labelled_rows()
     assert not said_by_fit(X, kind, y)
     X[[17, 300]] = 0
-    assert "Every cell is zero in row 17 and 1 more" in said_by_fit(X, kind, y)
+    assert "Every cell is zero in 2 rows, such as row 17" in said_by_fit(X, kind, y)
 
 
 ORDINARY = {

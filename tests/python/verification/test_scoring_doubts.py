@@ -47,7 +47,7 @@ def test_a_warning_names_the_side_and_the_callers_line():
     with pytest.warns(UserWarning, match="^test: row 0 is all zeros. ") as caught:
         fitted(columns=12).score_matrix(X, zeros)
     assert caught[0].filename == __file__
-    with pytest.warns(UserWarning, match="^row 0 of the second side is all zeros"):
+    with pytest.warns(UserWarning, match="^the second side: row 0 is all zeros"):
         fitted(columns=12).score_pairs(X, zeros)
 
 

@@ -1,23 +1,12 @@
 #include "clustering/linkage_scorer.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "linalg/products.h"
+#include "math/distributions.h"
 
 namespace lingauss {
 namespace {
-
-/// For x >= 1, by Stirling's series, to about 1e-9. `std::lgamma` writes a global, so threads cannot share
-/// it.
-double log_gamma(double x) {
-  constexpr double kLeastArgument = 7;
-  double product = 1;
-  while (x < kLeastArgument) product *= x++;
-  const double inverse_square = 1 / (x * x);
-  return (x - 0.5) * std::log(x) - x + std::log(std::sqrt(2 * std::numbers::pi) / product) +
-         (1.0 / 12 - inverse_square * (1.0 / 360 - inverse_square / 1260)) / x;
-}
 
 /// `whole` without `part`, which was added to it.
 Information without(Information whole, const Information& part, Index width) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "imputer/prediction.h"
+#include "math/distributions.h"
 #include "math/warp.h"
 
 namespace lingauss {

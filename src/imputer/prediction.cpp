@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "math/distributions.h"
 #include "math/warp.h"
 
 namespace lingauss {

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <utility>
 
+#include "math/distributions.h"
+
 namespace lingauss {
 namespace {
 
@@ -22,11 +24,9 @@ struct NormalTail {
 /// Below this limit, 1 - hazard x depth loses over two digits.
 constexpr double kFarTail = -4;
 
-double lower_normal_mass(double limit) { return std::erfc(-limit / std::numbers::sqrt2) / 2; }
-
 NormalTail normal_tail(double limit) {
   if (limit > kFarTail) {
-    const double hazard = std::exp(-limit * limit / 2 - kLogRootTwoPi) / lower_normal_mass(limit);
+    const double hazard = std::exp(-limit * limit / 2 - kLogRootTwoPi) / normal_cdf(limit);
     return {limit + hazard, 1 - hazard * (limit + hazard), hazard};
   }
   // Laplace's continued fraction: with t = -limit, depth = 1 / (t + 2 / (t + 3 / (t + ...))).
@@ -37,10 +37,10 @@ NormalTail normal_tail(double limit) {
   return {depth, depth * (rest - depth), depth - limit};
 }
 
-double log_lower_normal_mass(double limit) {
+double log_normal_cdf(double limit) {
   constexpr double kUnderflow = -30;  // The mass is 1e-198 here.
-  if (limit > 0) return std::log1p(-lower_normal_mass(-limit));
-  if (limit > kUnderflow) return std::log(lower_normal_mass(limit));
+  if (limit > 0) return std::log1p(-normal_cdf(-limit));
+  if (limit > kUnderflow) return std::log(normal_cdf(limit));
   if (std::isinf(limit)) return limit;
   return -limit * limit / 2 - kLogRootTwoPi - std::log(normal_tail(limit).hazard);
 }
@@ -52,7 +52,7 @@ double normal_limit_of(double log_mass) {
   if (log_mass > -std::numbers::ln2) return -normal_limit_of(std::log(-std::expm1(log_mass)));
   double limit = -std::sqrt(-2 * log_mass);
   for (int k = 0; k < kMostSteps && std::isfinite(limit); ++k) {
-    const double step = (log_mass - log_lower_normal_mass(limit)) / normal_tail(limit).hazard;
+    const double step = (log_mass - log_normal_cdf(limit)) / normal_tail(limit).hazard;
     limit += step;
     if (!(step > kSettled)) break;
   }
@@ -78,7 +78,7 @@ struct StandardInterval {
   }
   /// The logarithm of the mass below `low` over that below `high`.
   [[nodiscard]] double log_ratio() const {
-    if (high > kFarTail || std::isinf(low)) return log_lower_normal_mass(low) - log_lower_normal_mass(high);
+    if (high > kFarTail || std::isinf(low)) return log_normal_cdf(low) - log_normal_cdf(high);
     return width * middle() + std::log(normal_tail(high).hazard / normal_tail(low).hazard);
   }
 
@@ -92,13 +92,13 @@ struct StandardInterval {
 
 double TruncatedNormal::log_mass() const {
   const StandardInterval interval(*this);
-  if (std::isinf(interval.low)) return log_lower_normal_mass(interval.high);
+  if (std::isinf(interval.low)) return log_normal_cdf(interval.high);
   if (interval.is_narrow()) {
     const double square = interval.middle() * interval.middle();
     return std::log(interval.width) - square / 2 - kLogRootTwoPi +
            (square - 1) * interval.width * interval.width / 24;
   }
-  return log_lower_normal_mass(interval.high) + std::log(-std::expm1(interval.log_ratio()));
+  return log_normal_cdf(interval.high) + std::log(-std::expm1(interval.log_ratio()));
 }
 
 TruncatedNormal::Moments TruncatedNormal::moments() const {
@@ -135,7 +135,7 @@ double TruncatedNormal::quantile(double share) const {
   const double ratio = std::exp(interval.log_ratio());
   const double own = interval.sign > 0 ? share : 1 - share;
   const double standard =
-      normal_limit_of(log_lower_normal_mass(interval.high) + std::log(ratio + own * (1 - ratio)));
+      normal_limit_of(log_normal_cdf(interval.high) + std::log(ratio + own * (1 - ratio)));
   return std::clamp(mean + interval.sign * deviation * standard, low, high);
 }
 

@@ -1,23 +1,10 @@
 #include "math/warp.h"
 
 #include <cmath>
-#include <numbers>
+
+#include "math/distributions.h"
 
 namespace lingauss {
-
-double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-double normal_quantile(double share) {
-  if (share > 0.5) return -normal_quantile(1 - share);
-  // Newton's method on log Phi, which is concave, so it converges from below. This start is below.
-  constexpr int kSteps = 8;
-  double z = -std::sqrt(-2 * std::log(share));
-  for (int step = 0; step < kSteps; ++step) {
-    const double below = normal_cdf(z);
-    z += std::log(share / below) * below * std::sqrt(2 * std::numbers::pi) * std::exp(z * z / 2);
-  }
-  return z;
-}
 
 Matrix rank_knots(std::span<const double> sorted, Index most_knots) {
   const auto count = static_cast<double>(sorted.size());

@@ -9,10 +9,6 @@
 
 namespace lingauss {
 
-double normal_cdf(double z);
-/// For a share strictly between 0 and 1.
-double normal_quantile(double share);
-
 /// Through two or more knots, and straight on beyond them. NaN stays NaN.
 inline double interpolate(std::span<const double> from, std::span<const double> to, double value) {
   const auto k = std::upper_bound(from.begin() + 1, from.end() - 1, value) - from.begin();

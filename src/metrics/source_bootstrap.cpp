@@ -3,6 +3,7 @@
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "base/random.h"
+#include "math/distributions.h"
 #include "metrics/hull.h"
 #include "metrics/resampled_trials.h"
 
@@ -67,17 +68,6 @@ class Resample {
   std::vector<Weights> below_{1};
   std::vector<Weights> pools_;
 };
-
-double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-/// By bisection.
-double normal_quantile(double share) {
-  double z = -8;
-  for (int bit = 3; bit > -40; --bit) {
-    if (normal_below(z + std::exp2(bit)) <= share) z += std::exp2(bit);
-  }
-  return z;
-}
 
 /// Percentiles of few sources lie too close together, as a normal interval does where Student's is due. This
 /// many deviations mend both that and the divisor of the variance (Hesterberg's expanded percentile
@@ -169,13 +159,14 @@ SourceBootstrap::Interval SourceBootstrap::interval(Figure figure, double level,
   // resample again.
   const auto ties = std::ranges::equal_range(values, column[0]);
   const auto count = static_cast<double>(values.size());
-  const double bias =
-      normal_quantile((ties.begin() - values.begin() + static_cast<double>(ties.size()) / 2) / count);
+  constexpr double kLeastShare = 1e-15;  // The bias stays finite where every resample lies on one side.
+  const double below = (ties.begin() - values.begin() + static_cast<double>(ties.size()) / 2) / count;
+  const double bias = normal_quantile(std::clamp(below, kLeastShare, 1 - kLeastShare));
   const double acceleration = acceleration_of(values);
   const auto at = [&](double deviations) {
     // At 0, the limit has run off the end of the resamples.
     const double divisor = std::max(0.0, 1 - acceleration * (bias + deviations));
-    return values[std::lround(normal_below(bias + (bias + deviations) / divisor) * (count - 1))];
+    return values[std::lround(normal_cdf(bias + (bias + deviations) / divisor) * (count - 1))];
   };
   const double reach = expanded_deviations(level, sources_);
   // The correction must not carry the interval past the figure itself.

@@ -2,7 +2,7 @@
 
 #include "identity_support.h"
 #include "lingauss/model_file.h"
-#include "math/chi_square.h"
+#include "math/distributions.h"
 
 namespace lingauss {
 namespace {

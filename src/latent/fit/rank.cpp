@@ -9,6 +9,7 @@
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "latent/fit/undetermined.h"
+#include "math/distributions.h"
 
 namespace lingauss {
 namespace {
@@ -27,10 +28,6 @@ LatentFindings relative_to_best(const std::map<Index, double>& evidence) {
 /// Laplace's approximation to the evidence of each rank up to `most`, for n samples with these d eigenvalues.
 std::map<Index, double> laplace_evidence(const Vector& values, double samples, Index most) {
   const Index size = values.size();
-  std::vector<double> log_gamma_half{0, std::log(std::numbers::pi) / 2, 0};
-  for (Index m = 3; m <= size; ++m) {
-    log_gamma_half.push_back(log_gamma_half[m - 2] + std::log(static_cast<double>(m - 2) / 2));
-  }
   // An angle's posterior is no wider than the circle, however close two eigenvalues are.
   const double least_gap = 1 / std::sqrt(samples);
   const auto log_gap = [&](double larger, double smaller) {
@@ -52,7 +49,8 @@ std::map<Index, double> laplace_evidence(const Vector& values, double samples, I
                      (log_curvature + toward_noise) / 2 +
                      parameters / 2 * std::log(2 * std::numbers::pi / samples);
 
-    log_prior += log_gamma_half[size - rank] - rest / 2 * std::log(std::numbers::pi) - std::numbers::ln2;
+    log_prior += log_gamma(static_cast<double>(size - rank) / 2) - rest / 2 * std::log(std::numbers::pi) -
+                 std::numbers::ln2;
     log_values += std::log(values[rank]);
     for (Index i = 0; i < rank; ++i) log_curvature += log_gap(1 / values[rank], 1 / values[i]);
     for (Index j = rank + 1; j < size; ++j) log_curvature += log_gap(values[rank], values[j]);

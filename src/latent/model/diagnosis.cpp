@@ -4,7 +4,7 @@
 
 #include "latent/model/model_rows.h"
 #include "linalg/products.h"
-#include "math/chi_square.h"
+#include "math/distributions.h"
 
 // The part of LowRankGaussian that tells how far rows and cells lie from what it expects.
 

@@ -7,7 +7,7 @@
 #include "identity/sets/gap_patterns.h"
 #include "identity/sets/gaps.h"
 #include "linalg/products.h"
-#include "math/chi_square.h"
+#include "math/distributions.h"
 #include "verifier/chain/independent_models.h"
 #include "verifier/chain/kernel_features.h"
 #include "verifier/chain/stages.h"

@@ -1,26 +1,26 @@
-#include "math/chi_square.h"
+#include "math/distributions.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-namespace lingauss {
-namespace {
+#include "math/truncated_normal.h"
 
-/// By Stirling's series, since std::lgamma writes to a global and so cannot serve several threads.
-double stirling_log_gamma(double a) {
-  constexpr double kLeastForSeries = 20;  // The first term left out is then under 1e-12.
-  double product = 1;
-  while (a < kLeastForSeries) {
-    product *= a;
-    a += 1;
-  }
-  const double series = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * a * a)) / (a * a)) / a;
-  return (a - 0.5) * std::log(a) - a + std::log(2 * std::numbers::pi) / 2 + series - std::log(product);
+#ifdef __APPLE__
+extern "C" double lgamma_r(double, int*);  // Its header declares this only under _REENTRANT.
+#endif
+
+namespace lingauss {
+
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
 }
 
-}  // namespace
+double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+double normal_quantile(double share) { return TruncatedNormal().quantile(share); }
 
 // This is the regularised incomplete gamma function Q(a, x).
 double chi_square_tail(double value, double freedom) {
@@ -29,7 +29,7 @@ double chi_square_tail(double value, double freedom) {
   const double x = value / 2;
   if (x <= 0) return 1;
   if (std::isinf(x)) return 0;
-  const double factor = std::exp(a * std::log(x) - x - stirling_log_gamma(a));
+  const double factor = std::exp(a * std::log(x) - x - log_gamma(a));
   if (x < a + 1) {
     // 1 - Q = factor (1 / a + x / (a (a + 1)) + ...)
     double term = 1 / a;

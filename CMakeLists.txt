@@ -3,6 +3,7 @@ project(lingauss VERSION 0.2.0 LANGUAGES CXX)
 
 option(LINGAUSS_TESTS "Build the C++ tests and the latency benchmark" OFF)
 option(LINGAUSS_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+set(LINGAUSS_LIBRARY "" CACHE FILEPATH "The liblingauss.a of the Python module, to test without compiling it again")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)
@@ -22,7 +23,14 @@ set(precompiled_headers <Eigen/Core> <functional> <memory> <optional> <random> <
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "blas_system")
-add_library(lingauss ${sources})
+if(LINGAUSS_LIBRARY)
+  add_library(lingauss OBJECT)
+  target_link_libraries(lingauss PUBLIC ${LINGAUSS_LIBRARY})
+else()
+  add_library(lingauss ${sources})
+  target_precompile_headers(lingauss PRIVATE ${precompiled_headers})
+  batch_by_folder(lingauss ${PROJECT_SOURCE_DIR}/src)
+endif()
 add_library(lingauss::lingauss ALIAS lingauss)
 target_compile_features(lingauss PUBLIC cxx_std_20)
 # Eigen would otherwise align by the instruction set, and a consumer built with -march=native would crash.
@@ -32,8 +40,6 @@ target_include_directories(lingauss
   PRIVATE src)
 target_include_directories(lingauss SYSTEM PRIVATE ${NLOHMANN_JSON_INCLUDE_DIR})
 target_link_libraries(lingauss PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
-target_precompile_headers(lingauss PRIVATE ${precompiled_headers})
-batch_by_folder(lingauss ${PROJECT_SOURCE_DIR}/src)
 
 if(SKBUILD)
   # The Python module supplies SciPy's BLAS, so it needs none from the system.
@@ -44,7 +50,9 @@ endif()
 find_package(LAPACK REQUIRED)
 target_sources(lingauss PRIVATE src/linalg/blas_system.cpp)
 target_link_libraries(lingauss PRIVATE LAPACK::LAPACK)
-include(cmake/install.cmake)
+if(NOT LINGAUSS_LIBRARY)
+  include(cmake/install.cmake)
+endif()
 
 if(LINGAUSS_TESTS)
   enable_testing()

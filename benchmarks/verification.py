@@ -202,7 +202,7 @@ def latency(scratch: Path) -> None:
     least = floor(2 * WIDTH**2, np.float32) * (os.cpu_count() or 1)  # One pair runs on one core.
     seconds, _ = best_time(lambda: [model.score_pairs(first, second) for _ in range(2000)], 10)
     report("one pair from Python", seconds / 2000, floor=least)
-    program = Path(__file__).parents[1] / "build/release/latency"
+    program = Path(__file__).parents[1] / "build/cpp/latency"
     if not program.exists():
         sys.exit(f"{program} is not built; ./check release builds it")
     model.save(scratch / "model")

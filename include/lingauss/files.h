@@ -18,6 +18,8 @@ struct ListFile {
   std::string source;
   /// What messages call it, where that is not its own name.
   std::string name = {};
+  /// The number that messages give its first line.
+  int first_line = 1;
 };
 
 /// Refuses the name of an output that Kaldi would take for a specifier or a command, such as `ark:FILE`.

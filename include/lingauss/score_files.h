@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,16 +30,24 @@ struct TrialList {
   bool skip_missing = false;
 };
 
-/// `enroll test score [label]` lines, or any delimited table.
+/// What a column of scores may be called, which says what they are.
+inline constexpr std::array<std::string_view, 5> kScoreHeadings{"score", "log10_score", "normalized_score",
+                                                                "bounded_score", "bounded_log10_score"};
+
+/// `enroll test score [label]` lines, `score label` lines, or a table as `ScoreWriter` writes it. Such a
+/// table may lack the keys, and may have a last column `label`.
 struct ScoreFile {
   ListFile file;
-  /// A column's name, or its number from 1. With none, the header or the layout of the lines tells.
-  std::optional<std::string> score_column = std::nullopt;
-  std::optional<std::string> target_column = std::nullopt;
   bool allow_infinite = true;
   /// Whether the result has each trial's keys.
   bool keeps_keys = false;
 };
+
+/// Whether the first rows are those of a `ScoreFile`. It uses up a pipe.
+bool starts_as_score_file(const ListFile& file);
+
+/// Whether a label such as `target`, `imp`, `1` or `False` marks a target. Nothing if it is no such label.
+std::optional<bool> parse_trial_label(std::string_view field);
 
 struct LabelledScores {
   /// A column headed `log10_score` has been turned into natural logarithms.

@@ -28,7 +28,6 @@ struct LabelledMatches {
   Matrix scores;
   MatrixOf<bool> is_match;
   Eigen::Array<bool, Eigen::Dynamic, 1> enrolled;
-  std::vector<std::string> warnings;
 };
 
 /// `sources` has each probe's source. A match is a key of that list or of `gallery`, or the name of a source.

@@ -105,7 +105,8 @@ void bind_streams(nb::module_& module) {
 }
 
 void bind_labels(nb::module_& module) {
-  nb::class_<ListFile>(module, "ListFile").def(nb::init<std::string, std::string>(), "source"_a, "name"_a);
+  nb::class_<ListFile>(module, "ListFile")
+      .def(nb::init<std::string, std::string, int>(), "source"_a, "name"_a, "first_line"_a = 1);
   nb::class_<RowGrouper>(module, "RowGrouper")
       .def(nb::init<>())
       .def_static("by_labels", &RowGrouper::by_labels, ReleaseGil())
@@ -133,10 +134,11 @@ void bind_score_readers(nb::module_& module) {
   nb::class_<TrialList>(module, "TrialList")
       .def(nb::init<ListFile, std::optional<TrialFormat>, bool, bool>(), "file"_a, "format"_a.none(),
            "kaldi_keys"_a, "skip_missing"_a);
-  using Column = std::optional<std::string>;
   nb::class_<ScoreFile>(module, "ScoreFile")
-      .def(nb::init<ListFile, Column, Column, bool, bool>(), "file"_a, "score_column"_a.none(),
-           "target_column"_a.none(), "allow_infinite"_a, "keeps_keys"_a);
+      .def(nb::init<ListFile, bool, bool>(), "file"_a, "allow_infinite"_a, "keeps_keys"_a);
+  module.def("score_headings", [] { return std::vector(kScoreHeadings.begin(), kScoreHeadings.end()); });
+  module.def("starts_as_score_file", starts_as_score_file, ReleaseGil());
+  module.def("parse_trial_label", parse_trial_label);
   nb::class_<LabelledScores>(module, "LabelledScores")
       .def_ro("scores", &LabelledScores::scores)
       .def_ro("is_target", &LabelledScores::is_target)

@@ -117,8 +117,7 @@ void bind_trial_lists(nb::module_& module) {
   nb::class_<LabelledMatches>(module, "LabelledMatches")
       .def_ro("scores", &LabelledMatches::scores)
       .def_ro("is_match", &LabelledMatches::is_match)
-      .def_ro("enrolled", &LabelledMatches::enrolled)
-      .def_prop_ro("warnings", [](const LabelledMatches& self) { return to_texts(self.warnings); });
+      .def_ro("enrolled", &LabelledMatches::enrolled);
   module.def("read_matches", read_matches, "matches"_a, "sources"_a, "gallery"_a.none(), "execution"_a,
              ReleaseGil());
 }

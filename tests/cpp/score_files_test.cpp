@@ -6,7 +6,6 @@
 #include "base/checks.h"
 #include "file_support.h"
 #include "io/text/number_text.h"
-#include "io/text/spelled_number.h"
 #include "lingauss/labels.h"
 
 namespace lingauss {
@@ -158,14 +157,6 @@ TEST(NumberText, IsWhatTheStandardLibraryWrites) {
     char theirs[kNumberBytes];
     ASSERT_EQ(ours, std::string(theirs, std::to_chars(theirs, std::end(theirs), value).ptr));
   }
-}
-
-TEST(SpelledNumbers, TakeEitherMarkAndWholeGroups) {
-  for (const char* cell : {"-1234567.5", "-1234567,5", "-1,234,567.5", "\u22121.234.567,5", "-1 234 567,5"})
-    EXPECT_EQ(parse_spelled_number(cell).value_or(SpelledNumber()).value, -1234567.5) << cell;
-  for (const char* cell :
-       {"", "-", ",", "1,2,3", "1,234,567", "12,34.5", "0,234.5", "1 23", "1,5 a", "1.2.3"})
-    EXPECT_FALSE(parse_spelled_number(cell)) << cell;
 }
 
 }  // namespace

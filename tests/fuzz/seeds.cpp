@@ -112,8 +112,8 @@ Seeds score_file_seeds() {
   const std::string scores = "a a 1.5\na b -2e1\nx/y.wav b +3 target\n";
   return {"a a 1 inf\na b 0 -2.5\n",
           "1.5 target\n-1 imp\n",
-          "title\n\nEnroll;Test;log10_score;label\r\n'=a;\"x \"\"y\"\"\n\";1.234,5;TRUE\r\n;;;\r\n",
-          "e,p,s,t\n1,a,b,\"0,5\",1\n2,b,b,7,0\n",
+          "enroll,test,log10_score,label\r\n'=a,\"x \"\"y\"\"\n\",1234.5,TRUE\r\n,,,\r\n",
+          "probe\trank\tmatch\tscore\na\t1\tb\t0.5\nb\t1\t\t-7\n",
           joined(scores, "a a target\na b nontarget\n"),
           joined(scores, "1 a a\n0 x/y.wav b\n")};
 }

@@ -133,11 +133,8 @@ void read_lists(std::string_view bytes) {
 void read_score_file(std::string_view bytes) {
   const char* const last = write_files(bytes, {"first", "second"}) == 2 ? "second" : "first";
   const bool option = bytes.size() % 2 == 0;
-  for (const ScoreFile& file : {ScoreFile{{"first"}}, ScoreFile{{"first"}, "4", "3"},
-                                ScoreFile{{"first"}, "2"}, ScoreFile{{"first"}, "s", "t"}}) {
-    allow_refusal([&] { require_pairs(read_labelled_scores(file).value_or(LabelledScores())); });
-    allow_refusal([&] { require_pairs(read_scores_by_same_key(file, option)); });
-  }
+  allow_refusal([&] { require_pairs(read_labelled_scores({{"first"}}).value_or(LabelledScores())); });
+  allow_refusal([&] { require_pairs(read_scores_by_same_key({{"first"}}, option)); });
   allow_refusal(
       [&] { require_pairs(read_scores_of_trials({{"first"}}, {{last}, std::nullopt, option, option})); });
   allow_refusal([&] { require_numbers(read_matches({{"first"}}, {last}).scores); });

@@ -8,6 +8,9 @@
 
 namespace lingauss {
 
+/// In lines of matches, where a table has an empty cell.
+inline constexpr std::string_view kUnknownMatch = "<unknown>";
+
 inline void require_one_word(std::string_view key, const ScoreFormat& format) {
   if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
     return;

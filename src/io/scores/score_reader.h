@@ -1,9 +1,18 @@
 #pragma once
 
-#include "io/scores/score_layout.h"
 #include "io/text/csv.h"
+#include "lingauss/score_files.h"
 
 namespace lingauss {
+
+/// What is read beside each score.
+enum class WantedCells : std::uint8_t {
+  none,
+  labels,           ///< If the file has any.
+  keys,             ///< The labels come from elsewhere.
+  labels_and_keys,  ///< The labels, if the file has any.
+  matches,          ///< A probe's key and its match, which may be empty.
+};
 
 /// One row of a score file. The keys are empty unless they were asked for, and last until the next row.
 struct ScoreRow {
@@ -22,35 +31,41 @@ class ScoreReader {
   /// False at the end.
   bool next(ScoreRow& row);
 
-  [[nodiscard]] bool has_labels() const { return layout_.target.has_value(); }
+  [[nodiscard]] bool has_labels() const { return label_.has_value(); }
   [[nodiscard]] const std::string& name() const { return lines_.name(); }
   /// What the header says of the scores, as a result that lacks only them and their labels.
   [[nodiscard]] LabelledScores description() const;
 
  private:
-  [[nodiscard]] bool is_headed(std::string_view heading) const {
-    return equal_but_for_case(layout_.heading, heading);
-  }
+  /// Each sets the layout if the file starts so.
+  bool take_header(char delimiter);
+  bool starts_with_lines();
+
   [[nodiscard]] std::string place() const { return lines_.place(splitter_.row()); }
   bool take_cells();
-  void check_width() const;
-  double parse_score(std::string_view cell);
+  [[nodiscard]] double parse_score(std::string_view cell) const;
   [[nodiscard]] bool parse_label(Index column) const;
 
   const Execution& execution_;
-  WantedCells wanted_;
+  bool wants_labels_;
+  bool wants_keys_;
+  bool allow_empty_match_;
   bool allow_infinite_;
   LineReader lines_;
   std::string_view unread_;
-  ScoreLayout layout_;
-  CellSplitter splitter_;
+  CellSplitter splitter_{' '};
   Fields cells_;
-  double unit_;
   Index rows_ = 0;
-  /// Of the scores so far, or 0.
-  char decimal_mark_ = 0;
-  /// The message for a score such as 1,234, until another settles what its comma means.
-  std::string doubt_;
+
+  // The layout, which starts as that of Kaldi's lines. Columns count from 0, and the first key is in that
+  // one.
+  Index least_width_ = 3;
+  Index most_width_ = 4;
+  std::optional<Index> second_key_ = 1;
+  Index score_ = 2;
+  std::optional<Index> label_;
+  std::string heading_;
+  double unit_ = 1;
 };
 
 }  // namespace lingauss

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "base/parallel.h"
-#include "io/scores/score_layout.h"
 #include "io/scores/score_lines.h"
 
 namespace lingauss {

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "io/lists/label_list.h"
+#include "io/scores/score_lines.h"
 #include "io/scores/score_reader.h"
 #include "io/scores/trials.h"
-#include "io/text/spelled_number.h"
 
 namespace lingauss {
 namespace {
@@ -67,6 +67,12 @@ struct ListedValues {
   }
 };
 
+/// Of a number such as 1,234.
+bool may_part_thousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  return number.size() >= 5 && number.size() <= 7 && number[0] != '0' && number[number.size() - 4] == ',';
+}
+
 /// Each probe's lines, best first.
 struct MatchLists {
   struct Entry {
@@ -78,7 +84,6 @@ struct MatchLists {
   KeyIndex keys;
   std::vector<std::int32_t> probes;
   std::vector<std::vector<Entry>> entries;
-  std::vector<std::string> warnings;
 
   MatchLists(const ScoreFile& file, const Execution& execution) {
     ScoreReader reader(file, WantedCells::matches, execution);
@@ -93,7 +98,6 @@ struct MatchLists {
         entries[probe].push_back({static_cast<std::int32_t>(keys.insert(row.test)), row.score});
     }
     for (std::vector<Entry>& list : entries) std::ranges::stable_sort(list, std::greater(), &Entry::score);
-    warnings = reader.description().warnings;
   }
 };
 
@@ -173,16 +177,18 @@ TrialConditions read_conditions(const LabelledScores& trials, const ListFile& li
 Matrix read_quality(const LabelledScores& trials, const ListFile& list) {
   const ListedValues listed(trials, list);
   const TrialSides values = listed.of_sides(trials, "value");
-  std::vector<std::optional<SpelledNumber>> numbers(listed.values.size());
-  for (Index value = 0; value < listed.values.size(); ++value)
-    numbers[value] = parse_spelled_number(listed.values.keys()[value]);
-  const bool has_decimal_comma = std::ranges::any_of(numbers, [](const std::optional<SpelledNumber>& number) {
-    return number && number->decimal_mark == ',' && !number->is_ambiguous;
-  });
+  std::vector<double> numbers;
+  bool has_decimal_comma = false;
+  for (const std::string_view value : listed.values.keys().views()) {
+    std::string pointed(value);
+    std::ranges::replace(pointed, ',', '.');
+    numbers.push_back(parse_number(pointed).value_or(std::nan("")));
+    has_decimal_comma |= pointed != value && std::isfinite(numbers.back()) && !may_part_thousands(value);
+  }
   const auto number_of = [&](std::int32_t value) {
-    const std::optional<SpelledNumber>& number = numbers[value];
-    const bool is_number = number && std::isfinite(number->value);
-    if (is_number && (!number->is_ambiguous || has_decimal_comma)) return number->value;
+    const bool is_number = std::isfinite(numbers[value]);
+    if (is_number && (has_decimal_comma || !may_part_thousands(listed.values.keys()[value])))
+      return numbers[value];
     const Index key = std::ranges::find(listed.of_key, value) - listed.of_key.begin();
     fail(listed.name, ", key ", in_quotes(trials.keys.keys()[key]), ": ",
          in_quotes(listed.values.keys()[value]),
@@ -214,7 +220,7 @@ LabelledMatches read_matches(const ScoreFile& matches, const ListFile& sources,
   require_memory(9.0 * static_cast<double>(probes * depth), "the table of matches",
                  "Search for fewer matches");
   LabelledMatches result{Matrix::Constant(probes, depth, -std::numeric_limits<double>::infinity()),
-                         MatrixOf<bool>::Zero(probes, depth), Eigen::ArrayX<bool>(probes), lists.warnings};
+                         MatrixOf<bool>::Zero(probes, depth), Eigen::ArrayX<bool>(probes)};
   for (Index i = 0; i < probes; ++i) {
     const std::int32_t source = listed.of_key[lists.probes[i]];
     result.enrolled[i] = is_enrolled[source];

@@ -7,9 +7,6 @@
 
 namespace lingauss {
 
-/// Whether a label such as `target`, `imp`, `1` or `False` marks a target. Nothing if it is no such label.
-std::optional<bool> parse_trial_label(std::string_view field);
-
 /// VoxCeleb's `id/video/00001.wav` as Kaldi names it, `id-video-00001`. The result may live in `storage`.
 std::string_view kaldi_key(std::string_view key, std::string& storage);
 

@@ -56,6 +56,7 @@ std::string_view whole_lines(std::string_view text, std::size_t size) {
 
 LineReader::LineReader(const ListFile& file) : LineReader(open_list(file)) {
   if (!file.name.empty()) name_ = file.name;
+  lines_before_ = file.first_line - 1;
 }
 
 std::string_view LineReader::next_chunk(std::size_t unfinished) {

@@ -68,10 +68,15 @@ class ScoreReading:
         from ... import _core
         from ..inputs.lists import score_file
 
-        with score_file(path, self.options) as file:
-            yield _core.ScoreFile(
-                file, self.score_column, self.target_column, self.allow_infinite, keeps_keys
-            )
+        has_other_labels = self.trials is not None or self.same_key
+        with score_file(
+            path,
+            self.options,
+            (self.score_column, self.target_column),
+            wants_labels=not has_other_labels,
+            wants_keys=keeps_keys or has_other_labels,
+        ) as file:
+            yield _core.ScoreFile(file, self.allow_infinite, keeps_keys)
 
     def read(self, scores: "_core.ScoreFile", execution: "_core.Execution") -> "_core.LabelledScores | None":
         """As `_core.read_labelled_scores`, where nothing gives the labels."""

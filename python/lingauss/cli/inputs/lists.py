@@ -1,7 +1,10 @@
 """Lists of labels, counts, trials and scores, as the plain UTF-8 text that the C++ library reads and writes."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 from ... import _core
 from ..._data import ReadOptions, utf8_path
@@ -41,13 +44,30 @@ def read_counts(source: str, options: ReadOptions) -> _core.SampleCounts:
 
 
 @contextmanager
-def score_file(source: str, options: ReadOptions) -> Iterator[_core.ListFile]:
-    """As `list_file`, where a workbook or a Parquet file will do too."""
-    if suffix_of(source) in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
-        from ..._data.formats.score_table import as_csv
-
-        with as_csv(source, options) as copy:
-            yield _core.ListFile(copy, source)
-    else:
+def score_file(
+    source: str,
+    options: ReadOptions,
+    columns: tuple[str | None, str | None],
+    *,
+    wants_labels: bool,
+    wants_keys: bool,
+) -> Iterator[_core.ListFile]:
+    """As `list_file`, where any table will do too. `columns` are those of the scores and labels, if given."""
+    path = files_of(source)[0]
+    if columns == (None, None) and suffix_of(path) not in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
         with list_file(source, options) as file:
-            yield file
+            if not Path(path).is_file() or _core.starts_as_score_file(file):
+                yield file
+                return
+    if source != path and path.endswith("|"):
+        raise ValueError(f"the columns of {source!r} cannot be chosen; pipe the command's output into -")
+    from ..._data.formats.score_table import ScoreColumns, copy_scores
+
+    with _private_copy() as copy:
+        copy_scores(path, options, ScoreColumns(*columns, wants_labels, wants_keys), copy)
+        copy.flush()
+        yield _core.ListFile(copy.name, path, first_line=0)
+
+
+def _private_copy() -> Any:
+    return tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="lingauss-")

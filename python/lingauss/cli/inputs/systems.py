@@ -144,5 +144,4 @@ def assess_search(
         note(
             f"{result.n_unenrolled:,} probes count as not enrolled, since their sources are nobody's match. --gallery-labels would tell"
         )
-    warn_all(matches.warnings)
     return Search(path, result, points)

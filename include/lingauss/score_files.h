@@ -28,6 +28,8 @@ struct TrialList {
   bool kaldi_keys = false;
   /// Trials with an unknown key are left out and counted, not refused.
   bool skip_missing = false;
+  /// Only tabs part the fields.
+  bool keys_have_spaces = false;
 };
 
 /// What a column of scores may be called, which says what they are.

@@ -132,8 +132,8 @@ void bind_score_readers(nb::module_& module) {
       .value("kaldi", TrialFormat::kaldi)
       .value("voxceleb", TrialFormat::voxceleb);
   nb::class_<TrialList>(module, "TrialList")
-      .def(nb::init<ListFile, std::optional<TrialFormat>, bool, bool>(), "file"_a, "format"_a.none(),
-           "kaldi_keys"_a, "skip_missing"_a);
+      .def(nb::init<ListFile, std::optional<TrialFormat>, bool, bool, bool>(), "file"_a, "format"_a.none(),
+           "kaldi_keys"_a, "skip_missing"_a, "keys_have_spaces"_a = false);
   nb::class_<ScoreFile>(module, "ScoreFile")
       .def(nb::init<ListFile, bool, bool>(), "file"_a, "allow_infinite"_a, "keeps_keys"_a);
   module.def("score_headings", [] { return std::vector(kScoreHeadings.begin(), kScoreHeadings.end()); });

@@ -592,7 +592,7 @@ class ArchiveReader:
     def __next__(self) -> tuple[Keys, NDArray[numpy.float32] | NDArray[numpy.float64]]: ...
 
 class ListFile:
-    def __init__(self, source: str, name: str) -> None: ...
+    def __init__(self, source: str, name: str, first_line: int = 1) -> None: ...
 
 class RowGrouper:
     def __init__(self) -> None: ...
@@ -617,18 +617,20 @@ class TrialFormat(enum.Enum):
 
 class TrialList:
     def __init__(
-        self, file: ListFile, format: TrialFormat | None, kaldi_keys: bool, skip_missing: bool
+        self,
+        file: ListFile,
+        format: TrialFormat | None,
+        kaldi_keys: bool,
+        skip_missing: bool,
+        keys_have_spaces: bool = False,
     ) -> None: ...
 
 class ScoreFile:
-    def __init__(
-        self,
-        file: ListFile,
-        score_column: str | None,
-        target_column: str | None,
-        allow_infinite: bool,
-        keeps_keys: bool,
-    ) -> None: ...
+    def __init__(self, file: ListFile, allow_infinite: bool, keeps_keys: bool) -> None: ...
+
+def score_headings() -> list[str]: ...
+def starts_as_score_file(arg: ListFile, /) -> bool: ...
+def parse_trial_label(arg: str, /) -> bool | None: ...
 
 class LabelledScores:
     @property
@@ -760,8 +762,6 @@ class LabelledMatches:
     def is_match(self) -> NDArray[numpy.bool_]: ...
     @property
     def enrolled(self) -> NDArray[numpy.bool_]: ...
-    @property
-    def warnings(self) -> list[str]: ...
 
 def read_matches(
     matches: ScoreFile, sources: ListFile, gallery: ListFile | None, execution: Execution

@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "base/parallel.h"
-#include "io/scores/trials.h"
 
 namespace lingauss {
 
@@ -37,6 +36,13 @@ bool ScoreReader::starts_with_lines() {
   }
   if (width < 3 || !parse_number(cells_[2]) || (width > 3 && !parse_trial_label(cells_[3]))) return false;
   if (width > 3) label_ = 3;
+  // After normalising, WeSpeaker adds the two vectors' lengths and their mean scores against the cohort.
+  if (constexpr Index kNormalizedWidth = 8; width == kNormalizedWidth) {
+    least_width_ = most_width_ = width;
+    heading_ = "normalized_score";
+    return std::ranges::all_of(std::span(cells_).subspan(4),
+                               [](auto cell) { return parse_number(cell).has_value(); });
+  }
   return width <= most_width_;
 }
 
@@ -87,11 +93,11 @@ double ScoreReader::parse_score(std::string_view cell) const {
 
 bool ScoreReader::parse_label(Index column) const {
   if (column >= std::ssize(cells_) || cells_[column].empty()) fail(place(), " has no label");
-  if (const std::optional<bool> is_target = parse_trial_label(cells_[column])) return *is_target;
-  fail(place(), ": ", in_quotes(cells_[column]), " is not a label such as target, nontarget, 1 or 0",
-       heading_.empty()
-           ? message(". If it is the score, choose its column with ", mention::option("score_column"))
-           : "");
+  if (heading_.empty() && !parse_trial_label(cells_[column]) && parse_number(cells_[column])) {
+    fail(place(), ": ", in_quotes(cells_[column]),
+         " is not a label. If it is the score, choose its column with ", mention::option("score_column"));
+  }
+  return labels_.is_target(cells_[column], lines_, splitter_.row());
 }
 
 bool ScoreReader::next(ScoreRow& row) {

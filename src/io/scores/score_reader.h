@@ -1,7 +1,7 @@
 #pragma once
 
+#include "io/scores/trials.h"
 #include "io/text/csv.h"
-#include "lingauss/score_files.h"
 
 namespace lingauss {
 
@@ -55,6 +55,7 @@ class ScoreReader {
   std::string_view unread_;
   CellSplitter splitter_{' '};
   Fields cells_;
+  TrialLabels labels_;
   Index rows_ = 0;
 
   // The layout, which starts as that of Kaldi's lines. Columns count from 0, and the first key is in that

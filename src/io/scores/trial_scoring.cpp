@@ -162,6 +162,8 @@ class TrialScoring {
       if (format.delimiter == ' ' && between + 1 == test.data() && *between == ' ') {
         out.append(enroll.data(), enroll.size() + 1 + test.size());
       } else {
+        require_one_word(enroll, format);
+        require_one_word(test, format);
         append_key(out, enroll, format);
         append_key(out += format.delimiter, test, format);
       }

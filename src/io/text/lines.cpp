@@ -38,9 +38,9 @@ Index count_lines(std::string_view bytes) { return scan_text(bytes).lines; }
 
 }  // namespace
 
-bool take_line(std::string_view& text, Fields& fields) {
+bool take_line(std::string_view& text, Fields& fields, char blank) {
   fields.clear();
-  FieldCursor cursor(text);
+  FieldCursor cursor(text, blank);
   for (std::string_view field = cursor.start_line(); !field.empty(); field = cursor.next())
     fields.emplace_back(field.data(), field.size());
   text = cursor.rest();

@@ -33,7 +33,9 @@ inline const char* find_separator(const char* at, const char* end) {
 /// Takes the fields of lines off a text, one at a time.
 class FieldCursor {
  public:
-  explicit FieldCursor(std::string_view text) : at_(std::to_address(text.begin())), end_(at_ + text.size()) {}
+  /// Tabs part the fields, and so does `blank`.
+  explicit FieldCursor(std::string_view text, char blank = ' ')
+      : at_(std::to_address(text.begin())), end_(at_ + text.size()), blank_(blank) {}
 
   /// The first field of the next line that is not blank, or nothing if there is none.
   std::string_view start_line() { return take<true>(); }
@@ -42,10 +44,12 @@ class FieldCursor {
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
 
  private:
+  [[nodiscard]] bool parts_fields(char byte) const { return byte == blank_ || byte == '\t'; }
+
   template <bool PastLineEnds>
   [[gnu::always_inline]] std::string_view take() {
     while (at_ < end_) {
-      if (is_blank(*at_) || (PastLineEnds && is_line_end(*at_))) {
+      if (parts_fields(*at_) || (PastLineEnds && is_line_end(*at_))) {
         ++at_;
       } else if (is_line_end(*at_)) {
         break;
@@ -55,7 +59,7 @@ class FieldCursor {
         const char* const begin = at_;
         do {
           at_ = find_separator(at_ + 1, end_);
-        } while (at_ < end_ && !is_blank(*at_) && !is_line_end(*at_));
+        } while (at_ < end_ && !parts_fields(*at_) && !is_line_end(*at_));
         return {begin, at_};
       }
     }
@@ -64,12 +68,13 @@ class FieldCursor {
 
   const char* at_;
   const char* end_;
+  char blank_;
 };
 
 using Fields = std::vector<std::string_view>;
 
 /// Takes the next line that is not blank off `text`. False if there is none.
-bool take_line(std::string_view& text, Fields& fields);
+bool take_line(std::string_view& text, Fields& fields, char blank = ' ');
 
 /// `text` up to its last line end within `size` bytes, or failing that its first.
 std::string_view whole_lines(std::string_view text, std::size_t size);

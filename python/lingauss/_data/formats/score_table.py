@@ -1,4 +1,4 @@
-"""Other programs' tables of scores, copied into the form that the C++ library reads.
+"""Other programs' tables of scores and of trials, copied into the form that the C++ library reads.
 
 Row n of a table is line n of its copy, so the library's messages name the right place.
 """
@@ -14,17 +14,19 @@ from typing import TextIO
 
 from ..._core import parse_trial_label, score_headings
 from ..options import ReadOptions
+from ..origin import TextFile
 from ..paths import PARQUET_SUFFIXES, suffix_of
 from ..text.delimited import Record
+from ..text.formulas import as_typed
 from ..text.grid import Grid, batches, cut_out
 from ..text.numbers import NumberParser, as_number, shown
 from ..text.text_table import open_records
+from .trial_headings import KEY_HEADINGS, LABEL_HEADINGS, names_trials
 
 SCORE_HEADINGS = score_headings()
-KEY_HEADINGS = (("enroll", "test"), ("probe", "match"))
-LABEL_HEADINGS = ("target", "is_target", "label")
 #: A header is looked for this far down, which is past any title.
 _HEAD_ROWS = 100
+_BREAKS = frozenset("\t\r\n")
 _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -49,8 +51,8 @@ def _open_rows(path: str, options: ReadOptions) -> Iterator[tuple[Iterator[Recor
     if suffix_of(path) in PARQUET_SUFFIXES:
         yield _parquet_records(path), NumberParser(options)
     else:
-        with open_records(path, options) as opened:
-            yield opened
+        with open_records(path, options) as (records, file):
+            yield records, NumberParser(options, file if isinstance(file, TextFile) else None)
 
 
 def _peek(records: Iterator[Record]) -> tuple[list[list[str]], Iterator[Record]]:
@@ -68,10 +70,25 @@ def _is_label(cell: str) -> bool:
     return parse_trial_label(cell) is not None
 
 
+def _with_sides(records: Iterator[Record], segment: int, side: int) -> Iterator[Record]:
+    """The other channel of a call is another speaker, so it needs a key of its own."""
+    for number, row in records:
+        if (channel := row[side].strip().lower()) not in ("a", ""):
+            row[segment] = f"{row[segment].strip()}:{channel}"
+        yield number, row
+
+
 class _Table:
     def __init__(self, path: str, grid: Grid) -> None:
         self.path, self.names, self.has_header = path, grid.names, grid.has_header
         self.head, self.records = _peek(grid.records)
+        # R numbers its rows under no heading. Otherwise the cell too many may be half of a number such as 0,5.
+        if grid.origin.lacks_corner and not all(row[0].isdigit() for row in self.head):
+            raise ValueError(f"{path}: its rows have {len(self.names)} cells, and its header one fewer")
+        self.is_from_nist = self.named("modelid") is not None
+        segment = self.named("segmentid") or self.named("segment")
+        if self.is_from_nist and segment and (side := self.named("side")):
+            self.records = _with_sides(self.records, segment, side)
 
     def named(self, name: str) -> int | None:
         """As typed, or else in another case."""
@@ -128,7 +145,8 @@ class ScoreColumns:
 
 
 def _score_and_label(table: _Table, wanted: ScoreColumns) -> tuple[int, int | None]:
-    score = table.column(wanted.score, SCORE_HEADINGS, "--score-column")
+    # NIST's LLR is a natural logarithm. Elsewhere that name is as often one to base 10.
+    score = table.column(wanted.score, [*SCORE_HEADINGS, *["llr"] * table.is_from_nist], "--score-column")
     label = table.column(wanted.label, LABEL_HEADINGS if wanted.wants_labels else (), "--target-column")
     labels, width = table.all_labels(), len(table.names)
     if score is None and not table.has_header:  # Kaldi's lines, as a spreadsheet saves them.
@@ -167,7 +185,7 @@ def _scores_in(batch: list[Record], column: int, parser: NumberParser, path: str
 def copy_scores(path: str, options: ReadOptions, wanted: ScoreColumns, copy: TextIO) -> None:
     """The copy is a CSV file, whose header is line 0."""
     given = [name.lower() for name in (wanted.score, wanted.label) if name and not name.isdecimal()]
-    known = {*given, *SCORE_HEADINGS}
+    known = {*given, *SCORE_HEADINGS, "modelid"}
     with _open_rows(path, options) as (records, parser):
         head, records = _peek(records)
         if not head:
@@ -192,3 +210,33 @@ def copy_scores(path: str, options: ReadOptions, wanted: ScoreColumns, copy: Tex
                 copy.write("\n" * (number - written - 1))
                 writer.writerow([row[at] for at in (*keys, score, *labels)])
                 written = number
+
+
+def copy_trials(path: str, options: ReadOptions, copy: TextIO) -> bool:
+    """The copy has tabs between its fields. Returns whether a header has put them in Kaldi's order."""
+    with _open_rows(path, options) as (records, _):
+        head, records = _peek(records)
+        if not head:
+            raise ValueError(f"{path} has no trials")
+        is_named = suffix_of(path) in PARQUET_SUFFIXES or any(map(names_trials, head))
+        has_header = is_named or [any(map(_is_label, row)) for row in head[:2]] == [False, True]
+        table = _Table(path, cut_out(records, path, replace(options, header=has_header)))
+        columns = list(range(len(table.names)))
+        if has_header:
+            label = table.column(None, LABEL_HEADINGS, "one heading for the labels")
+            # In a wider table, a column of yes and no may say something else.
+            if label is None and sum(map(bool, table.names)) == 3 and len(labels := table.all_labels()) == 1:
+                label = labels[0]
+            if not (keys := table.keys(None, label)):
+                raise ValueError(f"{path} lacks the two columns of keys that tell which trial is which")
+            columns = keys if label is None else [*keys, label]
+            if not is_named:
+                warnings.warn(f"{path}: {shown(','.join(table.names))} is taken for a header.", stacklevel=1)
+        written = 0
+        for number, row in table.records:
+            cells = [as_typed(row[at]) for at in columns]
+            if "" in cells[:2] or not all(map(_BREAKS.isdisjoint, cells)):
+                raise ValueError(f"{path}, row {number}: a trial needs two keys, without tabs or line ends")
+            copy.write("\n" * (number - written - 1) + "\t".join(cells) + "\n")
+            written = number
+    return has_header

@@ -23,7 +23,8 @@ class TrialKeys(StrEnum):
 Trials = Annotated[
     str | None,
     typer.Option(
-        metavar="FILE", help="'enroll test [target|nontarget]' lines, or VoxCeleb's '1|0 enroll test'."
+        metavar="FILE",
+        help="'enroll test [target|nontarget]' lines, VoxCeleb's '1|0 enroll test', or a table.",
     ),
 ]
 ListFormat = Annotated[
@@ -43,8 +44,9 @@ def trial_list(
 ) -> Iterator[Any]:
     """A `_core.TrialList`."""
     from ... import _core
-    from ..inputs.lists import list_file
+    from ..inputs.lists import trial_file
 
-    with list_file(source, options) as file:
+    with trial_file(source, options) as (file, is_table, has_header):
+        form = TrialFormat.kaldi if has_header else form
         core_form = None if form is None else _core.TrialFormat[form.value]
-        yield _core.TrialList(file, core_form, keys == TrialKeys.kaldi, skip_missing)
+        yield _core.TrialList(file, core_form, keys == TrialKeys.kaldi, skip_missing, is_table)

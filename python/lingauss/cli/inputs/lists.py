@@ -8,6 +8,7 @@ from typing import Any
 
 from ... import _core
 from ..._data import ReadOptions, utf8_path
+from ..._data.formats.trial_headings import is_table_of_trials
 from ..._data.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, files_of, first_bytes, suffix_of
 
 #: What follows each key in Kaldi's binary archive of integers.
@@ -67,6 +68,22 @@ def score_file(
         copy_scores(path, options, ScoreColumns(*columns, wants_labels, wants_keys), copy)
         copy.flush()
         yield _core.ListFile(copy.name, path, first_line=0)
+
+
+@contextmanager
+def trial_file(source: str, options: ReadOptions) -> Iterator[tuple[_core.ListFile, bool, bool]]:
+    """As `list_file`, where any table will do too. Also gives whether it is one, and whether it has a header."""
+    path = files_of(source)[0]
+    if not is_table_of_trials(path):
+        with list_file(source, options) as file:
+            yield file, False, False
+        return
+    from ..._data.formats.score_table import copy_trials
+
+    with _private_copy() as copy:
+        has_header = copy_trials(path, options, copy)
+        copy.flush()
+        yield _core.ListFile(copy.name, path), True, has_header
 
 
 def _private_copy() -> Any:

@@ -31,7 +31,8 @@ def write_edition(
 ) -> None:
     """`filled` has each block of the input, with its values after filling."""
     first = next(filled)
-    block, filled = first[0], chain([first], filled)
+    block, filled = first[0].outline(), chain(iter([first]), filled)
+    del first
     if block.layout is None:
         from .arrays import write_array
 

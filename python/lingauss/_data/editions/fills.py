@@ -60,6 +60,9 @@ class FillQueue:
         self.new_names = () if first.transposed else first.layout.names[len(places) :]
         added = places[-1] + 1 + np.arange(len(self.new_names))
         self._places = np.concatenate([places, added])
+        numeric = np.delete(self._features, list(first.categories))
+        #: Where the rows below the header hold nothing but numbers and gaps, as far as is known.
+        self.numeric_places = [] if first.transposed else self._places[numeric]
         self._header = added - self.origin.lacks_corner
         self._unread = (self._placed(*pair) for pair in filled)
         self._pending = next(self._unread)

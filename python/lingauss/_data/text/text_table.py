@@ -117,7 +117,8 @@ class _BatchReader:
             return f"{self._path}, row {batch[row][0]}, column {name}"
 
         def column(position: int) -> list[str]:
-            return [as_typed(row[position]) for row in rows]
+            cells = [row[position].strip() for row in rows]
+            return list(map(as_typed, cells)) if "'" in "".join(cells) else cells
 
         rows = [row for _, row in batch]
         cells, limits, keeps_cells = None, None, self._options.keep_other_columns
@@ -196,7 +197,7 @@ def grid_blocks(grid: Grid, path: str, options: ReadOptions) -> Iterator[Block]:
     if layout.key is None and layout.label is None:
         records = without_empty_end(grid.records, path)
     else:
-        records = (record for record in grid.records if extent(record[1]))
+        records = (record for record in grid.records if record[1][0].strip() or extent(record[1]))
 
     unread = batches(records if options.long else _warn_of_summary(records, path, options), len(grid.names))
     if not (first := next(unread, None)):

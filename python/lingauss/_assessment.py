@@ -40,12 +40,10 @@ class Table:
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _one_or_list(points: dict[float, tuple[float, float]], names: Sequence[str]) -> dict[str, Any]:
-    """One rate gives numbers, and several give lists."""
-    columns = (list(points), *map(list, zip(*points.values(), strict=True))) if points else ()
-    return {
-        name: column if len(column) > 1 else column[0] for name, column in zip(names, columns, strict=False)
-    }
+def _as_lists(points: dict[float, tuple[float, float]], names: Sequence[str]) -> dict[str, Any]:
+    return (
+        dict(zip(names, (list(points), *zip(*points.values(), strict=True)), strict=True)) if points else {}
+    )
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ class System:
     cautions: Sequence[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        points = _one_or_list(self.points, ("far", "tar_at_far", "threshold_at_far"))
+        points = _as_lists(self.points, ("far", "tar_at_far", "threshold_at_far"))
         conditions = {"conditions": [each.as_json() for each in self.conditions]} if self.conditions else {}
         return self.figures.as_json() | points | conditions
 
@@ -138,7 +136,7 @@ class Search:
             "n_enrolled": result.n_enrolled,
             "n_unenrolled": result.n_unenrolled,
             "rank": [result.rank(k + 1) for k in range(result.max_rank)],
-            **_one_or_list(self.points, ("fpir", "tpir_at_fpir", "threshold_at_fpir")),
+            **_as_lists(self.points, ("fpir", "tpir_at_fpir", "threshold_at_fpir")),
         }
 
 

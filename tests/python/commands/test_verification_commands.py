@@ -114,7 +114,7 @@ def test_score_then_eval_then_calibrate(kind):
     )
     for name in ("eer", "min_dcf", "act_dcf", "cllr", "min_cllr"):
         assert_close(figures[name], getattr(result, name))
-    assert figures["tar_at_far"] == result.tar_at_far(0.1)
+    assert figures["tar_at_far"] == [result.tar_at_far(0.1)]
     assert f"{result.eer:.3%}" in succeed("eval scores --trials trials").out
 
     succeed("calibrate model scores --trials trials -o calibrated")

@@ -273,7 +273,7 @@ def test_eval_of_a_search(tmp_path, monkeypatch, output, flags):
         call = f"{output} --identification --sources probes --gallery-labels known --fpir 0.1"
         figures = printed(call)
         assert figures["rank"] == [expected.rank(k) for k in range(1, 6)]
-        assert (figures["n_unenrolled"], figures["tpir_at_fpir"]) == (60, expected.tpir_at_fpir(0.1))
+        assert (figures["n_unenrolled"], figures["tpir_at_fpir"]) == (60, [expected.tpir_at_fpir(0.1)])
     assert f"rank 1  {expected.rank(1):.3%}" in succeed(f"eval {call} --report page.html").out
     Path("all").write_text(Path("known").read_text() + Path("probes").read_text())
     assert "60 probes count as not enrolled" in succeed(f"eval {output} --identification --sources all").err

@@ -57,6 +57,14 @@ def test_bounds_are_where_the_ratios_stop_beating_no_evidence(scale, shift):
     assert_close(evaluate(scores, IS_TARGET).bounds, expected)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (5, 0), (0.2, 0), (1, 2)])
+def test_bounds_are_those_of_the_lir_package(scale, shift):
+    elub = pytest.importorskip("lir.algorithms.bayeserror").elub
+    scores = scale * SCORES + shift
+    expected = np.log(10) * np.array(elub(scores / np.log(10), 1 * IS_TARGET))
+    assert_close(evaluate(scores, IS_TARGET).bounds, expected)
+
+
 def test_the_pav_map_is_isotonic_regression():
     scores = SCORES.round(1)
     lowest, highest, ratios = _core.pav_map(evaluate(scores, IS_TARGET)._core)

@@ -7,6 +7,8 @@
 
 #include "lingauss/dataset.h"
 #include "lingauss/low_rank_gaussian.h"
+#include "lingauss/table_schema.h"
+#include "lingauss/warnings.h"
 
 // A categorical column holds a category's number, from 0. Any other value there, such as the number of a
 // category that training did not have, is kept in the result and says nothing about the row's other cells.
@@ -132,7 +134,7 @@ class Imputer {
 
   /// The cells that are too far out to be believed, row by row. They are kept, and taken as gaps for the
   /// others' sake.
-  [[nodiscard]] std::vector<Cell> outliers(const Cells& rows) const;
+  [[nodiscard]] std::vector<Cell> outliers(const Cells& rows, Warnings* warnings = nullptr) const;
 
  private:
   struct Prepared;

@@ -11,6 +11,7 @@
 #include "lingauss/imputer.h"
 #include "lingauss/low_rank_gaussian.h"
 #include "lingauss/mixture.h"
+#include "lingauss/table_schema.h"
 #include "lingauss/tuning.h"
 
 // Models and galleries are safetensors files with a format version and a checksum. A file is replaced whole
@@ -31,6 +32,8 @@ struct ModelFile {
   std::vector<std::string> columns = {};
   /// The estimator's parameters, as a JSON object.
   std::string options = "{}";
+  /// The categories' names and the codes for a gap. New rows go through it before the model gets them.
+  TableSchema schema = {};
 
   static ModelFile load(const std::filesystem::path& path);
   void save(const std::filesystem::path& path) const;

@@ -51,6 +51,7 @@ void bind_identity(nb::module_& module);
 void bind_metrics(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_packed_tables(nb::module_& module);
+void bind_schema(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_validation(nb::module_& module);
 void bind_latent(nb::module_& module);

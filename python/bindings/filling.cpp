@@ -67,12 +67,12 @@ void bind_imputer(nb::module_& module) {
           "rows"_a, "level"_a, "execution"_a, ReleaseGil())
       .def(
           "outliers",
-          [](const Imputer& self, const Cells& rows) {
+          [](const Imputer& self, const Cells& rows, Warnings& warnings) {
             std::vector<std::pair<Index, Index>> cells;
-            for (const auto [row, column] : self.outliers(rows)) cells.emplace_back(row, column);
+            for (const auto [row, column] : self.outliers(rows, &warnings)) cells.emplace_back(row, column);
             return cells;
           },
-          "rows"_a, ReleaseGil());
+          "rows"_a, "warnings"_a, ReleaseGil());
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ void bind_saved_model(nb::module_& module) {
       .def_prop_ro("selection", [](const ModelFile& self) { return self.selection; })
       .def_ro("columns", &ModelFile::columns)
       .def_ro("options", &ModelFile::options)
+      .def_rw("schema", &ModelFile::schema)
       .def("verifier", &ModelFile::verifier)
       .def("save", &ModelFile::save, ReleaseGil())
       .def("__getstate__",

@@ -7,10 +7,11 @@ NB_MODULE(_core, module) {
   load_scipy_blas();
   bind_cells(module);
   bind_core(module);
+  bind_schema(module);
   bind_latent(module);
-  bind_filling(module);
   bind_metrics(module);
   bind_identity(module);
+  bind_filling(module);
   bind_tuning(module);
   bind_models(module);
   bind_estimators(module);

@@ -26,14 +26,12 @@ fit_imputer <- function(x, ..., below = NULL, above = NULL) {
   x <- training_table(x)
   options <- list(...)
   asked <- asked_positions(x, options[["categorical"]])
-  coding <- imputer_coding(x, asked)
-  table <- encode(x, coding, "x", below, above)
-  options[["categorical"]] <- which(table$is_category) - 1
-  record <- list(
-    categorical = if (length(asked)) as.list(if (coding$is_named) coding$inputs[asked] else asked - 1) else "auto",
-    coding = coding_record(coding)
-  )
-  fit_model("Imputer", table, coding, options, record = record)
+  schema <- learn_schema(x, asked)
+  coding <- coding_of(column_names(x), ncol(x), schema)
+  options[["categorical"]] <- NULL
+  categorical <- if (length(asked)) as.list(if (coding$is_named) coding$inputs[asked] else asked - 1) else "auto"
+  table <- encode(x, coding, "x", below, above, schema)
+  fit_model("Imputer", table, coding, options, record = list(categorical = categorical), schema = schema)
 }
 
 training_table <- function(x) {
@@ -43,7 +41,7 @@ training_table <- function(x) {
 
 fit_numbers <- function(estimator, x, options, below = NULL, above = NULL, ...) {
   x <- training_table(x)
-  coding <- plain_coding(column_names(x), ncol(x))
+  coding <- coding_of(column_names(x), ncol(x))
   fit_model(estimator, encode(x, coding, "x", below, above), coding, options, ...)
 }
 
@@ -66,7 +64,7 @@ option_value <- function(value, name) {
   value
 }
 
-fit_model <- function(estimator, table, coding, options, labels = NULL, sessions = NULL, record = list()) {
+fit_model <- function(estimator, table, coding, options, labels = NULL, sessions = NULL, record = list(), schema = NULL) {
   # `sparse` concerns SciPy's matrices.
   known <- c(setdiff(.Call(C_option_names, estimator), "sparse"), "n_threads")
   given <- if (is.null(names(options))) rep("", length(options)) else names(options)
@@ -85,7 +83,7 @@ fit_model <- function(estimator, table, coding, options, labels = NULL, sessions
   options <- Map(option_value, options[given != "n_threads"], given[given != "n_threads"])
   columns <- if (coding$is_named) modelled_columns(coding) else character()
   model <- new_model(in_core(
-    .Call(C_fit, estimator, table, labels, sessions, columns, options, record, thread_count(n_threads))
+    .Call(C_fit, estimator, table, labels, sessions, columns, options, record, schema, thread_count(n_threads))
   ))
   model$n_threads <- n_threads
   if (!model$converged) {

@@ -9,14 +9,6 @@ impute <- function(model, x, return_std = FALSE, below = NULL, above = NULL) {
 # With an imputer's warning about cells that it does not believe.
 rows_to_fill <- function(model, x, name, below, above) {
   table <- rows_for(model, x, name, below, above)
-  cells <- if (inherits(model, "lingauss_imputer")) in_core(.Call(C_outliers, model$handle, table)) + 1
-  if (NROW(cells) > 0) {
-    warn(
-      sprintf("row %.0f, ", cells[1, 1]), describe_column(table$x, table$positions[cells[1, 2]]), " holds ",
-      format(table$values[cells[1, , drop = FALSE]], digits = 10), ", which lies far outside the training values",
-      if (nrow(cells) > 1) paste(", as do", nrow(cells) - 1, "more"),
-      ". Such a cell is kept, and not used to fill others. Check it for a slip of units or a code for a missing value."
-    )
-  }
+  if (inherits(model, "lingauss_imputer")) in_core(.Call(C_warn_of_outliers, model$handle, table))
   table
 }

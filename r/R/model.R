@@ -4,7 +4,8 @@ new_model <- function(model) {
   # Python writes NaN and Infinity, which JSON lacks.
   options <- gsub('"(\\\\.|[^"\\\\])*+"(*SKIP)(*FAIL)|NaN|-?Infinity', "null", model$options, perl = TRUE)
   model$options <- in_core(.Call(C_parse_options, options))
-  model$coding <- coding_of(model)
+  model$coding <- coding_of(model$columns, model$n_columns, model$schema)
+  model$schema <- NULL
   if (!model$coding$is_named) model["columns"] <- list(NULL)
   switch(model$estimator,
     PPCA = latent_model(model, "lingauss_ppca", "PC"),

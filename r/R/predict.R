@@ -51,7 +51,7 @@ predict.lingauss_calibrator <- function(object, newdata, quality = NULL, bounded
   # A plain vector is one column here: a score for each trial.
   by_trial <- function(x, name) {
     x <- as_table(if (is.null(dim(x))) cbind(x) else x, name)
-    encode(x, plain_coding(NULL, ncol(x)), name)
+    encode(x, coding_of(NULL, ncol(x)), name)
   }
   scores <- by_trial(newdata, "newdata")
   quality <- if (!is.null(quality)) by_trial(quality, "quality")$values

@@ -20,6 +20,9 @@ describe_column <- function(x, j) paste("column", if (is.null(colnames(x))) j el
 
 holds_numbers <- function(cells) (is.numeric(cells) || is.logical(cells)) && NCOL(cells) == 1
 
+# read.csv() gives an empty cell of a text column as "".
+blank_as_gap <- function(cells) replace(as.character(cells), grepl("^\\s*$", cells, useBytes = TRUE), NA)
+
 # The first text that is no number, in a column most of whose texts are. read.csv() leaves such a column as text.
 stray_text <- function(cells) {
   distinct <- unique(cells[!is.na(cells)])
@@ -34,7 +37,7 @@ numbers_of <- function(x, j, name) {
   cells <- column_of(x, j)
   if (holds_numbers(cells)) return(as.double(cells))
   if (is.atomic(cells) && is.null(dim(cells)) && all(is.na(cells))) return(rep(NA_real_, nrow(x)))
-  stray <- if (is_text(cells)) stray_text(category_cells(cells))
+  stray <- if (is_text(cells)) stray_text(blank_as_gap(cells))
   refuse(
     name, ": ", describe_column(x, j), " is of class ", quoted(class(cells)[1]), ", and must hold numbers",
     if (is.null(stray)) ". Leave it out, or fit an imputer, which takes categories" else paste0(": ", stray)
@@ -79,8 +82,9 @@ limits_of <- function(limits, x, positions, name) {
   matrix(vapply(positions, function(j) numbers_of(limits, j, name), numeric(nrow(x))), nrow(x))
 }
 
-# The modelled columns as the library takes them, with what it takes to put results back.
-encode <- function(x, coding, name, below = NULL, above = NULL) {
+# The modelled columns as the library takes them, with what it takes to put results back. `schema` is a model's
+# handle, or what learn_schema() gave.
+encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL) {
   x <- as_table(x, name)
   positions <- positions_in(x, coding, name)
   categories <- coding$categories[modelled_columns(coding)]
@@ -90,10 +94,13 @@ encode <- function(x, coding, name, below = NULL, above = NULL) {
     if (!is.double(values)) storage.mode(values) <- "double"
   } else {
     values <- matrix(NA_real_, nrow(x), length(positions))
-    for (k in seq_along(positions)) {
-      j <- positions[k]
-      values[, k] <- if (is_category[k]) category_numbers(column_of(x, j), categories[[k]]) else numbers_of(x, j, name)
-    }
+    for (k in which(!is_category)) values[, k] <- numbers_of(x, positions[k], name)
+  }
+  if (any(is_category)) {
+    found <- lapply(positions[is_category], function(j) tally(column_of(x, j)))
+    distinct <- stats::setNames(lapply(found, `[[`, "distinct"), names(categories)[is_category])
+    numbers <- in_core(.Call(C_category_numbers, schema, distinct))
+    values[, is_category] <- unlist(Map(function(own, column) own[column$places], numbers, found))
   }
   if (length(coding$gap_codes)) values[values %in% coding$gap_codes & !is_category[col(values)]] <- NA
   list(
@@ -107,7 +114,7 @@ encode <- function(x, coding, name, below = NULL, above = NULL) {
 rows_for <- function(model, x, name, below = NULL, above = NULL) {
   if (missing(x)) refuse(name, " is needed, since a model does not keep its training rows")
   if (inherits(model, "lingauss_mixture") && !(is.null(below) && is.null(above))) refuse("a mixture takes no limits")
-  encode(x, model$coding, name, below, above)
+  encode(x, model$coding, name, below, above, model$handle)
 }
 
 # The user's table, with what `filled` has in its gaps. A column of integers becomes one of doubles.
@@ -119,7 +126,7 @@ with_gaps_filled <- function(table, filled) {
     j <- table$positions[k]
     cells <- column_of(x, j)
     if (table$is_category[k]) {
-      cells <- with_categories(cells, rows, table$categories[[k]][filled[rows, k] + 1])
+      cells <- with_categories(cells, rows, filled[, k], table$categories[[k]])
     } else {
       if (!is.double(cells) || inherits(cells, "integer64")) cells <- numbers_of(x, j, "x")
       cells[rows] <- filled[rows, k]
@@ -149,7 +156,7 @@ label_numbers <- function(labels, n_rows, name) {
   if (!is.atomic(labels) || length(labels) != n_rows) {
     refuse(name, " must be a vector with one entry for each of the ", n_rows, " rows")
   }
-  is_absent <- is.na(if (is_text(labels)) category_cells(labels) else labels)
+  is_absent <- is.na(if (is_text(labels)) blank_as_gap(labels) else labels)
   if (any(is_absent)) refuse(name, " is missing in row ", which(is_absent)[1], ", and every row needs one")
   match(labels, unique(labels)) - 1
 }

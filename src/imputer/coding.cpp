@@ -9,6 +9,14 @@ namespace {
 
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
+/// A column's observed values, in ascending order.
+std::vector<double> sorted_cells(const Matrix& rows, Index column) {
+  std::vector<double> cells(rows.col(column).begin(), rows.col(column).end());
+  std::erase_if(cells, [](double cell) { return std::isnan(cell); });
+  std::ranges::sort(cells);
+  return cells;
+}
+
 struct SampleMoments {
   double mean = 0;
   double deviation = 0;

@@ -11,17 +11,15 @@
 
 namespace lingauss {
 
-/// A column's observed values, in ascending order.
-std::vector<double> sorted_cells(const Matrix& rows, Index column);
-
-/// The parameters up to `categories`. `moments` are of all rows.
-Imputer::Parameters describe_table(const Matrix& sample, const ColumnMoments& moments,
+/// The parameters up to `categories`. `profiles` are of the sample, and `moments` of all rows.
+Imputer::Parameters describe_table(const std::vector<ColumnProfile>& profiles, const ColumnMoments& moments,
                                    const ImputerOptions& options);
 
 /// Calls `found(column)` for each outlier of a row.
 void find_outliers(const Matrix& limits, const double* row, const std::function<void(Index)>& found);
 
 std::vector<Message> column_warnings(const Dataset& data, const Imputer::Parameters& table,
-                                     const RowSample& sample, const ColumnMoments& moments);
+                                     const RowSample& sample, const std::vector<ColumnProfile>& profiles,
+                                     const ColumnMoments& moments);
 
 }  // namespace lingauss

@@ -98,8 +98,9 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
            " are too large: their squares overflow. Change its unit");
   }
 
-  Imputer::Parameters table = describe_table(sample.values, moments, options);
-  for (Message& warning : column_warnings(data, table, sample, moments))
+  const std::vector<ColumnProfile> profiles = profile_columns(sample.values, execution, sample.values.rows());
+  Imputer::Parameters table = describe_table(profiles, moments, options);
+  for (Message& warning : column_warnings(data, table, sample, profiles, moments))
     summary.warnings.push_back(std::move(warning));
   const double none = std::nan("");
   table.validation = {0, none, none, none, none, Matrix::Constant(2, table.defaults.size(), none)};

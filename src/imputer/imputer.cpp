@@ -144,7 +144,7 @@ Intervals Imputer::interval(const Cells& rows, double level, const Execution& ex
   return result;
 }
 
-std::vector<Cell> Imputer::outliers(const Cells& rows) const {
+std::vector<Cell> Imputer::outliers(const Cells& rows, Warnings* warnings) const {
   require_columns(rows.dense(), columns());
   rows.validate();
   std::vector<Cell> cells;
@@ -153,7 +153,15 @@ std::vector<Cell> Imputer::outliers(const Cells& rows) const {
   for (Index i = 0; i < rows.rows(); ++i) {
     rows.slice(i, 1).expanded(room).dense().copy_row(0, row.data());
     find_outliers(parameters().outlier_limits, row.data(), [&](Index j) {
-      if (std::isfinite(row[j])) cells.push_back({i, j});
+      if (!std::isfinite(row[j])) return;
+      if (warnings != nullptr && (cells.empty() || cells.back().row != i)) {
+        warnings->add("outlier", 1,
+                      message(mention::row(i), ", ", mention::column(j), " holds ", std::setprecision(10),
+                              row[j], ", which lies far outside the training values"),
+                      "Such a cell is kept, and not used to fill others. Check it for a slip of units or a "
+                      "code for a missing value.");
+      }
+      cells.push_back({i, j});
     });
   }
   return cells;

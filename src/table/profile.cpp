@@ -66,16 +66,15 @@ std::array<ValueRange, 3> ColumnProfile::limits() const {
 std::vector<ValueCount> ColumnProfile::isolated(bool at_high_end) const {
   // Next to a handful of distinct values, as on a rating scale, a long step is less surprising.
   constexpr double kWidthsFromFew = 2.5;
-  std::vector<ValueCount> inward = ends;
-  if (at_high_end) std::ranges::reverse(inward);
-  const Index size = std::ssize(inward);
+  const Index size = std::ssize(ends);
+  const auto inward = [&](Index k) { return ends[at_high_end ? size - 1 - k : k]; };
   const bool many = size == Index{2} * ColumnSketch::kEndValues;
-  const auto apart = [&](Index a, Index b) { return std::abs(inward[a].value - inward[b].value); };
+  const auto apart = [&](Index a, Index b) { return std::abs(inward(a).value - inward(b).value); };
   for (Index far = std::min<Index>(2, size - 2); far > 0; --far) {
     // The value at the other end may be isolated too.
     const Index last = many && apart(far, size - 1) > 2 * apart(far, size - 2) ? size - 2 : size - 1;
     if (apart(far - 1, far) > (many ? 1 : kWidthsFromFew) * apart(far, last))
-      return {inward.begin(), inward.begin() + far};
+      return far == 1 ? std::vector{inward(0)} : std::vector{inward(0), inward(1)};
   }
   return {};
 }

@@ -16,36 +16,10 @@ constexpr Index kLeastCounterSteps = 10;
 
 bool is_whole(double value) { return value == std::floor(value); }
 
-/// A column's known distinct values in ascending order, with their counts: the lowest, then the highest.
-std::vector<std::pair<double, Index>> extremes_of(const LowestValues& low, const LowestValues& high) {
-  std::map<double, Index> known;
-  for (int k = 0; k < LowestValues::kKept; ++k) {
-    if (low.counts[k] > 0) known[low.values[k]] = low.counts[k];
-    if (high.counts[k] > 0) known[-high.values[k]] = high.counts[k];
-  }
-  return {known.begin(), known.end()};
-}
-
-/// How many of a column's lowest values, at most two, stand apart from the rest.
-Index count_far_values(const std::vector<std::pair<double, Index>>& known) {
-  // Next to a handful of distinct values, as on a rating scale, a long step is less surprising.
-  constexpr double kFarFromFew = 2.5;
-  const Index size = std::ssize(known);
-  const bool many = size == Index{2} * LowestValues::kKept;
-  for (Index far = std::min<Index>(2, size - 2); far > 0; --far) {
-    const double nearest = known[far].first;
-    double range = known[size - 1].first - nearest;
-    // The highest value may be another code.
-    if (const double rest = known[size - 2].first - nearest; many && range > 2 * rest) range = rest;
-    if (nearest - known[far - 1].first > (many ? 1 : kFarFromFew) * range) return far;
-  }
-  return 0;
-}
-
 /// -99, -999 and so on, below values that are never negative: a code, however wide their range.
-bool starts_with_nines(const std::vector<std::pair<double, Index>>& known) {
-  return known.size() > 2 && known[0].first <= -99 && known[1].first >= 0 &&
-         is_whole(std::log10(1 - known[0].first));
+bool starts_with_nines(const std::vector<ValueCount>& ends) {
+  return ends.size() > 2 && ends[0].value <= -99 && ends[1].value >= 0 &&
+         is_whole(std::log10(1 - ends[0].value));
 }
 
 struct FarValue {
@@ -54,36 +28,35 @@ struct FarValue {
   std::vector<Index> columns;
 };
 
-std::map<double, FarValue> far_values(const std::vector<ColumnSigns>& columns, Index rows) {
+std::map<double, FarValue> far_values(const std::vector<ColumnProfile>& columns, Index rows) {
   std::map<double, FarValue> found;
-  for (const double sign : {1, -1}) {
+  for (const bool at_high_end : {false, true}) {
     for (Index j = 0; j < std::ssize(columns); ++j) {
-      const ColumnSigns& column = columns[j];
-      const auto known =
-          sign > 0 ? extremes_of(column.low, column.high) : extremes_of(column.high, column.low);
-      const Index far = std::max<Index>(count_far_values(known), sign > 0 && starts_with_nines(known));
-      for (Index k = 0; k < far; ++k) {
+      const std::vector<ValueCount>& ends = columns[j].ends;
+      std::vector<ValueCount> isolated = columns[j].isolated(at_high_end);
+      if (isolated.empty() && !at_high_end && starts_with_nines(ends)) isolated = {ends[0]};
+      for (const auto [value, count] : isolated) {
         // Zeros beside a few other values are a sparse column.
-        if (known[k].first == 0 && std::ssize(known) < Index{2} * LowestValues::kKept) continue;
-        FarValue& value = found[sign * known[k].first + 0.0];
-        value.cells += known[k].second;
+        if (value == 0 && std::ssize(ends) < Index{2} * ColumnSketch::kEndValues) continue;
+        FarValue& far = found[value];
+        far.cells += count;
         // A column that mostly holds its other extreme, as a pixel at an image's edge does, has no bulk to be
         // far from.
-        if (2 * known.back().second <= rows)
-          value.most_in_a_column = std::max(value.most_in_a_column, known[k].second);
-        value.columns.push_back(j);
+        if (2 * (at_high_end ? ends.front() : ends.back()).count <= rows)
+          far.most_in_a_column = std::max(far.most_in_a_column, count);
+        far.columns.push_back(j);
       }
     }
   }
   return found;
 }
 
-bool looks_like_code(double value, const FarValue& far, const std::vector<ColumnSigns>& columns) {
+bool looks_like_code(double value, const FarValue& far, const std::vector<ColumnProfile>& columns) {
   constexpr Index kLeastRepeats = 3;
   if (far.most_in_a_column >= kLeastRepeats) return true;
   // Outliers of a table of counts coincide by chance, but at values that are ordinary in other columns.
-  const auto reaches_it = [&](const ColumnSigns& column) {
-    return column.low.values[0] <= value && value <= -column.high.values[0];
+  const auto reaches_it = [&](const ColumnProfile& column) {
+    return column.count > 0 && !column.range().excludes(value);
   };
   return far.cells > 1 && is_whole(value) &&
          std::ranges::count_if(columns, reaches_it) == std::ssize(far.columns);
@@ -91,22 +64,11 @@ bool looks_like_code(double value, const FarValue& far, const std::vector<Column
 
 }  // namespace
 
-void LowestValues::add(double value, Index count) {
-  const auto place = std::ranges::lower_bound(values, value) - values.begin();
-  if (place == kKept || count == 0) return;
-  if (values[place] != value) {
-    std::shift_right(values.begin() + place, values.end(), 1);
-    std::shift_right(counts.begin() + place, counts.end(), 1);
-    values[place] = value;
-    counts[place] = 0;
-  }
-  counts[place] += count;
-}
-
 void InputScreen::add(const Block& block) {
   const Rows& rows = block.rows;
   if (block.table.storage() == Cells::Storage::genotypes) return;  // Their three values hide no mistake.
   columns_.resize(rows.cols());
+  column_steps_.resize(rows.cols());
   if (!block.table.is_dense()) return add_sparse(block.table.sparse());
   const Index full_rows = std::max(kMostCounterSteps, kFullyScreenedCells / rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -140,8 +102,8 @@ void InputScreen::add_step(const Rows& rows, Index i) {
     for (Index j = 0; j < row.size(); ++j) {
       // Beyond 2^53 every number is whole, and no counter gets there.
       if (step[j] == 0 || !(std::abs(step[j]) < 0x1p53) || !is_whole(step[j])) continue;
-      ++(step[j] > 0 ? columns_[j].rises : columns_[j].falls);
-      if (last_step_.size() == 0 || step[j] == last_step_[j]) ++columns_[j].even_steps;
+      ++(step[j] > 0 ? column_steps_[j].rises : column_steps_[j].falls);
+      if (last_step_.size() == 0 || step[j] == last_step_[j]) ++column_steps_[j].even;
     }
     last_step_ = std::move(step);
     ++steps_;
@@ -164,15 +126,12 @@ void InputScreen::add_cells(const Rows& rows, Index i) {
 
 void InputScreen::merge(const InputScreen& other) {
   columns_.resize(std::max(columns_.size(), other.columns_.size()));
+  column_steps_.resize(columns_.size());
   for (std::size_t j = 0; j < other.columns_.size(); ++j) {
-    const ColumnSigns& part = other.columns_[j];
-    for (int k = 0; k < LowestValues::kKept; ++k) {
-      columns_[j].low.add(part.low.values[k], part.low.counts[k]);
-      columns_[j].high.add(part.high.values[k], part.high.counts[k]);
-    }
-    columns_[j].rises += part.rises;
-    columns_[j].falls += part.falls;
-    columns_[j].even_steps += part.even_steps;
+    columns_[j].merge(other.columns_[j]);
+    column_steps_[j].rises += other.column_steps_[j].rises;
+    column_steps_[j].falls += other.column_steps_[j].falls;
+    column_steps_[j].even += other.column_steps_[j].even;
   }
   rows_ += other.rows_;
   read_rows_ += other.read_rows_;
@@ -183,25 +142,29 @@ void InputScreen::merge(const InputScreen& other) {
 }
 
 void InputScreen::exchange(Wire& wire) {
-  wire(columns_, rows_, read_rows_, steps_, zero_rows_, first_zero_row_, fewest_nonzero_cells_);
+  wire(columns_, column_steps_, rows_, read_rows_, steps_, zero_rows_, first_zero_row_,
+       fewest_nonzero_cells_);
 }
 
-bool InputScreen::counts_rows(const ColumnSigns& column) const {
+bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& steps) const {
   constexpr double kNearlyAll = 0.9;       // A counter may start again, as where files were joined.
   constexpr double kSparsestCounter = 10;  // It may skip the numbers of rows that were filtered out.
   constexpr Index kLeastShuffledRows = 20;
   const double most = kNearlyAll * static_cast<double>(steps_);
-  const double range = -column.high.values[0] - column.low.values[0];
   const auto rows = static_cast<double>(rows_);
-  if (steps_ < kLeastCounterSteps) return false;
-  if (column.even_steps >= most) return true;
-  if (std::max(column.rises, column.falls) >= most && range <= kSparsestCounter * rows) return true;
+  if (steps_ < kLeastCounterSteps || column.count == 0) return false;
+  const double width = column.range().width();
+  if (steps.even >= most) return true;
+  if (std::max(steps.rises, steps.falls) >= most && width <= kSparsestCounter * rows) return true;
   // In shuffled rows, it is as many whole numbers in a run as there are rows.
-  const auto starts_run = [](const LowestValues& end) {
-    return end.values.back() - end.values[0] == LowestValues::kKept - 1 && std::ranges::max(end.counts) == 1;
+  constexpr std::size_t kRun = ColumnSketch::kEndValues;
+  const std::vector<ValueCount>& ends = column.ends;
+  const auto is_run = [&](std::size_t first) {
+    return ends[first + kRun - 1].value - ends[first].value == kRun - 1;
   };
-  return rows_ >= kLeastShuffledRows && column.rises + column.falls == steps_ && range == rows - 1 &&
-         starts_run(column.low) && starts_run(column.high);
+  return rows_ >= kLeastShuffledRows && steps.rises + steps.falls == steps_ && width == rows - 1 &&
+         ends.size() == 2 * kRun && is_run(0) && is_run(kRun) &&
+         std::ranges::max(ends, {}, &ValueCount::count).count == 1;
 }
 
 std::vector<Message> InputScreen::warnings(const Dataset& data) const {
@@ -209,8 +172,10 @@ std::vector<Message> InputScreen::warnings(const Dataset& data) const {
   constexpr Index kLeastNonzeroCells = 3;  // With fewer in some other row, the table is merely sparse.
   std::vector<Message> found;
   std::vector<Index> counters;
+  std::vector<ColumnProfile> profiles(columns_.size());
   for (Index j = 0; j < std::ssize(columns_); ++j) {
-    if (counts_rows(columns_[j])) counters.push_back(j);
+    profiles[j] = columns_[j].profile();
+    if (counts_rows(profiles[j], column_steps_[j])) counters.push_back(j);
   }
   if (!counters.empty()) {
     found.push_back(
@@ -221,8 +186,8 @@ std::vector<Message> InputScreen::warnings(const Dataset& data) const {
                 counters.size() > 1 ? " and the others." : "."));
   }
   Index codes = 0;
-  for (const auto& [value, far] : far_values(columns_, read_rows_)) {
-    if (!looks_like_code(value, far, columns_) || ++codes > kMostCodesNamed) continue;
+  for (const auto& [value, far] : far_values(profiles, read_rows_)) {
+    if (!looks_like_code(value, far, profiles) || ++codes > kMostCodesNamed) continue;
     found.push_back(message("The value ", std::setprecision(15), value,
                             " repeats far from the other values of ", describe_columns(data, far.columns),
                             ". If it is a code for a missing value, ", mention::gap_code(value), "."));

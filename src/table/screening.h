@@ -1,43 +1,23 @@
 #pragma once
 
-#include <array>
 #include <limits>
 #include <string>
 #include <vector>
 
-#include "base/wire.h"
 #include "lingauss/dataset.h"
+#include "table/profile.h"
 
 // Looks for input that is almost surely a mistake: a row counter among the measurements, a code such as -999
 // for a missing value, and rows of zeros.
 
 namespace lingauss {
 
-/// The lowest few distinct values of a column, in ascending order, and how often each occurs.
-struct LowestValues {
-  static constexpr int kKept = 4;
-  static constexpr double kUnseen = std::numeric_limits<double>::infinity();
-
-  std::array<double, kKept> values{kUnseen, kUnseen, kUnseen, kUnseen};
-  std::array<Index, kKept> counts{};
-
-  void add(double value, Index count);
-};
-
-/// What the screen keeps of one column.
-struct ColumnSigns {
-  LowestValues low;
-  /// Of the negated values.
-  LowestValues high;
-  /// From one row to the next: the whole steps up, those down, and those equal to the step before.
+/// A column's steps from one row to the next: the whole ones up, those down, and those equal to the one
+/// before.
+struct ColumnSteps {
   int rises = 0;
   int falls = 0;
-  int even_steps = 0;
-
-  void add(double value) {
-    if (value <= low.values.back()) low.add(value, 1);
-    if (-value <= high.values.back()) high.add(-value, 1);
-  }
+  int even = 0;
 };
 
 /// What the screen keeps of some rows. It reads every cell of a small table, and a thinning share of the rows
@@ -54,9 +34,10 @@ class InputScreen {
   void add_step(const Rows& rows, Index i);
   void add_cells(const Rows& rows, Index i);
   void add_sparse(const SparseRows& rows);
-  [[nodiscard]] bool counts_rows(const ColumnSigns& column) const;
+  [[nodiscard]] bool counts_rows(const ColumnProfile& column, const ColumnSteps& steps) const;
 
-  std::vector<ColumnSigns> columns_;
+  std::vector<ColumnSketch> columns_;
+  std::vector<ColumnSteps> column_steps_;
   Index rows_ = 0;
   Index read_rows_ = 0;
   Index steps_ = 0;

@@ -1,14 +1,12 @@
-"""Which of an imputer's columns are categories, and which it passes through. The library sees only numbers.
+"""An imputer's columns on their way to the library's schema, which decides their kinds and numbers their categories.
 
-Data frames and files share this, so that a model fitted on one takes the other.
+Data frames and files share this. include/lingauss/table_schema.h describes the schema.
 """
 
-import json
 import numbers
-import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -16,78 +14,64 @@ import numpy as np
 from .. import _core
 from .._messages import Message, option
 from .arrays import Rows
-from .spellings import warn_of_twins
-
-KEY = "coding"
-
-#: With more, a column costs more than it tells. missForest stops at 53.
-_MOST_CATEGORIES = 50
-#: Text of which this share is distinct names its rows, if there are enough to tell.
-_DISTINCT_SHARE_OF_NAMES = 0.75
-_FEWEST_NAMES = 6
-_DATE_OR_TIME = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d(:|$)")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+from .spellings import folded
 
 
-def spelling_of(cell: Any) -> str:
-    """One text for a category, whether it comes as 4, 4.0 or "4.0", or as True or "TRUE"."""
-    text = str(cell)
-    if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1]
-    return text.lower() if text.lower() in ("true", "false") else text
+def _cell_value(cell: Any) -> bool | int | float | str:
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 2**63)
+    return cell if is_exact else str(cell)
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=1)
 
 
 class Categories:
-    """A column's categories, numbered in order of first appearance."""
+    """One column's categories in a schema."""
 
-    def __init__(self, values: Iterable[Any] = ()) -> None:
-        self.values: list[Any] = []
-        self._numbers: dict[str, int] = {}
-        self.encode(list(values), learn=True)
+    def __init__(self, schema: _core.TableSchema, name: str) -> None:
+        self._schema, self._name = schema, name
 
-    def encode(self, cells: Sequence[Any], *, learn: bool) -> Rows:
-        """None is a gap. Without `learn`, a new category is -1."""
-        codes = {cell: self._number(cell, learn) for cell in dict.fromkeys(cells) if cell is not None}
+    @property
+    def values(self) -> list[Any]:
+        return self._schema.categories(self._name)
+
+    def encode(self, cells: Sequence[Any], *, learn: bool, warn: bool = True) -> Rows:
+        """None and blank text are gaps. Without `learn`, a new category is -1."""
+        distinct = [cell for cell in dict.fromkeys(cells) if cell is not None]
+        values = list(map(_cell_value, distinct))
+        found, said = (
+            (self._schema.learn(self._name, values), []) if learn else self._schema.encode(self._name, values)
+        )
+        warn_of(said if warn else ())
+        codes = dict(zip(distinct, found, strict=True))
         return np.array([codes.get(cell, np.nan) for cell in cells], np.float64)
 
-    def first_unknown(self, cells: Iterable[Any]) -> Any:
-        return next((cell for cell in cells if cell is not None and self._number(cell, False) < 0), None)
-
     def decode(self, codes: Rows) -> list[Any]:
-        return [None if code != code else self.values[int(code)] for code in codes.tolist()]
-
-    def _number(self, cell: Any, learn: bool) -> int:
-        if (spelling := spelling_of(cell)) not in self._numbers and learn:
-            self.values.append(cell if isinstance(cell, str | int | float) else str(cell))
-            self._numbers[spelling] = len(self._numbers)
-        return self._numbers.get(spelling, -1)
+        values = self.values
+        return [None if code != code else values[int(code)] for code in codes.tolist()]
 
 
-def warn_of_new_category(name: str, cell: Any) -> None:
-    message = (
-        f"column {name!r} holds {cell!r}, a category that the fit did not see. It is kept, and not used to "
-        "fill other cells"
-    )
-    warnings.warn(message, stacklevel=1)
-
-
-def _names_rows(cells: Sequence[Any]) -> bool:
-    distinct = len(set(cells))
-    is_mostly_distinct = distinct >= _FEWEST_NAMES and distinct > _DISTINCT_SHARE_OF_NAMES * len(cells)
-    return distinct > _MOST_CATEGORIES or is_mostly_distinct
-
-
-@dataclass
 class TableCoding:
     """Columns go by their names, or without names by their positions as text."""
 
-    #: The names or positions that the user says are categories.
-    asked: Collection[Any] = ()
-    #: Every column, in order. Empty until the first rows have been seen.
-    inputs: list[str] = field(default_factory=list)
-    categories: dict[str, Categories] = field(default_factory=dict)
-    #: Dates, identifiers and free text, which are no part of the model.
-    passed: list[str] = field(default_factory=list)
+    def __init__(self, asked: Collection[Any] = (), schema: _core.TableSchema | None = None) -> None:
+        #: The names or positions that the user says are categories.
+        self.asked = asked
+        self._read(schema or _core.TableSchema())
+
+    def _read(self, schema: _core.TableSchema) -> None:
+        """`inputs` is empty until the first rows have been seen."""
+        self.schema, self.inputs, self.passed, self.modelled = (
+            schema,
+            schema.inputs,
+            schema.passed,
+            schema.modelled,
+        )
+        names = (self.modelled[column] for column in schema.categorical_columns)
+        self.categories = {name: Categories(schema, name) for name in names}
 
     @classmethod
     def asking_for(cls, categorical: Any) -> Self:
@@ -102,34 +86,11 @@ class TableCoding:
 
     @classmethod
     def of(cls, saved: _core.SavedModel) -> Self | None:
-        """None for a model of another kind."""
-        if saved.estimator != "Imputer":
-            return None
-        facts = json.loads(saved.options).get(KEY) or {}
-        try:
-            inputs = facts.get("inputs") or saved.columns or list(map(str, range(saved.model.columns)))
-            categories = {name: Categories(values) for name, values in facts.get("categories", {}).items()}
-            coding = cls((), list(inputs), categories, list(facts.get("passed", ())))
-            if len(coding.modelled) == saved.model.columns:
-                return coding
-        except (AttributeError, TypeError):
-            pass
-        raise ValueError("the model's record of its columns is damaged")
-
-    def as_options(self) -> dict[str, Any]:
-        categories = {name: found.values for name, found in self.categories.items()}
-        facts = {"categories": categories, "passed": self.passed, "inputs": self.passed and self.inputs}
-        facts = {name: value for name, value in facts.items() if value}
-        return {KEY: facts} if facts else {}
+        """None for a model of another kind. It has a copy of the schema, since a reader adds to the categories."""
+        return cls((), _core.TableSchema(saved.schema)) if saved.estimator == "Imputer" else None
 
     def check_spellings(self) -> None:
-        for name, found in self.categories.items():
-            warn_of_twins(map(str, found.values), f"column {name!r}", "categories")
-
-    @property
-    def modelled(self) -> list[str]:
-        passed = set(self.passed)
-        return [name for name in self.inputs if name not in passed]
+        warn_of(self.schema.spelling_warnings(folded))
 
     def of_modelled(self, values: Sequence[Any], what: str) -> list[Any]:
         """`values` has one for each column, of which those that pass through are dropped."""
@@ -144,40 +105,29 @@ class TableCoding:
     def settle(
         self,
         names: Sequence[str],
-        text: Mapping[int, Sequence[Any]],
-        others: Collection[int] = (),
+        cells: Mapping[int, Sequence[Any]],
+        types: Mapping[int, _core.ColumnType] | None = None,
         headings: Sequence[str] | None = None,
     ) -> None:
-        """From the first rows: the cells of each column of text, and the columns that are neither it nor numbers.
+        """From the first rows' cells of each column that may hold anything but numbers, and its type if it has one.
 
         `headings` are what the user calls the columns, where that is not `names`.
         """
-        self.inputs = list(names)
+        types = dict.fromkeys(cells, _core.ColumnType.cells) | dict(types or {})
         position_of: dict[Any, int] = {heading: column for column, heading in enumerate(headings or names)}
-        asked = set()
         for column in self.asked:
             is_position = isinstance(column, numbers.Integral) and 0 <= int(column) < len(names)
             if not is_position and column not in position_of:
-                raise ValueError(
-                    Message(
-                        option("categorical"), f" names {column!r}, which is not among the columns in use"
-                    )
-                )
-            asked.add(int(column) if is_position else position_of[column])
-        for column in sorted({*asked, *text, *others}):
-            name, cells = names[column], [cell for cell in text.get(column, ()) if cell is not None]
-            if column in asked:
-                self.categories[name] = Categories()
-            elif column in others or (cells and all(_DATE_OR_TIME.match(str(cell)) for cell in set(cells))):
-                self.passed.append(name)
-            elif cells and not _names_rows(cells):
-                self.categories[name] = Categories()
-            else:
-                self.passed.append(name)
-                if len(cells) < len(text[column]):
-                    reason = f"has {len(set(cells)):,} different texts, too many for categories"
-                    advice = Message("; name it in ", option("categorical"), " to fill them") if cells else ""
-                    message = f"column {name!r} {reason if cells else 'is empty'}, so its gaps stay"
-                    warnings.warn(Message(message, advice), stacklevel=1)
-        if not self.modelled:
-            raise ValueError("no column holds numbers or categories, so there is nothing to fill")
+                problem = f" names {column!r}, which is not among the columns in use"
+                raise ValueError(Message(option("categorical"), problem))
+            types[int(column) if is_position else position_of[column]] = _core.ColumnType.asked
+        columns = []
+        for column, kind in sorted(types.items()):
+            counts = Counter(cells.get(column, ()))
+            gaps = counts.pop(None, 0)
+            columns.append(
+                _core.ColumnCells(column, kind, list(map(_cell_value, counts)), list(counts.values()), gaps)
+            )
+        self.schema.inputs = list(names)
+        warn_of(self.schema.decide_kinds(columns))
+        self._read(self.schema)

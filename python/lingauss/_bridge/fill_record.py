@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .arrays import Rows
-from .coding import TableCoding, warn_of_new_category
+from .coding import TableCoding
 
 if TYPE_CHECKING:
     from .._data import Block
@@ -16,14 +16,6 @@ _OUTLIERS_KEPT = 30
 #: Enough rows for a plot, and fewer of a wide table.
 _SAMPLE_ROWS = 2000
 _SAMPLE_CELLS = 1 << 21
-
-
-def outliers_message(count: int, place: str, value: float) -> str:
-    others = f", as do {count - 1:,} more" if count > 1 else ""
-    return (
-        f"{place} holds {value:.10g}, which lies far outside the training values{others}. Such a cell is kept, "
-        "and not used to fill others. Check it for a slip of units or a code for a missing value."
-    )
 
 
 def _finite(value: float) -> float | None:
@@ -78,6 +70,7 @@ class FillRecord:
         self.rows = self.filled_cells = self.outlier_count = 0
         self.gaps = np.zeros(model.columns, np.int64)
         self.outliers: list[Outlier] = []
+        self._warnings = _core.Warnings()
         self._category_counts = {
             at: len(own.values) for at, own in coding.categories_in(coding.modelled).items()
         }
@@ -93,7 +86,8 @@ class FillRecord:
         is_gap = np.isnan(rows)
         self.gaps += is_gap.sum(axis=0)
         self.filled_cells += int((is_gap & ~np.isnan(filled)).sum())
-        found = self._model.outliers(rows)
+        found = self._model.outliers(rows, self._warnings)
+        self._warnings.name_rows(lambda row: f"{block.path}, row {block.keys[row]!r}")
         self.outlier_count += len(found)
         for row, column in found[: _OUTLIERS_KEPT - len(self.outliers)]:
             self.outliers.append(Outlier(block.path, block.keys[row], column, float(rows[row, column])))
@@ -111,14 +105,12 @@ class FillRecord:
         """A reader gives each the next number, after those of the fit."""
         for column, known in list(self._category_counts.items()):
             if (block.values[:, column] >= known).any():
-                warn_of_new_category(self.coding.modelled[column], block.categories[column].values[known])
+                new = block.categories[column].values[known:]
+                self.coding.categories[self.coding.modelled[column]].encode(new, learn=False)  # It warns.
                 del self._category_counts[column]
 
     def warnings(self) -> list[str]:
-        return [
-            outliers_message(self.outlier_count, f"{path}, row {key!r}, column {self.names[column]!r}", value)
-            for path, key, column, value in self.outliers[:1]
-        ]
+        return list(self._warnings.messages(self.names))
 
     def summary(self) -> list[str]:
         chosen, share = self.selection, self.filled_cells / (self.rows * len(self.names))

@@ -66,7 +66,7 @@ def fit(
         values["detection_limit"], record["detection_limit"] = _detection_limit(limit, names)
     if coding:
         names = coding.modelled if names else []
-        values["categorical"] = list(coding.categories_in(coding.modelled))
+        values["categorical"] = coding.schema.categorical_columns
         if coding.passed and isinstance(limits := values.get("detection_limit"), list):
             values["detection_limit"] = coding.of_modelled(limits, "detection_limit")
         record["categorical"] = coding.asked or "auto"
@@ -74,9 +74,9 @@ def fit(
     saved = kind.fit(data, values, names, as_json(record), execution, sessions)
     if coding:  # Its categories are all known only now.
         coding.check_spellings()
-        return _core.SavedModel(
-            saved.model, saved.summary, None, names, as_json(record | coding.as_options())
-        )
+        saved.schema = coding.schema
+    if reading:
+        saved.schema.gap_words, saved.schema.gap_codes = reading.missing, reading.gap_codes
     return saved
 
 
@@ -87,7 +87,9 @@ def as_json(record: Mapping[str, Any]) -> str:
 
 def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
     """The record of a fit, kept with a model that was derived from it."""
-    return _core.SavedModel(model, saved.summary, saved.selection, saved.columns, saved.options)
+    derived = _core.SavedModel(model, saved.summary, saved.selection, saved.columns, saved.options)
+    derived.schema = saved.schema
+    return derived
 
 
 def unconverged_message(saved: _core.SavedModel) -> str:

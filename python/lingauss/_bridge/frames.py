@@ -1,23 +1,21 @@
 """Tables of mixed types, from NumPy, pandas or polars: as numbers for an imputer, and back with their gaps filled."""
 
 import numbers
-import re
-import warnings
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from .._core import ColumnType
 from .arrays import Indices, Rows, as_rows, is_missing
 from .cells import Cells, CensoredRows, with_limits
-from .coding import TableCoding, spelling_of, warn_of_new_category
+from .coding import TableCoding
 
 #: By column, the rows to fill and what with.
 Fills = Mapping[int, tuple[Indices, list[Any]]]
 
 _OBJECTS = np.dtype(object)
-_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 
 
 def _is_number(cell: Any) -> bool:
@@ -67,13 +65,13 @@ class Table:
 
 def _in_kind(values: list[Any], kind: np.dtype[Any], own: Sequence[Any] = ()) -> list[Any]:
     """As a column of that type holds them. A model from a file knows its categories only as text."""
-    by_spelling = {spelling_of(cell): cell for cell in own}
     if kind.kind == "b":
-        return [spelling_of(value) == "true" for value in values]
+        return [str(value).lower() == "true" for value in values]
     if kind.kind in "iu":
         least, most = np.iinfo(kind).min, np.iinfo(kind).max
         return [min(max(round(float(value)), least), most) for value in values]
-    return [by_spelling.get(spelling_of(value), value) for value in values] if own else values
+    by_spelling = {str(cell).lower(): cell for cell in own if not isinstance(cell, str)}
+    return [by_spelling.get(str(value).lower(), value) for value in values]
 
 
 class _PandasTable(Table):
@@ -167,34 +165,17 @@ def as_table(X: Any) -> Table:
     return Table(as_rows(X))
 
 
-def _warn_of_numbers_as_text(name: str, cells: list[Any]) -> None:
-    """One word, such as n.d., makes pandas read a whole column as text. Digits alone may well be codes."""
-    distinct = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str)]
-    words = [cell for cell in distinct if not _NUMBER.fullmatch(cell)]
-    if 2 * len(words) < len(distinct) and (words or any("." in cell for cell in distinct)):
-        but = f", but for cells such as {words[0]!r}" if words else ""
-        message = (
-            f"column {name!r} is text that reads as numbers{but}. It is not taken for numbers until you "
-            "convert it; if it holds categories, name it in `categorical`"
-        )
-        warnings.warn(message, stacklevel=1)
-
-
 def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None) -> None:
-    text, others = {}, []
+    found, types = {}, {}
     for column in table.odd_columns():
         cells = table.cells(column)
-        observed = [cell for cell in cells if cell is not None]
         if table.is_categorical(column):
-            text[column] = cells
-        elif not all(isinstance(cell, str | bool) or _is_number(cell) for cell in observed):
-            others.append(column)
-        elif not observed or 2 * sum(map(_is_number, distinct := set(observed))) < len(distinct):
-            text[column] = cells
-    coding.settle(names or list(map(str, range(table.X.shape[1]))), text, others)
-    for column, cells in text.items():
-        if not table.is_categorical(column) and not {column, coding.inputs[column]} & set(coding.asked):
-            _warn_of_numbers_as_text(coding.inputs[column], cells)
+            found[column], types[column] = cells, ColumnType.factor
+        elif all(cell is None or isinstance(cell, str | bool) or _is_number(cell) for cell in cells):
+            found[column] = [float(cell) if _is_number(cell) else cell for cell in cells]
+        else:
+            types[column] = ColumnType.other
+    coding.settle(names or list(map(str, range(table.X.shape[1]))), found, types)
 
 
 def _modelled_positions(coding: TableCoding) -> list[int]:
@@ -213,10 +194,7 @@ def encode(table: Table, coding: TableCoding, *, learn: bool) -> Rows:
     if numeric := [column for column in range(len(positions)) if column not in categories]:
         rows[:, numeric] = as_rows(table.subset([positions[column] for column in numeric]))
     for column, found in categories.items():
-        cells = table.cells(positions[column])
-        rows[:, column] = found.encode(cells, learn=learn)
-        if (rows[:, column] < 0).any():
-            warn_of_new_category(coding.inputs[positions[column]], found.first_unknown(cells))
+        rows[:, column] = found.encode(table.cells(positions[column]), learn=learn)
     return rows
 
 

@@ -1,6 +1,6 @@
 """What a model remembers of how its data was read, so that later rows are read in the same way.
 
-It lies in the model's options under a key that is no estimator's parameter, which older readers pass over.
+What means a gap lies in the model's schema. The rest lies in its options, under a key that is no parameter.
 """
 
 import json
@@ -21,9 +21,11 @@ class Reading:
     empty_columns: list[int] = field(default_factory=list)
     #: Of genotypes, each column's two alleles, with a space between them. The first is the one that is counted.
     alleles: list[str] = field(default_factory=list)
+    #: The numbers among `missing`.
+    gap_codes: list[float] = field(default_factory=list)
 
     def as_options(self) -> dict[str, Any]:
-        facts = {name: value for name, value in vars(self).items() if value}
+        facts = {name: value for name in ("empty_columns", "alleles") if (value := getattr(self, name))}
         return {KEY: facts} if facts else {}
 
     @classmethod
@@ -31,9 +33,10 @@ class Reading:
         try:
             facts = json.loads(saved.options).get(KEY, {})
             return cls(
-                list(map(str, facts.get("missing", ()))),
+                saved.schema.gap_words,
                 list(map(int, facts.get("empty_columns", ()))),
                 list(map(str, facts.get("alleles", ()))),
+                saved.schema.gap_codes,
             )
         except (AttributeError, TypeError) as error:
             raise ValueError(f"the model's options are damaged: {error}") from None

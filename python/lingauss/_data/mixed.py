@@ -21,10 +21,10 @@ def category_numbers(categories: Categories, cells: Sequence[str], options: Read
     return categories.encode(_with_gaps(cells, options), learn=True)
 
 
-def _is_text(cells: list[Any]) -> bool:
-    """By distinct cells: one word among many numbers, such as n.d., is a fault however often it stands."""
-    distinct = set(cells) - {None}
-    return 2 * sum(not is_measurement(cell) for cell in distinct) > len(distinct)
+def _typed(cells: list[Any]) -> list[Any]:
+    """With a number in place of each measurement. Only which cells differ matters, so any number serves."""
+    numbers = {cell: k for k, cell in enumerate(set(cells) - {None}) if is_measurement(cell)}
+    return [numbers.get(cell, cell) for cell in cells]
 
 
 def coded_layout(
@@ -44,7 +44,7 @@ def coded_layout(
     if not coding.inputs:
         columns = ((column, first_cells(layout.features[column])) for column in layout.measured)
         text = {column: _with_gaps(cells, options) for column, cells in columns if cells is not None}
-        text = {column: cells for column, cells in text.items() if _is_text(cells)}
+        text = {column: _typed(cells) for column, cells in text.items() if any(cells)}
         coding.settle(names, text, headings=[layout.names[position] for position in layout.features])
     passed = set(coding.passed)
     kept = [column for column, name in enumerate(names[: len(positions)]) if name not in passed]

@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, ClassVar, Self
 
@@ -22,7 +22,6 @@ from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
 from .._bridge.parameters import execution_of
-from .._bridge.reading import Reading
 
 Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
@@ -56,9 +55,6 @@ class Estimator(ModelHolder):
 
     #: The estimator's name in `fitting` and in a model file, which a user's subclass keeps.
     _kind: ClassVar[str]
-
-    #: The numbers that meant a gap when the command line fitted the model.
-    _gap_codes: Sequence[float] = ()
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """The parameters are described once, with the constructor, and `help` looks for them in the class."""
@@ -137,6 +133,10 @@ class Estimator(ModelHolder):
         """Each subclass declares its own type for this."""
         return self._saved.model
 
+    @property
+    def _gap_codes(self) -> list[float]:
+        return self._saved.schema.gap_codes
+
     def _rows(self, X: Any) -> Rows:
         """New rows, checked against the columns of the fit."""
         columns = self._model.columns
@@ -213,11 +213,6 @@ class Estimator(ModelHolder):
     def _adopt(self, saved: _core.SavedModel) -> Self:
         self._saved_model = saved
         self.n_features_in_ = saved.model.columns
-        self.__dict__.pop("_gap_codes", None)
-        if missing := Reading.of(saved).missing:
-            from .._data.text.numbers import gap_codes
-
-            self._gap_codes = gap_codes(missing)
         self.__dict__.pop("feature_names_in_", None)
         if saved.columns:
             self.feature_names_in_ = np.array(saved.columns, dtype=object)

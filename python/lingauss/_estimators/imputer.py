@@ -13,7 +13,7 @@ from .._bridge import frames
 from .._bridge.arrays import Rows
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
-from .._bridge.fill_record import imputer_selection, outliers_message
+from .._bridge.fill_record import imputer_selection
 from .._bridge.parameters import real_number, seed_of, whole_number
 from .._options import ImputerOptions
 from .base import Estimator
@@ -125,17 +125,24 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
             is_gap = np.isin(rows, np.array(self._gap_codes, rows.dtype))
             is_gap[:, list(self._coding.categories_in(self._coding.modelled))] = False
             rows = np.where(is_gap, np.nan, rows)
-        if check and (outliers := model.outliers(rows)):
-            row, column = outliers[0]
-            name = self._coding.modelled[column]
-            place = f"row {row}, column {repr(name) if self._saved.columns else name}"
-            warnings.warn(outliers_message(len(outliers), place, rows[row, column]), stacklevel=3)
+        if check:
+            model.outliers(rows, found := _core.Warnings())
+            for message in found.messages(
+                self._coding.modelled if self._saved.columns or self._coding.passed else []
+            ):
+                warnings.warn(message, stacklevel=3)
         return table, rows, frames.with_coded_limits(rows, table, self._coding, below, above)
 
     def _coding_of(self, X: Any) -> TableCoding:
         coding = TableCoding.asking_for(self.categorical)
         frames.settle_coding(coding, frames.as_table(X), self._names_in(X))
         return coding
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The coding comes from the model's own bytes, whose reader knows every release's."""
+        super().__setstate__(state)
+        if self.__sklearn_is_fitted__():
+            self._adopt(self._saved)
 
     def _adopt(self, saved: _core.SavedModel) -> Self:
         super()._adopt(saved)

@@ -59,7 +59,6 @@ OptionValue option_from(SEXP value, const Option* option) {
   if (Rf_isNull(value)) return std::monostate();
   if (Rf_isLogical(value)) return cpp11::as_cpp<bool>(value);
   if (Rf_isString(value)) return cpp11::as_cpp<std::string>(value);
-  if (option && option->takes_columns) return indices_from(value);
   if (Rf_xlength(value) != 1) return cpp11::as_cpp<std::vector<double>>(value);
   const auto number = cpp11::as_cpp<double>(value);
   const bool takes_whole = option && option->numbers && option->numbers->whole;
@@ -79,7 +78,7 @@ cpp11::sexp option_names(SEXP estimator) {
 
 /// `record` goes into the model's options, over those of the same name.
 cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SEXP columns, SEXP options,
-                      SEXP record, SEXP threads) {
+                      SEXP record, SEXP schema, SEXP threads) {
   const EstimatorKind& kind = kind_from(estimator);
   const cpp11::list given(options);
   OptionValues values;
@@ -88,6 +87,9 @@ cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SE
     const auto option = std::ranges::find(kind.options, name, &Option::name);
     values[name] = option_from(given[i], option == kind.options.end() ? nullptr : &*option);
   }
+  const TableSchema learnt =
+      Rf_isNull(schema) ? TableSchema() : TableSchema::from_json(cpp11::as_cpp<std::string>(schema));
+  if (!Rf_isNull(schema)) values["categorical"] = learnt.categorical_columns();
   Json recorded = Json::object();
   for (const Option& option : kind.options) {
     recorded[option.name] =
@@ -102,6 +104,7 @@ cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SE
   data.set_column_names(names);
   ModelFile file = kind.fit(data, values, execution_from(threads), indices_from(sessions));
   file.columns = names;
+  file.schema = learnt;
   file.options = recorded.dump();
   warn_of(file.summary.warnings);
   return to_r(std::move(file));

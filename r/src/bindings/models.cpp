@@ -45,6 +45,7 @@ cpp11::sexp to_r(ModelFile file) {
   Fields fields{"estimator"_nm = std::string(file.estimator()),
                 "columns"_nm = file.columns,
                 "options"_nm = file.options,
+                "schema"_nm = file.schema.to_json(),
                 "n_rows"_nm = to_r(static_cast<double>(summary.rows)),
                 "n_identities"_nm = to_r(static_cast<double>(summary.identities)),
                 "n_iter"_nm = summary.iterations,

@@ -49,6 +49,7 @@ class Routines {
 void add_estimators(Routines& routines);
 void add_metrics(Routines& routines);
 void add_models(Routines& routines);
+void add_schemas(Routines& routines);
 void add_tables(Routines& routines);
 void add_verification(Routines& routines);
 

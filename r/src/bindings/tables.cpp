@@ -90,14 +90,11 @@ cpp11::sexp diagnose_rows(SEXP handle, SEXP table, SEXP threads) {
       .list();
 }
 
-/// A row for each, with its row and its column.
-cpp11::sexp outlying_cells(SEXP handle, SEXP table) {
-  const std::vector<Cell> cells = model_from<Imputer>(handle).outliers(table_from(table).cells());
-  Matrix places(cells.size(), 2);
-  for (Index i = 0; i < places.rows(); ++i) {
-    places.row(i) << static_cast<double>(cells[i].row), static_cast<double>(cells[i].column);
-  }
-  return to_r(places);
+cpp11::sexp warn_of_outliers(SEXP handle, SEXP table) {
+  Warnings warnings;
+  static_cast<void>(model_from<Imputer>(handle).outliers(table_from(table).cells(), &warnings));
+  warn_of(warnings.messages(file_from(handle).columns));
+  return R_NilValue;
 }
 
 }  // namespace
@@ -163,7 +160,7 @@ void add_tables(Routines& routines) {
   routines.add<cluster_probabilities>("probabilities");
   routines.add<fill_intervals>("interval");
   routines.add<diagnose_rows>("diagnose");
-  routines.add<outlying_cells>("outliers");
+  routines.add<warn_of_outliers>("warn_of_outliers");
 }
 
 }  // namespace lingauss::r

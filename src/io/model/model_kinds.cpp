@@ -91,6 +91,7 @@ void put_model(TensorFile& file, const ModelFile& saved) {
   put_selection(field, saved.selection);
   field("columns", saved.columns);
   file.put_text("options", saved.options);
+  file.put_text("schema", saved.schema.to_json());
 }
 
 ModelFile get_model(const TensorFile& file) {
@@ -106,6 +107,7 @@ ModelFile get_model(const TensorFile& file) {
     fail("it has ", saved.columns.size(), " names for ", columns, " columns");
   }
   saved.options = file.text_of("options");
+  get_schema(file, saved);
   return saved;
 }
 

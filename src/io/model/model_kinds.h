@@ -102,6 +102,9 @@ const ModelKind& kind_of(const AnyModel& model);
 void put_model(TensorFile& file, const ModelFile& saved);
 ModelFile get_model(const TensorFile& file);
 
+/// Needs the model, its columns and its options.
+void get_schema(const TensorFile& file, ModelFile& saved);
+
 /// The part of a file that only a tuned verifier has.
 void put_selection(const FieldWriter& field, const std::optional<Selection>& selection);
 std::optional<Selection> get_selection(const FieldReader& field);

@@ -67,9 +67,10 @@ std::vector<Message> FillCheck::warnings(std::vector<std::string> names) const {
     const double low = observed_range_(0, j);
     const double high = observed_range_(1, j);
     // A constant comes back only to rounding, in float32.
-    const double margin = high - low + kNoiseMargin * noise_deviations_[j] +
-                          std::numeric_limits<float>::epsilon() * std::abs(high);
-    if (lowest_[j] < low - margin || highest_[j] > high + margin) far.push_back(j);
+    const double margin =
+        kNoiseMargin * noise_deviations_[j] + std::numeric_limits<float>::epsilon() * std::abs(high);
+    const ValueRange limits = ValueRange{.low = low, .high = high}.far_limits().widened(margin);
+    if (lowest_[j] < limits.low || highest_[j] > limits.high) far.push_back(j);
     if (low > 0 && negative_fills_[j] > kStrayShare * fills_[j]) negative.push_back(j);
   }
   Dataset named = Dataset::stream({});

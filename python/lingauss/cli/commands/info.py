@@ -109,12 +109,11 @@ def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     summary = saved.summary
     parameters = json.loads(saved.options)
     was_fitted_here = summary.rows > 0
-    parameters.pop("coding", None)
-    parameters.get("reading", {}).pop("alleles", None)
+    read_as = parameters.pop(reading.KEY, {}) | {"missing": saved.schema.gap_words, "alleles": None}
     return {
         "estimator": saved.estimator,
         "parameters": parameters,
-        "reading": parameters.pop(reading.KEY, None),
+        "reading": {name: value for name, value in read_as.items() if value} or None,
         "n_features_in_": saved.model.columns,
         "feature_names_in_": saved.columns or None,
         "n_samples": summary.rows or None,

@@ -10,6 +10,7 @@ from ..._bridge import fitting
 from ..._bridge.coding import TableCoding
 from ..._bridge.reading import Reading
 from ..._data import ReadOptions, Source
+from ..._data.text.numbers import gap_codes
 from ..._messages import Message
 from .._console import note, warn_all, working
 from ..flags.sessions import Sessions
@@ -47,7 +48,10 @@ def fit_source(
     if source.empty_columns:
         note(f"left out {source.describe_empty_columns()}")
     reading = Reading(
-        list(source.options.missing), [] if source.columns else source.empty_columns, source.alleles
+        list(source.options.missing),
+        [] if source.columns else source.empty_columns,
+        source.alleles,
+        gap_codes(source.options.missing),
     )
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))

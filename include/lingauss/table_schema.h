@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "lingauss/message.h"
+
+// How a user's table becomes a model's numbers. A host says what each cell is, and the library decides what
+// each column is, so a model fitted on a file takes a data frame in any language.
+
+namespace lingauss {
+
+using CellValue = std::variant<bool, std::int64_t, double, std::string>;
+
+/// A column's categories, numbered from 0. 4, 4.0 and "4.0" are one category, as are true and "TRUE".
+class Categories {
+ public:
+  Categories() = default;
+  Categories(std::vector<CellValue> values, bool is_open);
+
+  [[nodiscard]] const std::vector<CellValue>& values() const { return values_; }
+  /// Whether training had others, which were too rare to keep.
+  [[nodiscard]] bool is_open() const { return is_open_; }
+
+  /// NaN for blank text, and -1 for an unknown category.
+  [[nodiscard]] double number_of(const CellValue& cell) const;
+  /// The same, where an unknown category gets the next number.
+  double learn(const CellValue& cell);
+  /// Keeps only the `kept`, in the order of their names. Returns each old number's new one, or -1.
+  std::vector<Index> keep(const std::vector<Index>& kept);
+
+ private:
+  std::vector<CellValue> values_;
+  std::unordered_map<std::string, Index> numbers_;
+  bool is_open_ = false;
+};
+
+/// A column whose type does not say that it holds numbers, or that the user calls categories.
+struct ColumnCells {
+  enum class Type : std::uint8_t {
+    /// Text, flags and numbers, which speak for themselves.
+    cells,
+    /// A factor or a dictionary: categories unless they name the rows.
+    factor,
+    /// Categories, whatever they are.
+    asked,
+    /// Dates, lists and the like.
+    other
+  };
+
+  Index position = 0;
+  Type type = Type::cells;
+  std::vector<CellValue> distinct = {};
+  /// Of each of those.
+  std::vector<Index> counts = {};
+  Index gaps = 0;
+};
+
+struct TableSchema {
+  /// Of an imputer: every column's name, or without names its position as text.
+  std::vector<std::string> inputs = {};
+  /// Dates, identifiers and free text, which are no columns of the model.
+  std::vector<std::string> passed = {};
+  std::map<std::string, Categories> categories = {};
+  /// What meant a gap in the training files, as it was typed, and the numbers among that.
+  std::vector<std::string> gap_words = {};
+  std::vector<double> gap_codes = {};
+
+  /// Decides the kind of each of `inputs`, and returns warnings. Those not in `columns` are numbers.
+  std::vector<Message> decide_kinds(const std::vector<ColumnCells>& columns);
+  /// Of categories that may be one, typed in two ways. `fold` is the host's case folding.
+  [[nodiscard]] std::vector<Message> spelling_warnings(
+      const std::function<std::string(const std::string&)>& fold) const;
+
+  /// The inputs that are columns of the model, and the places among those that hold categories.
+  [[nodiscard]] std::vector<std::string> modelled() const;
+  [[nodiscard]] std::vector<Index> categorical_columns() const;
+
+  /// The numbers that a fitted model takes for cells of a column of categories. An unknown one gets a
+  /// warning, unless the column is open.
+  [[nodiscard]] std::vector<double> encode(const std::string& column, const std::vector<CellValue>& cells,
+                                           std::vector<Message>& warnings) const;
+  /// The model's columns of some rows, with NaN for each code for a gap.
+  [[nodiscard]] Matrix without_gap_codes(const Rows& rows) const;
+
+  /// As a model's file holds it.
+  [[nodiscard]] std::string to_json() const;
+  static TableSchema from_json(std::string_view text);
+};
+
+}  // namespace lingauss

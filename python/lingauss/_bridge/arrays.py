@@ -1,10 +1,12 @@
 """Users' arrays and labels in the forms that the C++ module takes."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .tables import Table, frame_of, in_memory, is_missing
 
 Rows = NDArray[np.floating[Any]]
 Indices = NDArray[np.int64]
@@ -21,47 +23,58 @@ def is_ready(X: Any) -> bool:
     )
 
 
-def _columns_that_are_not_numeric(frame: Any) -> Iterator[tuple[Any, Any]]:
-    """Of a pandas or a polars frame, with their names."""
-    for position, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
-        if hasattr(dtype, "is_numeric"):
-            if not dtype.is_numeric():
-                yield name, frame[name].drop_nulls()
-        elif hasattr(frame, "iloc") and dtype.kind not in "fiubc":
-            yield name, frame.iloc[:, position].dropna()
-
-
-def _require_numbers(frame: Any) -> None:
+def _numbers_in(table: Table, column: int) -> list[float]:
     """A date would pass for its count of nanoseconds, and a word would be refused without its place."""
-    for name, column in _columns_that_are_not_numeric(frame):
-        for cell in np.asarray(column):
-            try:
-                if isinstance(cell, np.datetime64 | np.timedelta64) or np.ndim(cell):
-                    raise TypeError
-                float(cell)
-            except (TypeError, ValueError):
-                raise ValueError(
-                    f"column {name!r} holds {str(cell)[:60]!r} ({column.dtype}), which is not a number. "
-                    "Drop the column, or convert it to numbers in a unit of your choice"
-                ) from None
+    found = []
+    for cell in table.cells(column):
+        try:
+            if isinstance(cell, np.datetime64 | np.timedelta64 | np.ndarray | bytes):
+                raise TypeError
+            found.append(
+                np.nan if cell is None or (isinstance(cell, str) and not cell.strip()) else float(cell)
+            )
+        except (TypeError, ValueError):
+            name, kind = table.describe(column)
+            raise ValueError(
+                f"column {name!r} holds {str(cell)[:60]!r} ({kind}), which is not a number. "
+                "Drop the column, or convert it to numbers in a unit of your choice"
+            ) from None
+    return found
+
+
+def numbers_of(table: Table, columns: Sequence[int]) -> Rows:
+    """Some of a table's columns, in ascending order."""
+    odd = table.odd_columns()
+    plain = [place for place, column in enumerate(columns) if column not in odd]
+    if len(plain) == len(columns):
+        return _checked(table.numeric(list(columns)))
+    rows = np.empty((table.X.shape[0], len(columns)))
+    if plain:
+        rows[:, plain] = _checked(table.numeric([columns[place] for place in plain]))
+    for place, column in enumerate(columns):
+        if column in odd:
+            rows[:, place] = _numbers_in(table, column)
+    return rows
 
 
 def as_rows(X: Any) -> Rows:
     """A C-ordered float32 or float64 matrix with NaN for each gap: `X` itself where it already is one."""
     if is_ready(X):
         return X
+    X = in_memory(X)
+    if (frame := frame_of(X)) and min(X.shape) > 0:
+        return numbers_of(frame, range(X.shape[1]))
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError(f"X holds {X.dtype} values; convert them to numbers in a unit of your choice")
+    is_masked = isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X))
+    return _checked(np.ma.array(X) if is_masked else X)
+
+
+def _checked(X: Any) -> Rows:
     from sklearn.utils import check_array
 
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        _require_numbers(X)
-    elif isinstance(X, np.ndarray) and X.dtype.kind in "mM":
-        raise ValueError(f"X holds {X.dtype} values; convert them to numbers in a unit of your choice")
-    elif isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X)):
-        X = np.ma.array(X)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    elif hasattr(X, "notna") and any(dtype.kind == "O" for dtype in np.atleast_1d(X.dtypes)):
-        X = X.astype(object).where(X.notna(), np.nan)  # pandas' NA in a column of objects is no number.
     rows = check_array(X, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False, input_name="X")
     return np.require(rows, requirements="A")
 
@@ -94,11 +107,6 @@ def as_labels(labels: Any) -> NDArray[Any]:
     if array.ndim != 1:
         raise ValueError(f"labels must be one for each row, not an array of the shape {array.shape}")
     return array
-
-
-def is_missing(label: Any) -> bool:
-    # NaN is unequal to itself, and pandas' NA is not even that.
-    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
 
 
 class LabelNumbers:

@@ -22,6 +22,7 @@ from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
 from .._bridge.parameters import execution_of
+from .._bridge.tables import in_memory
 
 Path = str | os.PathLike[str]
 Blocks = Iterable[Any] | Callable[[], Iterable[Any]]
@@ -65,6 +66,7 @@ class Estimator(ModelHolder):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the rows of `X`, in which NaN is a missing value. `y` is each row's identity, where needed."""
+        X = in_memory(X)
         coding = self._coding_of(X)
         rows = training_rows(X, coding)
         return self._fit(_core.Dataset(rows, self._labels(y, LabelNumbers())), self._names_in(X), coding)
@@ -143,7 +145,7 @@ class Estimator(ModelHolder):
         if is_ready(X) and X.shape[1] == columns and not hasattr(self, "feature_names_in_"):
             rows = X
         else:
-            rows = as_rows(X)
+            rows = as_rows(X := in_memory(X))
             validate_data(self, X if hasattr(X, "columns") else rows, reset=False, skip_check_array=True)
         for code in self._gap_codes:
             if (is_gap := rows == code).any():
@@ -157,14 +159,14 @@ class Estimator(ModelHolder):
         """From the first rows, for an estimator that takes columns other than numbers."""
         return None
 
-    def _as_output(self, X: Any, filled: Rows, deviations: Rows | None) -> Any:
+    def _as_output(self, X: Any, filled: Rows, deviations: Rows | None, rows: Cells | None = None) -> Any:
         """The result of `impute`, in the container that `set_output` or scikit-learn's configuration asks for."""
         own = getattr(self, "_sklearn_output_config", {})
         container, names = (
             own.get("transform", get_config()["transform_output"]),
             vars(self).get("feature_names_in_"),
         )
-        table = frames.as_container(filled, X, names, container)
+        table = frames.as_container(filled, X, names, container, rows)
         return table if deviations is None else (table, frames.as_container(deviations, X, names, container))
 
     def _one_set(self, X: Any) -> Rows:
@@ -175,7 +177,7 @@ class Estimator(ModelHolder):
 
     @staticmethod
     def _names_in(X: Any) -> list[str] | None:
-        if not hasattr(X, "columns"):
+        if not hasattr(X := in_memory(X), "columns"):
             return None
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
@@ -183,8 +185,8 @@ class Estimator(ModelHolder):
 
     def _split(self, block: Any) -> tuple[Any, Any]:
         if isinstance(block, tuple | list) and len(block) == 2 and np.ndim(block[0]) == 2:
-            return block[0], block[1]
-        return block, None
+            return in_memory(block[0]), block[1]
+        return in_memory(block), None
 
     def _labels(self, y: Any, numbers: LabelNumbers) -> Indices | None:
         if not self._needs_labels:

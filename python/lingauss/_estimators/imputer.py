@@ -15,6 +15,7 @@ from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
 from .._bridge.fill_record import imputer_selection
 from .._bridge.parameters import real_number, seed_of, whole_number
+from .._bridge.tables import Table, in_memory
 from .._options import ImputerOptions
 from .base import Estimator
 
@@ -44,6 +45,7 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         `below` and `above` are limits that its gaps are known to lie past: a number, one for each column or one
         for each cell, with NaN for an ordinary gap. The other methods take them too.
         """
+        X = in_memory(X)
         coding, table = self._coding_of(X), frames.as_table(X)
         cells = frames.with_coded_limits(
             frames.encode(table, coding, learn=True), table, coding, below, above
@@ -59,7 +61,7 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
 
     def fit_transform(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Any:
         """Fit `X`, and return it filled."""
-        self.fit(X, below=below, above=above)
+        self.fit(X := in_memory(X), below=below, above=above)
         # The fit has already named these rows' outliers.
         return self._impute(*self._encoded(X, below, above, check=False), False)
 
@@ -109,14 +111,12 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         """
         return Bunch(**imputer_selection(self._model, self._coding))
 
-    def _impute(self, table: frames.Table, rows: Rows, cells: Cells, with_deviations: bool) -> Any:
+    def _impute(self, table: Table, rows: Rows, cells: Cells, with_deviations: bool) -> Any:
         filled, deviations = self._model.impute(cells, with_deviations, self._execution())
         result = frames.with_gaps_filled(table, self._coding, rows, filled)
         return (result, frames.numbers_beside(table, self._coding, deviations)) if with_deviations else result
 
-    def _encoded(
-        self, X: Any, below: Any, above: Any, *, check: bool = True
-    ) -> tuple[frames.Table, Rows, Cells]:
+    def _encoded(self, X: Any, below: Any, above: Any, *, check: bool = True) -> tuple[Table, Rows, Cells]:
         """`X`, its modelled columns as numbers, and those with their limits."""
         model, table = self._model, frames.as_table(X)
         validate_data(self, table.X, reset=False, skip_check_array=True)

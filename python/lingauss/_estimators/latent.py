@@ -12,6 +12,7 @@ from .._bridge.arrays import Indices, Rows, as_integers, as_rows
 from .._bridge.cells import Cells, as_sparse_rows, with_limits
 from .._bridge.coding import TableCoding
 from .._bridge.parameters import real_number, seed_of, whole_number
+from .._bridge.tables import in_memory
 from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
 from .base import Projecting
 
@@ -50,6 +51,7 @@ class LatentEstimator(Projecting):
         `below` and `above` are the limits that censored gaps lie beyond: a number, one for each column or one
         for each cell, with NaN for an ordinary gap. `y` is not used.
         """
+        X = in_memory(X)
         cells = with_limits(self._training_rows(X, None), X, below, above)
         return self._fit(_core.Dataset(cells), self._names_in(X))
 
@@ -77,6 +79,7 @@ class LatentEstimator(Projecting):
         return self._sparse_rows(X) if issparse(X) else as_rows(X)
 
     def _cells(self, X: Any, below: Any = None, above: Any = None) -> Cells:
+        X = in_memory(X)
         return with_limits(
             self._sparse_rows(X, self._gap_codes) if issparse(X) else self._rows(X), X, below, above
         )
@@ -146,12 +149,13 @@ class LatentEstimator(Projecting):
         It is an array, unless `set_output` asks for a data frame.
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
+        X = in_memory(X)
         rows, check = self._cells(X, below, above), _core.FillCheck(self._model)
         filled, deviations = self._model.impute(rows, bool(return_std), self._execution())
         check.add(rows, filled)
         for message in check.warnings(self._saved.columns):
             warnings.warn(message, stacklevel=2)
-        return self._as_output(X, filled, deviations if return_std else None)
+        return self._as_output(X, filled, deviations if return_std else None, rows)
 
     def impute_cells(self, X: Any, rows: Any, columns: Any, return_std: bool = False) -> Any:
         """Return `impute(X)[rows, columns]` without forming the table, so a sparse `X` stays sparse."""
@@ -168,6 +172,7 @@ class LatentEstimator(Projecting):
 
     def interval(self, X: Any, level: float = 0.95, *, below: Any = None, above: Any = None) -> Any:
         """Return the low and high ends of each gap's central interval. Both are an observed cell's value."""
+        X = in_memory(X)
         cells, share = self._cells(X, below, above), real_number("level", level, 0, 1)
         return self._as_output(X, *self._model.interval(cells, share, self._execution()))
 

@@ -8,6 +8,7 @@ from sklearn.base import DensityMixin
 from .. import _core
 from .._bridge.arrays import Indices, Rows
 from .._bridge.parameters import one_of, seed_of, whole_number
+from .._bridge.tables import in_memory
 from .._options import MixturePPCAOptions
 from .base import Estimator
 
@@ -83,8 +84,9 @@ class MixturePPCA(MixturePPCAOptions, DensityMixin, Estimator):
 
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
-        filled, deviations = self._model.impute(self._rows(X), bool(return_std), self._execution())
-        return self._as_output(X, filled, deviations if return_std else None)
+        rows = self._rows(X := in_memory(X))
+        filled, deviations = self._model.impute(rows, bool(return_std), self._execution())
+        return self._as_output(X, filled, deviations if return_std else None, rows)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Make `impute` return "pandas" or "polars" frames, or arrays by "default"."""

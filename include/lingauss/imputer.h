@@ -92,7 +92,7 @@ class Imputer {
  public:
   struct Parameters {
     /// d: what fills a column that the models lack. That is its constant, or NaN where nothing was observed.
-    /// For a categorical column it is the commonest category, which has no indicator.
+    /// For a categorical column it is the commonest category, which has no indicator, or NaN if none repeats.
     Vector defaults;
     /// d: the least that a fill may be, which keeps a positive column's fills positive.
     Vector floors;
@@ -161,5 +161,9 @@ struct ImputerFit {
 /// It reads the data once, and fits a bounded sample of the rows.
 ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options = {},
                        const Execution& execution = {});
+
+/// Leaves `schema` only the categories that the imputer can fill, each of which several rows had. Both number
+/// them anew by name, since the order of first appearance would give the first rows away.
+Imputer keep_filled_categories(const Imputer& imputer, TableSchema& schema);
 
 }  // namespace lingauss

@@ -28,6 +28,10 @@ void bind_saved_model(nb::module_& module) {
       .def_ro("columns", &ModelFile::columns)
       .def_ro("options", &ModelFile::options)
       .def_rw("schema", &ModelFile::schema)
+      .def("keep_filled_categories",
+           [](ModelFile& self) {
+             self.model = keep_filled_categories(std::get<Imputer>(self.model), self.schema);
+           })
       .def("verifier", &ModelFile::verifier)
       .def("save", &ModelFile::save, ReleaseGil())
       .def("__getstate__",

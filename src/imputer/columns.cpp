@@ -75,7 +75,7 @@ Imputer::Parameters describe_table(const std::vector<ColumnProfile>& profiles, c
     const bool varies = !sorted.empty() && sorted.front() < sorted.back();
     if (std::ranges::binary_search(categorical, j)) {
       const std::vector<ValueCount> categories = common_categories(profiles[j], j);
-      table.defaults[j] = categories.empty() ? moments.lowest[j] : categories[0].value;
+      if (!categories.empty()) table.defaults[j] = categories[0].value;
       for (std::size_t k = 1; k < categories.size(); ++k) {
         table.sources.push_back(j);
         table.categories.push_back(static_cast<Index>(categories[k].value));
@@ -105,12 +105,15 @@ std::vector<Message> column_warnings(const Dataset& data, const Imputer::Paramet
                                      const ColumnMoments& moments) {
   std::vector<Message> warnings;
   std::vector<Index> empty;
+  std::vector<Index> unrepeated;
   std::vector<Index> rare;
   std::vector<Index> diverse;
   for (Index j = 0; j < moments.counts.size(); ++j) {
     const double share = static_cast<double>(sample.values.rows()) / static_cast<double>(moments.rows);
     if (moments.counts[j] == 0) {
       empty.push_back(j);
+    } else if (std::isnan(table.defaults[j])) {
+      if (moments.counts[j] < static_cast<double>(moments.rows)) unrepeated.push_back(j);
     } else if (share * moments.counts[j] < kCellsOfConstant &&
                2 * moments.counts[j] <= static_cast<double>(moments.rows)) {
       rare.push_back(j);
@@ -125,6 +128,9 @@ std::vector<Message> column_warnings(const Dataset& data, const Imputer::Paramet
         message("Nothing is observed in ", describe_columns(data, empty),
                 ", so the gaps there stay. Leave such columns out, or add rows that have them."));
   }
+  if (!unrepeated.empty())
+    warnings.push_back(message("No category occurs twice in ", describe_columns(data, unrepeated),
+                               ", so the gaps there stay."));
   if (!rare.empty()) {
     warnings.push_back(
         message("Too few cells are observed in ", describe_columns(data, rare),

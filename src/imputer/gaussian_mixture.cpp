@@ -21,6 +21,12 @@ class TruncatedEStep {
   TruncatedEStep(const BoundedRows& rows, const Vector& row_weights)
       : rows_(&rows), row_weights_(&row_weights), all_(rows.values.cols()), room_(rows.values.cols()) {}
 
+  /// After `run`: how many rows of equal weight would give a cluster's mean its precision, (sum w)^2 / sum
+  /// w^2.
+  [[nodiscard]] double effective_rows(Index cluster, double weight) const {
+    return weight > 0 ? weight * weight / squared_weights_[cluster] : 0;
+  }
+
   std::vector<ScatterStatistics> run(const MixturePrecisions& mixture, bool may_search,
                                      const Execution& execution) {
     constexpr Index kBlockRows = 1024;  // Gives each cluster a tile's worth, and keeps the posteriors small.
@@ -29,6 +35,7 @@ class TruncatedEStep {
     // The clusters are numbered anew when one is dropped.
     if (std::exchange(clusters_, size) != size || may_search) find_likeliest(mixture, execution);
     std::vector<ScatterStatistics> sums(size);
+    squared_weights_.setZero(size);
     for (Index first = 0; first < height; first += kBlockRows) {
       add_block(mixture, first, std::min(kBlockRows, height - first), sums);
       poll(execution);
@@ -102,6 +109,7 @@ class TruncatedEStep {
         total += weights[i] = share < kNegligibleShare
                                   ? 0
                                   : share * (row_weights_->size() > 0 ? (*row_weights_)[chosen[i]] : 1);
+        squared_weights_[k] += weights[i] * weights[i];
       }
       if (total > 0) sums[k].accumulate(tile.centred(), {weights, chosen.size()});
     });
@@ -112,6 +120,7 @@ class TruncatedEStep {
   MixturePosteriors all_;
   ClusterPosteriors::Room room_;
   Index clusters_ = 0;
+  Vector squared_weights_;
   /// Each row's clusters, with -1 for none.
   MatrixOf<Index> likeliest_;
   /// Each cluster's rows in a block, and their posteriors.
@@ -120,14 +129,17 @@ class TruncatedEStep {
 };
 
 void update_gaussians(ImputerMember& member, const std::vector<ScatterStatistics>& sums,
-                      const ShrinkageTarget& target) {
+                      const TruncatedEStep& e_step, const ShrinkageTarget& target) {
   constexpr double kLeastRows = 0.5;
+  // The mean of one row is that row, and with their covariance two rows can be told from theirs.
+  constexpr double kLeastEffectiveRows = 2.5;
   const Index size = target.mean.size();
-  const double most_rows = std::ranges::max(sums, {}, &ScatterStatistics::weight).weight;
+  const Index heaviest = std::ranges::max_element(sums, {}, &ScatterStatistics::weight) - sums.begin();
   Index kept = 0;
   for (Index k = 0; k < std::ssize(sums); ++k) {
     const double rows = sums[k].weight;
-    if (rows < std::min(kLeastRows, most_rows)) continue;
+    if (k != heaviest && (rows < kLeastRows || e_step.effective_rows(k, rows) < kLeastEffectiveRows))
+      continue;
     // C = (n S + shrinkage T) / (n + shrinkage)
     const Vector move = sums[k].mean();
     Matrix covariance = sums[k].second_moment();
@@ -184,7 +196,7 @@ void take_em_steps(ImputerMember& member, const BoundedRows& rows, const Shrinka
       if (last.size() > 0 && (now.array() / last.array() - 1).abs().maxCoeff() < kSettled) return;
       last = now;
     }
-    update_gaussians(member, e_step.run(mixture, step == search, execution), target);
+    update_gaussians(member, e_step.run(mixture, step == search, execution), e_step, target);
     // The clusters move less and less, so the searches grow apart.
     if (step == search) search = 2 * search + 2;
   }

@@ -188,9 +188,10 @@ std::vector<Message> InputScreen::warnings(const Dataset& data) const {
   Index codes = 0;
   for (const auto& [value, far] : far_values(profiles, read_rows_)) {
     if (!looks_like_code(value, far, profiles) || ++codes > kMostCodesNamed) continue;
-    found.push_back(message("The value ", std::setprecision(15), value,
-                            " repeats far from the other values of ", describe_columns(data, far.columns),
-                            ". If it is a code for a missing value, ", mention::gap_code(value), "."));
+    found.push_back(
+        message("A value", mention::example(", ", std::setprecision(15), value, ","),
+                " repeats far from the other values of ", describe_columns(data, far.columns),
+                mention::example(". If it is a code for a missing value, ", mention::gap_code(value)), "."));
   }
   if (zero_rows_ > 0 && zero_rows_ < rows_ && fewest_nonzero_cells_ >= kLeastNonzeroCells) {
     found.push_back(message(

@@ -75,6 +75,7 @@ def fit(
     if coding:  # Its categories are all known only now.
         coding.check_spellings()
         saved.schema = coding.schema
+        saved.keep_filled_categories()
     if reading:
         saved.schema.gap_words, saved.schema.gap_codes = reading.missing, reading.gap_codes
     return saved

@@ -1,10 +1,12 @@
 """An imputer's columns of categories, and those that it passes through, in a file of any format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from .._bridge.coding import Categories
-from .block import Values
+from .._bridge.coding import Categories, TableCoding
+from .._core import SavedModel
+from .block import Block, Values
 from .layout import Layout
 from .options import ReadOptions
 from .text.numbers import as_number, gap_codes, gap_words, is_measurement
@@ -19,6 +21,17 @@ def _with_gaps(cells: Sequence[str], options: ReadOptions) -> list[Any]:
 def category_numbers(categories: Categories, cells: Sequence[str], options: ReadOptions) -> Values:
     """A new category gets the next number, so that it can be written back. A fitted model passes over it."""
     return categories.encode(_with_gaps(cells, options), learn=True)
+
+
+def renumbered(blocks: Iterable[Block], saved: SavedModel) -> Iterator[Block]:
+    """Blocks that were read for a fit, with the numbers that the fitted model gives its categories."""
+    coding = TableCoding.of(saved) or TableCoding()
+    categories = coding.categories_in(coding.modelled)
+    for block in blocks:
+        values = block.values.copy()
+        for column, own in block.categories.items():
+            values[:, column] = categories[column].encode(own.decode(values[:, column]), learn=True)
+        yield replace(block, values=values, categories=categories)
 
 
 def _typed(cells: list[Any]) -> list[Any]:

@@ -105,6 +105,7 @@ cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SE
   ModelFile file = kind.fit(data, values, execution_from(threads), indices_from(sessions));
   file.columns = names;
   file.schema = learnt;
+  if (!Rf_isNull(schema)) file.model = keep_filled_categories(std::get<Imputer>(file.model), file.schema);
   file.options = recorded.dump();
   warn_of(file.summary.warnings);
   return to_r(std::move(file));

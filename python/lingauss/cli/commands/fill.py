@@ -170,6 +170,7 @@ def _fill(
     from ... import _core
     from ..._bridge.fill_record import FillRecord
     from ..._data import Source
+    from ..._data.mixed import renumbered
     from ..inputs.training import fit_source, options_for_fit
 
     parameters: dict[str, Any] = parameters_of("Imputer", typed) | {"n_threads": threads}
@@ -186,7 +187,7 @@ def _fill(
         saved.save(save)
     record = FillRecord(saved)
     blocks = (
-        source.blocks()
+        renumbered(source.blocks(), saved)
         if source.may_stall
         else blocks_for(saved, data, read_options, with_cells=outputs.needs_cells)
     )

@@ -1,0 +1,26 @@
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "lingauss/imputer.h"
+
+namespace lingauss {
+
+Imputer keep_filled_categories(const Imputer& imputer, TableSchema& schema) {
+  if (schema.categories.empty()) return imputer;
+  Imputer::Parameters table = imputer.parameters();
+  const std::vector<std::string> names = schema.modelled();
+  for (const Index j : schema.categorical_columns()) {
+    const auto [first, end] = std::ranges::equal_range(table.sources, j);
+    const std::span indicated(table.categories.begin() + (first - table.sources.begin()), end - first);
+    std::vector<Index> kept(indicated.begin(), indicated.end());
+    const bool has_default = !std::isnan(table.defaults[j]);
+    if (has_default) kept.push_back(static_cast<Index>(table.defaults[j]));
+    const std::vector<Index> renumbered = schema.categories.at(names[j]).keep(kept);
+    for (Index& category : indicated) category = renumbered[category];
+    if (has_default) table.defaults[j] = static_cast<double>(renumbered[kept.back()]);
+  }
+  return Imputer(std::move(table));
+}
+
+}  // namespace lingauss

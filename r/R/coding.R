@@ -18,8 +18,39 @@ modelled_columns <- function(coding) coding$inputs[!coding$inputs %in% coding$pa
 
 is_text <- function(cells) (is.character(cells) || is.factor(cells)) && is.null(dim(cells))
 
-# Flags, numbers or text, with no class.
-plain_cells <- function(cells) if (is_text(cells)) as.character(cells) else as.vector(cells)
+# A level that is NA, as addNA() makes, is a category and no gap.
+level_names <- function(cells) replace(levels(cells), is.na(levels(cells)), "<NA>")
+
+# Flags, numbers or text, with no class. What SPSS calls user-missing is NA, whether or not haven is loaded.
+plain_cells <- function(cells) {
+  if (is.factor(cells)) return(level_names(cells)[as.integer(cells)])
+  if (inherits(cells, "integer64")) {
+    loadNamespace("bit64")
+    return(as.character(cells))
+  }
+  if (!inherits(cells, "haven_labelled")) return(as.vector(cells))
+  values <- as.vector(unclass(cells))
+  ends <- attr(cells, "na_range")
+  values[values %in% attr(cells, "na_values")] <- NA
+  if (length(ends)) values[which(values >= ends[1] & values <= ends[2])] <- NA
+  values
+}
+
+# The column with `values` in its `rows`. Integers become doubles, but for 64-bit ones, which a double cannot hold.
+with_values <- function(cells, rows, values) {
+  if (inherits(cells, "integer64")) {
+    values <- bit64::as.integer64(if (is.double(values)) round(values) else values)
+  } else if (inherits(cells, "haven_labelled")) {
+    own <- attributes(cells)
+    cells <- replace(as.vector(unclass(cells)), rows, values)
+    # Labels have the type of their values, which the class names too.
+    for (name in intersect(c("labels", "na_values"), names(own))) storage.mode(own[[name]]) <- typeof(cells)
+    own$class[own$class == "integer"] <- typeof(cells)
+    return(`attributes<-`(cells, own))
+  }
+  cells[rows] <- values
+  cells
+}
 
 # The distinct cells in order of first appearance, and each row's place among them.
 tally <- function(cells) {
@@ -34,14 +65,15 @@ tally <- function(cells) {
 # a model from the command line knows its categories only as text.
 with_categories <- function(cells, rows, numbers, categories) {
   alike <- match(numbers[rows], replace(numbers, rows, NA))
-  cells[rows] <- cells[alike]
-  rows <- rows[is.na(alike)]
-  if (length(rows) == 0) return(cells)
-  values <- vapply(categories, format, "", digits = 17, scientific = FALSE)[numbers[rows] + 1]
-  if (is.factor(cells)) levels(cells) <- union(levels(cells), values)
-  if (!is_text(cells)) values <- utils::type.convert(values, as.is = TRUE, na.strings = character())
-  cells[rows] <- values
-  cells
+  values <- plain_cells(cells)[alike]
+  if (anyNA(alike)) {
+    new <- vapply(categories, format, "", digits = if (is_text(cells)) 15 else 17, scientific = FALSE)
+    if (!is_text(cells)) new <- utils::type.convert(new, as.is = TRUE, na.strings = character(), numerals = "no.loss")
+    values[is.na(alike)] <- new[numbers[rows[is.na(alike)]] + 1]
+  }
+  if (!is.factor(cells)) return(with_values(cells, rows, values))
+  attr(cells, "levels") <- c(levels(cells), setdiff(values, level_names(cells)))
+  `attributes<-`(replace(as.integer(cells), rows, match(values, level_names(cells))), attributes(cells))
 }
 
 asked_positions <- function(x, categorical) {
@@ -60,6 +92,9 @@ asked_positions <- function(x, categorical) {
 COLUMN_TYPES <- c("cells", "factor", "asked", "other")
 
 column_type <- function(cells) {
+  # Numbers that all have labels are codes. On a scale with only its ends labelled, they are numbers.
+  labels <- if (inherits(cells, "haven_labelled")) attr(cells, "labels")
+  if (length(labels) && all(plain_cells(cells) %in% c(labels, NA))) return("factor")
   # read.csv() takes an empty column for flags.
   if (holds_numbers(cells)) return(if (is.logical(cells) && !all(is.na(cells))) "cells" else "numbers")
   if (!is_text(cells)) "other" else if (is.factor(cells)) "factor" else "cells"

@@ -21,7 +21,10 @@ describe_column <- function(x, j) paste("column", if (is.null(colnames(x))) j el
 holds_numbers <- function(cells) (is.numeric(cells) || is.logical(cells)) && NCOL(cells) == 1
 
 # read.csv() gives an empty cell of a text column as "".
-blank_as_gap <- function(cells) replace(as.character(cells), grepl("^\\s*$", cells, useBytes = TRUE), NA)
+blank_as_gap <- function(cells) {
+  text <- plain_cells(cells)
+  replace(text, grepl("^\\s*$", text, useBytes = TRUE), NA)
+}
 
 # The first text that is no number, in a column most of whose texts are. read.csv() leaves such a column as text.
 stray_text <- function(cells) {
@@ -35,7 +38,7 @@ stray_text <- function(cells) {
 
 numbers_of <- function(x, j, name) {
   cells <- column_of(x, j)
-  if (holds_numbers(cells)) return(as.double(cells))
+  if (holds_numbers(cells)) return(as.double(plain_cells(cells)))
   if (is.atomic(cells) && is.null(dim(cells)) && all(is.na(cells))) return(rep(NA_real_, nrow(x)))
   stray <- if (is_text(cells)) stray_text(blank_as_gap(cells))
   refuse(
@@ -117,23 +120,38 @@ rows_for <- function(model, x, name, below = NULL, above = NULL) {
   encode(x, model$coding, name, below, above, model$handle)
 }
 
-# The user's table, with what `filled` has in its gaps. A column of integers becomes one of doubles.
+# A data.table's key holds up to the first column that has changed, and an index only if none of its columns has.
+without_stale_order <- function(x, original, changed) {
+  # A copy, since `:=` on it would otherwise write into the columns that it shares with the user's.
+  x <- data.table::copy(x)
+  key <- data.table::key(original)
+  key <- key[cumsum(key %in% changed) == 0]
+  data.table::setattr(x, "sorted", if (length(key)) key)
+  is_sound <- function(index) !any(index %in% changed)
+  indices <- Filter(is_sound, data.table::indices(original, vectors = TRUE))
+  data.table::setindexv(x, NULL)
+  for (index in indices) data.table::setindexv(x, index)
+  x
+}
+
+# The user's table, with what `filled` has in its gaps.
 with_gaps_filled <- function(table, filled) {
   x <- table$x
-  for (k in seq_along(table$positions)) {
-    rows <- which(is.na(table$values[, k]) & !is.na(filled[, k]))
-    if (length(rows) == 0) next
+  is_filled <- is.na(table$values) & !is.na(filled)
+  changed <- which(colSums(is_filled) > 0)
+  for (k in changed) {
+    rows <- which(is_filled[, k])
     j <- table$positions[k]
     cells <- column_of(x, j)
     if (table$is_category[k]) {
       cells <- with_categories(cells, rows, filled[, k], table$categories[[k]])
     } else {
-      if (!is.double(cells) || inherits(cells, "integer64")) cells <- numbers_of(x, j, "x")
-      cells[rows] <- filled[rows, k]
+      cells <- with_values(if (holds_numbers(cells)) cells else numbers_of(x, j, "x"), rows, filled[rows, k])
     }
     if (is.data.frame(x)) x[[j]] <- cells else x[, j] <- cells
   }
-  x
+  if (!inherits(x, "data.table") || !requireNamespace("data.table", quietly = TRUE)) return(x)
+  without_stale_order(x, table$x, names(x)[table$positions[changed]])
 }
 
 # A table of numbers in the shape of the user's, with NA in the columns that the model has no numbers for.
@@ -156,7 +174,7 @@ label_numbers <- function(labels, n_rows, name) {
   if (!is.atomic(labels) || length(labels) != n_rows) {
     refuse(name, " must be a vector with one entry for each of the ", n_rows, " rows")
   }
-  is_absent <- is.na(if (is_text(labels)) blank_as_gap(labels) else labels)
+  is_absent <- is.na(if (is_text(labels)) blank_as_gap(labels) else plain_cells(labels))
   if (any(is_absent)) refuse(name, " is missing in row ", which(is_absent)[1], ", and every row needs one")
-  match(labels, unique(labels)) - 1
+  tally(labels)$places - 1
 }

@@ -94,3 +94,55 @@ test_that("draws follow set.seed, and a given seed leaves the generator alone", 
   expect_identical(seed_after(1), seed_after(1))
   expect_false(seed_after(1) == seed_after(2))
 })
+
+test_that("a data.table keeps the keys and indexes that still hold, and shares no column", {
+  skip_if_not_installed("data.table")
+  x <- data.table::as.data.table(mixed_table()[c("is_large", "text", "size", "count")])
+  x$text[1:30] <- NA
+  data.table::setkeyv(x, c("is_large", "text"))
+  data.table::setindexv(x, list("text", "count"))
+  filled <- impute(fit_imputer(x), x)
+  expect_false(anyNA(filled))
+  expect_identical(data.table::key(filled), "is_large")
+  expect_identical(data.table::indices(filled), "count")
+  expect_identical(data.table::indices(x), c("text", "count"))
+  data.table::set(filled, 1L, "size", 0)
+  expect_true(x$size[1] != 0)
+})
+
+test_that("labelled columns keep their labels, and their user-missing values are gaps", {
+  skip_if_not_installed("haven")
+  whole <- mixed_table()
+  x <- whole["size"]
+  code <- ifelse(whole$is_large, 5L, 1L)
+  x$code <- haven::labelled_spss(replace(code, 1:10, 9L), c(small = 1L, large = 5L, refused = 9L), na_values = 9L)
+  x$count <- haven::labelled_spss(replace(whole$count, 11:20, 998L), na_range = c(990, 999), label = "Seeds")
+  filled <- impute(expect_silent(fit_imputer(x)), x)
+  expect_identical(attributes(filled$code), attributes(x$code))
+  expect_identical(as.vector(unclass(filled$code)), code)
+  expect_identical(attr(filled$count, "label"), "Seeds")
+  expect_equal(as.vector(unclass(filled$count)), whole$count, tolerance = 0.1)
+  expect_equal(fit_ppca(x, 1, standardize = TRUE)$mean[["count"]], mean(whole$count), tolerance = 0.01)
+})
+
+test_that("64-bit integers keep every digit", {
+  skip_if_not_installed("bit64")
+  whole <- mixed_table()
+  x <- whole["size"]
+  x$long <- bit64::as.integer64("9007199254740993") + bit64::as.integer64(round(1e6 * whole$size)) * 2L
+  x$code <- bit64::as.integer64("9007199254740992") + as.integer(whole$is_large)
+  gappy <- x
+  gappy$long[1] <- gappy$code[2] <- NA
+  filled <- impute(fit_imputer(gappy, categorical = "code"), gappy)
+  expect_identical(filled$code, x$code)
+  expect_identical(filled$long[-1], x$long[-1])
+  expect_lt(abs(as.double(filled$long[1] - x$long[1])), 1e5)
+})
+
+test_that("a level that is NA is a category", {
+  whole <- mixed_table()
+  x <- data.frame(size = whole$size, kind = addNA(factor(ifelse(whole$is_large, "large", NA))))
+  gappy <- x
+  is.na(gappy$kind) <- 1:20
+  expect_identical(impute(fit_imputer(gappy), gappy), x)
+})

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.base import clone
 
 import lingauss
 from lingauss import metrics
+from lingauss.cli import run
 
 ROOT = Path(__file__).parents[2]
 
@@ -118,6 +120,71 @@ def test_categories_agree():
     expected = imputer.transform(X)
     for found in (pd.read_csv("own.csv"), pd.read_csv("loaded.csv"), lingauss.load("r").transform(X)):
         pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-9)
+
+
+def awkward_table():
+    X = gappy_table().iloc[:, :3].set_axis(list("abc"), axis=1)
+    rows = np.arange(len(X))
+    return X.assign(
+        site=np.where(rows % 9 == 0, "", np.where(X.a > 0, "north", "south")),
+        lab=np.where(rows % 40 == 0, "West", np.where(X.b > 0, "west", "east")),
+        note=[f"seen by {row}" * bool(row % 5) for row in rows],
+        day=[f"{1 + row % 28}.3.2024" for row in rows],
+    )
+
+
+def said_by_each_host(capsys, train, new):
+    """The fills and the messages of Python, R and the command line, which each read the same two files."""
+    train.to_csv("train.csv", index=False)
+    new.to_csv("new.csv", index=False)
+
+    def read(path):
+        return pd.read_csv(path, keep_default_na=False, na_values=dict.fromkeys("abc", [""]))
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            lingauss.Imputer().fit(read("train.csv")).transform(read("new.csv")).to_csv("python.csv", index=False)
+        except ValueError as error:
+            warnings.warn(str(error), stacklevel=1)
+    run_r(
+        """said <- character(); say <- function(condition) said <<- c(said, conditionMessage(condition))
+        tryCatch(withCallingHandlers(
+          write.csv(impute(fit_imputer(read("train")), read("new")), "r.csv", row.names = FALSE),
+          warning = function(condition) { say(condition); invokeRestart("muffleWarning") }
+        ), error = say)
+        writeLines(said, "said")"""
+    )
+    if run(["fit", "imputer", "train.csv", "-o", "model"]) == 0:
+        assert run(["impute", "model", "new.csv", "-o", "command.csv"]) == 0
+    return [str(one.message) for one in caught], Path("said").read_text().splitlines(), capsys.readouterr().err
+
+
+def test_one_table_gives_the_same_fills_and_warnings_in_each_host(capsys):
+    train = awkward_table()
+    new = train.copy()
+    new.loc[3, "site"], new.loc[5, ["a", "b", "c"]] = "abroad", [np.nan, 4000, 0]
+    python, r, command = said_by_each_host(capsys, train, new)
+    wanted = [
+        "column 'note' has 240 different texts, too many for categories, so its gaps stay",
+        "column 'lab' holds both 'West' and",
+        "column 'site' holds 'abroad', a category that the fit did not see",
+        "column 'b' holds 4000, which lies far outside the training values",
+    ]
+    assert [message.replace("row 5,", "row 6,") for message in python] == r
+    assert len(r) == command.count("warning:") == len(wanted)
+    assert all(words in message and words in " ".join(command.split()) for words, message in zip(wanted, r, strict=True))
+    filled = pd.read_csv("python.csv")
+    assert filled.drop(columns="note").notna().all(axis=None)
+    pd.testing.assert_frame_equal(pd.read_csv("r.csv"), filled, rtol=1e-9, atol=1e-9)
+    pd.testing.assert_frame_equal(pd.read_csv("command.csv"), filled, rtol=1e-5, atol=1e-5)
+
+
+def test_a_word_among_ratings_stops_each_host(capsys):
+    table = awkward_table()[["a", "b", "c"]].assign(rating=["1", "2", "4", "5", "n.d."] * 60)
+    python, r, command = said_by_each_host(capsys, table, table)
+    assert all("column 'rating'" in said and "'n.d.'" in said for said in (*python, *r, command))
+    assert len(python) == len(r) == 1 and not list(Path().glob("[prc]*.csv"))
 
 
 def test_a_model_from_the_command_line_keeps_its_code_for_a_gap():

@@ -19,7 +19,7 @@ test_that("a data frame comes back with its classes, levels and names", {
 test_that("new rows may have other levels, new categories and empty columns", {
   model <- fit_imputer(mixed_table())
   new <- data.frame(kind = factor(c("other", NA)), text = NA, is_large = NA, size = c(10, 20), count = NA)
-  filled <- impute(model, new)
+  expect_warning(filled <- impute(model, new), "column 'kind' holds 'other'")
   expect_identical(as.character(filled$kind), c("other", "large"))
   expect_identical(filled$text, c("SMALL", "LARGE"))
   expect_identical(filled$is_large, c(FALSE, TRUE))
@@ -41,8 +41,16 @@ test_that("doubtful columns and cells are named", {
   x <- mixed_table()
   model <- fit_imputer(x)
   expect_warning(fit_imputer(transform(x, id = replace(id, 1, NA))), "column 'id' has 199 different texts")
-  expect_warning(fit_imputer(transform(x, size = replace(size, 3, "n/a"))), "column 'size' .* row 3 holds 'n/a'")
+  expect_error(fit_imputer(transform(x, size = replace(size, 3, "n/a"))), "column 'size' holds 'n/a' among numbers")
   x$size[4] <- 1e6
-  expect_warning(impute(model, x), "row 4, column 'size' holds 1e\\+06")
+  expect_warning(impute(model, x), "row 4, column 'size' holds 1000000")
   expect_warning(fit_imputer(x), "row 4, column 'size'")
+})
+
+test_that("an imputer that release 0.2.0 saved gives its own fills", {
+  saved <- readRDS(test_path("imputer-0.2.0.rds"))
+  expect_equal(impute(saved$model, saved$x), saved$filled, tolerance = 1e-9)
+  path <- tempfile()
+  save_model(saved$model, path)
+  expect_equal(impute(load_model(path), saved$x), saved$filled, tolerance = 1e-9)
 })

@@ -132,11 +132,18 @@ def test_numbers_can_be_categories():
 
 def test_numbers_that_came_as_text_are_pointed_out():
     table = TRUTH[["height", "weight", "age"]].astype({"height": str})
+    with pytest.warns(UserWarning, match="'height' is text that reads as numbers"):
+        Imputer(1, None).fit(table)
     table.iloc[4, 0] = "n.d."
-    with pytest.warns(
-        UserWarning, match="'height' is text that reads as numbers, but for cells such as 'n.d.'"
-    ):
+    with pytest.raises(ValueError, match="'height' holds 'n.d.' among numbers"):
         Imputer().fit(table)
+
+
+def test_identifiers_of_which_most_are_digits_pass_through():
+    tickets = [f"{'PC ' * (row % 9 == 0)}{7000 + row}" for row in range(len(TRUTH))]
+    with pytest.warns(UserWarning, match="'ticket' is text that reads as numbers, but for cells such as 'PC 7000'"):
+        filled = Imputer(1, None).fit_transform(TABLE[["height", "weight"]].assign(ticket=tickets))
+    assert filled.ticket.tolist() == tickets and filled.notna().all(axis=None)
 
 
 def test_two_spellings_of_a_category_are_pointed_out():

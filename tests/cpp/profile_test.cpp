@@ -59,16 +59,21 @@ TEST(ColumnProfile, DoesNotDependOnHowTheCellsAreSplit) {
 }
 
 TEST(TableSchema, AModelsCodesAndCategoriesComeBackFromItsFile) {
-  const LowRankGaussian model({.mean = Vector::Zero(2), .loadings = Matrix::Ones(2, 1), .noise_variance = Vector::Ones(2)});
-  const TableSchema schema{.inputs = {"dose", "name", "site"}, .passed = {"name"},
+  const LowRankGaussian model(
+      {.mean = Vector::Zero(2), .loadings = Matrix::Ones(2, 1), .noise_variance = Vector::Ones(2)});
+  const TableSchema schema{.inputs = {"dose", "name", "site"},
+                           .passed = {"name"},
                            .categories = {{"site", Categories({std::string("4.0"), true}, false)}},
-                           .gap_words = {"n.d.", "1"}, .gap_codes = {1, -HUGE_VAL}};
-  const TableSchema loaded = ModelFile::deserialize(ModelFile{.model = model, .schema = schema}.serialize()).schema;
+                           .gap_words = {"n.d.", "1"},
+                           .gap_codes = {1, -HUGE_VAL}};
+  const TableSchema loaded =
+      ModelFile::deserialize(ModelFile{.model = model, .schema = schema}.serialize()).schema;
   const Matrix rows = loaded.without_gap_codes(Matrix{{1, 1}, {-HUGE_VAL, 0}, {2, 0}});
   EXPECT_TRUE(std::isnan(rows(0, 0)) && std::isnan(rows(1, 0)));
   EXPECT_EQ(rows.array().isNaN().count(), 2);
   std::vector<Message> warnings;
-  const std::vector<double> numbers = loaded.encode("site", {4.0, std::string("TRUE"), std::string("x"), std::string("n.d."), std::string(" ")}, warnings);
+  const std::vector<double> numbers = loaded.encode(
+      "site", {4.0, std::string("TRUE"), std::string("x"), std::string("n.d."), std::string(" ")}, warnings);
   EXPECT_EQ(std::vector(numbers.begin(), numbers.begin() + 3), (std::vector<double>{0, 1, -1}));
   EXPECT_TRUE(std::isnan(numbers[3]) && std::isnan(numbers[4]));
   EXPECT_EQ(warnings.size(), 1U);

@@ -54,3 +54,14 @@ test_that("an imputer that release 0.2.0 saved gives its own fills", {
   save_model(saved$model, path)
   expect_equal(impute(load_model(path), saved$x), saved$filled, tolerance = 1e-9)
 })
+
+test_that("a kept imputer holds no category that was seen once, and no cell of a warning", {
+  x <- mixed_table()
+  x$text[5] <- "only once"
+  x$size[7] <- 987654
+  expect_warning(model <- fit_imputer(x), "987654")
+  stored <- serialize(model, NULL)
+  holds <- function(text) length(grepRaw(text, stored, fixed = TRUE)) > 0
+  expect_identical(unname(vapply(c("SMALL", "only once", "987654", "p007"), holds, NA)), c(TRUE, FALSE, FALSE, FALSE))
+  expect_silent(impute(model, transform(mixed_table(), text = "unheard of")))
+})

@@ -47,7 +47,7 @@ def test_a_row_counter_is_named(name, blocks):
 def test_a_far_value_that_repeats_is_named_with_its_column(code, blocks):
     X = frame()
     X.loc[[5, 170, 333], "c3"] = code
-    assert f"The value {code} repeats far from the other values of column 'c3'." in said_by_fit(
+    assert f"A value, {code}, repeats far from the other values of column 'c3'." in said_by_fit(
         X, blocks=blocks
     )
 
@@ -55,15 +55,15 @@ def test_a_far_value_that_repeats_is_named_with_its_column(code, blocks):
 def test_codes_are_found_across_columns_at_both_ends_and_on_a_rating_scale():
     X = frame()
     X.loc[3, "c1"] = X.loc[9, "c2"] = -999
-    assert "-999 repeats far from the other values of column 'c1', column 'c2'" in said_by_fit(X)
+    assert "-999, repeats far from the other values of column 'c1', column 'c2'" in said_by_fit(X)
     X.loc[20:25, "c1"] = 999
-    assert "value 999" in said_by_fit(X) and "value -999" in said_by_fit(X)
+    assert "value, 999," in said_by_fit(X) and "value, -999," in said_by_fit(X)
     ratings = RANDOM.integers(1, 6, (ROWS, 4)).astype(float)
     ratings[:5, 2], ratings[5:9, 2] = 98, 99
-    assert "value 98" in said_by_fit(ratings) and "value 99" in said_by_fit(ratings)
+    assert "value, 98," in said_by_fit(ratings) and "value, 99," in said_by_fit(ratings)
     incomes = RANDOM.lognormal(9, 1, (ROWS, 2))
     incomes[:4, 1] = -99
-    assert "value -99 " in said_by_fit(incomes)
+    assert "value, -99," in said_by_fit(incomes)
 
 
 def test_a_code_is_found_late_in_a_large_table():

@@ -168,8 +168,10 @@ def test_the_other_estimators_impute_as_set_output_asks(make):
     model = make(1).fit(table)
     plain = model.impute(table, return_std=True)
     assert type(plain[0]) is np.ndarray
-    for frame, array in zip(model.set_output(transform="pandas").impute(table, True), plain, strict=True):
-        assert_frame_equal(frame, pd.DataFrame(array, table.index, table.columns))
+    filled, std = model.set_output(transform="pandas").impute(table, True)
+    wanted = pd.DataFrame(plain[0], table.index, table.columns)
+    assert_frame_equal(filled, wanted.round({"age": 0}).astype(table.dtypes))
+    assert_frame_equal(std, pd.DataFrame(plain[1], table.index, table.columns))
 
 
 def test_it_comes_back_whole_from_a_file_and_a_pickle(model, tmp_path):

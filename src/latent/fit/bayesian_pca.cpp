@@ -128,6 +128,21 @@ VariationalFit fit_variational(LatentTable& table, Index rank, bool may_grow,
   return iterate(table, std::move(state), GapTreatment::left_out, may_grow, stopping);
 }
 
+/// Between a complete column and one that lacks a row or two, the precisions of [w; m] differ by those rows'
+/// [z; 1][z; 1]', which would give the rows away. So all such columns get their mean uncertainty.
+void pool_nearly_complete_columns(const LatentTable& table, Matrix& uncertainty) {
+  constexpr Index kMostGaps = 2;
+  std::vector<Index> columns;
+  Vector sum = Vector::Zero(uncertainty.cols());
+  for (Index j = 0; j < uncertainty.rows(); ++j) {
+    if (table.counts()[j] < static_cast<double>(table.rows() - kMostGaps) || uncertainty.row(j).isZero(0))
+      continue;
+    columns.push_back(j);
+    sum += uncertainty.row(j);
+  }
+  for (const Index j : columns) uncertainty.row(j) = sum / static_cast<double>(columns.size());
+}
+
 }  // namespace
 
 LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& options,
@@ -153,6 +168,7 @@ LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& option
   LatentEstimate estimate{table.extend(varying, std::move(fit.state.factors)), 0, std::move(fit.history),
                           fit.termination};
   Factors& factors = estimate.factors;
+  pool_nearly_complete_columns(table, factors.uncertainty);
   turn_to_principal_axes(factors);
   estimate.log_likelihood =
       table.log_likelihood(factors, e_step(table, {factors.loadings, factors.mean, factors.noise}).misfit);

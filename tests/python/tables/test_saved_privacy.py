@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 import lingauss
 from filling_tables import people
+from latent_tables import low_rank_rows
 
 TABLE = people()[["height", "weight", "size"]].assign(ward=["west", "north", "east"] * 80)
 
@@ -53,3 +54,11 @@ def test_no_cluster_of_an_imputer_is_one_row(tmp_path):
         coding = f"coding.{stored[name + '.coding']}"
         rows = (X - stored[coding + ".centres"]) / stored[coding + ".scales"]
         assert np.linalg.norm(rows[:, None] - stored[name + ".means"], axis=2).min() > 0.1, name
+
+
+def test_a_lone_gap_does_not_show_in_the_doubt_about_its_columns_loadings(tmp_path):
+    X = low_rank_rows(100, 8, 2)
+    X[17, 1], X[:30, 2] = np.nan, np.nan
+    lingauss.BayesianPCA().fit(X).save(tmp_path / "model")
+    complete, one_gap, many_gaps = load_file(tmp_path / "model")["model.uncertainty"][:3]
+    assert (one_gap == complete).all() and many_gaps[-1] > 1.3 * complete[-1]

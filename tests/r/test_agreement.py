@@ -144,7 +144,9 @@ def said_by_each_host(capsys, train, new):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            lingauss.Imputer().fit(read("train.csv")).transform(read("new.csv")).to_csv("python.csv", index=False)
+            lingauss.Imputer().fit(read("train.csv")).transform(read("new.csv")).to_csv(
+                "python.csv", index=False
+            )
         except ValueError as error:
             warnings.warn(str(error), stacklevel=1)
     run_r(
@@ -157,7 +159,11 @@ def said_by_each_host(capsys, train, new):
     )
     if run(["fit", "imputer", "train.csv", "-o", "model"]) == 0:
         assert run(["impute", "model", "new.csv", "-o", "command.csv"]) == 0
-    return [str(one.message) for one in caught], Path("said").read_text().splitlines(), capsys.readouterr().err
+    return (
+        [str(one.message) for one in caught],
+        Path("said").read_text().splitlines(),
+        capsys.readouterr().err,
+    )
 
 
 def test_one_table_gives_the_same_fills_and_warnings_in_each_host(capsys):
@@ -173,7 +179,10 @@ def test_one_table_gives_the_same_fills_and_warnings_in_each_host(capsys):
     ]
     assert [message.replace("row 5,", "row 6,") for message in python] == r
     assert len(r) == command.count("warning:") == len(wanted)
-    assert all(words in message and words in " ".join(command.split()) for words, message in zip(wanted, r, strict=True))
+    assert all(
+        words in message and words in " ".join(command.split())
+        for words, message in zip(wanted, r, strict=True)
+    )
     filled = pd.read_csv("python.csv")
     assert filled.drop(columns="note").notna().all(axis=None)
     pd.testing.assert_frame_equal(pd.read_csv("r.csv"), filled, rtol=1e-9, atol=1e-9)

@@ -38,19 +38,30 @@ def test_an_imputer_whose_options_hold_its_categories_and_gap_codes(is_saved_aga
         model = lingauss.load(tmp_path / "model")
     assert not {"coding", "reading"} & set(json.loads(model._saved.options))
     table, rows = NEW_PEOPLE.astype({"size": object}), np.arange(8)
-    filled = model.transform(table.assign(height=table.height.mask(rows % 2 == 0, -999), smoker=table.smoker.mask(rows % 3 == 0)))
-    assert_allclose(filled.height.iloc[::2], [170.802782887, 170.156072157, 179.973649485, 162.004388738], rtol=1e-9)
+    filled = model.transform(
+        table.assign(height=table.height.mask(rows % 2 == 0, -999), smoker=table.smoker.mask(rows % 3 == 0))
+    )
+    assert_allclose(
+        filled.height.iloc[::2], [170.802782887, 170.156072157, 179.973649485, 162.004388738], rtol=1e-9
+    )
     assert filled.smoker.iloc[::3].tolist() == [False, True, True]
-    assert model.transform(table.assign(size="n.d."))["size"].tolist() == model.transform(table.assign(size=None))["size"].tolist()
+    assert (
+        model.transform(table.assign(size="n.d."))["size"].tolist()
+        == model.transform(table.assign(size=None))["size"].tolist()
+    )
 
 
 def test_a_pickled_imputer_keeps_its_flags_and_its_empty_category():
     """From release 0.2.0, in which an empty text was no gap."""
     model = pickle.loads((MODELS / "imputer.pickle").read_bytes())
-    table = NEW_PEOPLE.assign(size=NEW_PEOPLE["size"].astype(object).replace("S", ""), height=np.nan, smoker=None)
+    table = NEW_PEOPLE.assign(
+        size=NEW_PEOPLE["size"].astype(object).replace("S", ""), height=np.nan, smoker=None
+    )
     for copy in (model, pickle.loads(pickle.dumps(model))):
         filled = copy.transform(table)
-        assert_allclose(filled.height.iloc[:4], [170.802782887, 179.318063335, 170.802782887, 162.004388738], rtol=1e-9)
+        assert_allclose(
+            filled.height.iloc[:4], [170.802782887, 179.318063335, 170.802782887, 162.004388738], rtol=1e-9
+        )
         assert filled.smoker.tolist() == [False, True, False, True, True, False, True, True]
         assert filled["size"].equals(table["size"])
 

@@ -141,7 +141,9 @@ def test_numbers_that_came_as_text_are_pointed_out():
 
 def test_identifiers_of_which_most_are_digits_pass_through():
     tickets = [f"{'PC ' * (row % 9 == 0)}{7000 + row}" for row in range(len(TRUTH))]
-    with pytest.warns(UserWarning, match="'ticket' is text that reads as numbers, but for cells such as 'PC 7000'"):
+    with pytest.warns(
+        UserWarning, match="'ticket' is text that reads as numbers, but for cells such as 'PC 7000'"
+    ):
         filled = Imputer(1, None).fit_transform(TABLE[["height", "weight"]].assign(ticket=tickets))
     assert filled.ticket.tolist() == tickets and filled.notna().all(axis=None)
 

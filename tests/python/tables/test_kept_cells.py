@@ -131,7 +131,11 @@ def test_a_dictionary_of_numbers_holds_categories():
 def test_lazy_frames_and_the_widest_integers_are_taken(make):
     random = np.random.default_rng(0)
     labels = np.arange(120) // 4
-    frame = pd.DataFrame(random.normal(0, 90, (30, 3))[labels] + random.normal(0, 50, (120, 3))).round().add_prefix("x")
+    frame = (
+        pd.DataFrame(random.normal(0, 90, (30, 3))[labels] + random.normal(0, 50, (120, 3)))
+        .round()
+        .add_prefix("x")
+    )
     method = "transform" if make is lingauss.JointBayesian else "impute"
     frame.iloc[0, 0] = np.nan
     wanted = getattr(make().fit(frame, labels), method)(frame)
@@ -146,6 +150,8 @@ def test_lazy_frames_and_the_widest_integers_are_taken(make):
 def test_a_128_bit_integer_keeps_its_digits():
     level = np.sin(np.arange(ROWS))
     cells = [None, *(2**100 + int(value * 2**90) + 1 for value in level[1:])]
-    filled = Imputer(1, None).fit_transform(pl.DataFrame({"level": level, "long": pl.Series(cells, dtype=pl.Int128)}))
+    filled = Imputer(1, None).fit_transform(
+        pl.DataFrame({"level": level, "long": pl.Series(cells, dtype=pl.Int128)})
+    )
     assert filled["long"].dtype == pl.Int128 and filled["long"][1:].to_list() == cells[1:]
     assert abs(filled["long"][0] - 2**100) < 2**87

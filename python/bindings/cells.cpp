@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "bindings.h"
-#include "io/text/float_parsing.h"
+#include "io/text/input.h"
 
 namespace lingauss {
 namespace {
@@ -24,7 +24,7 @@ std::optional<double> plain_number(std::string_view cell, char mark) {
     std::ranges::replace_copy(cell, respelled.begin(), mark, '.');
     cell = {respelled.data(), cell.size()};
   }
-  const std::optional<double> value = parse_double(cell);
+  const std::optional<double> value = parse_number(cell);
   if (value && !std::isfinite(*value) && cell != "NaN" && cell != "nan") return std::nullopt;
   return value;
 }

@@ -81,8 +81,8 @@ def evidence(ax: Axes, saved: _core.SavedModel) -> None:
 
 
 def _column_variances(saved: _core.SavedModel) -> Array:
-    weights, noise = latent_in(saved).independent_loadings, latent_in(saved).noise_variance
     """The model's variance of each column, or 1 for a constant one."""
+    weights, noise = latent_in(saved).independent_loadings, latent_in(saved).noise_variance
     variances = np.einsum("ij,ij->i", weights, weights) + noise
     return np.where(variances > 0, variances, 1.0)
 

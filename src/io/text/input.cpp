@@ -5,11 +5,18 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
-#include "io/text/float_parsing.h"
 #include "io/text/system_calls.h"
+
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 namespace lingauss {
 namespace {
@@ -47,7 +54,26 @@ std::string in_quotes(std::string_view bytes) {
 
 std::optional<double> parse_number(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
-  return parse_double(field);
+#ifdef __cpp_lib_to_chars
+  // In libstdc++ this is fast_float, which is not used directly since no wheel has its headers for pip.
+  double value = 0;
+  const char* const end = std::to_address(field.end());
+  const auto result = std::from_chars(std::to_address(field.begin()), end, value);
+  return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
+#else
+  // libc++ lacks that before release 20. strtod would also take space, a second sign and hexadecimal digits.
+  if (field.empty() || field[0] == '+' || field.find_first_of("xX \t\n\v\f\r") != std::string_view::npos)
+    return std::nullopt;
+  static auto* const c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string terminated(field);
+  char* end = nullptr;
+  errno = 0;
+  const double value = strtod_l(terminated.c_str(), &end, c_locale);
+  // A subnormal number is in range, though strtod reports it.
+  const bool is_out_of_range = errno == ERANGE && (value == 0 || std::isinf(value));
+  return !is_out_of_range && end == terminated.c_str() + terminated.size() ? std::optional(value)
+                                                                           : std::nullopt;
+#endif
 }
 
 Input::Input(std::string name, int descriptor, std::FILE* pipe)

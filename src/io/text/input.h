@@ -68,7 +68,7 @@ std::string counted(Index count, std::string_view noun);
 /// Users' bytes in quotes, cut short and with control characters shown.
 std::string in_quotes(std::string_view bytes);
 
-/// The whole field as a number, which may start with "+".
+/// The whole field as a number, whatever the locale. It may start with "+".
 std::optional<double> parse_number(std::string_view field);
 
 /// Runs `work`, and puts `place` before the message of any `InvalidInput`.

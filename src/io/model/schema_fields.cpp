@@ -2,7 +2,7 @@
 
 #include "base/checks.h"
 #include "io/model/model_kinds.h"
-#include "io/text/float_parsing.h"
+#include "io/text/input.h"
 
 namespace lingauss {
 namespace {
@@ -31,7 +31,7 @@ std::optional<double> code_of_word(std::string word) {
   if (word.starts_with(kMinus)) word.replace(0, kMinus.size(), "-");
   if (const std::size_t comma = word.find(','); comma != std::string::npos)
     word.replace(comma, 1, word.size() - comma == 4 ? "" : ".");
-  const std::optional<double> code = parse_double(word);
+  const std::optional<double> code = parse_number(word);
   return code && !std::isnan(*code) ? code : std::nullopt;
 }
 

@@ -1,19 +1,21 @@
 """An imputer's columns of categories, and those that it passes through, in a file of any format."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._bridge.coding import Categories, TableCoding
-from .._core import SavedModel
+from .._core import ColumnType, SavedModel
 from .block import Block, Values
 from .layout import Layout
 from .options import ReadOptions
-from .text.numbers import as_number, gap_codes, gap_words, is_measurement
+from .text.numbers import as_number, gap_codes, is_measurement
+from .text.words import are_codes
 
 
 def _with_gaps(cells: Sequence[str], options: ReadOptions) -> list[Any]:
-    words, codes = gap_words(options), gap_codes(options.missing)
+    """A reader gives its format's own gaps as the empty text."""
+    words, codes = {"", *map(str.strip, options.missing)}, gap_codes(options.missing)
     gaps = {cell for cell in set(cells) if cell in words or (codes and as_number(cell) in codes)}
     return [None if cell in gaps else cell for cell in cells]
 
@@ -41,11 +43,15 @@ def _typed(cells: list[Any]) -> list[Any]:
 
 
 def coded_layout(
-    layout: Layout, options: ReadOptions, first_cells: Callable[[int], list[str] | None]
+    layout: Layout,
+    options: ReadOptions,
+    first_cells: Callable[[int], list[str] | None],
+    types: Mapping[int, ColumnType] | None = None,
 ) -> tuple[Layout, dict[int, Categories]]:
     """`layout` without the columns that pass through, and the categories by column of a block's values.
 
     `first_cells` gives the first rows' cells at a position, or None if they are known to be numbers.
+    `types` are those of the positions whose type says what they hold.
     """
     if (coding := options.coding) is None:
         return layout, {}
@@ -55,10 +61,15 @@ def coded_layout(
     )
     names = list((layout.feature_names if is_named else options.columns) or positions)
     if not coding.inputs:
-        columns = ((column, first_cells(layout.features[column])) for column in layout.measured)
-        text = {column: _with_gaps(cells, options) for column, cells in columns if cells is not None}
-        text = {column: _typed(cells) for column, cells in text.items() if any(cells)}
-        coding.settle(names, text, headings=[layout.names[position] for position in layout.features])
+        text, known = {}, {}
+        for column, position in zip(layout.measured, layout.measured_positions, strict=True):
+            if any(cells := _with_gaps(first_cells(position) or (), options)):
+                if types and position in types:
+                    known[column] = types[position]
+                elif are_codes(filter(None, cells)):
+                    known[column] = ColumnType.factor
+                text[column] = cells if column in known else _typed(cells)
+        coding.settle(names, text, known, headings=[layout.names[position] for position in layout.features])
     passed = set(coding.passed)
     kept = [column for column, name in enumerate(names[: len(positions)]) if name not in passed]
     if len(names) != len(positions):

@@ -15,6 +15,8 @@ class TextFile:
     has_delimiter_line: bool = False
     delimiter: str = ","
     line_end: str = "\n"
+    #: As R does, so that a bare NA is no word.
+    quotes_words: bool = False
     #: None until a cell has shown it.
     decimal: str | None = None
 

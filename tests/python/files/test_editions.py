@@ -448,5 +448,5 @@ def test_scores_matches_and_clusters_go_to_a_workbook(command):
     assert call(f"{command} -o f.csv") == call(f"{command} -o f.xlsx") == call(f"{command} -o f.xlsx") == 0
     wanted = pd.read_csv("f.csv").replace("'=1+1", "=1+1")
     pd.testing.assert_frame_equal(
-        pd.read_excel("f.xlsx", dtype=object).infer_objects(), wanted, check_dtype=False
+        pd.read_excel("f.xlsx", engine="openpyxl", dtype=object).infer_objects(), wanted, check_dtype=False
     )

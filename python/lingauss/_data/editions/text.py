@@ -145,9 +145,10 @@ class _Editor:
         return cells[~is_absent], starts, ends, np.array(texts, object)
 
     def _word(self, word: str, text: str) -> str:
-        """In quotes if it needs them, or if the file puts it in them."""
+        """In quotes if it needs them, or if the file gives it some."""
         cell = csv_cell(word)
-        return _quoted(cell) if _quoted(word) in text and not cell.startswith('"') else cell
+        has_quotes = _quoted(word) in text or (word == "NA" and self._file.quotes_words)
+        return _quoted(cell) if has_quotes and not cell.startswith('"') else cell
 
     def _refilled(self, old: str, new: Any) -> str:
         start = len(old) - len(old.lstrip(" "))

@@ -28,13 +28,16 @@ _ROWS_FOR_A_TYPE = 1 << 15
 
 class _BatchReader:
     def __init__(self, file: ParquetFile, layout: Layout, options: ReadOptions) -> None:
+        types = file.column_types() if options.coding else {}
+
         def unless_numbers(position: int) -> list[str] | None:
-            if is_numeric(file.columns[position].field.type):
+            kind = file.columns[position].field.type
+            if position not in types and (is_numeric(kind) or pa.types.is_decimal(kind)):
                 return None
             first = next(file.batches([position], _ROWS_FOR_A_TYPE), None)
             return as_text(first[position]) if first else []
 
-        layout, self._categories = coded_layout(layout, options, unless_numbers)
+        layout, self._categories = coded_layout(layout, options, unless_numbers, types)
         self._file, self._layout, self._options = file, layout, options
         self._parser = NumberParser(options)
         self._measured = layout.measured_positions

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..._core import ColumnType
 from ..block import Values
 from ..layout import ParquetSchema, check_width
 from ..limits import MAX_PARQUET_COLUMNS
@@ -195,6 +196,21 @@ class ParquetFile:
         ]
         fields |= {field.name: field for field, _ in vectors}
         return ParquetSchema(fields, self._pandas, stored.metadata or {}, vectors)
+
+    def column_types(self) -> dict[int, ColumnType]:
+        """Of the columns whose type says what they hold. Arrow restores only dictionaries of text, and pandas knows
+        of the others."""
+        described = self._pandas["columns"] if self._pandas else ()
+        factors = {
+            column.get("field_name") for column in described if column.get("pandas_type") == "categorical"
+        }
+        types = {}
+        for position, field in enumerate(column.field for column in self.columns):
+            if pa.types.is_dictionary(field.type) or field.name in factors:
+                types[position] = ColumnType.factor
+            elif pa.types.is_nested(field.type) or pa.types.is_temporal(field.type):
+                types[position] = ColumnType.other
+        return types
 
     def origin(self, positions: Sequence[int]) -> Origin:
         """Of a table of these columns. One that is not stored has the place -1."""

@@ -24,6 +24,9 @@ _QUOTED_CELL = re.compile(r'(?<![^\s;,|])"[^"]*(?:""[^"]*)*"')
 #: Excel obeys this line, and does not show it as a row.
 _DELIMITER_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+')
 _SAMPLE_ROWS = 60
+_QUOTED_WORD = re.compile(r'"[^\W\d]\w*"')
+#: `csv.reader` does not say which cells had quotes. A thin space does, and is stripped as any padding is.
+_QUOTED_NA = '"NA\u2009"'
 
 
 def _lines(file: TextIO, path: str) -> Iterator[str]:
@@ -73,11 +76,16 @@ def read_delimited(text: TextIO, file: TextFile, path: str, options: ReadOptions
             break
     file.delimiter = delimiter = delimiter or _delimiter_of(sample)
     file.line_end = "".join(line[len(line.rstrip("\r\n")) :] for line in head[:1]) or "\n"
+    file.quotes_words = any(map(_QUOTED_WORD.search, sample[max(1, len(sample) // 2) :]))
     csv.field_size_limit(MAX_LINE_CHARACTERS)  # MaxQuant's lists of identifiers pass the default.
 
     def records() -> Iterator[Record]:
         number = 0
         body = chain(head, lines, ["\n", "\0"])
+        if file.quotes_words and options.coding:
+            mark = re.escape(delimiter)
+            quoted = re.compile(rf'(?<![^{mark}])"NA"(?![^{mark}\r\n])')
+            body = chain(quoted.sub(_QUOTED_NA, line) if '"NA"' in line else line for line in body)
         if delimiter == " ":
             body = chain(line.strip(" \r\n") for line in body)
         # The closing zero, which no file can hold, ends up inside a cell if a quote was left open.

@@ -27,8 +27,9 @@ from .encoding import open_text, text_file
 from .formulas import as_typed
 from .grid import Grid, batches, cut_out, is_summary, with_vectors_spread, without_empty_end
 from .header import extent
-from .numbers import NotANumber, NumberParser
+from .numbers import NotANumber, NumberParser, gap_words
 from .transposed import turned
+from .words import AMBIGUOUS_GAPS, are_codes, gap_spellings
 
 #: Names a cell in an error, from its row in the batch and its position in the layout.
 Place = Callable[[int, int], str]
@@ -90,11 +91,13 @@ class _BatchReader:
         first: list[Record],
     ) -> None:
         """`first` is the first batch, which shows the columns that hold text."""
-        rows = [row for _, row in first]
+        rows, gaps = [row for _, row in first], gap_words(options)
 
         def unless_numbers(position: int) -> list[str] | None:
             is_plain = parser.parse_plain(rows, np.array([position], np.intp)) is not None
-            return None if is_plain else [as_typed(row[position]) for row in rows]
+            if is_plain and not are_codes(row[position] for row in rows if row[position] not in gaps):
+                return None
+            return ["" if cell in gaps else cell for cell in (as_typed(row[position]) for row in rows)]
 
         layout, self.categories = coded_layout(layout, options, unless_numbers)
         self._has_row_names = has_row_names
@@ -106,6 +109,28 @@ class _BatchReader:
         self._categorical = [column for column in layout.measured if column in self.categories]
         self._others = sorted(set(range(len(layout.names))) - set(layout.features))
         self._others += (layout.features[column] for column in self._categorical)
+        self._gaps_among_words = self._find_gaps_among_words(rows) if self._categorical else set()
+
+    def _find_gaps_among_words(self, rows: list[list[str]]) -> set[str]:
+        layout, options = self.layout, self._options
+        if not (file := layout.origin and layout.origin.file):  # A transposed Parquet file has nulls.
+            return set()
+        spellings = gap_spellings(
+            rows, set(self._positions.tolist()), isinstance(file, TextFile) and file.quotes_words
+        )
+        gaps = spellings | (gap_words(options) - AMBIGUOUS_GAPS) | set(options.missing)
+        for at in (
+            layout.features[column]
+            for column in self._categorical
+            if not spellings and options.columns is None
+        ):
+            if words := sorted({row[at] for row in rows} & AMBIGUOUS_GAPS - gaps):
+                message = (
+                    f"{self._path}: {words[0]!r} in {layout.names[at]!r} is taken for a category, since no other "
+                    f"gap is spelled so. If it is a gap, add --missing {words[0]}"
+                )
+                warnings.warn(message, stacklevel=1)
+        return gaps
 
     def read(self, batch: list[Record]) -> _Piece:
         layout, positions = self.layout, self._positions
@@ -137,7 +162,9 @@ class _BatchReader:
             values = np.full((len(rows), len(layout.features)), np.nan)
             values[:, self._numeric] = numbers.reshape(len(rows), -1)
         for at in self._categorical:
-            values[:, at] = category_numbers(self.categories[at], column(layout.features[at]), self._options)
+            typed, gaps = (row[layout.features[at]].strip(" ") for row in rows), self._gaps_among_words
+            words = ["" if cell in gaps else as_typed(cell) for cell in typed]
+            values[:, at] = category_numbers(self.categories[at], words, self._options)
         if limits is not None:
             found, limits = limits.reshape(2, len(rows), -1), np.full((2, *values.shape), np.nan)
             limits[:, :, self._numeric] = found

@@ -4,30 +4,20 @@ import io
 import pickle
 import tempfile
 import weakref
-from dataclasses import dataclass, replace
-from typing import IO, Any
-
-import numpy as np
+from dataclasses import replace
+from typing import IO
 
 from .._core import Keys
 from .block import Block
 from .limits import KEPT_BYTES
 
-_PICKLED = ("cells", "limits", "beside", "line_numbers")
-
-
-@dataclass(frozen=True)
-class _Spooled:
-    #: The block without its rows.
-    outline: Block
-    offset: int
-    height: int
-    text_bytes: int
+_PICKLED = ("values", "cells", "limits", "beside", "line_numbers")
 
 
 class BlockStore:
     def __init__(self) -> None:
-        self._entries: list[Block | _Spooled] = []
+        #: A block, or its outline and where its rows are in the file.
+        self._entries: list[Block | tuple[Block, int]] = []
         self._bytes = 0
         self._file: IO[bytes] | None = None
 
@@ -43,30 +33,27 @@ class BlockStore:
             block if self._bytes <= KEPT_BYTES or block.packed is not None else self._spool(block)
         )
 
-    def _spool(self, block: Block) -> _Spooled:
+    def _spool(self, block: Block) -> tuple[Block, int]:
         if self._file is None:
             # It has no name, so it goes with the process however that ends, and only we can have written it.
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         keys, labels = (None if keys is None else keys.tolist() for keys in (block.given_keys, block.labels))
-        text = pickle.dumps((keys, labels, {name: getattr(block, name) for name in _PICKLED}))
         try:
             offset = self._file.seek(0, io.SEEK_END)
-            self._file.writelines([block.values.data, text])
+            pickle.dump((keys, labels, {name: getattr(block, name) for name in _PICKLED}), self._file, 5)
             self._file.flush()
         except OSError as error:
             reason = f"cannot keep a copy of {block.path} in {tempfile.gettempdir()} (TMPDIR moves it)"
             raise OSError(error.errno, f"{reason}: {error.strerror}") from error
-        return _Spooled(block.outline(), offset, len(block.values), len(text))
+        return block.outline(), offset
 
     def __getitem__(self, index: int) -> Block:
         entry = self._entries[index]
         if isinstance(entry, Block):
             return entry
-        file: Any = self._file
-        values = np.empty((entry.height, entry.outline.values.shape[1]), entry.outline.values.dtype)
-        file.seek(entry.offset)
-        file.readinto(values.data)
-        *texts, rest = pickle.loads(file.read(entry.text_bytes))
+        assert self._file
+        self._file.seek(entry[1])
+        *texts, rest = pickle.load(self._file)
         keys, labels = (None if keys is None else Keys(keys) for keys in texts)
-        return replace(entry.outline, values=values, given_keys=keys, labels=labels, **rest)
+        return replace(entry[0], given_keys=keys, labels=labels, **rest)

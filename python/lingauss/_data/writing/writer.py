@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
@@ -239,37 +238,24 @@ class TableWriter:
     ) -> None:
         self._path, self._new_columns, self._feature_names = path, new_columns, feature_names
         self._plan: _ColumnPlan | None = None
-        self._is_finished = False
         self._sink: ArchiveWriter | NpySink | RowSink
         self._suffix = suffix = output_format(path)
         if suffix in (".npz", ".xlsm"):
             raise ValueError(f"{path}: only the filled copy of one {suffix} file is written as {suffix}")
-        self._stack = stack = ExitStack()
-        with ExitStack() as failure:
-            failure.push(stack)
+        with ExitStack() as stack:
             if suffix == ".ark":
                 self._sink = stack.enter_context(ArchiveWriter(path))
             else:
                 self._sink = _sink_for(stack.enter_context(OutputFile(path)), path, stack)
-            failure.pop_all()
+            self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        if kind is not None:
-            self._stack.__exit__(kind, error, traceback)
-            return
-        with self._stack:
-            self.finish()
-
-    def finish(self) -> None:
-        """Writes what is left. A command with several outputs finishes them all before any appears."""
-        if not self._is_finished and not isinstance(self._sink, ArchiveWriter):
-            self._is_finished = True
-            self._sink.finish()
+    def __exit__(self, *failure: Any) -> None:
+        if failure[0] is None and not isinstance(self._sink, ArchiveWriter):
+            self._stack.callback(self._sink.finish)
+        self._stack.__exit__(*failure)
 
     def write(
         self,

@@ -56,8 +56,6 @@ def diagnose(
             worst = np.nan_to_num(np.abs(scores[p_value < _LEVEL])).argmax(axis=1)
             blamed += np.bincount(worst, minlength=len(blamed))
             rows, flagged = rows + len(p_value), flagged + len(worst)
-        for writer in writers:
-            writer.finish()
     note(
         f"{flagged:,} of {rows:,} rows have a p-value under {_LEVEL}, where chance gives {_LEVEL * rows:,.1f}"
     )

@@ -76,7 +76,7 @@ class RowGroups:
 
 class ParquetSink:
     def __init__(self, output: OutputFile, path: str, stack: ExitStack) -> None:
-        self._output, self._path, self._stack = output, path, stack
+        self._output, self._path, self._stack = output, path, stack.enter_context(ExitStack())
         self._groups: RowGroups | None = None
         #: Of a transposed table, whose columns' types are known only at its end.
         self._rows: list[str] = []

@@ -23,7 +23,7 @@ from .sinks import DELIMITERS, DelimitedSink, Heading, NpySink, RowSink, Transpo
 #: The text of the results' columns that hold categories.
 Words = Mapping[int, list[str]]
 
-_SPELLS_A_NUMBER = re.compile(r"([+-]?(0|[1-9]\d*)(\.\d*)?([eE][+-]?\d+)?)?")
+_SPELLS_A_NUMBER = re.compile(r"([+-]?(0|[1-9]\d*|(?=\.\d))(\.\d*)?([eE][+-]?\d+)?)?")
 
 
 def output_format(path: str) -> str:

@@ -4,9 +4,10 @@ Row n of a table is line n of its copy, so the library's messages name the right
 """
 
 import csv
+import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -26,7 +27,7 @@ from .trial_headings import KEY_HEADINGS, LABEL_HEADINGS, names_trials
 SCORE_HEADINGS = score_headings()
 #: A header is looked for this far down, which is past any title.
 _HEAD_ROWS = 100
-_BREAKS = frozenset("\t\r\n")
+_BREAKS = re.compile("[\t\r\n]")
 _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -177,9 +178,27 @@ def _scores_in(batch: list[Record], column: int, parser: NumberParser, path: str
     cells = [row[column].strip() for _, row in batch]
     if "" in cells:
         raise ValueError(f"{path}, row {batch[cells.index('')][0]} has no score")
-    finite = ["" if _INFINITE.fullmatch(cell) else cell for cell in cells]
-    values = parser.parse(finite, lambda index: f"{path}, row {batch[index][0]}")[0].tolist()
-    return [repr(value) if value == value else cell for value, cell in zip(values, cells, strict=True)]
+    finite = cells
+    if "inf" in "".join(cells).lower():
+        finite = ["" if _INFINITE.fullmatch(cell) else cell for cell in cells]
+    _, plain, _ = parser.parse(finite, lambda index: f"{path}, row {batch[index][0]}")
+    return [number or cell for number, cell in zip(plain, cells, strict=True)]
+
+
+def _line_for_row(
+    batch: list[Record], rows: Iterable[Sequence[str]], written: int
+) -> Iterable[Sequence[str]]:
+    """`rows`, with an empty one for each that the batch has skipped since row `written`."""
+    if batch[-1][0] - written == len(batch):
+        return rows
+    by_number = {number: row for (number, _), row in zip(batch, rows, strict=True)}
+    return (by_number.get(number, ()) for number in range(written + 1, batch[-1][0] + 1))
+
+
+def _as_csv(rows: Iterable[Sequence[str]]) -> str:
+    """In one piece, since a write for each row takes as long as the rest."""
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
 
 
 def copy_scores(path: str, options: ReadOptions, wanted: ScoreColumns, copy: TextIO) -> None:
@@ -202,14 +221,13 @@ def copy_scores(path: str, options: ReadOptions, wanted: ScoreColumns, copy: Tex
         keys = table.keys(score, label) if wanted.wants_keys or label is None else []
         labels = [] if label is None else [label]
         heading = name if (name := table.names[score].lower()) in SCORE_HEADINGS else "score"
-        writer, written = csv.writer(copy), 0
-        writer.writerow([*KEY_HEADINGS[0][: len(keys)], heading, *["label"] * len(labels)])
+        copy.write(_as_csv([[*KEY_HEADINGS[0][: len(keys)], heading, *["label"] * len(labels)]]))
+        written = 0
         for batch in batches(table.records, len(table.names)):
-            for (number, row), value in zip(batch, _scores_in(batch, score, parser, path), strict=True):
-                row[score] = value
-                copy.write("\n" * (number - written - 1))
-                writer.writerow([row[at] for at in (*keys, score, *labels)])
-                written = number
+            columns = [[row[at] for _, row in batch] for at in (*keys, *labels)]
+            columns.insert(len(keys), _scores_in(batch, score, parser, path))
+            copy.write(_as_csv(_line_for_row(batch, zip(*columns, strict=True), written)))
+            written = batch[-1][0]
 
 
 def copy_trials(path: str, options: ReadOptions, copy: TextIO) -> bool:
@@ -233,10 +251,14 @@ def copy_trials(path: str, options: ReadOptions, copy: TextIO) -> bool:
             if not is_named:
                 warnings.warn(f"{path}: {shown(','.join(table.names))} is taken for a header.", stacklevel=1)
         written = 0
-        for number, row in table.records:
-            cells = [as_typed(row[at]) for at in columns]
-            if "" in cells[:2] or not all(map(_BREAKS.isdisjoint, cells)):
-                raise ValueError(f"{path}, row {number}: a trial needs two keys, without tabs or line ends")
-            copy.write("\n" * (number - written - 1) + "\t".join(cells) + "\n")
-            written = number
+        for batch in batches(table.records, len(table.names)):
+            cells = [[as_typed(row[at]) for _, row in batch] for at in columns]
+            rows = list(zip(*cells, strict=True))
+            if any("" in keys for keys in cells[:2]) or _BREAKS.search("".join(chain(*cells))):
+                at = next(at for at, row in enumerate(rows) if "" in row[:2] or _BREAKS.search("".join(row)))
+                raise ValueError(
+                    f"{path}, row {batch[at][0]}: a trial needs two keys, without tabs or line ends"
+                )
+            copy.write("\n".join(map("\t".join, _line_for_row(batch, rows, written))) + "\n")
+            written = batch[-1][0]
     return has_header

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name.
 
 // What every reader and writer of files shares.
 

@@ -7,7 +7,7 @@
 
 #include "base/checks.h"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace lingauss {
 

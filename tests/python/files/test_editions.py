@@ -450,3 +450,10 @@ def test_scores_matches_and_clusters_go_to_a_workbook(command):
     pd.testing.assert_frame_equal(
         pd.read_excel("f.xlsx", engine="openpyxl", dtype=object).infer_objects(), wanted, check_dtype=False
     )
+
+
+def test_parquets_numbers_in_text_are_written_as_numbers():
+    measurements(0)
+    pq.write_table(pa.table({"a": ["1,5", "2,25"], "b": [1, 2], "c": [Decimal("0.10"), None]}), "t.parquet")
+    assert call("impute model t.parquet -o f.csv") == 0
+    assert Path("f.csv").read_text().startswith("a,b,c\n1.5,1,0.1\n2.25,2,")

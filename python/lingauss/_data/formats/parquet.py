@@ -60,8 +60,10 @@ class _BatchReader:
             return f"{self._file.path}, row {batch.rows[row] + 1}, column {layout.names[position]!r}"
 
         def numbers(position: int) -> tuple[Values, Values | None]:
-            if is_numeric(self._file.columns[position].field.type):
+            if is_numeric(kind := self._file.columns[position].field.type):
                 return as_numbers(batch[position], self._dtype), None
+            if pa.types.is_decimal(kind):  # By its text, which gives the nearest double.
+                return np.array([cell or "nan" for cell in as_text(batch[position])], np.float64), None
             try:
                 return self._parser.parse(as_text(batch[position]), lambda row: place(row, position))[::2]
             except NotANumber as error:

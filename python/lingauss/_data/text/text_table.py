@@ -191,11 +191,14 @@ class _BatchReader:
             raise ValueError(f"{error}. {advice}") from None
 
 
-def _warn_of_summary(records: Iterator[Record], path: str, options: ReadOptions) -> Iterator[Record]:
+def _warn_of_summary(
+    unread: Iterator[list[Record]], path: str, options: ReadOptions
+) -> Iterator[list[Record]]:
     """A sheet often ends with its totals, and they would pass for a sample."""
     number, row = 0, [""]
-    for number, row in records:
-        yield number, row
+    for batch in unread:
+        number, row = batch[-1]
+        yield batch
     if word := next((cell for cell in row[:5] if is_summary(cell)), None):
         noun, flag = (
             ("column", f"--ignore-columns {word!r}")
@@ -226,7 +229,8 @@ def grid_blocks(grid: Grid, path: str, options: ReadOptions) -> Iterator[Block]:
     else:
         records = (record for record in grid.records if record[1][0].strip() or extent(record[1]))
 
-    unread = batches(records if options.long else _warn_of_summary(records, path, options), len(grid.names))
+    unread = batches(records, len(grid.names))
+    unread = unread if options.long else _warn_of_summary(unread, path, options)
     if not (first := next(unread, None)):
         return
     reader = _BatchReader(path, layout, parser, options, grid.has_row_names, first)

@@ -27,7 +27,7 @@ def gap_spellings(rows: Sequence[list[str]], numeric: Collection[int], quotes_wo
 
     `numeric` are the positions of columns that are known to hold numbers.
     """
-    found, among_words = set(), []
+    found, among_words = set(), list[str]()
     for position, column in enumerate(zip(*rows, strict=True)):
         cells = {cell.strip(" ") for cell in set(column)}
         own = {cell for cell in cells if cell.strip() in AMBIGUOUS_GAPS}

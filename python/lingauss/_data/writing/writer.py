@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._core import ArchiveWriter, Keys, OutputFile, format_cells
-from ..block import Block, Values
+from ..block import Block, Cells, Values
 from ..layout import first_few
 from ..limits import TEXT_CELLS_AT_ONCE
 from ..origin import TextFile
@@ -71,6 +71,19 @@ def _observed_cells(block: Block) -> list[Any]:
     if block.cells is None:
         return []
     return [block.cells[at] for at in (block.layout.features if block.layout else range(block.width))]
+
+
+def _observed_text(block: Block, words: Words) -> Cells:
+    """Rows by features. None stands for a cell that its value spells well enough."""
+    if isinstance(block.cells, np.ndarray):
+        return block.cells.T.take(block.layout.features, axis=1) if block.layout else block.cells.T
+    text = np.full(block.values.shape, None)
+    for column, cells in enumerate(_observed_cells(block)):
+        if not (isinstance(cells, np.ndarray | None) or cells.type in ("float", "double")):
+            text[:, column] = [
+                cell if column in words or is_too_long(cell) else None for cell in _text_of(cells)
+            ]
+    return text
 
 
 def _has_long_numbers(cells: Any) -> bool:
@@ -167,9 +180,11 @@ class _ColumnPlan:
                 cells = cells.cast(type_for_fills(cells.type, column in words))
                 name = f"{block.path}, column {self.heading.names[self._targets[column]]!r}"
                 results[column] = with_fills(cells, rows, values[rows, column], new_words, name)
-            elif (
-                is_text and column not in words and (column in self._long_columns or _has_long_numbers(cells))
-            ):
+            elif is_text and column in words:
+                results[column] = np.where(
+                    np.isnan(block.values[:, column]), np.array(words[column], object), np.asarray(cells)
+                ).tolist()
+            elif is_text and (column in self._long_columns or _has_long_numbers(cells)):
                 self._long_columns.add(column)
                 fills = np.array(format_cells(np.ascontiguousarray(values[:, column])), object)
                 results[column] = np.where(is_new[:, column], fills, np.asarray(cells)).tolist()
@@ -181,14 +196,7 @@ class _ColumnPlan:
     ) -> Iterator[list[list[str]]]:
         text_columns = [*map(_text_of, self._copied_columns(block)), *(list(map(str, tag)) for tag in tags)]
         width, mark = len(self.heading.names), self.heading.dialect and self.heading.dialect.decimal_mark
-        observed = np.full(values.shape, None)
-        if keep_observed and isinstance(block.cells, np.ndarray):
-            observed = block.cells.T.take(block.layout.features, axis=1) if block.layout else block.cells.T
-        for column, cells in enumerate(
-            _observed_cells(block) if keep_observed and isinstance(block.cells, list) else ()
-        ):
-            if not (cells is None or isinstance(cells, np.ndarray) or cells.type in ("float", "double")):
-                observed[:, column] = _text_of(cells)
+        observed = _observed_text(block, words) if keep_observed else np.full(values.shape, None)
         step = max(1, TEXT_CELLS_AT_ONCE // width)
         for start in range(0, len(values), step):
             part = slice(start, start + step)
@@ -200,15 +208,15 @@ class _ColumnPlan:
             if mark == ",":
                 own = np.delete(np.arange(spelled.shape[1]), list(words))
                 spelled[:, own] = np.frompyfunc(_with_decimal_comma, 1, 1)(spelled[:, own])
-            for column, texts in words.items():
+            for column, new_words in words.items():
                 spelled[:, column] = np.where(
-                    is_new[:, column], np.array(texts[part], object), spelled[:, column]
+                    is_new[:, column], np.array(new_words[part], object), spelled[:, column]
                 )
 
             table = np.empty((len(numbers), width), dtype=object)
             table[:, self._targets] = spelled
-            for position, column in zip(self.heading.text_positions, text_columns, strict=True):
-                table[:, position] = np.array(column[part], dtype=object)
+            for position, copied in zip(self.heading.text_positions, text_columns, strict=True):
+                table[:, position] = np.array(copied[part], dtype=object)
             yield table.tolist()
 
 

@@ -47,8 +47,7 @@ struct VerifierOptions {
   std::optional<double> session_correlation = std::nullopt;
   /// Whether the calibration may be a curve. Such a verifier cannot `embed`.
   bool fits_curve = false;
-  /// Left empty, these two are chosen only where they win clearly, and never if `components`,
-  /// `standardization`, `length_norm` or `compatible_with` is set.
+  /// Left empty, these two are chosen only where they win clearly, and never if `compatible_with` is set.
   std::optional<bool> rank_warp = std::nullopt;
   /// The most to append, or 0 for none.
   std::optional<Index> kernel_features = std::nullopt;

@@ -40,7 +40,7 @@ void list_nonlinear_choices(OptionList& option, VerifierOptions& options) {
   option.choice(
       "warp", options.rank_warp, {{"auto", kTuned}, {kNone, false}, {"rank", true}},
       "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so "
-      "where that wins clearly, unless the axes, the scaling or a format is given.");
+      "where that wins clearly, unless a format is given.");
   option.number("kernel_features", options.kernel_features, {0, kMostKernelFeatures, true},
                 {{"auto", kTuned}},
                 "How many features of a Gaussian kernel to append at most. `'auto'` is as for the warp.");

@@ -7,6 +7,7 @@
 #include "identity/fit/expected_moments.h"
 #include "identity/fit/fit.h"
 #include "tuning/folds/completion.h"
+#include "tuning/folds/settings.h"
 
 namespace lingauss {
 namespace {
@@ -130,18 +131,16 @@ Folds deal_folds(const TuningSample& sample, std::uint64_t seed, std::span<const
   std::vector<std::vector<Members>> dealt(size);
   for (Index k = 0; k < std::ssize(identities); ++k) dealt[k % size].push_back(identities[k]);
 
-  // Where a fold is costly and alone holds hundreds of identities, two of them tell enough.
-  constexpr Index kCheapColumns = 200;
-  constexpr Index kManyIdentities = 250;
   Folds folds;
   std::map<Index, Index> fold_of_label;
   for (const std::vector<Members>& fold : dealt) {
-    if (folds.size() == 2 && sample.rows.cols() > kCheapColumns &&
-        folds.held_out[0].identities >= kManyIdentities)
-      break;
     for (const Members& members : fold) fold_of_label[sample.labels[members[0]]] = folds.size();
     folds.held_out.push_back(draw_trials(fold, may_pair, random));
     if (folds.held_out.back().targets == 0) return deal_folds(sample, seed);
+    const HeldOutTrials& first = folds.held_out[0];
+    if (folds.size() == kSearch.least_folds && first.identities >= kSearch.enough_identities &&
+        folds.size() == kSearch.affordable_folds(std::ssize(first.rows), sample.rows.cols()))
+      break;
   }
   for (const auto& [label, fold] : fold_of_label) {
     folds.labels.push_back(label);

@@ -1,8 +1,8 @@
 #include "tuning/search/cross_validation.h"
 
-#include <cmath>
-
-#include "tuning/search/binned_cllr.h"
+#include "tuning/folds/completion.h"
+#include "tuning/folds/settings.h"
+#include "verifier/chain/rank_warp.h"
 #include "verifier/chain/stages.h"
 
 namespace lingauss {
@@ -29,103 +29,113 @@ HeldOutTrials affordable_trials(const HeldOutTrials& all, const Matrix& rows) {
 
 }  // namespace
 
-CrossValidation::CrossValidation(Preprocessing preprocessing, std::vector<Moments> parts, const Folds& folds,
-                                 const Matrix& rows)
-    : preprocessing_(std::move(preprocessing)),
-      parts_(std::move(parts)),
-      folds_(folds),
-      rows_(rows),
-      fits_(folds.size()) {}
-
-Candidates& CrossValidation::candidates(Index fold) {
-  std::optional<Candidates>& made = fits_[fold].candidates;
-  return made ? *made
-              : made.emplace(pooled_moments(parts_, fold), preprocessing_, kFoldEm, kSerial, least_repeats());
+CrossValidation::CrossValidation(const TuningSample& sample, const Folds& folds,
+                                 const VerifierOptions& options, const Execution& execution)
+    : sample_(sample), folds_(folds), options_(options), execution_(execution) {
+  const Matrix& rows = sample.rows;
+  if (rows.cols() <= kMostDenseColumns && any_not_finite(rows.data(), rows.size()))
+    completed_ = completed_rows(sample, options.seed, execution);
 }
 
-PairTerms CrossValidation::pair_terms(Index fold, const Choices& choices, Precision precision,
-                                      double between_weight) {
-  FoldFit& own = fits_[fold];
-  const HeldOutTrials& held_out = folds_.held_out[fold];
-  if (own.held_out.size() == 0) own.held_out = preprocessing_.apply(Matrix(rows_(held_out.rows, Eigen::all)));
-  const UnshrunkFit& fit = candidates(fold).fit(choices.components, kSerial);
-  PairScorer& scorer = own.scorers.try_emplace(&fit, fit, own.held_out).first->second;
-  return scorer.terms(choices, held_out.trials, precision, between_weight);
+ColumnFits& CrossValidation::columns(const Choices& choices) {
+  if (const auto known = columns_.find(key_of(choices)); known != columns_.end()) return known->second;
+  const ColumnScaling scaling = column_scaling(sample_, choices.standardization);
+  std::vector<Stage> stages{scaling};
+  // Length scaling changes the rows' weights and not their span, so with and without it share all the rest.
+  const auto sibling = columns_.find({choices.standardization, choices.rank_warp, !choices.length_norm});
+  const Preprocessing* shared = sibling != columns_.end() ? &sibling->second.preprocessing() : nullptr;
+  if (choices.rank_warp)
+    stages.push_back(shared ? shared->stages[1] : fit_rank_warp(sample_.rows, scaling, execution_));
+  Matrix axes =
+      shared ? shared->axes : fitting_axes(rows(), stages, options_.components.value_or(0), execution_);
+  Preprocessing preprocessing =
+      make_preprocessing(rows(), std::move(stages), choices.length_norm, std::move(axes));
+  FoldPass pass({}, preprocessing, folds_);
+  Dataset(rows(), sample_.labels).run(pass, execution_);
+  return add_columns(choices, std::move(preprocessing), pass);
 }
 
-Index CrossValidation::least_repeats() const {
-  double all = 0;
-  double most_held_out = 0;
-  for (Index part = 0; part < std::ssize(parts_); ++part) {
-    const double repeats = parts_[part].between.samples() - parts_[part].between.identities();
-    all += repeats;
-    if (part < folds_.size()) most_held_out = std::max(most_held_out, repeats);
-  }
-  return std::llround(all - most_held_out);
+ColumnFits& CrossValidation::add_columns(const Choices& choices, Preprocessing preprocessing,
+                                         const FoldPass& pass) {
+  std::vector<Moments> parts = pass.moments(final_em(options_), execution_);
+  return columns_.try_emplace(key_of(choices), std::move(preprocessing), std::move(parts), folds_, rows())
+      .first->second;
 }
 
-Index CrossValidation::early_folds() const {
-  constexpr Index kEarlyFolds = 2;
-  return is_cheap() ? folds_.size() : std::min(kEarlyFolds, folds_.size());
+FoldPass CrossValidation::train_on(const Dataset& data, const RowFilter& filter, const Choices& choices) {
+  Preprocessing preprocessing = columns(choices).preprocessing();
+  columns_.clear();
+  FoldPass pass(filter, preprocessing, folds_);
+  data.run(pass, execution_);
+  add_columns(choices, std::move(preprocessing), pass);
+  return pass;
 }
 
-std::vector<TrialScores> CrossValidation::trial_scores(const Choices& choices, Index folds,
-                                                       const Execution& execution) {
-  std::vector<TrialScores> scores(folds);
-  parallel_for(execution, folds, [&](Index fold, int) {
+KernelFits& CrossValidation::kernel(const Choices& choices) {
+  if (kernel_) return *kernel_;
+  std::erase_if(columns_, [&](const auto& entry) { return entry.first != key_of(choices); });
+  return kernel_.emplace(columns(choices), rows(), sample_.labels, folds_, options_.seed, execution_);
+}
+
+Index CrossValidation::affordable_folds(const Candidate& candidate) const {
+  if (folds() == 0) return 0;
+  const Index landmarks = kSearch.landmarks_for_a_feature * candidate.kernel_features;
+  const Index width = std::max(sample_.rows.cols(), landmarks);
+  return std::min(folds(), kSearch.affordable_folds(std::ssize(folds_.held_out[0].rows), width));
+}
+
+void CrossValidation::score_folds(const Candidate& candidate, std::span<const Rescaling> rescalings,
+                                  Index end, FoldScores& scores) {
+  poll(execution_, {"Trying candidates", ++tried_});
+  KernelFits* features = candidate.kernel_features > 0 ? &kernel(candidate) : nullptr;
+  ColumnFits& own = columns(candidate);
+  const Index first = std::ssize(scores[0]);
+  FoldScores longer = scores;
+  for (auto& by_fold : longer) by_fold.resize(std::max(first, end));
+  parallel_for(execution_, std::ssize(longer[0]) - first, [&](Index task, int) {
+    const Index fold = first + task;
     const HeldOutTrials& held_out = folds_.held_out[fold];
-    scores[fold] = {pair_terms(fold, choices, Precision::float32).scores(choices.rescaling, held_out.trials),
-                    held_out.targets};
+    const PairTerms terms = features ? features->pair_terms(fold, candidate)
+                                     : own.pair_terms(fold, candidate, Precision::float32);
+    for (std::size_t r = 0; r < rescalings.size(); ++r)
+      longer[r][fold] = {terms.scores(rescalings[r], held_out.trials), held_out.targets};
   });
-  return scores;
+  scores = std::move(longer);
 }
 
-HeldOutLosses CrossValidation::losses(const Choices& choices, std::span<const Rescaling> rescalings,
-                                      double bar, const Execution& execution) {
-  std::vector scores(rescalings.size(), std::vector<TrialScores>(folds_.size()));
-  const auto losses_with = [&](Index first, Index end) {
-    parallel_for(execution, end - first, [&](Index task, int) {
-      const Index fold = first + task;
-      const HeldOutTrials& held_out = folds_.held_out[fold];
-      const PairTerms terms = pair_terms(fold, choices, Precision::float32);
-      for (std::size_t r = 0; r < rescalings.size(); ++r)
-        scores[r][fold] = {terms.scores(rescalings[r], held_out.trials), held_out.targets};
-    });
-    std::vector<double> losses;
-    losses.reserve(scores.size());
-    for (const auto& by_fold : scores) losses.push_back(binned_min_cllr(std::span(by_fold).first(end)));
-    return losses;
-  };
-  if (early_folds() == folds_.size()) return {.losses = losses_with(0, folds_.size())};
-  const double early = std::ranges::min(losses_with(0, early_folds()));
-  return {early, early > bar ? std::vector<double>() : losses_with(early_folds(), folds_.size())};
+Verifier::Chain CrossValidation::chain(const Candidate& candidate, JointBayesian model, Index fold,
+                                       const Execution& execution) {
+  Verifier::Chain chain{.stages = columns(candidate).preprocessing().stages,
+                        .model = std::move(model),
+                        .rescaling = candidate.rescaling};
+  if (candidate.kernel_features > 0) kernel(candidate).extend(chain, candidate, fold, execution);
+  return chain;
 }
 
-HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, const TuningSample& sample,
-                                           const Extension& extend) {
+HeldOutFold CrossValidation::held_out_fold(Index fold, const Candidate& candidate) {
   const HeldOutTrials& held_out = folds_.held_out[fold];
-  Verifier::Chain chain{.stages = preprocessing_.stages,
-                        .model = candidates(fold).model(choices, kSerial),
-                        .rescaling = choices.rescaling};
-  HeldOutFold result{.verifier = Verifier(extend ? extend(std::move(chain), fold) : std::move(chain)),
-                     .rows = sample.rows(held_out.rows, Eigen::all),
-                     .trials = held_out.trials,
-                     .targets = held_out.targets};
+  ColumnFits& own = columns(candidate);
+  HeldOutFold result{
+      .verifier = Verifier(chain(candidate, own.candidates(fold).model(candidate, kSerial), fold, kSerial)),
+      .rows = sample_.rows(held_out.rows, Eigen::all),
+      .trials = held_out.trials,
+      .targets = held_out.targets};
   for (const Index row : held_out.rows) {
-    result.labels.push_back(sample.labels[row]);
-    result.row_numbers.push_back(sample.row_numbers[row]);
+    result.labels.push_back(sample_.labels[row]);
+    result.row_numbers.push_back(sample_.row_numbers[row]);
   }
   try {
     result.transformed = result.verifier.transform(result.rows, kSerial);
-    if (extend ||
-        (preprocessing_.keeps_every_direction() && any_not_finite(result.rows.data(), result.rows.size()))) {
+    const bool has_gaps = any_not_finite(result.rows.data(), result.rows.size());
+    if (candidate.kernel_features > 0 || (own.preprocessing().keeps_every_direction() && has_gaps)) {
       HeldOutTrials some = affordable_trials(held_out, result.rows);
       const Sets sets(result.verifier, result.rows, {}, kSerial);
       result.scores = score_trials(sets, sets, some.trials, kSerial);
       result.trials = std::move(some.trials);
       result.targets = some.targets;
     } else {
-      result.scores = pair_terms(fold, choices, Precision::float64).scores(choices.rescaling, result.trials);
+      result.scores =
+          own.pair_terms(fold, candidate, Precision::float64).scores(candidate.rescaling, result.trials);
     }
   } catch (const InvalidRow& error) {
     throw SingularCovariance(message("a held-out row ", error.problem()));
@@ -134,16 +144,12 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Choices& choices, c
   return result;
 }
 
-std::vector<HeldOutFold> CrossValidation::held_out_folds(const Choices& choices, const TuningSample& sample,
-                                                         const Extension& extend,
-                                                         const Execution& execution) {
-  std::vector<std::unique_ptr<HeldOutFold>> made(folds_.size());
-  parallel_for(execution, folds_.size(), [&](Index fold, int) {
-    made[fold] = std::make_unique<HeldOutFold>(held_out_fold(fold, choices, sample, extend));
-  });
+std::vector<HeldOutFold> CrossValidation::held_out_folds(const Candidate& candidate) {
+  std::vector<std::optional<HeldOutFold>> made(folds());
+  parallel_for(execution_, folds(), [&](Index fold, int) { made[fold] = held_out_fold(fold, candidate); });
   std::vector<HeldOutFold> result;
   result.reserve(made.size());
-  for (const auto& fold : made) result.push_back(std::move(*fold));
+  for (auto& fold : made) result.push_back(std::move(fold).value());
   return result;
 }
 

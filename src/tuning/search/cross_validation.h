@@ -1,70 +1,65 @@
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "tuning/folds/folds.h"
 #include "tuning/folds/held_out.h"
-#include "tuning/search/choice_search.h"
-#include "tuning/search/pair_scores.h"
+#include "tuning/search/binned_cllr.h"
+#include "tuning/search/kernel_fits.h"
 
 namespace lingauss {
 
-/// A few expanded steps rank the candidates as converged ones would.
-inline constexpr JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 2};
+inline JointBayesianOptions final_em(const VerifierOptions& options) {
+  return {.tolerance = options.tolerance, .max_iterations = options.max_iterations};
+}
 
-/// Scores choices on held-out identities, after one preprocessing.
+/// A candidate's held-out scores: for each rescaling, those of the first few folds.
+using FoldScores = std::vector<std::vector<TrialScores>>;
+
+/// Fits any candidate without each fold, and keeps the fits that candidates share. Once one has kernel
+/// features, all must have the same choices for the columns.
 class CrossValidation {
  public:
-  /// `parts` are from a `FoldPass` with this preprocessing. `rows` are the sample's, with their gaps filled
-  /// unless the preprocessing does that. They and `folds` must outlive this.
-  CrossValidation(Preprocessing preprocessing, std::vector<Moments> parts, const Folds& folds,
-                  const Matrix& rows);
-  CrossValidation(const CrossValidation&) = delete;
-  CrossValidation& operator=(const CrossValidation&) = delete;
+  /// The arguments must outlive this.
+  CrossValidation(const TuningSample& sample, const Folds& folds, const VerifierOptions& options,
+                  const Execution& execution);
 
-  /// minCllr under each rescaling. A candidate whose early loss is above `bar` goes no further.
-  HeldOutLosses losses(const Choices& choices, std::span<const Rescaling> rescalings, double bar,
-                       const Execution& execution);
+  [[nodiscard]] Index folds() const { return folds_.size(); }
+  /// How many of them the budget pays for.
+  [[nodiscard]] Index affordable_folds(const Candidate& candidate) const;
+  /// What candidates are compared on: the sample's rows, with gaps drawn unless its axes fill them.
+  [[nodiscard]] const Matrix& rows() const { return has_drawn_gaps() ? completed_ : sample_.rows; }
+  [[nodiscard]] bool has_drawn_gaps() const { return completed_.size() > 0; }
 
-  /// The fewest rows beyond each identity's first that a fold trains on. EM can fit no more axes than that.
-  [[nodiscard]] Index least_repeats() const;
-  /// With narrow rows a fold costs so little that every candidate sees them all.
-  [[nodiscard]] bool is_cheap() const {
-    constexpr Index kLeastRacedColumns = 100;
-    return preprocessing_.columns < kLeastRacedColumns;
-  }
-  /// How many folds a candidate sees before it may be dropped.
-  [[nodiscard]] Index early_folds() const;
-  PairTerms pair_terms(Index fold, const Choices& choices, Precision precision, double between_weight = 1);
-  /// Of the first `folds`.
-  std::vector<TrialScores> trial_scores(const Choices& choices, Index folds, const Execution& execution);
+  /// Adds to `scores` the folds before `end` that it lacks. Throws `SingularCovariance` where one has no fit.
+  void score_folds(const Candidate& candidate, std::span<const Rescaling> rescalings, Index end,
+                   FoldScores& scores);
 
-  /// Adds to a fold's chain what was fitted apart from it.
-  using Extension = std::function<Verifier::Chain(Verifier::Chain, Index fold)>;
-  /// `extend` may be empty. Throws `SingularCovariance` where a fold cannot be fitted or scored.
-  std::vector<HeldOutFold> held_out_folds(const Choices& choices, const TuningSample& sample,
-                                          const Extension& extend, const Execution& execution);
+  ColumnFits& columns(const Choices& choices);
+  /// Settles on the stages of `choices`, and takes the folds' training statistics from these rows.
+  FoldPass train_on(const Dataset& data, const RowFilter& filter, const Choices& choices);
 
-  [[nodiscard]] const Preprocessing& preprocessing() const { return preprocessing_; }
-  /// Of every identity, or of those outside one fold.
-  [[nodiscard]] Moments moments(Index left_out = -1) const { return pooled_moments(parts_, left_out); }
+  /// The stages around a `model` of the columns, with any kernel features fitted without `fold`, or on the
+  /// whole sample if that is negative.
+  Verifier::Chain chain(const Candidate& candidate, JointBayesian model, Index fold,
+                        const Execution& execution);
+  /// Follows the whole sample's `chain`. Throws `SingularCovariance` where a fold cannot be fitted or scored.
+  std::vector<HeldOutFold> held_out_folds(const Candidate& candidate);
 
  private:
-  struct FoldFit {
-    std::optional<Candidates> candidates;
-    Matrix held_out;
-    std::map<const UnshrunkFit*, PairScorer> scorers;
-  };
-  Candidates& candidates(Index fold);
-  HeldOutFold held_out_fold(Index fold, const Choices& choices, const TuningSample& sample,
-                            const Extension& extend);
+  using StagesKey = std::tuple<Standardization, bool, bool>;
+  static StagesKey key_of(const Choices& choices) {
+    return {choices.standardization, choices.rank_warp, choices.length_norm};
+  }
+  ColumnFits& add_columns(const Choices& choices, Preprocessing preprocessing, const FoldPass& pass);
+  KernelFits& kernel(const Choices& choices);
+  HeldOutFold held_out_fold(Index fold, const Candidate& candidate);
 
-  Preprocessing preprocessing_;
-  std::vector<Moments> parts_;
+  const TuningSample& sample_;
   const Folds& folds_;
-  const Matrix& rows_;
-  std::vector<FoldFit> fits_;
+  const VerifierOptions& options_;
+  const Execution& execution_;
+  Matrix completed_;
+  std::map<StagesKey, ColumnFits> columns_;
+  std::optional<KernelFits> kernel_;
+  Index tried_ = 0;
 };
 
 /// Of the cosines of centred rows, on the folds' trials.

@@ -29,7 +29,7 @@ struct PrincipalComponents {
 enum class KernelMetric : std::uint8_t {
   all_components,
   /// Each also counts by the share of its variance that lies between identities.
-  telling_components,
+  discriminant_components,
 };
 
 /// At most `count` features. `landmarks` are complete rows.

@@ -15,13 +15,13 @@ std::span<const double> row_span(const Matrix& matrix, Index row) {
   return {&matrix(row, 0), static_cast<std::size_t>(matrix.cols())};
 }
 
-/// Sets one column's knots from its sorted values, and returns its departure.
-double fit_warp_column(std::span<const double> sorted, Index column, RankWarp& warp) {
+/// Sets one column's knots from its sorted values.
+void fit_warp_column(std::span<const double> sorted, Index column, RankWarp& warp) {
   auto knots = warp.knots.row(column);
   auto scores = warp.scores.row(column);
   if (sorted.empty() || sorted.front() == sorted.back()) {
     scores = knots.setLinSpaced(-1, 1);
-    return 0;
+    return;
   }
   // The outer knots go on at the average slope. That between the last two values is steep in a bounded
   // column, and would throw a new value that is just outside far away.
@@ -34,19 +34,15 @@ double fit_warp_column(std::span<const double> sorted, Index column, RankWarp& w
     knots[k] = inner(0, nearest) + beyond * range[0];
     scores[k] = inner(1, nearest) + beyond * range[1];
   }
-  Eigen::ArrayXd values = Eigen::Map<const Eigen::ArrayXd>(sorted.data(), std::ssize(sorted));
-  Eigen::ArrayXd warped = values.unaryExpr([&](double value) {
-    return interpolate(row_span(warp.knots, column), row_span(warp.scores, column), value);
-  });
-  scores.array() -= warped.mean();
-  warped -= warped.mean();
-  values -= values.mean();
-  return 1 - std::pow((values * warped).sum(), 2) / (values.square().sum() * warped.square().sum());
+  double sum = 0;
+  for (const double value : sorted)
+    sum += interpolate(row_span(warp.knots, column), row_span(warp.scores, column), value);
+  scores.array() -= sum / static_cast<double>(sorted.size());
 }
 
 }  // namespace
 
-RankWarpFit fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, const Execution& execution) {
+RankWarp fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, const Execution& execution) {
   // The least of these rows fix the middle knots to 0.05 standard deviations.
   constexpr Index kLeastRows = 1000;
   constexpr Index kEnoughCells = 250'000;
@@ -56,7 +52,6 @@ RankWarpFit fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, cons
   const Matrix scaled =
       staged_rows(stages, Matrix(rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all)), 0);
   RankWarp warp{Matrix(rows.cols(), kInnerKnots + 2), Matrix(rows.cols(), kInnerKnots + 2)};
-  Vector departures(rows.cols());
   for_each_tile(execution, rows.cols(), kColumnsInTile, [&](Index first, Index count, int) {
     std::vector<double> values;
     for (Index j = first; j < first + count; ++j) {
@@ -65,10 +60,10 @@ RankWarpFit fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, cons
         if (!std::isnan(value)) values.push_back(value);
       }
       std::ranges::sort(values);
-      departures[j] = fit_warp_column(values, j, warp);
+      fit_warp_column(values, j, warp);
     }
   });
-  return {std::move(warp), departures.mean()};
+  return warp;
 }
 
 void apply_rank_warp(const RankWarp& warp, Matrix& rows) {

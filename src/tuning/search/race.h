@@ -1,0 +1,65 @@
+#pragma once
+
+#include "tuning/folds/settings.h"
+#include "tuning/search/cross_validation.h"
+
+namespace lingauss {
+
+/// Candidates challenge a leader on the same held-out trials. The loss is minCllr: it looks at every
+/// operating point, and a few wrong labels cannot dominate it.
+class Race {
+ public:
+  /// On the first `folds`. The `rescalings` share a fit, so each candidate takes the best of them.
+  Race(CrossValidation& validation, const Candidate& start, Index folds, std::vector<Rescaling> rescalings);
+
+  [[nodiscard]] const Candidate& leader() const { return leader_; }
+
+  /// Whether the candidate beats the leader by the margin on the first `folds`.
+  bool beats_leader(const Candidate& candidate, Index folds, const Margin& margin);
+  /// The candidate takes the lead if it wins on all the race's folds. It drops out after those that the
+  /// budget pays for if it is clearly worse there.
+  bool challenge(const Candidate& candidate, const Margin& margin = kSearch.to_move);
+
+  /// A challenge by the leader with one choice changed.
+  template <class Choice, class T>
+  bool try_value(Choice choice, T value) {
+    Candidate changed = leader_;
+    changed.*choice = value;
+    return challenge(changed);
+  }
+
+  /// Walks down and then up an ascending grid, and turns back after `patience` steps without a gain.
+  template <class Choice>
+  void walk(Choice choice, const auto& grid, int patience = 1) {
+    const Index start = std::ranges::lower_bound(grid, leader_.*choice) - grid.begin();
+    for (const Index step : {-1, 1}) {
+      int misses = 0;
+      for (Index at = start + step; at >= 0 && at < std::ssize(grid) && misses < patience; at += step)
+        misses = try_value(choice, grid[at]) ? 0 : misses + 1;
+      if (leader_.*choice != grid[start]) return;
+    }
+  }
+
+ private:
+  struct Standing {
+    /// The place of the best among the rescalings.
+    std::size_t rescaling = 0;
+    /// Infinite where the candidate cannot be fitted.
+    double loss = std::numeric_limits<double>::infinity();
+  };
+  Standing standing(Candidate candidate, Index folds);
+  const FoldScores& scores(Candidate candidate, Index folds);
+  Eigen::ArrayXd fold_losses(const Candidate& candidate, Index folds);
+  void take_lead(const Candidate& candidate);
+
+  CrossValidation& validation_;
+  Index folds_;
+  std::vector<Rescaling> rescalings_;
+  Candidate leader_;
+  std::map<std::pair<Candidate, Index>, Standing> standings_;
+  /// Scores take a megabyte or two, so only the latest candidate's are kept.
+  std::optional<Candidate> latest_;
+  FoldScores latest_scores_;
+};
+
+}  // namespace lingauss

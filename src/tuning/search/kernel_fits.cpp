@@ -1,6 +1,5 @@
 #include "tuning/search/kernel_fits.h"
 
-#include "base/random.h"
 #include "tuning/folds/settings.h"
 #include "verifier/chain/independent_models.h"
 
@@ -57,12 +56,10 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   if (!own.components) own.components.emplace(columns_.moments(fold), execution);
   const Index most_rows = fold < 0 ? rows_.rows() : std::max(kLeastRows, kRowsForAFeature * count);
   const std::vector<Index> training = training_rows(labels_, folds_, fold, most_rows);
-  std::vector<Index> landmarks = training;
-  std::ranges::shuffle(landmarks, Random(seed_));
-  landmarks.resize(std::min({std::ssize(training), kSearch.landmarks_for_a_feature * count, kMostLandmarks}));
+  const Index landmarks =
+      std::min({std::ssize(training), kSearch.landmarks_for_a_feature * count, kMostLandmarks});
   auto fit = std::make_unique<FeatureFit>();
-  fit->stage =
-      fit_kernel_features(*own.components, candidate.metric, rows_(landmarks, Eigen::all), count, execution);
+  fit->stage = fit_kernel_features(*own.components, candidate.metric, landmarks, count, seed_, execution);
 
   const Index width = fit->preprocessing.columns = fit->stage.weights.cols();
   const auto features_of = [&](std::span<const Index> chosen) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/checks.h"
+#include "base/random.h"
 #include "linalg/eigen_search.h"
 #include "linalg/products.h"
 
@@ -105,7 +106,8 @@ PrincipalComponents::PrincipalComponents(const Moments& moments, const Execution
 }
 
 KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric,
-                                   const Matrix& landmarks, Index count, const Execution& execution) {
+                                   Index landmarks, Index count, std::uint64_t seed,
+                                   const Execution& execution) {
   // The kernel falls to 1/e at this share of the mean square distance. From 0.5 to 1 the error hardly moves.
   constexpr double kWidth = 0.75;
   // Among more directions than this, a row's length is mostly noise, and would decide its kernel values.
@@ -119,7 +121,11 @@ KernelFeatures fit_kernel_features(const PrincipalComponents& components, Kernel
       .unit_length = std::pow(variances.sum(), 2) > kManyDirections * variances.squaredNorm(),
       .variances = components.variances,
       .noise = std::max(components.other_variance, kLeastNoise * components.variances.mean())};
-  stage.landmarks = kernel_points(stage, landmarks);
+  // Drawn among the columns and then projected, so that the signs of the axes do not matter.
+  Random random(seed);
+  stage.landmarks = multiply(standard_normal(landmarks, stage.axes.rows(), random), stage.axes, execution) *
+                    variances.cwiseSqrt().asDiagonal();
+  if (stage.unit_length) stage.landmarks.rowwise().normalize();
   stage.sharpness = 1 / (2 * kWidth * (stage.unit_length ? 1 : variances.sum()));
 
   // With K centred and Q'K Q = U L U', the weights Q U L^-1/2 give orthonormal axes in the kernel's space.

@@ -32,9 +32,11 @@ enum class KernelMetric : std::uint8_t {
   discriminant_components,
 };
 
-/// At most `count` features. `landmarks` are complete rows.
+/// At most `count` features. The `landmarks` are drawn from the components' Gaussian. They are saved with the
+/// model, so they must not be training rows, nor lie near any but by chance.
 KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric,
-                                   const Matrix& landmarks, Index count, const Execution& execution);
+                                   Index landmarks, Index count, std::uint64_t seed,
+                                   const Execution& execution);
 
 /// The columns that the stage appends to `rows`.
 Matrix kernel_features(const KernelFeatures& stage, const Matrix& rows);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "lingauss/execution.h"
 #include "lingauss/metrics.h"
@@ -56,5 +59,97 @@ struct Bounds {
 /// The empirical lower and upper bounds (ELUB) of Vergeer et al. (2016): how large a ratio these calibrated
 /// scores can support. They may come in any order.
 Bounds empirical_bounds(std::span<const double> targets, std::span<const double> nontargets);
+
+/// How a calibration did on the trials that it was fitted to.
+struct TrialFigures {
+  /// That a fit held out to make the trials, or 0 where the trials were given.
+  Index identities = 0;
+  Index targets = 0;
+  Index nontargets = 0;
+  double eer = 0;
+  double cllr = 0;
+  double min_cllr = 0;
+};
+
+/// The line for a trial with this `share` of the information of those that `line` was fitted to. A slope a
+/// corrects faults of a model that add up over the directions that a trial sees, so the excess 1 / a - 1 and
+/// the offset both go by the share. With no information, the score is the raw ratio, which is then near 0.
+Calibration attenuated(const Calibration& line, double share);
+
+/// The map from raw scores to log-likelihood ratios, with the record of the trials behind it. It is
+/// immutable, so the two cannot part. The default leaves scores as they are.
+class ScoreCalibration {
+ public:
+  struct Parameters {
+    /// A score passes the curve, and then the line.
+    ScoreCurve curve = {};
+    Calibration line = {};
+    /// Whether a fit may bend the curve.
+    bool may_bend = false;
+    /// The scores that its trials can support, and whether scores are clipped to them.
+    std::optional<Bounds> bounds = std::nullopt;
+    bool is_clipped = false;
+    std::optional<TrialFigures> validation = std::nullopt;
+
+    /// The share of a complete pair's information under which gaps attenuate the line. With 0 they never do.
+    double information = 0;
+    /// From 0 to `kMostSetDamping`. Sets with w times the information of a single pair have their score
+    /// divided by w to this power.
+    double set_damping = 0;
+    /// Once it is recalibrated: the line before that, and a digest of each recalibration's scores.
+    std::optional<Calibration> first_line = std::nullopt;
+    std::vector<Index> digests = {};
+  };
+  /// Real sets' ratios grow faster than their information, so the power may pass 1.
+  static constexpr double kMostSetDamping = 2;
+
+  ScoreCalibration();
+  explicit ScoreCalibration(Parameters parameters);
+
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
+  double operator()(double raw) const { return clip(unclipped(raw)); }
+
+  /// With the line, and the curve if it may bend, fitted to raw scores. Nothing has validated the result.
+  [[nodiscard]] ScoreCalibration fitted(const SplitScores& raw) const;
+  /// With the bounds and the figures of these raw scores.
+  [[nodiscard]] ScoreCalibration validated(SplitScores raw, Index held_out_identities = 0) const;
+  /// Both, on scores that this calibration gave. It refuses the very scores of an earlier recalibration,
+  /// which would correct it twice.
+  [[nodiscard]] ScoreCalibration recalibrated(std::span<const double> scores,
+                                              std::span<const bool> is_target) const;
+  /// Throws if there are no bounds.
+  [[nodiscard]] ScoreCalibration clipped() const;
+  /// For the scores of a model that has changed since its trials.
+  [[nodiscard]] ScoreCalibration without_validation() const;
+
+  // Products and searches need a score that is a line in the raw ratio. So they compute the map's tangent
+  // where it crosses 0, and then `from_tangent`, which leaves 0 in place and changes no order.
+
+  [[nodiscard]] const Calibration& tangent() const { return tangent_; }
+  /// The same for a trial with `multiple` times the information of a complete pair of single rows.
+  [[nodiscard]] Calibration tangent(double multiple, bool has_gaps) const;
+  [[nodiscard]] bool is_line() const { return parameters_.curve.straight() && !parameters_.is_clipped; }
+  /// A search's minus infinity, for nobody, stays.
+  [[nodiscard]] double from_tangent(double score) const {
+    if (score == 0 || std::isinf(score)) return score;
+    return clip(parameters_.curve.straight() ? score : unclipped((score - tangent_.offset) / tangent_.slope));
+  }
+
+  /// Whether every score is the same under both.
+  [[nodiscard]] bool scores_like(const ScoreCalibration& other) const;
+
+ private:
+  [[nodiscard]] double unclipped(double raw) const {
+    return parameters_.line.slope * parameters_.curve(raw) + parameters_.line.offset;
+  }
+  [[nodiscard]] double clip(double score) const { return std::clamp(score, lowest_, highest_); }
+  /// The inverse of `unclipped`.
+  [[nodiscard]] double raw_score(double score) const;
+
+  Parameters parameters_;
+  Calibration tangent_;
+  double lowest_ = -std::numeric_limits<double>::infinity();
+  double highest_ = std::numeric_limits<double>::infinity();
+};
 
 }  // namespace lingauss

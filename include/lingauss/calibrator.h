@@ -14,31 +14,33 @@ namespace lingauss {
 /// row is a trial: `scores` has a column for each system, and `quality` may be empty.
 class Calibrator {
  public:
-  struct Parameters {
+  /// How a trial's values become one raw score.
+  struct Inputs {
     /// One for each system.
     std::vector<ScoreCurve> curves;
     /// Of the systems' curved scores, then of the side information.
-    Fusion fusion;
-    /// Of the ratios of the training trials.
-    Bounds bounds;
+    Vector weights;
     /// The least and the greatest value in training of each column of side information.
     Vector least_quality;
     Vector greatest_quality;
   };
 
-  explicit Calibrator(Parameters parameters);
+  Calibrator(Inputs inputs, ScoreCalibration calibration);
 
-  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
-  [[nodiscard]] Index systems() const { return std::ssize(parameters_.curves); }
+  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
+  /// Its line only adds an offset, since the weights hold the scale.
+  [[nodiscard]] const ScoreCalibration& calibration() const { return calibration_; }
+  [[nodiscard]] Index systems() const { return std::ssize(inputs_.curves); }
   /// Of the scores and the side information together.
-  [[nodiscard]] Index columns() const { return parameters_.fusion.weights.size(); }
+  [[nodiscard]] Index columns() const { return inputs_.weights.size(); }
 
   /// `bounded` clips the ratios to the bounds.
   [[nodiscard]] Vector transform(Rows scores, Rows quality = {}, bool bounded = false,
                                  const Execution& execution = {}, Warnings* warnings = nullptr) const;
 
  private:
-  Parameters parameters_;
+  Inputs inputs_;
+  ScoreCalibration calibration_;
 };
 
 struct CalibratorOptions {

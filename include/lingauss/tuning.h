@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 
 #include "lingauss/verifier.h"
@@ -67,17 +66,11 @@ struct Choices {
   auto operator<=>(const Choices&) const = default;
 };
 
-/// What was chosen, and how it did on held-out identities. The figures are NaN where none could be held out.
+/// How these choices did is on record in the verifier's chain.
 struct Selection {
   Choices choices;
-  Index held_out_identities = 0;
   /// Rows so far from the rest that they were left out of the fit.
-  Index wild_rows = 0;
-  double eer = std::numeric_limits<double>::quiet_NaN();
-  double cllr = std::numeric_limits<double>::quiet_NaN();
-  double min_cllr = std::numeric_limits<double>::quiet_NaN();
-  /// Of the cosine of centred vectors, on the same trials.
-  double cosine_eer = std::numeric_limits<double>::quiet_NaN();
+  Index outliers = 0;
 };
 
 struct VerifierFit {

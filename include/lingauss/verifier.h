@@ -30,18 +30,13 @@ struct AdaptationOptions {
   double between_share = 0.7;
 };
 
-/// What a verifier keeps of the trials that it was last recalibrated on.
-struct Recalibration {
-  Index targets = 0;
-  Index nontargets = 0;
-  /// Of those trials, under the calibration that was fitted to them.
+/// How well a verifier ranked the trials of identities that its fit held out. No calibration changes that.
+struct HeldOutFigures {
+  Index identities = 0;
   double eer = 0;
-  double cllr = 0;
   double min_cllr = 0;
-  /// Of the scores of each recalibration so far, by which a repeat is known.
-  std::vector<Index> digests = {};
-  /// The line before any of them.
-  Calibration first_line = {};
+  /// Of the cosine of centred vectors, on the same trials.
+  double cosine_eer = 0;
 };
 
 /// How `cluster` scores the merging of two sets. The calibration turns that into log odds.
@@ -66,24 +61,11 @@ class Verifier {
     JointBayesian model;
     Pooling pooling = Pooling::after_stages;
     Rescaling rescaling = Rescaling::none;
-    /// For complete rows, after the curve. Both fade to none as gaps take a trial's information.
-    Calibration calibration = {};
-    ScoreCurve curve = {};
-    /// Whether a recalibration may bend the curve.
-    bool fits_curve = false;
-    /// The share of a complete pair's information from which on a trial gets the whole calibration.
-    /// With 0, every trial does.
-    double calibration_information = 0;
+    ScoreCalibration calibration = {};
     /// The share of the within-identity variance that the samples of one recording session have in common.
     double session_correlation = 0;
-    /// From 0 to 2. Sets with w times the information of a single pair have their score divided by w to this
-    /// power.
-    double set_damping = 0;
-    /// The scores that the calibration's trials can support, if they are known.
-    std::optional<Bounds> bounds = std::nullopt;
-    /// Whether scores are clipped to them.
-    bool is_bounded = false;
-    std::optional<Recalibration> recalibration = std::nullopt;
+    /// Empty where the fit held out no identities, or the model was adapted since.
+    std::optional<HeldOutFigures> held_out = std::nullopt;
     /// What ordinary rows are like. Null unless identities were held out in training.
     std::shared_ptr<const Population> population = nullptr;
     /// What clustered held-out identities best. With none, a default serves.
@@ -96,6 +78,7 @@ class Verifier {
 
   [[nodiscard]] const Chain& chain() const { return *chain_; }
   [[nodiscard]] const JointBayesian& model() const { return chain_->model; }
+  [[nodiscard]] const ScoreCalibration& calibration() const { return chain_->calibration; }
   /// Of a raw vector.
   [[nodiscard]] Index columns() const { return columns_; }
 
@@ -106,11 +89,10 @@ class Verifier {
   [[nodiscard]] Verifier with_calibration(const Calibration& calibration) const;
   /// The same verifier, with its scores clipped to its bounds. Throws if it has none.
   [[nodiscard]] Verifier bounded() const;
-  /// Refits the calibration and the bounds on scores that this verifier gave. It refuses the very scores of
-  /// an earlier recalibration, which would correct it twice.
+  /// On scores that this verifier gave. See `ScoreCalibration::recalibrated`.
   [[nodiscard]] Verifier recalibrate(std::span<const double> scores, std::span<const bool> is_target) const;
   /// Moves the mean to that of unlabelled rows from a new domain, and widens the covariances where those
-  /// rows vary more than the model expects.
+  /// rows vary more than the model expects. The result keeps no figure of the old domain.
   [[nodiscard]] Verifier adapt(const Dataset& data, const AdaptationOptions& options = {},
                                const Execution& execution = {}) const;
 
@@ -118,6 +100,8 @@ class Verifier {
   bool operator==(const Verifier& other) const;
 
  private:
+  [[nodiscard]] Verifier calibrated_by(ScoreCalibration calibration) const;
+
   std::shared_ptr<const Chain> chain_;
   Index columns_ = 0;
 };

@@ -50,12 +50,11 @@ void bind_verifier(nb::module_& module) {
       .value("weighted", Rescaling::weighted)
       .value("kaldi", Rescaling::kaldi)
       .value("simple", Rescaling::simple);
-  nb::class_<Recalibration>(module, "Recalibration")
-      .def_ro("targets", &Recalibration::targets)
-      .def_ro("nontargets", &Recalibration::nontargets)
-      .def_ro("eer", &Recalibration::eer)
-      .def_ro("cllr", &Recalibration::cllr)
-      .def_ro("min_cllr", &Recalibration::min_cllr);
+  nb::class_<HeldOutFigures>(module, "HeldOutFigures")
+      .def_ro("identities", &HeldOutFigures::identities)
+      .def_ro("eer", &HeldOutFigures::eer)
+      .def_ro("min_cllr", &HeldOutFigures::min_cllr)
+      .def_ro("cosine_eer", &HeldOutFigures::cosine_eer);
   nb::class_<Verifier>(module, "Verifier")
       .def_prop_ro("columns", &Verifier::columns)
       .def_prop_ro("model", [](const Verifier& self) -> JointBayesian { return self.model(); })
@@ -66,24 +65,10 @@ void bind_verifier(nb::module_& module) {
                      for (const Stage& stage : self.chain().stages) names.emplace_back(name_of(stage));
                      return names;
                    })
-      .def_prop_ro("calibration",
-                   [](const Verifier& self) {
-                     return std::pair(self.chain().calibration.slope, self.chain().calibration.offset);
-                   })
+      .def_prop_ro("calibration", &Verifier::calibration)
       .def_prop_ro("session_correlation",
                    [](const Verifier& self) { return self.chain().session_correlation; })
-      .def_prop_ro("curve",
-                   [](const Verifier& self) {
-                     const ScoreCurve& curve = self.chain().curve;
-                     return curve.straight() ? std::nullopt
-                                             : std::optional(std::pair(curve.centre, curve.width));
-                   })
-      .def_prop_ro("bounds",
-                   [](const Verifier& self) {
-                     const std::optional<Bounds>& bounds = self.chain().bounds;
-                     return bounds ? std::optional(std::pair(bounds->low, bounds->high)) : std::nullopt;
-                   })
-      .def_prop_ro("recalibration", [](const Verifier& self) { return self.chain().recalibration; })
+      .def_prop_ro("held_out", [](const Verifier& self) { return self.chain().held_out; })
       .def_prop_ro("linkage", [](const Verifier& self) { return self.chain().linkage; })
       .def("bounded", &Verifier::bounded)
       .def("raw", [](const Verifier& self) { return self.with_calibration({}); })

@@ -74,25 +74,42 @@ void bind_bootstrap(nb::module_& module) {
       ReleaseGil());
 }
 
+std::optional<std::pair<double, double>> centre_and_width(const ScoreCurve& curve) {
+  return curve.straight() ? std::nullopt : std::optional(std::pair(curve.centre, curve.width));
+}
+
 void bind_calibrator(nb::module_& module) {
+  nb::class_<TrialFigures>(module, "TrialFigures")
+      .def_ro("identities", &TrialFigures::identities)
+      .def_ro("targets", &TrialFigures::targets)
+      .def_ro("nontargets", &TrialFigures::nontargets)
+      .def_ro("eer", &TrialFigures::eer)
+      .def_ro("cllr", &TrialFigures::cllr)
+      .def_ro("min_cllr", &TrialFigures::min_cllr);
+  using Map = ScoreCalibration;
+  nb::class_<Map>(module, "ScoreCalibration")
+      .def_prop_ro("line",
+                   [](const Map& self) {
+                     return std::pair(self.parameters().line.slope, self.parameters().line.offset);
+                   })
+      .def_prop_ro("curve", [](const Map& self) { return centre_and_width(self.parameters().curve); })
+      .def_prop_ro("bounds",
+                   [](const Map& self) {
+                     const std::optional<Bounds>& bounds = self.parameters().bounds;
+                     return bounds ? std::optional(std::pair(bounds->low, bounds->high)) : std::nullopt;
+                   })
+      .def_prop_ro("validation", [](const Map& self) { return self.parameters().validation; });
   nb::class_<Calibrator>(module, "Calibrator")
       .def_prop_ro("columns", &Calibrator::columns)
       .def_prop_ro("systems", &Calibrator::systems)
       .def_prop_ro(
-          "weights", [](const Calibrator& self) { return self.parameters().fusion.weights; },
-          nb::rv_policy::move)
-      .def_prop_ro("offset", [](const Calibrator& self) { return self.parameters().fusion.offset; })
-      .def_prop_ro("bounds",
-                   [](const Calibrator& self) {
-                     return std::pair(self.parameters().bounds.low, self.parameters().bounds.high);
-                   })
+          "weights", [](const Calibrator& self) { return self.inputs().weights; }, nb::rv_policy::move)
+      .def_prop_ro("calibration", &Calibrator::calibration)
       .def_prop_ro("curves",
                    [](const Calibrator& self) {
                      std::vector<std::optional<std::pair<double, double>>> curves;
-                     for (const ScoreCurve& curve : self.parameters().curves)
-                       curves.push_back(curve.straight()
-                                            ? std::nullopt
-                                            : std::optional(std::pair(curve.centre, curve.width)));
+                     for (const ScoreCurve& curve : self.inputs().curves)
+                       curves.push_back(centre_and_width(curve));
                      return curves;
                    })
       .def("transform", &Calibrator::transform, ReleaseGil());

@@ -31,7 +31,7 @@ verifier_facts <- function(model) {
   if (is.null(chosen) || is.na(chosen$eer)) return(NULL)
   c(
     `held-out EER` = paste0(percent(chosen$eer), "; the cosine has ", percent(chosen$cosine_eer)),
-    `held-out Cllr` = figure(chosen$cllr),
+    `held-out Cllr` = if (!is.na(chosen$cllr)) figure(chosen$cllr),
     `bounds (ln LR)` = if (!is.null(model$bounds)) paste(figure(model$bounds), collapse = " to ")
   )
 }

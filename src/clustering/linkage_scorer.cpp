@@ -67,8 +67,8 @@ double LinkageScorer::log_odds(const Cluster& first, const Cluster& second) {
   const double ratio = both.value - (first.evidence.value + second.evidence.value);
   Calibration line = rule_.line;
   if (rule_.information > 0 && (first.has_gaps() || second.has_gaps())) {
-    line = FadingCalibration{.line = line, .information = rule_.information}.at(
-        both.at_zero - (first.evidence.at_zero + second.evidence.at_zero), true);
+    line = attenuated(
+        line, (both.at_zero - (first.evidence.at_zero + second.evidence.at_zero)) / rule_.information);
   }
   return line.slope * (ratio + first.spread + second.spread + prior(first.worth(), second.worth())) +
          line.offset;

@@ -3,7 +3,8 @@
 #include <unordered_map>
 
 #include "identity/scoring/evidence.h"
-#include "identity/scoring/fading_calibration.h"
+#include "identity/scoring/mutual_information.h"
+#include "lingauss/calibration.h"
 
 // Both linkages are ratios between weighted sets, so both need only statistics that add.
 //
@@ -26,7 +27,7 @@ struct MergeRule {
   double correlation = 0;
   /// Turns a linkage into log odds.
   Calibration line = {};
-  /// With gaps the line fades, as `FadingCalibration` has it.
+  /// The mutual information under which gaps attenuate the line. With 0 they never do.
   double information = 0;
 };
 

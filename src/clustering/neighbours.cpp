@@ -77,8 +77,13 @@ Neighbours find_neighbours(const Partition& first, std::span<const Index> probes
   }
   Neighbours found{MatrixOf<Index>(probes.size(), count), Matrix(probes.size(), count), work > 0};
   const Calibration& line = first.rule().line;
-  Scorer{first.model(), unknown, known, {line}, found.has_gaps ? kNoFloor : floor}.best_matches(
-      0, found.log_odds, found.names, without_stages(execution));
+  const ScoreCalibration calibration({.line = line});
+  Scorer{.model = first.model(),
+         .first = unknown,
+         .second = known,
+         .calibration = calibration,
+         .floor = found.has_gaps ? kNoFloor : floor}
+      .best_matches(0, found.log_odds, found.names, without_stages(execution));
 
   for (Index i = 0; i < std::ssize(probes); ++i) {
     for (Index j = 0; j < count; ++j) {

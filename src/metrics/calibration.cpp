@@ -1,90 +1,168 @@
 #include "lingauss/calibration.h"
 
-#include <algorithm>
-#include <tuple>
+#include <bit>
 
-#include "base/parallel.h"
-#include "metrics/regression.h"
+#include "base/checks.h"
 
 namespace lingauss {
 namespace {
 
-/// At most `most` of the scores, evenly spaced, after the curve.
-Matrix curved_column(std::span<const double> scores, const ScoreCurve& curve, Index most) {
-  const Index size = std::min<Index>(std::ssize(scores), most);
-  Matrix column(size, 1);
-  for (Index i = 0; i < size; ++i) column(i, 0) = curve(scores[i * std::ssize(scores) / size]);
-  return column;
+/// It does not depend on the trials' order.
+Index digest_of(std::span<const double> scores) {
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;  // Knuth's multiplicative hashing.
+  std::uint64_t sum = 0;
+  for (const double score : scores) {
+    // As float32, a score is the same after it has been written as text.
+    const std::uint64_t mixed = std::bit_cast<std::uint32_t>(static_cast<float>(score)) * kGoldenRatio;
+    sum += (mixed ^ mixed >> 32) * kGoldenRatio;
+  }
+  return static_cast<Index>(sum);
 }
 
-Regression regress_on_curve(std::span<const double> targets, std::span<const double> nontargets,
-                            const ScoreCurve& curve, Index most = std::numeric_limits<Index>::max()) {
-  return logistic_regression(curved_column(targets, curve, most), curved_column(nontargets, curve, most),
-                             kSerial);
+void map_scores(SplitScores& scores, const auto& map) {
+  for (auto* part : {&scores.targets, &scores.nontargets}) std::ranges::transform(*part, part->begin(), map);
 }
 
-Calibration rising_line(const Regression& regression) {
-  const double centre = regression.centre[0];
-  const double spread = regression.spread[0];
-  if (spread == 0) return {1, -centre};
-  // Scores that tell nothing keep their order, and shrink to almost 0.
-  constexpr double kLeastSlope = 1e-3;
-  const double least = kLeastSlope / spread;
-  if (regression.fusion.weights[0] < least) return {least, -least * centre};
-  return {regression.fusion.weights[0], regression.fusion.offset};
+bool rises(const Calibration& line) {
+  return line.slope > 0 && std::isfinite(line.slope) && std::isfinite(line.offset);
 }
 
 }  // namespace
 
-ScoreCurve choose_score_curve(std::span<const double> targets, std::span<const double> nontargets) {
-  // Enough trials of a class to compare curves with two parameters.
-  constexpr Index kMostTrials = 20'000;
-  // Each bend must be worth about as much as Akaike's criterion asks of two more parameters, in nats for the
-  // smaller class, and a share of the loss besides, since trials that share sources are not independent.
-  constexpr double kNatsForBend = 2;
-  constexpr double kLeastShare = 0.01;
-  const Regression straight = regress_on_curve(targets, nontargets, {}, kMostTrials);
-  const Calibration line = rising_line(straight);
-  const auto fewer = static_cast<double>(std::min(targets.size(), nontargets.size()));
-  const double loss_to_beat = straight.loss * (1 - kLeastShare) - kNatsForBend / fewer;
-  ScoreCurve best;
-  double least_loss = straight.loss;
-  const auto consider = [&](const ScoreCurve& curve) {
-    const double loss = regress_on_curve(targets, nontargets, curve, kMostTrials).loss;
-    if (loss < least_loss) std::tie(best, least_loss) = std::pair(curve, loss);
-  };
-  // The curve is steepest about where the line gives a ratio of 1, or toward the typical target. Widths are
-  // in nats of the line's ratios, so they do not depend on the scores' unit.
-  for (const double centre : {-line.offset / line.slope, straight.centre[0]}) {
-    for (const double nats : {0.25, 1.0, 4.0}) consider({centre, nats / line.slope});
+Calibration attenuated(const Calibration& line, double share) {
+  if (share >= 1) return line;
+  share = std::max(share, 0.0);
+  return {.slope = 1 / std::lerp(1.0, 1 / line.slope, share), .offset = share * line.offset};
+}
+
+ScoreCalibration::ScoreCalibration() = default;
+
+ScoreCalibration::ScoreCalibration(Parameters parameters)
+    : parameters_(std::move(parameters)), tangent_(parameters_.line) {
+  const Parameters& own = parameters_;
+  if (!rises(own.line) || !rises(own.first_line.value_or(own.line)))
+    fail("a calibration needs a positive slope and a finite offset");
+  if (!own.curve.straight()) {
+    const double crossing = raw_score(0);
+    tangent_.slope = own.line.slope / std::hypot(1.0, (crossing - own.curve.centre) / own.curve.width);
+    tangent_.offset = -tangent_.slope * crossing;
   }
-  if (best.straight()) return best;
-  // A compass search. The loss is so flat near its minimum that finer steps gain nothing.
-  constexpr int kMostRounds = 8;
-  constexpr double kLeastStep = 0.25;
-  double step = 1;
-  for (int round = 0; round < kMostRounds && step >= kLeastStep; ++round) {
-    const ScoreCurve before = best;
-    for (const double signed_step : {-step, step})
-      consider({before.centre + signed_step * before.width / 2, before.width});
-    const double centre = best.centre;
-    for (const double signed_step : {-step, step}) consider({centre, before.width * std::exp2(signed_step)});
-    if (best == before) step /= 2;
+  if (!(own.curve.width > 0) || !std::isfinite(own.curve.centre) || !rises(tangent_))
+    fail("a calibration's curve needs a positive width, and must cross 0");
+  if (!(own.information >= 0 && own.information <= 1))
+    fail("a calibration's share of information is from 0 to 1");
+  if (!(own.set_damping >= 0 && own.set_damping <= kMostSetDamping))
+    fail("the damping of sets is from 0 to ", kMostSetDamping);
+  if (own.bounds && !(own.bounds->low <= 0 && own.bounds->high >= 0)) fail("bounds lie on either side of 0");
+  if (!own.is_clipped) return;
+  if (!own.bounds) {
+    fail(mention::option("bounded"),
+         " needs a model that knows its bounds, and this one has no record of any trials. Fit a verifier, or "
+         "calibrate this model on trials of your own");
   }
-  return least_loss < loss_to_beat ? best : ScoreCurve();
+  lowest_ = own.bounds->low;
+  highest_ = own.bounds->high;
 }
 
-Calibration fit_calibration(std::span<const double> targets, std::span<const double> nontargets) {
-  return rising_line(regress_on_curve(targets, nontargets, {}));
+double ScoreCalibration::raw_score(double score) const {
+  const ScoreCurve& curve = parameters_.curve;
+  const double curved = (score - parameters_.line.offset) / parameters_.line.slope;
+  return curve.straight() ? curved
+                          : curve.centre + curve.width * std::sinh((curved - curve.centre) / curve.width);
 }
 
-CurveCalibration fit_curve_calibration(std::span<const double> targets, std::span<const double> nontargets) {
-  const ScoreCurve curve = choose_score_curve(targets, nontargets);
-  return {curve, rising_line(regress_on_curve(targets, nontargets, curve))};
+Calibration ScoreCalibration::tangent(double multiple, bool has_gaps) const {
+  const Parameters& own = parameters_;
+  const double share = has_gaps && own.information > 0 ? multiple / own.information : 1;
+  const double weight = own.set_damping > 0 && multiple > 1 ? std::pow(multiple, -own.set_damping) : 1;
+  if (share >= 1 && weight == 1) return tangent_;
+  // A recalibration saw only scores, whose trials may have had gaps, so it holds in full down to this share.
+  // Two rows that each lack half of their cells at random still have it.
+  constexpr double kLeastFullShare = 0.2;
+  const Calibration first = own.first_line.value_or(tangent_);
+  const double gain = tangent_.slope / first.slope;
+  const Calibration inner = attenuated(first, share);
+  const Calibration outer =
+      attenuated({.slope = gain, .offset = tangent_.offset - gain * first.offset}, share / kLeastFullShare);
+  return {.slope = outer.slope * weight * inner.slope,
+          .offset = outer.slope * weight * inner.offset + outer.offset};
 }
 
-Fusion fit_fusion(const Matrix& targets, const Matrix& nontargets, const Execution& execution) {
-  return logistic_regression(targets, nontargets, execution).fusion;
+ScoreCalibration ScoreCalibration::fitted(const SplitScores& raw) const {
+  Parameters changed = parameters_;
+  const auto [curve, line] = changed.may_bend
+                                 ? fit_curve_calibration(raw.targets, raw.nontargets)
+                                 : CurveCalibration{.line = fit_calibration(raw.targets, raw.nontargets)};
+  changed.curve = curve;
+  changed.line = line;
+  changed.bounds.reset();
+  changed.validation.reset();
+  return ScoreCalibration(std::move(changed));
+}
+
+ScoreCalibration ScoreCalibration::validated(SplitScores raw, Index held_out_identities) const {
+  map_scores(raw, [&](double score) { return unclipped(score); });
+  const Evaluation found(std::move(raw.targets), std::move(raw.nontargets));
+  Parameters changed = parameters_;
+  changed.bounds = empirical_bounds(found.target_scores(), found.nontarget_scores());
+  changed.validation = {.identities = held_out_identities,
+                        .targets = found.targets(),
+                        .nontargets = found.nontargets(),
+                        .eer = found.eer(),
+                        .cllr = found.cllr(),
+                        .min_cllr = found.min_cllr()};
+  return ScoreCalibration(std::move(changed));
+}
+
+ScoreCalibration ScoreCalibration::recalibrated(std::span<const double> scores,
+                                                std::span<const bool> is_target) const {
+  if (parameters_.is_clipped) fail("bounded scores cannot be recalibrated");
+  SplitScores raw = split_scores(scores, is_target);
+  const Index digest = digest_of(scores);
+  if (std::ranges::count(parameters_.digests, digest) > 0) {
+    fail(
+        "this model is already calibrated on these very scores, so they are an earlier model's, and would "
+        "correct it twice. Score the trials with this model, or calibrate the earlier one");
+  }
+  map_scores(raw, [&](double score) {
+    const double before = raw_score(score);
+    if (!std::isfinite(before)) fail("this model cannot have given a score of ", score);
+    return before;
+  });
+  const ScoreCalibration refitted = fitted(raw);
+  Parameters changed = refitted.parameters();
+  changed.first_line = parameters_.first_line.value_or(tangent_);
+  if (changed.information == 0) {
+    // These scores had the whole line, whatever their gaps, as if it were a recalibration of raw ones.
+    changed.information = 1;
+    changed.first_line = Calibration();
+  }
+  // Where next to nothing changed, these may well be the new model's scores too.
+  constexpr double kNegligible = 1e-4;
+  const auto [slope, offset] = refitted.tangent();
+  if (std::abs(slope / tangent_.slope - 1) + std::abs(offset - tangent_.offset) > kNegligible)
+    changed.digests.push_back(digest);
+  return ScoreCalibration(std::move(changed)).validated(std::move(raw));
+}
+
+ScoreCalibration ScoreCalibration::clipped() const {
+  Parameters changed = parameters_;
+  changed.is_clipped = true;
+  return ScoreCalibration(std::move(changed));
+}
+
+ScoreCalibration ScoreCalibration::without_validation() const {
+  ScoreCalibration changed = *this;
+  changed.parameters_.validation.reset();
+  return changed;
+}
+
+bool ScoreCalibration::scores_like(const ScoreCalibration& other) const {
+  const Parameters& a = parameters_;
+  const Parameters& b = other.parameters_;
+  return a.line == b.line && a.curve == b.curve && a.information == b.information &&
+         a.first_line.value_or(tangent_) == b.first_line.value_or(tangent_) &&
+         a.set_damping == b.set_damping && lowest_ == other.lowest_ && highest_ == other.highest_;
 }
 
 }  // namespace lingauss

@@ -72,21 +72,21 @@ ScoreCurve prepare_system(Matrix& targets, Matrix& nontargets, Index j, const Ca
   return curve;
 }
 
-std::vector<double> fused_scores(const Matrix& features, const Fusion& fusion) {
+std::vector<double> fused_scores(const Matrix& features, const Vector& weights) {
   std::vector<double> ratios(features.rows());
-  for (Index i = 0; i < features.rows(); ++i) ratios[i] = features.row(i).dot(fusion.weights) + fusion.offset;
+  for (Index i = 0; i < features.rows(); ++i) ratios[i] = features.row(i).dot(weights);
   return ratios;
 }
 
-void warn_of_unseen_quality(const Calibrator::Parameters& parameters, Rows quality, Warnings& warnings) {
+void warn_of_unseen_quality(const Calibrator::Inputs& inputs, Rows quality, Warnings& warnings) {
   Vector row(quality.cols());
   Index count = 0;
   Message finding;
   for (Index i = 0; i < quality.rows(); ++i) {
     quality.copy_row(i, row.data());
     for (Index j = 0; j < row.size(); ++j) {
-      const double least = parameters.least_quality[j];
-      const double greatest = parameters.greatest_quality[j];
+      const double least = inputs.least_quality[j];
+      const double greatest = inputs.greatest_quality[j];
       // New trials pass the range a little, but not by its whole width. A constant has no weight.
       const double width = greatest - least;
       if (width == 0 || (row[j] >= least - width && row[j] <= greatest + width)) continue;
@@ -104,15 +104,18 @@ void warn_of_unseen_quality(const Calibrator::Parameters& parameters, Rows quali
 
 }  // namespace
 
-Calibrator::Calibrator(Parameters parameters) : parameters_(std::move(parameters)) {
-  const auto& [curves, fusion, bounds, least, greatest] = parameters_;
+Calibrator::Calibrator(Inputs inputs, ScoreCalibration calibration)
+    : inputs_(std::move(inputs)), calibration_(std::move(calibration)) {
+  const auto& [curves, weights, least, greatest] = inputs_;
   if (curves.empty() || least.size() != columns() - systems() || greatest.size() != least.size())
     fail("a calibrator needs a system, and a weight for each system and each column of side information");
   const auto is_sound = [](const ScoreCurve& curve) {
     return std::isfinite(curve.centre) && curve.width > 0;
   };
-  if (!fusion.weights.allFinite() || !std::isfinite(fusion.offset) ||
-      !std::ranges::all_of(curves, is_sound) || !(bounds.low <= 0 && bounds.high >= 0))
+  const ScoreCalibration::Parameters& map = calibration_.parameters();
+  if (map.line.slope != 1 || !calibration_.is_line() || !map.bounds)
+    fail("a calibrator's calibration is an offset with bounds");
+  if (!weights.allFinite() || !std::ranges::all_of(curves, is_sound))
     fail("a calibrator's parameters are out of range");
 }
 
@@ -127,19 +130,18 @@ Vector Calibrator::transform(Rows scores, Rows quality, bool bounded, const Exec
   }
   require_row_each(scores, quality);
   constexpr Index kTrialsInTask = Index{1} << 16;
-  const Parameters& own = parameters_;
+  const ScoreCalibration map = bounded ? calibration_.clipped() : calibration_;
   Vector ratios(scores.rows());
   for_each_tile(execution, scores.rows(), kTrialsInTask, [&](Index first, Index count, int) {
     Vector features(columns());
     for (Index i = first; i < first + count; ++i) {
       copy_features(scores, quality, i, features.data());
-      for (Index j = 0; j < systems(); ++j) features[j] = own.curves[j](features[j]);
-      const double ratio = features.dot(own.fusion.weights) + own.fusion.offset;
-      if (std::isnan(ratio)) fail_at_row(i, "has values so large that its ratio overflows");
-      ratios[i] = bounded ? std::clamp(ratio, own.bounds.low, own.bounds.high) : ratio;
+      for (Index j = 0; j < systems(); ++j) features[j] = inputs_.curves[j](features[j]);
+      ratios[i] = map(features.dot(inputs_.weights));
+      if (std::isnan(ratios[i])) fail_at_row(i, "has values so large that its ratio overflows");
     }
   });
-  if (warnings != nullptr && quality.cols() > 0) warn_of_unseen_quality(own, quality, *warnings);
+  if (warnings != nullptr && quality.cols() > 0) warn_of_unseen_quality(inputs_, quality, *warnings);
   return ratios;
 }
 
@@ -153,22 +155,23 @@ CalibratorFit fit_calibrator(Rows scores, std::span<const bool> is_target, Rows 
   Matrix nontargets = features_of_class(scores, quality, is_target, false);
 
   FitSummary summary{.rows = scores.rows()};
-  Calibrator::Parameters parameters{.least_quality = Vector(quality.cols()),
-                                    .greatest_quality = Vector(quality.cols())};
+  Calibrator::Inputs inputs{.least_quality = Vector(quality.cols()),
+                            .greatest_quality = Vector(quality.cols())};
   for (Index j = 0; j < scores.cols(); ++j) {
-    parameters.curves.push_back(prepare_system(targets, nontargets, j, options, summary.warnings));
+    inputs.curves.push_back(prepare_system(targets, nontargets, j, options, summary.warnings));
     poll(execution);
   }
   for (Index j = 0; j < quality.cols(); ++j) {
     const Index column = scores.cols() + j;
-    parameters.least_quality[j] = std::min(targets.col(column).minCoeff(), nontargets.col(column).minCoeff());
-    parameters.greatest_quality[j] =
-        std::max(targets.col(column).maxCoeff(), nontargets.col(column).maxCoeff());
+    inputs.least_quality[j] = std::min(targets.col(column).minCoeff(), nontargets.col(column).minCoeff());
+    inputs.greatest_quality[j] = std::max(targets.col(column).maxCoeff(), nontargets.col(column).maxCoeff());
   }
-  parameters.fusion = fit_fusion(targets, nontargets, execution);
-  parameters.bounds =
-      empirical_bounds(fused_scores(targets, parameters.fusion), fused_scores(nontargets, parameters.fusion));
-  return {Calibrator(std::move(parameters)), std::move(summary)};
+  const auto [weights, offset] = fit_fusion(targets, nontargets, execution);
+  inputs.weights = weights;
+  const ScoreCalibration calibration = ScoreCalibration({.line = {.offset = offset}})
+                                           .validated({.targets = fused_scores(targets, weights),
+                                                       .nontargets = fused_scores(nontargets, weights)});
+  return {Calibrator(std::move(inputs), calibration), std::move(summary)};
 }
 
 }  // namespace lingauss

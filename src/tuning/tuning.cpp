@@ -71,9 +71,7 @@ class Tuner {
     VerifierFit result = final_fit(choices);
     const std::vector<HeldOutFold> held_out = held_out_folds(choices, result);
     if (held_out.empty()) return result;
-    for (const HeldOutTrials& fold : folds_.held_out) result.selection.held_out_identities += fold.identities;
-    result.selection.cosine_eer = cosine_eer(sample_, folds_, execution_);
-    calibrate_on_folds(held_out, options_, result, execution_);
+    calibrate_on_folds(held_out, cosine_eer(sample_, folds_, execution_), options_, result, execution_);
     result.model = with_chosen_linkage(result.model, held_out, execution_);
     return result;
   }
@@ -133,11 +131,12 @@ class Tuner {
     if (candidates.identities_seem_alike(execution_)) summary.warnings.emplace_back(kChanceWarning);
 
     Verifier::Chain chain = validation_.chain(choices, model, -1, execution_);
+    chain.session_correlation = options_.session_correlation.value_or(0);
     // Kaldi averages an enrolment first, so a model that is meant for it must too.
     if (options_.compatible_with == Compatibility::kaldi &&
         (choices.length_norm || choices.rescaling != Rescaling::none))
       chain.pooling = Pooling::before_stages;
-    Selection selection{.choices = static_cast<const Choices&>(choices), .wild_rows = outliers_};
+    Selection selection{.choices = static_cast<const Choices&>(choices), .outliers = outliers_};
     selection.choices.components = model.directions();
     return {Verifier(std::move(chain)), std::move(summary), selection};
   }

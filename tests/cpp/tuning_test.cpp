@@ -27,7 +27,7 @@ TEST_F(Tuning, ComesNearTheTrueModelWithOrWithoutGaps) {
   for (const double share : {0.0, 0.03}) {
     const Matrix rows = with_gaps(data.rows, share, random);
     const VerifierFit fit = fit_verifier({rows, data.labels});
-    EXPECT_GT(fit.selection.held_out_identities, 0);
+    EXPECT_GT(fit.model.chain().held_out.value().identities, 0);
     EXPECT_LT(unseen_cllr(fit.model), unseen_cllr(dense.model()) + 0.15);
   }
 }
@@ -64,7 +64,7 @@ TEST_F(Tuning, FitsBothNonlinearStagesAndRefusesThemOnceDamaged) {
 
 TEST_F(Tuning, WarnsWhenNoIdentityCanBeHeldOut) {
   const VerifierFit fit = fit_verifier({data.rows.topRows(9), std::span(data.labels).first(9)});
-  EXPECT_EQ(fit.selection.held_out_identities, 0);
+  EXPECT_FALSE(fit.model.chain().held_out);
   ASSERT_FALSE(fit.summary.warnings.empty());
   EXPECT_NE(fit.summary.warnings.back().text().find("too few identities"), std::string::npos);
   EXPECT_TRUE(all_scores(fit.model, unseen.rows).allFinite());

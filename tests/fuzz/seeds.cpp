@@ -48,10 +48,15 @@ Verifier chained_model() {
 /// With all that held-out trials teach.
 Verifier validated_model() {
   Verifier::Chain chain = Verifier(plain_model()).chain();
-  chain.curve = {1, 2};
-  chain.calibration_information = chain.session_correlation = chain.set_damping = 0.5;
-  chain.bounds = {-3, 4};
-  chain.recalibration = {.digests = {7}};
+  chain.calibration = ScoreCalibration({.curve = {1, 2},
+                                        .bounds = Bounds{-3, 4},
+                                        .validation = TrialFigures(),
+                                        .information = 0.5,
+                                        .set_damping = 0.5,
+                                        .first_line = Calibration(),
+                                        .digests = {7}});
+  chain.session_correlation = 0.5;
+  chain.held_out.emplace();
   const DistanceDistribution distances{.knots = Vector::LinSpaced(2, -1, 2),
                                        .shares = Vector::LinSpaced(2, 0.9, 0.1)};
   const Vector one = Vector::Ones(2);

@@ -1,7 +1,6 @@
 """Why one comparison scores as it does. The command line shares this, so it needs no scikit-learn."""
 
 import hashlib
-import math
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -38,17 +37,15 @@ class Explanation:
     validation: dict[str, Any] | None
 
 
-def _validation_of(saved: _core.SavedModel) -> dict[str, Any] | None:
-    verifier, selection = saved.verifier(), saved.selection
-    figures: _core.Recalibration | _core.Selection
-    if trials := verifier.recalibration:
-        figures = trials
-        source = f"{trials.targets:,} same-source and {trials.nontargets:,} different-source comparisons"
-    elif selection and not math.isnan(selection.eer):
-        figures, source = selection, f"{selection.held_out_identities:,} sources held out in training"
-    else:
+def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None:
+    if (trials := calibration.validation) is None:
         return None
-    return {"source": source, "eer": figures.eer, "cllr": figures.cllr, "bounds": verifier.bounds}
+    source = (
+        f"{trials.identities:,} sources held out in training"
+        if trials.identities
+        else f"{trials.targets:,} same-source and {trials.nontargets:,} different-source comparisons"
+    )
+    return {"source": source, "eer": trials.eer, "cllr": trials.cllr, "bounds": calibration.bounds}
 
 
 def explain(
@@ -70,5 +67,5 @@ def explain(
             if hasattr(found, field.name)
         },
         model_checksum=hashlib.sha256(saved.__getstate__()).hexdigest(),
-        validation=_validation_of(saved),
+        validation=_validation_of(verifier.calibration),
     )

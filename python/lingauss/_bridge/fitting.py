@@ -105,10 +105,14 @@ def selection_of(saved: _core.SavedModel) -> dict[str, Any] | None:
     selection = saved.selection
     if selection is None:
         return None
-    figures = {name: getattr(selection, name) for name in ("eer", "cllr", "min_cllr", "cosine_eer")}
+    verifier = saved.verifier()
+    held_out, trials = verifier.held_out, verifier.calibration.validation
     return {
         **selection.choices,
-        **{name: None if np.isnan(value) else value for name, value in figures.items()},
-        "n_held_out_identities": selection.held_out_identities,
-        "n_wild_rows": selection.wild_rows,
+        "eer": held_out and held_out.eer,
+        "cllr": trials.cllr if trials and trials.identities else None,
+        "min_cllr": held_out and held_out.min_cllr,
+        "cosine_eer": held_out and held_out.cosine_eer,
+        "n_held_out_identities": held_out.identities if held_out else 0,
+        "n_outliers": selection.outliers,
     }

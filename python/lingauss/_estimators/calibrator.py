@@ -81,7 +81,7 @@ class Calibrator(ModelHolder):
 
     @property
     def offset_(self) -> float:
-        return self._model.offset
+        return self._model.calibration.line[1]
 
     @property
     def curves_(self) -> list[tuple[float, float] | None]:
@@ -91,7 +91,9 @@ class Calibrator(ModelHolder):
     @property
     def bounds_(self) -> tuple[float, float]:
         """The lowest and highest natural-log ratio that the training trials support (ELUB)."""
-        return self._model.bounds
+        bounds = self._model.calibration.bounds
+        assert bounds is not None
+        return bounds
 
     @property
     def _model(self) -> _core.Calibrator:

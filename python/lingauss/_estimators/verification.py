@@ -119,8 +119,8 @@ class Verifier(VerifierOptions, Scoring):
     def selection_(self) -> Bunch | None:
         """What was chosen, under the parameters' names, and how it did on held-out identities.
 
-        `eer`, `cllr`, `min_cllr` and `cosine_eer` are None where too few identities could be held out. An
-        imported model has no selection.
+        `eer`, `cllr`, `min_cllr` and `cosine_eer` are None where too few identities could be held out, and
+        after `adapt`. `cllr` is None after `recalibrate` too. An imported model has no selection.
         """
         selection = fitting.selection_of(self._saved)
         return None if selection is None else Bunch(**selection)
@@ -131,7 +131,7 @@ class Verifier(VerifierOptions, Scoring):
 
         With `calibration="curve"`, the raw score passes the curve first.
         """
-        return self._model.calibration
+        return self._model.calibration.line
 
     @property
     def bounds_(self) -> tuple[float, float] | None:
@@ -139,7 +139,7 @@ class Verifier(VerifierOptions, Scoring):
 
         An imported or older model has None until it is recalibrated.
         """
-        return self._model.bounds
+        return self._model.calibration.bounds
 
     @property
     def linkage_(self) -> Bunch | None:

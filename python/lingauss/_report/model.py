@@ -61,7 +61,7 @@ def _fit_rows(saved: _core.SavedModel) -> list[tuple[str, ...]]:
     return rows
 
 
-def _describe_selection(page: Page, selection: _core.Selection, *, is_recalibrated: bool) -> None:
+def _describe_selection(page: Page, selection: _core.Selection) -> None:
     choices = selection.choices
     target = "the identity matrix" if choices["between_target"] == "identity" else "the total covariance"
     # An option that has no entry of its own is still shown.
@@ -74,21 +74,31 @@ def _describe_selection(page: Page, selection: _core.Selection, *, is_recalibrat
             for name, (heading, meaning) in (_CHOICES | others).items()
         ],
     )
-    if selection.held_out_identities:
+
+
+def _describe_trials(
+    page: Page, fitted: str, trials: _core.TrialFigures | None, held_out: _core.HeldOutFigures | None = None
+) -> None:
+    advice = "The calibration was fitted to these, so new trials may do worse."
+    cllr = [("Cllr", f"{trials.cllr:.3f}", f"0 is perfect, 1 useless. {advice}")] if trials else []
+    if trials and not trials.identities:
+        heading = f"{fitted} on {trials.targets:,} targets and {trials.nontargets:,} non-targets"
+        page.table(heading, [("EER", f"{trials.eer:.2%}", ""), cllr.pop()])
+    if held_out:
         page.table(
-            f"On {selection.held_out_identities:,} held-out identities",
+            f"On {held_out.identities:,} held-out identities",
             [
-                ("EER", f"{selection.eer:.2%}", "The choices were made on these, so new data may do worse."),
-                ("EER of cosine scoring", f"{selection.cosine_eer:.2%}", "On the same trials."),
-                *[("Cllr", f"{selection.cllr:.3f}", "0 is perfect, 1 useless.")] * (not is_recalibrated),
+                ("EER", f"{held_out.eer:.2%}", "The choices were made on these, so new data may do worse."),
+                ("EER of cosine scoring", f"{held_out.cosine_eer:.2%}", "On the same trials."),
+                *cllr,
             ],
         )
 
 
 def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
     verifier = saved.verifier()
-    slope, offset = verifier.calibration
-    calibration = f"{slope:.4g} × {'curved ' * bool(verifier.curve)}raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
+    slope, offset = verifier.calibration.line
+    calibration = f"{slope:.4g} × {'curved ' * bool(verifier.calibration.curve)}raw score {'−' if offset < 0 else '+'} {abs(offset):.4g}"
     stages = ", ".join(stage.replace("_", " ") for stage in verifier.stages)
     page.table(
         "Model",
@@ -103,7 +113,7 @@ def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
             ),
             (
                 "Bounds (log₁₀)",
-                _as_range(verifier.bounds),
+                _as_range(verifier.calibration.bounds),
                 "Its calibration's trials support no ratio beyond them.",
             ),
             (
@@ -113,20 +123,9 @@ def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
             ),
         ],
     )
-    if (record := verifier.recalibration) is not None:
-        page.table(
-            f"Recalibrated on {record.targets:,} targets and {record.nontargets:,} non-targets",
-            [
-                ("EER", f"{record.eer:.2%}"),
-                (
-                    "Cllr",
-                    f"{record.cllr:.3f}",
-                    "The calibration was fitted to these, so new trials may do worse.",
-                ),
-            ],
-        )
     if saved.selection is not None:
-        _describe_selection(page, saved.selection, is_recalibrated=record is not None)
+        _describe_selection(page, saved.selection)
+    _describe_trials(page, "Recalibrated", verifier.calibration.validation, verifier.held_out)
     page.plot(
         "Spectrum",
         "How well each direction tells identities apart. Those above the dotted line count the most.",
@@ -197,11 +196,14 @@ def _describe_calibrator(page: Page, model: _core.Calibrator, trials: int) -> No
         name = f"system {j + 1}" if is_system else f"side information {j - model.systems + 1}"
         meaning = "After a curve with the centre {:.4g} and the width {:.4g}.".format(*curve) if curve else ""
         rows.append((f"Weight of {name}", f"{weight:.4g}", meaning))
-    bounds = _as_range(model.bounds)
-    rows.append(("Offset", f"{model.offset:.4g}", "Added to give the natural-log likelihood ratio."))
+    bounds = _as_range(model.calibration.bounds)
+    rows.append(
+        ("Offset", f"{model.calibration.line[1]:.4g}", "Added to give the natural-log likelihood ratio.")
+    )
     page.table(
         "Model", [*rows, ("Bounds (log₁₀)", bounds, "The training trials support no ratio beyond them.")]
     )
+    _describe_trials(page, "Fitted", model.calibration.validation)
 
 
 def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:

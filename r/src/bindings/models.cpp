@@ -59,7 +59,7 @@ cpp11::sexp to_r(ModelFile file) {
         if constexpr (requires { describe(model, fields); }) describe(model, fields);
       },
       file.model);
-  if (file.selection) describe(*file.selection, fields);
+  if (file.selection) describe(*file.selection, file.verifier(), fields);
 
   const std::string serialized = file.serialize();
   const cpp11::sexp bytes = cpp11::safe[Rf_allocVector](RAWSXP, std::ssize(serialized));

@@ -20,6 +20,6 @@ void describe(const Mixture& model, Fields& fields);
 void describe(const Imputer& model, Fields& fields);
 void describe(const JointBayesian& model, Fields& fields);
 void describe(const Verifier& model, Fields& fields);
-void describe(const Selection& selection, Fields& fields);
+void describe(const Selection& selection, const Verifier& model, Fields& fields);
 
 }  // namespace lingauss::r

@@ -104,22 +104,27 @@ void describe(const JointBayesian& model, Fields& fields) {
 
 void describe(const Verifier& model, Fields& fields) {
   const Verifier::Chain& chain = model.chain();
+  const ScoreCalibration::Parameters& calibration = chain.calibration.parameters();
   fields.add({"between_variances"_nm = to_r(chain.model.parameters().between_variances),
-              "calibration"_nm = std::vector{chain.calibration.slope, chain.calibration.offset},
+              "calibration"_nm = std::vector{calibration.line.slope, calibration.line.offset},
               "session_correlation"_nm = chain.session_correlation});
-  if (chain.bounds) fields.add({"bounds"_nm = std::vector{chain.bounds->low, chain.bounds->high}});
+  if (const auto& bounds = calibration.bounds)
+    fields.add({"bounds"_nm = std::vector{bounds->low, bounds->high}});
 }
 
-void describe(const Selection& selection, Fields& fields) {
+void describe(const Selection& selection, const Verifier& model, Fields& fields) {
   Fields choices;
   for (const auto& [name, value] : chosen_options(selection.choices)) choices.add(name, option_to_r(value));
-  fields.add(
-      "selection",
-      Fields{"choices"_nm = choices.list(), "eer"_nm = to_r(selection.eer), "cllr"_nm = to_r(selection.cllr),
-             "min_cllr"_nm = to_r(selection.min_cllr), "cosine_eer"_nm = to_r(selection.cosine_eer),
-             "n_held_out_identities"_nm = to_r(static_cast<double>(selection.held_out_identities)),
-             "n_wild_rows"_nm = to_r(static_cast<double>(selection.wild_rows))}
-          .list());
+  const HeldOutFigures figures = model.chain().held_out.value_or(
+      HeldOutFigures{.eer = NA_REAL, .min_cllr = NA_REAL, .cosine_eer = NA_REAL});
+  const std::optional<TrialFigures>& trials = model.calibration().parameters().validation;
+  fields.add("selection",
+             Fields{"choices"_nm = choices.list(), "eer"_nm = to_r(figures.eer),
+                    "cllr"_nm = to_r(trials && trials->identities > 0 ? trials->cllr : NA_REAL),
+                    "min_cllr"_nm = to_r(figures.min_cllr), "cosine_eer"_nm = to_r(figures.cosine_eer),
+                    "n_held_out_identities"_nm = to_r(static_cast<double>(figures.identities)),
+                    "n_outliers"_nm = to_r(static_cast<double>(selection.outliers))}
+                 .list());
 }
 
 void add_verification(Routines& routines) {

@@ -11,7 +11,7 @@ template <class T>
 void score_in_order(const Scorer& scorer, const Index* pairs, std::span<double> scores,
                     const Progress& before, const Execution& execution) {
   const bool has_gaps = scorer.first.has_gaps() || scorer.second.has_gaps();
-  const bool is_one_line = !has_gaps && scorer.calibration.damping == 0;
+  const bool is_one_line = !has_gaps && scorer.pair_information == 0;
   const Index tile = has_gaps ? kGappyScoresInTask : kScoresInTask;
   const Index trials = std::ssize(scores);
   auto evidences = Evidence<T>::for_workers(scorer.model, worker_count(execution, tile_count(trials, tile)));

@@ -4,7 +4,8 @@
 #include <span>
 
 #include "identity/scoring/evidence.h"
-#include "identity/scoring/fading_calibration.h"
+#include "identity/scoring/mutual_information.h"
+#include "lingauss/calibration.h"
 
 namespace lingauss {
 
@@ -17,15 +18,26 @@ struct Scorer {
   const JointBayesian& model;
   const SetSums& first;
   const SetSums& second;
-  FadingCalibration calibration;
+  /// A scorer gives its tangent.
+  const ScoreCalibration& calibration;
+  /// I of a complete pair, where the line depends on a trial's own. With 0, one line serves all.
+  double pair_information = 0;
   /// A search passes over lower scores, which lets it screen from the start.
   double floor = -std::numeric_limits<double>::infinity();
+
+  /// For two sets, given L(0) of their union.
+  [[nodiscard]] Calibration line(Index a, Index b, double joint_at_zero) const {
+    if (pair_information == 0) return calibration.tangent();
+    const bool has_gaps = !(first.information(a).lost.empty() && second.information(b).lost.empty());
+    return calibration.tangent(mutual_information(first, a, second, b, joint_at_zero) / pair_information,
+                               has_gaps);
+  }
 
   /// The score of two sets with this raw ratio.
   template <class T>
   [[nodiscard]] T calibrated(Index a, Index b, const Ratio& ratio) const {
     if (first.is_empty(a) || second.is_empty(b)) return 0;
-    const auto [slope, offset] = calibration.between(first, a, second, b, ratio.joint_at_zero);
+    const auto [slope, offset] = line(a, b, ratio.joint_at_zero);
     return static_cast<T>(slope * ratio.value + offset);
   }
 

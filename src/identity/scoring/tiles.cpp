@@ -30,8 +30,7 @@ Index TileFiller<T>::most_columns(const Scorer& scorer) {
 template <class T>
 ScoreFactors<T> TileFiller<T>::factors_of(const Run& rows, const Run& columns) {
   EvidenceForm<T>& form = joint(rows, columns);
-  return {form, scorer_.calibration.between(scorer_.first, rows.sets[0], scorer_.second, columns.sets[0],
-                                            form.at_zero())};
+  return {form, scorer_.line(rows.sets[0], columns.sets[0], form.at_zero())};
 }
 
 template <class T>

@@ -39,14 +39,15 @@ void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier) 
 }
 
 void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& notes) {
-  if (!chain.curve.straight()) {
+  const Calibration& line = chain.calibration.parameters().line;
+  if (!chain.calibration.parameters().curve.straight()) {
     notes.emplace_back(
         "The format has no place for the calibration's curve, so its scores are this model's raw ones.");
-  } else if (chain.calibration != Calibration()) {
+  } else if (line != Calibration()) {
     std::string& note =
         notes.emplace_back("The format has no place for the calibration. Multiply its scores by ");
-    append_number(note, chain.calibration.slope);
-    append_number(note += " and then add ", chain.calibration.offset);
+    append_number(note, line.slope);
+    append_number(note += " and then add ", line.offset);
     note += " to get this model's.";
   }
   if (chain.session_correlation > 0) {

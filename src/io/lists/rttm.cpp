@@ -6,7 +6,6 @@
 #include "identity/sets/gap_patterns.h"
 #include "io/text/lines.h"
 #include "lingauss/cluster_files.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/scoring/far_rows.h"
 #include "verifier/scoring/sets.h"
 
@@ -55,7 +54,7 @@ DiarizedRecording diarize_recording(const Verifier& verifier, Rows rows, const R
   at_place("the recording " + in_quotes(recording.name), [&] { check_diarization_options(options); });
   const bool lacks_rows = options.speakers.value_or(options.min_speakers) > usable;
   if (lacks_rows) options.speakers = options.min_speakers = usable;
-  const std::vector<Index> labels = diarize_sets(verifier.model(), FinalMap(verifier.chain()).tangent(),
+  const std::vector<Index> labels = diarize_sets(verifier.model(), verifier.calibration().tangent(),
                                                  sets.state().sets, options, {}, execution);
   return {rttm_lines(recording.name, speaker_turns(recording.segments, labels)), lacks_rows};
 }

@@ -1,3 +1,4 @@
+#include "base/checks.h"
 #include "io/model/model_kinds.h"
 #include "verifier/chain/population.h"
 #include "verifier/chain/stages.h"
@@ -26,19 +27,21 @@ void joint_bayesian_fields(const auto& field, auto& parameters) {
 void chain_fields(const auto& field, auto& chain) {
   field("pooling", chain.pooling);
   field("rescaling", chain.rescaling);
-  field("calibration.slope", chain.calibration.slope);
-  field("calibration.offset", chain.calibration.offset);
 }
 
-void recalibration_fields(const auto& field, auto& record) {
-  field("recalibration.targets", record.targets);
-  field("recalibration.nontargets", record.nontargets);
-  field("recalibration.eer", record.eer);
-  field("recalibration.cllr", record.cllr);
-  field("recalibration.min_cllr", record.min_cllr);
-  field("recalibration.digests", record.digests);
-  field("recalibration.first_slope", record.first_line.slope);
-  field("recalibration.first_offset", record.first_line.offset);
+void figure_fields(const auto& field, const std::string& name, auto& figures) {
+  field(name + ".targets", figures.targets);
+  field(name + ".nontargets", figures.nontargets);
+  field(name + ".eer", figures.eer);
+  field(name + ".cllr", figures.cllr);
+  field(name + ".min_cllr", figures.min_cllr);
+}
+
+void held_out_fields(const auto& field, auto& figures) {
+  field("selection.held_out_identities", figures.identities);
+  field("selection.eer", figures.eer);
+  field("selection.min_cllr", figures.min_cllr);
+  field("selection.cosine_eer", figures.cosine_eer);
 }
 
 void distribution_fields(const auto& field, const std::string& name, auto& distribution) {
@@ -59,45 +62,82 @@ void population_fields(const auto& field, auto& population) {
   distribution_fields(field, "population.pairs", population.pairs);
 }
 
-/// What held-out trials taught besides the line. Each part is stored only where there is one.
-void put_validation(const FieldWriter& field, const Verifier::Chain& chain) {
-  if (chain.calibration_information > 0) field("calibration.information", chain.calibration_information);
-  if (chain.session_correlation > 0) field("session_correlation", chain.session_correlation);
-  if (chain.set_damping > 0) field("calibration.set_damping", chain.set_damping);
-  if (chain.fits_curve || !chain.curve.straight()) {
-    field("curve.is_fitted", chain.fits_curve);
-    field("curve.centre", chain.curve.centre);
-    field("curve.width", chain.curve.width);
-  }
-  if (chain.bounds) {
-    field("bounds.low", chain.bounds->low);
-    field("bounds.high", chain.bounds->high);
-    field("bounds.clip", chain.is_bounded);
-  }
-  if (chain.recalibration) recalibration_fields(field, *chain.recalibration);
-  if (chain.population) population_fields(field, *chain.population);
+void put_figures(const FieldWriter& field, const std::optional<TrialFigures>& figures) {
+  if (!figures) return;
+  field("validation.identities", figures->identities);
+  figure_fields(field, "validation", *figures);
 }
 
-void get_validation(const FieldReader& field, Verifier::Chain& chain) {
-  field.if_any("calibration.information", chain.calibration_information);
-  field.if_any("calibration.set_damping", chain.set_damping);
-  field.if_any("session_correlation", chain.session_correlation);
+std::optional<TrialFigures> get_figures(const FieldReader& field) {
+  if (!field.file.has("validation.identities")) return std::nullopt;
+  TrialFigures figures;
+  field("validation.identities", figures.identities);
+  figure_fields(field, "validation", figures);
+  return figures;
+}
+
+void put_calibration(const FieldWriter& field, const ScoreCalibration::Parameters& calibration) {
+  field("calibration.slope", calibration.line.slope);
+  field("calibration.offset", calibration.line.offset);
+  field("calibration.information", calibration.information);
+  field("calibration.set_damping", calibration.set_damping);
+  field("curve.is_fitted", calibration.may_bend);
+  field("curve.centre", calibration.curve.centre);
+  field("curve.width", calibration.curve.width);
+  if (calibration.bounds) {
+    field("bounds.low", calibration.bounds->low);
+    field("bounds.high", calibration.bounds->high);
+    field("bounds.clip", calibration.is_clipped);
+  }
+  if (calibration.first_line) {
+    field("recalibration.first_slope", calibration.first_line->slope);
+    field("recalibration.first_offset", calibration.first_line->offset);
+    field("recalibration.digests", calibration.digests);
+  }
+  put_figures(field, calibration.validation);
+}
+
+ScoreCalibration::Parameters get_calibration(const FieldReader& field) {
+  ScoreCalibration::Parameters calibration{.validation = get_figures(field)};
+  field("calibration.slope", calibration.line.slope);
+  field("calibration.offset", calibration.line.offset);
+  field.if_any("calibration.information", calibration.information);
+  field.if_any("calibration.set_damping", calibration.set_damping);
   if (field.file.has("curve.width")) {
-    field("curve.is_fitted", chain.fits_curve);
-    field("curve.centre", chain.curve.centre);
-    field("curve.width", chain.curve.width);
+    field("curve.is_fitted", calibration.may_bend);
+    field("curve.centre", calibration.curve.centre);
+    field("curve.width", calibration.curve.width);
   }
   if (field.file.has("bounds.low")) {
-    Bounds& bounds = chain.bounds.emplace();
+    Bounds& bounds = calibration.bounds.emplace();
     field("bounds.low", bounds.low);
     field("bounds.high", bounds.high);
-    field("bounds.clip", chain.is_bounded);
+    field("bounds.clip", calibration.is_clipped);
   }
-  if (field.file.has("recalibration.targets")) recalibration_fields(field, chain.recalibration.emplace());
-  if (field.file.has("population.least")) {
-    Population population;
-    population_fields(field, population);
-    chain.population = std::make_shared<const Population>(std::move(population));
+  if (field.file.has("recalibration.first_slope")) {
+    Calibration& first = calibration.first_line.emplace();
+    field("recalibration.first_slope", first.slope);
+    field("recalibration.first_offset", first.offset);
+    field("recalibration.digests", calibration.digests);
+  }
+  return calibration;
+}
+
+/// Versions 1 and 2 kept a calibration's figures apart from it, and a fit's even after an adaptation.
+void migrate_figures(const FieldReader& field, Verifier::Chain& chain,
+                     ScoreCalibration::Parameters& calibration) {
+  if (field.file.has("recalibration.targets"))
+    figure_fields(field, "recalibration", calibration.validation.emplace());
+  if (!chain.held_out || !field.file.has("selection.cllr")) return;
+  // A fit that gave bounds gave a population too, which only an adaptation takes away. A model from before
+  // either has bounds only by a recalibration of what count as raw scores.
+  const bool was_adapted = calibration.bounds && !chain.population && calibration.first_line != Calibration();
+  if (was_adapted || chain.held_out->identities == 0) {
+    chain.held_out.reset();
+  } else if (!calibration.validation) {
+    const HeldOutFigures& known = *chain.held_out;
+    calibration.validation = {.identities = known.identities, .eer = known.eer, .min_cllr = known.min_cllr};
+    field("selection.cllr", calibration.validation->cllr);
   }
 }
 
@@ -109,12 +149,7 @@ void selection_fields(const auto& field, auto& selection) {
   field("selection.between_shrinkage", selection.choices.between_shrinkage);
   field("selection.between_target", selection.choices.between_target);
   field("selection.rescaling", selection.choices.rescaling);
-  field("selection.held_out_identities", selection.held_out_identities);
-  field("selection.wild_rows", selection.wild_rows);
-  field("selection.eer", selection.eer);
-  field("selection.cllr", selection.cllr);
-  field("selection.min_cllr", selection.min_cllr);
-  field("selection.cosine_eer", selection.cosine_eer);
+  field("selection.wild_rows", selection.outliers);
 }
 
 /// Older files lack these.
@@ -151,7 +186,10 @@ JointBayesian get_joint_bayesian(const FieldReader& field) {
 void put_verifier(const FieldWriter& field, const Verifier& verifier) {
   const Verifier::Chain& chain = verifier.chain();
   put_joint_bayesian(field, chain.model);
-  put_validation(field, chain);
+  put_calibration(field, chain.calibration.parameters());
+  field("session_correlation", chain.session_correlation);
+  if (chain.held_out) held_out_fields(field, *chain.held_out);
+  if (chain.population) population_fields(field, *chain.population);
   if (chain.linkage) linkage_fields(field, *chain.linkage);
   chain_fields(field, chain);
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
@@ -162,7 +200,16 @@ void put_verifier(const FieldWriter& field, const Verifier& verifier) {
 
 Verifier get_verifier(const FieldReader& field) {
   Verifier::Chain chain{{}, get_joint_bayesian(field)};
-  get_validation(field, chain);
+  field.if_any("session_correlation", chain.session_correlation);
+  if (field.file.has("selection.eer")) held_out_fields(field, chain.held_out.emplace());
+  if (field.file.has("population.least")) {
+    Population population;
+    population_fields(field, population);
+    chain.population = std::make_shared<const Population>(std::move(population));
+  }
+  ScoreCalibration::Parameters calibration = get_calibration(field);
+  migrate_figures(field, chain, calibration);
+  chain.calibration = ScoreCalibration(std::move(calibration));
   if (field.file.has("linkage.threshold")) linkage_fields(field, chain.linkage.emplace());
   chain_fields(field, chain);
   for (std::size_t i = 0; field.file.has(stage_name(i)); ++i) {
@@ -172,7 +219,47 @@ Verifier get_verifier(const FieldReader& field) {
   return Verifier(std::move(chain));
 }
 
+void calibrator_fields(const auto& field, auto& inputs, auto& offset, auto& bounds, auto& centres,
+                       auto& widths) {
+  field("model.weights", inputs.weights);
+  field("model.offset", offset);
+  field("model.bounds.low", bounds.low);
+  field("model.bounds.high", bounds.high);
+  field("model.curve_centres", centres);
+  field("model.curve_widths", widths);
+  field.if_any("model.least_quality", inputs.least_quality);
+  field.if_any("model.greatest_quality", inputs.greatest_quality);
+}
+
+void put_calibrator(const FieldWriter& field, const Calibrator& model) {
+  std::vector<double> centres;
+  std::vector<double> widths;
+  for (const auto& [centre, width] : model.inputs().curves) {
+    centres.push_back(centre);
+    widths.push_back(width);
+  }
+  const ScoreCalibration::Parameters& calibration = model.calibration().parameters();
+  calibrator_fields(field, model.inputs(), calibration.line.offset, calibration.bounds.value(), centres,
+                    widths);
+  put_figures(field, calibration.validation);
+}
+
+Calibrator get_calibrator(const FieldReader& field) {
+  Calibrator::Inputs inputs;
+  ScoreCalibration::Parameters calibration{.validation = get_figures(field)};
+  std::vector<double> centres;
+  std::vector<double> widths;
+  calibrator_fields(field, inputs, calibration.line.offset, calibration.bounds.emplace(), centres, widths);
+  if (centres.size() != widths.size()) fail("it is damaged: its curves' centres and widths differ in number");
+  for (std::size_t j = 0; j < centres.size(); ++j) inputs.curves.push_back({centres[j], widths[j]});
+  return {std::move(inputs), ScoreCalibration(std::move(calibration))};
+}
+
 }  // namespace
+
+ModelKind calibrator_kind() {
+  return ModelKind::of("calibrator", "Calibrator", put_calibrator, get_calibrator);
+}
 
 std::vector<ModelKind> verification_kinds() {
   return {ModelKind::of("joint_bayesian", "JointBayesian", put_joint_bayesian, get_joint_bayesian),
@@ -182,8 +269,7 @@ std::vector<ModelKind> verification_kinds() {
 void put_selection(const FieldWriter& field, const std::optional<Selection>& selection) {
   if (!selection) return;
   selection_fields(field, *selection);
-  if (selection->choices.rank_warp || selection->choices.kernel_features > 0)
-    nonlinear_selection_fields(field, *selection);
+  nonlinear_selection_fields(field, *selection);
 }
 
 std::optional<Selection> get_selection(const FieldReader& field) {

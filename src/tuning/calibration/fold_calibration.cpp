@@ -5,20 +5,12 @@
 #include "base/message.h"
 #include "tuning/calibration/set_damping.h"
 #include "tuning/calibration/trial_information.h"
-#include "verifier/chain/calibrating.h"
+#include "tuning/folds/sample.h"
 #include "verifier/chain/population.h"
 #include "verifier/scoring/sessions.h"
 
 namespace lingauss {
 namespace {
-
-Verifier::Chain with_given_options(const Verifier& verifier, const VerifierOptions& options) {
-  Verifier::Chain chain = verifier.chain();
-  chain.calibration_information = options.calibrate ? 1 : 0;
-  chain.fits_curve = options.fits_curve;
-  chain.session_correlation = options.session_correlation.value_or(0);
-  return chain;
-}
 
 bool targets_share_sessions(const HeldOutFold& fold, std::span<const Index> sessions) {
   return std::ranges::any_of(std::span(fold.trials).first(fold.targets), [&](const Trial& trial) {
@@ -49,35 +41,41 @@ void learn_sessions(std::span<const HeldOutFold> folds, const VerifierOptions& o
 
 }  // namespace
 
-void calibrate_on_folds(std::span<const HeldOutFold> folds, const VerifierOptions& options, VerifierFit& fit,
-                        const Execution& execution) {
+void calibrate_on_folds(std::span<const HeldOutFold> folds, double cosine_eer, const VerifierOptions& options,
+                        VerifierFit& fit, const Execution& execution) {
+  Index identities = 0;
   SplitScores scores;
   for (const HeldOutFold& fold : folds) {
+    identities += std::ssize(identity_ranges(fold.labels));
     scores.targets.insert(scores.targets.end(), fold.scores.begin(), fold.scores.begin() + fold.targets);
     scores.nontargets.insert(scores.nontargets.end(), fold.scores.begin() + fold.targets, fold.scores.end());
   }
-  Verifier::Chain chain = with_given_options(fit.model, options);
-  if (options.calibrate) {
-    fit_chain_calibration(scores, chain);
-    chain.calibration_information = information_share(folds[0].verifier, folds[0].rows, execution);
-  }
-  const Evaluation held_out = validate_calibration(std::move(scores), chain);
-  fit.selection.eer = held_out.eer();
-  fit.selection.cllr = held_out.cllr();
-  fit.selection.min_cllr = held_out.min_cllr();
+  const double information =
+      options.calibrate ? information_share(folds[0].verifier, folds[0].rows, execution) : 0;
+  ScoreCalibration calibration({.may_bend = options.fits_curve, .information = information});
+  if (options.calibrate) calibration = calibration.fitted(scores);
+  Verifier::Chain chain = fit.model.chain();
+  chain.calibration = calibration.validated(std::move(scores), identities);
+  const TrialFigures& figures = chain.calibration.parameters().validation.value();
+  chain.held_out = {
+      .identities = identities, .eer = figures.eer, .min_cllr = figures.min_cllr, .cosine_eer = cosine_eer};
   if (!options.sessions.empty()) {
     learn_sessions(folds, options, chain, fit.summary.warnings);
-    if (options.calibrate) chain.set_damping = fit_set_damping(folds, options.sessions, chain, execution);
+    if (options.calibrate) chain.calibration = with_set_damping(folds, options.sessions, chain, execution);
   }
   chain.population = std::make_shared<const Population>(Population::of(folds, execution));
   fit.model = Verifier(std::move(chain));
 }
 
 void leave_uncalibrated(const std::string& reason, const VerifierOptions& options, VerifierFit& fit) {
-  Verifier::Chain chain = with_given_options(fit.model, options);
-  // Raw ratios from few identities are overconfident, the more so the more directions they add up.
-  if (options.calibrate)
-    chain.calibration.slope = 1 / std::sqrt(static_cast<double>(std::max<Index>(1, chain.model.rank())));
+  Verifier::Chain chain = fit.model.chain();
+  ScoreCalibration::Parameters cautious{.may_bend = options.fits_curve};
+  if (options.calibrate) {
+    // Raw ratios from few identities are overconfident, the more so the more directions they add up.
+    cautious.line.slope = 1 / std::sqrt(static_cast<double>(std::max<Index>(1, chain.model.rank())));
+    cautious.information = 1;
+  }
+  chain.calibration = ScoreCalibration(std::move(cautious));
   fit.model = Verifier(std::move(chain));
   fit.summary.warnings.push_back(reason +
                                  ", so the choices are cautious defaults and the scores are not calibrated.");

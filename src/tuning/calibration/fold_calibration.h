@@ -8,10 +8,10 @@
 
 namespace lingauss {
 
-/// Gives the fit's verifier what held-out identities show: its calibration, bounds, session correlation and
-/// population. Their figures go in its selection.
-void calibrate_on_folds(std::span<const HeldOutFold> folds, const VerifierOptions& options, VerifierFit& fit,
-                        const Execution& execution);
+/// Gives the fit's verifier what held-out identities show: its calibration, figures, session correlation and
+/// population.
+void calibrate_on_folds(std::span<const HeldOutFold> folds, double cosine_eer, const VerifierOptions& options,
+                        VerifierFit& fit, const Execution& execution);
 
 /// Where nothing could be held out. `reason` opens the warning.
 void leave_uncalibrated(const std::string& reason, const VerifierOptions& options, VerifierFit& fit);

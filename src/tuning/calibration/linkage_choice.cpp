@@ -7,7 +7,6 @@
 #include "clustering/merger.h"
 #include "identity/sets/gap_patterns.h"
 #include "tuning/folds/sample.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/scoring/sets.h"
 
 // The threshold does not change the order of the merges, so one tree for each linkage serves all thresholds.
@@ -111,7 +110,7 @@ Matrix accuracy_on(const HeldOutFold& fold, const Collection& collection, const 
 
 Linkage linkage_of(const Verifier& verifier) {
   // A calibration is fitted to pairs of rows, which an average keeps to.
-  const bool is_calibrated = verifier.chain().calibration != Calibration();
+  const bool is_calibrated = verifier.calibration().parameters().line != Calibration();
   return verifier.chain().linkage.value_or(Linkage{is_calibrated, kTypicalCorrelation});
 }
 
@@ -133,7 +132,7 @@ Verifier with_chosen_linkage(const Verifier& verifier, std::span<const HeldOutFo
   }
   if (2 * complete <= all) return verifier;
 
-  const Calibration line = FinalMap(verifier.chain()).tangent();
+  const Calibration line = verifier.calibration().tangent();
   std::vector<Matrix> accuracies(2 * folds.size());
   parallel_for(execution, std::ssize(accuracies), [&](Index task, int) {
     const HeldOutFold& fold = folds[task % folds.size()];

@@ -3,9 +3,8 @@
 #include <map>
 
 #include "identity/scoring/evidence.h"
+#include "identity/scoring/mutual_information.h"
 #include "math/logistic.h"
-#include "verifier/chain/calibrating.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {
@@ -67,40 +66,39 @@ SessionTrial median_trial(std::vector<SessionTrial> trials) {
 
 }  // namespace
 
-double fit_set_damping(std::span<const HeldOutFold> folds, std::span<const Index> sessions,
-                       const Verifier::Chain& chain, const Execution& execution) {
-  FadingCalibration lines = fading_calibration(chain);
-  if (!(lines.pair_information > 0)) return 0;
+ScoreCalibration with_set_damping(std::span<const HeldOutFold> folds, std::span<const Index> sessions,
+                                  const Verifier::Chain& chain, const Execution& execution) {
   SessionTrials trials;
   for (const HeldOutFold& fold : folds) {
     if (fold.verifier.model().rank() > 0)
       add_session_trials(fold, sessions, chain.session_correlation, execution, trials);
   }
-  if (trials.targets.empty() || trials.nontargets.empty()) return 0;
+  if (trials.targets.empty() || trials.nontargets.empty()) return chain.calibration;
   // As in Laplace's rule of succession, suppose that the next trial of each class is an error. A few sessions
   // that happen to be separated then cannot vouch for any size of score.
   const SessionTrial typical_target = median_trial(trials.targets);
   trials.targets.push_back(median_trial(trials.nontargets));
   trials.nontargets.push_back(typical_target);
 
-  const FinalMap map(chain);
-  const auto mean_cost = [&](const std::vector<SessionTrial>& some, double sign) {
+  const auto mean_cost = [](const ScoreCalibration& damped, const std::vector<SessionTrial>& some,
+                            double sign) {
     double sum = 0;
     for (const auto [ratio, information] : some) {
-      const auto [slope, offset] = lines.at(information * lines.pair_information, false);
-      sum += softplus(-sign * map(slope * ratio + offset));
+      const auto [slope, offset] = damped.tangent(information, false);
+      sum += softplus(-sign * damped.from_tangent(slope * ratio + offset));
     }
     return sum / static_cast<double>(some.size());
   };
-  // Real sets' ratios grow faster than their information, so the power may pass 1.
   constexpr int kSteps = 20;
-  constexpr double kStep = kMostSetDamping / kSteps;
-  std::vector<double> costs;
+  std::vector<ScoreCalibration> candidates;
+  ScoreCalibration::Parameters parameters = chain.calibration.parameters();
   for (int step = 0; step <= kSteps; ++step) {
-    lines.damping = kStep * step;
-    costs.push_back(mean_cost(trials.targets, 1) + mean_cost(trials.nontargets, -1));
+    parameters.set_damping = ScoreCalibration::kMostSetDamping / kSteps * step;
+    candidates.emplace_back(parameters);
   }
-  return kStep * static_cast<double>(std::ranges::min_element(costs) - costs.begin());
+  return std::ranges::min(candidates, {}, [&](const ScoreCalibration& damped) {
+    return mean_cost(damped, trials.targets, 1) + mean_cost(damped, trials.nontargets, -1);
+  });
 }
 
 }  // namespace lingauss

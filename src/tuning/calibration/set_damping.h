@@ -9,11 +9,9 @@
 
 namespace lingauss {
 
-inline constexpr double kMostSetDamping = 2;
-
-/// The `set_damping` under which whole held-out sessions cost least, given the chain's calibration and
+/// The chain's calibration, with the `set_damping` under which whole held-out sessions cost least at its
 /// session correlation. `sessions` are those of the whole data set's rows.
-double fit_set_damping(std::span<const HeldOutFold> folds, std::span<const Index> sessions,
-                       const Verifier::Chain& chain, const Execution& execution);
+ScoreCalibration with_set_damping(std::span<const HeldOutFold> folds, std::span<const Index> sessions,
+                                  const Verifier::Chain& chain, const Execution& execution);
 
 }  // namespace lingauss

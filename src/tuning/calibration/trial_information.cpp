@@ -2,7 +2,7 @@
 
 #include "base/checks.h"
 #include "identity/scoring/evidence.h"
-#include "identity/scoring/fading_calibration.h"
+#include "identity/scoring/mutual_information.h"
 #include "identity/sets/gap_patterns.h"
 #include "verifier/scoring/projection.h"
 

@@ -5,8 +5,6 @@
 #include "base/checks.h"
 #include "identity/fit/adaptation.h"
 #include "table/column_moments.h"
-#include "tuning/calibration/set_damping.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/chain/independent_models.h"
 #include "verifier/chain/kernel_features.h"
 #include "verifier/chain/population.h"
@@ -52,38 +50,11 @@ Matrix transform_staged(const Verifier::Chain& chain, Matrix staged) {
   return result;
 }
 
-bool rises(const Calibration& line) {
-  return line.slope > 0 && std::isfinite(line.slope) && std::isfinite(line.offset);
-}
-
-void check_calibration(const Verifier::Chain& chain) {
-  if (!rises(chain.calibration) || (chain.recalibration && !rises(chain.recalibration->first_line)))
-    fail("a calibration needs a positive slope and a finite offset");
-  if (!(chain.curve.width > 0) || !std::isfinite(chain.curve.centre) || !rises(FinalMap(chain).tangent()))
-    fail("a calibration's curve needs a positive width, and must cross 0");
-  if (!(chain.calibration_information >= 0 && chain.calibration_information <= 1))
-    fail("a calibration's share of information is from 0 to 1");
-  if (!(chain.set_damping >= 0 && chain.set_damping <= kMostSetDamping))
-    fail("the damping of sets is from 0 to ", kMostSetDamping);
-  if (chain.bounds ? !(chain.bounds->low <= 0 && chain.bounds->high >= 0) : chain.is_bounded)
-    fail("bounds lie on either side of 0");
-}
-
-bool same_calibration(const Verifier::Chain& a, const Verifier::Chain& b) {
-  const auto first_line = [](const Verifier::Chain& chain) {
-    return chain.recalibration ? chain.recalibration->first_line : FinalMap(chain).tangent();
-  };
-  return a.calibration == b.calibration && a.curve == b.curve && first_line(a) == first_line(b) &&
-         a.calibration_information == b.calibration_information && a.set_damping == b.set_damping &&
-         a.is_bounded == b.is_bounded && (!a.is_bounded || a.bounds == b.bounds);
-}
-
 }  // namespace
 
 Verifier::Verifier(Chain chain)
     : chain_(std::make_shared<const Chain>(std::move(chain))),
       columns_(input_columns(chain_->stages, chain_->model.columns())) {
-  check_calibration(*chain_);
   if (chain_->population && !chain_->population->is_valid(columns_))
     fail("the record of the training population does not fit the model");
   if (!(chain_->session_correlation >= 0 && chain_->session_correlation <= 1))
@@ -110,12 +81,33 @@ Matrix Verifier::transform(Rows rows, const Execution& execution) const {
   return result;
 }
 
+Verifier Verifier::calibrated_by(ScoreCalibration calibration) const {
+  Chain changed = chain();
+  changed.calibration = std::move(calibration);
+  return Verifier(std::move(changed));
+}
+
+Verifier Verifier::with_calibration(const Calibration& calibration) const {
+  const ScoreCalibration::Parameters& own = chain().calibration.parameters();
+  return calibrated_by(
+      ScoreCalibration({.line = calibration, .may_bend = own.may_bend, .information = own.information}));
+}
+
+Verifier Verifier::bounded() const { return calibrated_by(calibration().clipped()); }
+
+Verifier Verifier::recalibrate(std::span<const double> scores, std::span<const bool> is_target) const {
+  return calibrated_by(calibration().recalibrated(scores, is_target));
+}
+
 Verifier Verifier::adapt(const Dataset& data, const AdaptationOptions& options,
                          const Execution& execution) const {
   if (!(options.within_share >= 0 && options.between_share >= 0))
     fail("an adaptation's shares cannot be negative");
   Chain adapted = chain();
-  adapted.population = nullptr;  // It was the old domain's.
+  // These were the old domain's.
+  adapted.population = nullptr;
+  adapted.held_out.reset();
+  adapted.calibration = calibration().without_validation();
   if (ColumnScaling* scaling = own_centring(adapted))
     scaling->centre = column_means(data, scaling->centre, execution);
   DomainMoments moments(model(), [&](const Block& block) {
@@ -133,7 +125,7 @@ bool Verifier::operator==(const Verifier& other) const {
   const Chain& b = other.chain();
   const JointBayesian::Parameters& ours = a.model.parameters();
   const JointBayesian::Parameters& theirs = b.model.parameters();
-  return a.pooling == b.pooling && a.rescaling == b.rescaling && same_calibration(a, b) &&
+  return a.pooling == b.pooling && a.rescaling == b.rescaling && a.calibration.scores_like(b.calibration) &&
          a.session_correlation == b.session_correlation && same_stages(a.stages, b.stages) &&
          (&ours == &theirs ||
           (same_values(ours.mean, theirs.mean) && same_values(ours.projection, theirs.projection) &&

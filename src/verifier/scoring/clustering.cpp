@@ -11,7 +11,6 @@
 #include "clustering/within_scale.h"
 #include "identity/sets/gap_patterns.h"
 #include "tuning/calibration/linkage_choice.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/scoring/far_rows.h"
 #include "verifier/scoring/sets.h"
 
@@ -104,8 +103,8 @@ Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions&
   const JointBayesian& model = verifier.model();
   SetSums& sums = sets.state().sets;
   const Linkage linkage = linkage_of(verifier);
-  const MergeRule own{linkage.is_average, linkage.correlation, FinalMap(verifier.chain()).tangent(),
-                      verifier.chain().calibration_information * complete_pair_information(model)};
+  const MergeRule own{linkage.is_average, linkage.correlation, verifier.calibration().tangent(),
+                      verifier.calibration().parameters().information * complete_pair_information(model)};
   const MergeRule by_likelihood{false, own.correlation, own.line, own.information};
   if (!verifier.chain().linkage && own.line == Calibration()) {
     if (const double scale = scale_to_fit_clusters(model, sums, own, execution); scale < 1) {
@@ -143,8 +142,8 @@ std::vector<Index> diarize(const Verifier& verifier, Rows rows, const Diarizatio
                            std::span<const Index> initial, const Execution& execution, Warnings* warnings) {
   Sets sets(verifier, Precision::float32);
   sets.add(rows, {}, {}, execution, warnings);
-  return diarize_sets(verifier.model(), FinalMap(verifier.chain()).tangent(), sets.state().sets, options,
-                      initial, execution);
+  return diarize_sets(verifier.model(), verifier.calibration().tangent(), sets.state().sets, options, initial,
+                      execution);
 }
 
 }  // namespace lingauss

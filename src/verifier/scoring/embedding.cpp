@@ -1,6 +1,6 @@
 #include "base/checks.h"
+#include "identity/scoring/mutual_information.h"
 #include "identity/scoring/score_factors.h"
-#include "verifier/chain/calibrating.h"
 #include "verifier/scoring/sessions.h"
 #include "verifier/scoring/sets.h"
 
@@ -11,8 +11,9 @@ void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& opt
   if (options.other_count < 1)
     fail(mention::option("other_count"), " is ", options.other_count, "; a set has at least 1 sample");
   if (sets.state().cohort_means.size() > 0) fail("normalised scores cannot be embedded");
-  if (sets.verifier().chain().is_bounded) fail("bounded scores cannot be embedded");
-  if (!sets.verifier().chain().curve.straight())
+  const ScoreCalibration::Parameters& calibration = sets.verifier().calibration().parameters();
+  if (calibration.is_clipped) fail("bounded scores cannot be embedded");
+  if (!calibration.curve.straight())
     fail("no inner product gives a curve's scores. To embed, fit with ",
          mention::option("calibration", "line"));
   for (Index i = 0; i < sets.size(); ++i) {
@@ -37,7 +38,8 @@ MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
   const Index width = (options.compact ? rank : 2 * rank) + 2;
   require_memory(static_cast<double>(sets.size()) * width * sizeof(T), "this embedding",
                  "Embed the rows in parts");
-  const FadingCalibration lines = fading_calibration(sets.verifier().chain());
+  const ScoreCalibration& lines = sets.verifier().calibration();
+  const double pair_information = complete_pair_information(sets.verifier().model());
   const SetSums& stored = sets.state().sets;
   const auto other_count = static_cast<double>(options.other_count);
   const Information other{other_count *
@@ -48,19 +50,21 @@ MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
   MatrixOf<T> vectors(sets.size(), width);
   for (Index i = 0; i < sets.size(); ++i) {
     EvidenceForm<T>& joint = evidence.form(stored.information(i), other);
-    const Calibration calibration = lines.at(joint.at_zero() - stored.at_zero(i) - other_at_zero, false);
+    const double mutual = joint.at_zero() - stored.at_zero(i) - other_at_zero;
+    const Calibration calibration =
+        lines.tangent(pair_information > 0 ? mutual / pair_information : 1, false);
     const ScoreFactors<T> factors(joint, calibration);
     auto vector = vectors.row(i);
     if (side == Side::enroll) {
       vector.tail(2) << factors.left(stored, i, vector.data()),
-          static_cast<T>(options.compact ? 1 : calibration.slope / lines.line.slope);
+          static_cast<T>(options.compact ? 1 : calibration.slope / lines.tangent().slope);
       if (!options.compact)
         vector.segment(rank, rank) = static_cast<T>(calibration.slope / 2) * joint.variances();
     } else {
       vector.head(rank) = sums.row(i);
       if (!options.compact) vector.segment(rank, rank) = sums.row(i).cwiseAbs2();
       vector.tail(2) << 1, options.compact ? factors.right_term(stored, i)
-                                           : static_cast<T>(-lines.line.slope * stored.evidence(i));
+                                           : static_cast<T>(-lines.tangent().slope * stored.evidence(i));
     }
   }
   return vectors;

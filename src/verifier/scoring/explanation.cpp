@@ -135,7 +135,7 @@ Explanation explain(const Verifier& verifier, const SampleSet& enroll, const Sam
   const Sets known = whole_set(verifier, enroll, "enroll", execution, warnings);
   const Sets found = whole_set(verifier, test, "test", execution, warnings);
   Explanation result{.score = score_of(known, found)};
-  if (const std::optional<Bounds>& bounds = verifier.chain().bounds)
+  if (const std::optional<Bounds>& bounds = verifier.calibration().parameters().bounds)
     result.bounded_score = std::clamp(result.score, bounds->low, bounds->high);
 
   const Verifier raw = verifier.with_calibration({});

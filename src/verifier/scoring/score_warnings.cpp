@@ -14,7 +14,8 @@ namespace {
 double score_rounding(const Verifier& verifier, Precision precision) {
   const double epsilon = precision == Precision::float32 ? std::numeric_limits<float>::epsilon()
                                                          : std::numeric_limits<double>::epsilon();
-  return epsilon * verifier.chain().calibration.slope * verifier.model().parameters().between_variances.sum();
+  return epsilon * verifier.calibration().parameters().line.slope *
+         verifier.model().parameters().between_variances.sum();
 }
 
 bool is_all_zeros(Rows rows, Index i) {

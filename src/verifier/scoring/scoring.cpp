@@ -5,8 +5,6 @@
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "identity/scoring/scorer.h"
-#include "verifier/chain/calibrating.h"
-#include "verifier/chain/final_map.h"
 #include "verifier/scoring/far_rows.h"
 #include "verifier/scoring/score_warnings.h"
 #include "verifier/scoring/sets.h"
@@ -20,21 +18,25 @@ Scorer scorer_of(const Sets& first, const Sets& second) {
   const Verifier::Chain& chain = first.verifier().chain();
   const SetSums& a = first.state().sets;
   const SetSums& b = second.state().sets;
-  const bool fades = chain.calibration_information > 0 && (a.has_gaps() || b.has_gaps());
-  const bool damps = chain.set_damping > 0 && (a.has_pooled_sets() || b.has_pooled_sets());
-  return {chain.model, a, b,
-          fades || damps ? fading_calibration(chain) : FadingCalibration{FinalMap(chain).tangent()}};
+  const ScoreCalibration::Parameters& calibration = chain.calibration.parameters();
+  const bool has_many_lines = (calibration.information > 0 && (a.has_gaps() || b.has_gaps())) ||
+                              (calibration.set_damping > 0 && (a.has_pooled_sets() || b.has_pooled_sets()));
+  return {.model = chain.model,
+          .first = a,
+          .second = b,
+          .calibration = chain.calibration,
+          .pair_information = has_many_lines ? complete_pair_information(chain.model) : 0};
 }
 
 /// Takes a scorer's results through the verifier's curve and bounds.
 template <class T>
 void finish_scores(const Verifier& verifier, View<T> scores, const Execution& execution) {
-  const FinalMap map(verifier.chain());
-  if (!map.changes_scores()) return;
+  if (verifier.calibration().is_line()) return;
+  const ScoreCalibration& calibration = verifier.calibration();
   const Index rows_in_task = 1 + kScoresInTask / (1 + scores.cols());
   for_each_tile(execution, scores.rows(), rows_in_task, [&](Index first, Index count, int) {
     for (Index i = first; i < first + count; ++i) {
-      for (T& score : scores.row(i)) score = static_cast<T>(map(score));
+      for (T& score : scores.row(i)) score = static_cast<T>(calibration.from_tangent(score));
     }
   });
 }
@@ -78,7 +80,7 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 }  // namespace
 
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
-  if (verifier().chain().is_bounded)
+  if (verifier().calibration().parameters().is_clipped)
     fail("normalised scores are no likelihood ratios, so they cannot be ", mention::option("bounded"));
   Index members = 0;
   for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;

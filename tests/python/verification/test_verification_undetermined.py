@@ -113,7 +113,7 @@ def test_the_verifier_does_not_let_a_few_identities_decide(count, deviation, siz
     model, said = fit_and_warnings("Verifier", *train)
     assert len(said) == 1
     assert f"{count * size} of the {count * size + 160} rows" in said[0]
-    assert model.selection_.n_wild_rows == 0
+    assert model.selection_.n_outliers == 0
     assert evaluated(model, *test).cllr < evaluated(Verifier().fit(*others), *test).cllr + 0.02
 
 
@@ -126,7 +126,7 @@ def test_lone_samples_beside_one_large_identity_are_no_outliers():
     population = Population(8, spread=20)
     X, y = population.draw(31, [2000] + [1] * 30)
     model, _ = fit_and_warnings("Verifier", X, y)
-    assert model.selection_.n_wild_rows == 0
+    assert model.selection_.n_outliers == 0
     assert evaluated(model, *population.draw(50)).eer == 0
 
 

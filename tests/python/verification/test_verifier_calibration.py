@@ -79,7 +79,7 @@ def test_a_curve_keeps_the_order_and_costs_less():
     (straight, is_target), (curved, _), (ratios, _) = (all_pairs(model, X, y) for model in (line, curve, raw))
     slope, offset = line.calibration_
     assert_close(straight, slope * ratios + offset)
-    (centre, width), (slope, offset) = curve._model.curve, curve.calibration_
+    (centre, width), (slope, offset) = curve._model.calibration.curve, curve.calibration_
     assert_close(curved, slope * (centre + width * np.arcsinh((ratios - centre) / width)) + offset)
     assert (
         lingauss.metrics.evaluate(curved, is_target).cllr

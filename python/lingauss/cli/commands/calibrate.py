@@ -121,7 +121,8 @@ def calibrate(
         )
     verifier = scorer.recalibrate(*as_calibration_trials(labelled.scores, labelled.is_target))
     fitting.with_model(saved, verifier).save(output)
-    slope, offset = verifier.calibration
-    low, high = (bound / math.log(10) for bound in verifier.bounds or (0, 0))
-    note(f"a score is now {slope:.6g} times the {'curved ' * bool(verifier.curve)}raw score {offset:+.6g}")
+    calibration = verifier.calibration
+    slope, offset = calibration.line
+    low, high = (bound / math.log(10) for bound in calibration.bounds or (0, 0))
+    note(f"a score is now {slope:.6g} times the {'curved ' * bool(calibration.curve)}raw score {offset:+.6g}")
     note(f"these trials support log10 ratios from {low:.2f} to {high:.2f}")

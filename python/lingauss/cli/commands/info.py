@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 _SHOWN_VALUES = 8
 
 
+def _trial_facts(trials: "_core.TrialFigures") -> dict[str, Any]:
+    counts = {"n_targets": trials.targets, "n_nontargets": trials.nontargets}
+    return counts | {"eer": trials.eer, "cllr": trials.cllr, "min_cllr": trials.min_cllr}
+
+
 def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
     from ..._bridge.fitting import selection_of
 
@@ -26,17 +31,14 @@ def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
         facts |= {
             "stages": verifier.stages,
             "rescaling": verifier.rescaling.name,
-            "calibration_": verifier.calibration,
-            "curve": verifier.curve,
-            "bounds_": verifier.bounds,
+            "calibration_": verifier.calibration.line,
+            "curve": verifier.calibration.curve,
+            "bounds_": verifier.calibration.bounds,
             "session_correlation_": verifier.session_correlation,
             "selection_": selection_of(saved),
         }
-    if (record := verifier.recalibration) is not None:
-        figures = {"n_targets": record.targets, "n_nontargets": record.nontargets, "eer": record.eer}
-        facts["recalibration"] = figures | {"cllr": record.cllr, "min_cllr": record.min_cllr}
-        if facts["selection_"]:
-            facts["selection_"]["cllr"] = None  # It was that of the calibration before.
+    if (trials := verifier.calibration.validation) and not trials.identities:
+        facts["recalibration"] = _trial_facts(trials)
     return facts | {"between_variances_": verifier.model.between_variances.tolist()}
 
 
@@ -93,9 +95,10 @@ def _calibrator_facts(saved: "_core.SavedModel", model: "_core.Calibrator") -> d
         "n_trials": saved.summary.rows,
         "n_systems": model.systems,
         "weights_": model.weights.tolist(),
-        "offset_": model.offset,
+        "offset_": model.calibration.line[1],
         "curves_": model.curves if any(model.curves) else None,
-        "bounds_": model.bounds,
+        "bounds_": model.calibration.bounds,
+        "training_trials": (trials := model.calibration.validation) and _trial_facts(trials),
         "warnings": saved.summary.warnings,
     }
 
@@ -152,7 +155,7 @@ def _print_facts(facts: dict[str, Any], indent: str = "", *, is_held_out: bool =
             continue  # Too long for a terminal; --json and the report have them.
         if isinstance(value, dict) and value:
             print(label)
-            _print_facts(value, indent + "  ", is_held_out=name != "recalibration")
+            _print_facts(value, indent + "  ", is_held_out=name == "selection_")
         elif value not in (None, [], {}):
             print(f"{label:26}{_as_text(name, value)}")
 

@@ -20,6 +20,10 @@
 
 namespace lingauss {
 
+/// rho: the best for faces and typing, whose identities have many rows in several conditions. Forensic
+/// measurements do best with none.
+inline constexpr double kTypicalCorrelation = 0.1;
+
 /// What the merging of two sets is scored by.
 struct MergeRule {
   bool is_average = false;

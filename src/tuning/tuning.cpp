@@ -6,7 +6,6 @@
 #include "tuning/calibration/fold_calibration.h"
 #include "tuning/calibration/linkage_choice.h"
 #include "tuning/search/search.h"
-#include "verifier/scoring/sessions.h"
 
 namespace lingauss {
 namespace {
@@ -52,6 +51,17 @@ VerifierOptions checked_options(VerifierOptions options) {
     require_choice(options.length_norm, true, options.length_norm == true, "length_norm");
   }
   return options;
+}
+
+/// Returns `sessions`, if they are none or one for each of the data's rows.
+std::span<const Index> checked_sessions(std::span<const Index> sessions, const Dataset& data,
+                                        const TuningSample& sample) {
+  if (sessions.empty()) return sessions;
+  if (const Block* all = data.in_memory(); all && all->rows.rows() != std::ssize(sessions))
+    fail("there are ", all->rows.rows(), " rows but ", sessions.size(), " sessions");
+  if (std::ranges::any_of(sample.row_numbers, [&](Index row) { return row >= std::ssize(sessions); }))
+    fail("there are more rows than the ", sessions.size(), " sessions");
+  return sessions;
 }
 
 class Tuner {

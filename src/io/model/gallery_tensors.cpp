@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/checks.h"
-#include "verifier/scoring/sessions.h"
 #include "verifier/scoring/sets.h"
 
 // `gallery.lost` holds matrices Q, and `gallery.lost_owners` the number of each row's matrix. In version 1

@@ -2,12 +2,11 @@
 
 #include <cmath>
 
-#include "base/message.h"
+#include "tuning/calibration/held_out_population.h"
+#include "tuning/calibration/session_correlation.h"
 #include "tuning/calibration/set_damping.h"
 #include "tuning/calibration/trial_information.h"
 #include "tuning/folds/sample.h"
-#include "verifier/chain/population.h"
-#include "verifier/scoring/sessions.h"
 
 namespace lingauss {
 namespace {
@@ -63,7 +62,7 @@ void calibrate_on_folds(std::span<const HeldOutFold> folds, double cosine_eer, c
     learn_sessions(folds, options, chain, fit.summary.warnings);
     if (options.calibrate) chain.calibration = with_set_damping(folds, options.sessions, chain, execution);
   }
-  chain.population = std::make_shared<const Population>(Population::of(folds, execution));
+  chain.population = std::make_shared<const Population>(held_out_population(folds, execution));
   fit.model = Verifier(std::move(chain));
 }
 

@@ -14,9 +14,6 @@
 namespace lingauss {
 namespace {
 
-/// The best for faces and typing, whose identities have many rows in several conditions. Forensic
-/// measurements do best with none.
-constexpr double kTypicalCorrelation = 0.1;
 constexpr std::array kLinkages{Linkage{true, kTypicalCorrelation}, Linkage{false, 0},
                                Linkage{false, kTypicalCorrelation}};
 
@@ -107,12 +104,6 @@ Matrix accuracy_on(const HeldOutFold& fold, const Collection& collection, const 
 }
 
 }  // namespace
-
-Linkage linkage_of(const Verifier& verifier) {
-  // A calibration is fitted to pairs of rows, which an average keeps to.
-  const bool is_calibrated = verifier.calibration().parameters().line != Calibration();
-  return verifier.chain().linkage.value_or(Linkage{is_calibrated, kTypicalCorrelation});
-}
 
 Verifier with_chosen_linkage(const Verifier& verifier, std::span<const HeldOutFold> folds,
                              const Execution& execution) {

@@ -6,9 +6,6 @@
 
 namespace lingauss {
 
-/// The verifier's own, or the default for its kind.
-Linkage linkage_of(const Verifier& verifier);
-
 /// The verifier, with the linkage that clusters the folds best under its calibration, by B-cubed F. It gets
 /// none if most of their rows have gaps, which would make the choice slow.
 Verifier with_chosen_linkage(const Verifier& verifier, std::span<const HeldOutFold> folds,

@@ -1,125 +1,92 @@
 #include "verifier/chain/population.h"
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
+#include <numbers>
 
-#include "base/checks.h"
-#include "base/parallel.h"
-#include "identity/sets/gap_patterns.h"
+#include "math/distributions.h"
 
 namespace lingauss {
 namespace {
 
-struct FoldDistances {
-  std::vector<Distance> rows;
-  std::vector<Distance> pairs;
-};
+/// v of `DistanceDistribution`. The approximation fails where the freedom is under about a half.
+double root_variance(const Distance& distance) { return 2 / (9 * std::max(distance.freedom, 0.5)); }
 
-FoldDistances complete_distances(const HeldOutFold& fold) {
-  const Matrix& u = fold.transformed;
-  const Vector weights = (1 + fold.verifier.model().parameters().between_variances.array()).inverse();
-  const auto freedom = static_cast<double>(u.cols());
-  FoldDistances distances;
-  for (Index i = 0; i < u.rows(); ++i) distances.rows.push_back({u.row(i).cwiseAbs2().dot(weights), freedom});
-  for (const auto [a, b] : std::span(fold.trials).first(fold.targets))
-    distances.pairs.push_back({(u.row(a) - u.row(b)).squaredNorm() / 2, freedom});
-  return distances;
+double centred_root(const Distance& distance, double scale) {
+  return std::cbrt(distance.square / (distance.freedom * scale)) - 1 + root_variance(distance);
 }
 
-/// A distance with gaps costs their square, so only some are measured.
-FoldDistances distances_with_gaps(const HeldOutFold& fold) {
-  constexpr double kMostWork = 2e7;  // Multiply-adds.
-  constexpr double kLeast = 20;
-  const JointBayesian& model = fold.verifier.model();
-  // Columns that the stages add are lost with any other.
-  const double gaps =
-      1 + static_cast<double>(fold.rows.array().isNaN().count()) / static_cast<double>(fold.rows.rows()) +
-      static_cast<double>(std::max<Index>(0, model.columns() - fold.rows.cols()));
-  const double work =
-      (4 * gaps * gaps + static_cast<double>(model.columns())) * static_cast<double>(model.directions());
-  const auto most = static_cast<Index>(std::max(kLeast, kMostWork / work));
-
-  std::vector<Index> numbers(std::min(most, fold.rows.rows()));
-  for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = i * fold.rows.rows() / std::ssize(numbers);
-  FoldDistances distances{row_distances(fold.verifier, gather_rows(fold.rows, numbers), kSerial)};
-  numbers.clear();
-  std::vector<Trial> pairs(std::min(most, fold.targets));
-  for (Index i = 0; i < std::ssize(pairs); ++i) {
-    const auto [a, b] = fold.trials[i * fold.targets / std::ssize(pairs)];
-    numbers.insert(numbers.end(), {a, b});
-    pairs[i] = {2 * i, 2 * i + 1};
-  }
-  distances.pairs = pair_distances(fold.verifier, gather_rows(fold.rows, numbers), pairs, kSerial);
-  return distances;
+double standardized(const Distance& distance, const DistanceDistribution& distribution) {
+  return centred_root(distance, distribution.scale) /
+         std::sqrt(root_variance(distance) + distribution.extra_variance);
 }
 
-void find_ranges(std::span<const HeldOutFold> folds, Population& population) {
-  // A limit lies this many times further out than the column reached from its mean on that side: some 30
-  // deviations of a normal column. A long tail moves its own limit only.
-  constexpr double kReaches = 10;
-  // A column with fewer values than this off its least, such as a nearly dead pixel, has not shown its range.
-  constexpr double kLeastValues = 20;
-  constexpr double kNoLimit = std::numeric_limits<double>::infinity();
-  using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
-  const Index columns = folds[0].rows.cols();
-  Row least = Row::Constant(columns, kNoLimit);
-  Row most = -least;
-  Row sums = Row::Zero(columns);
-  Row counts = sums;
-  Row inside = sums;
-  double least_length = kNoLimit;
-  const auto for_each_cell = [&](const auto& visit) {
-    for (const HeldOutFold& fold : folds) {
-      for (Index i = 0; i < fold.rows.rows(); ++i) {
-        for (Index j = 0; j < columns; ++j) {
-          if (!std::isnan(fold.rows(i, j))) visit(j, fold.rows(i, j));
-        }
-      }
-    }
-  };
-  for_each_cell([&](Index j, double value) {
-    least[j] = std::min(least[j], value);
-    most[j] = std::max(most[j], value);
-    sums[j] += value;
-    counts[j] += 1;
-  });
-  for_each_cell([&](Index j, double value) { inside[j] += value > least[j] ? 1 : 0; });
-  for (const HeldOutFold& fold : folds) {
-    for (Index i = 0; i < fold.rows.rows(); ++i)
-      least_length = std::fmin(least_length, fold.rows.row(i).norm());
-  }
-  population.least_length = std::isinf(least_length) ? 0 : least_length;
-  population.least = (counts > 0).select(least, 0).transpose();
-  population.most = (counts > 0).select(most, 0).transpose();
-
-  const Row means = sums / counts;
-  const Row lower = least - (kReaches * (means - least)).max(most - least);
-  const Row upper = most + (kReaches * (most - means)).max(most - least);
-  // Such a column takes the widest limits of all.
-  const double lowest = (counts > 0).select(lower, kNoLimit).minCoeff();
-  const double highest = (counts > 0).select(upper, -kNoLimit).maxCoeff();
-  population.lower_limits = (inside >= kLeastValues).select(lower, lowest).transpose();
-  population.upper_limits = (inside >= kLeastValues).select(upper, highest).transpose();
+std::vector<double> sorted_values(const std::vector<Distance>& distances, const auto& value_of) {
+  std::vector<double> values(distances.size());
+  std::ranges::transform(distances, values.begin(), value_of);
+  std::ranges::sort(values);
+  return values;
 }
 
 }  // namespace
 
-Population Population::of(std::span<const HeldOutFold> folds, const Execution& execution) {
-  std::vector<FoldDistances> by_fold(folds.size());
-  parallel_for(execution, std::ssize(folds), [&](Index k, int) {
-    const Matrix& own = folds[k].rows;
-    by_fold[k] =
-        any_not_finite(own.data(), own.size()) ? distances_with_gaps(folds[k]) : complete_distances(folds[k]);
-  });
-  FoldDistances all;
-  for (const FoldDistances& part : by_fold) {
-    all.rows.insert(all.rows.end(), part.rows.begin(), part.rows.end());
-    all.pairs.insert(all.pairs.end(), part.pairs.begin(), part.pairs.end());
+DistanceDistribution DistanceDistribution::of(std::vector<Distance> distances) {
+  constexpr Index kLeastDistances = 20;
+  // The tail is fitted to this share of the distances, and no fewer than this. Its median then takes no
+  // notice of a few wild ones.
+  constexpr Index kOneInTail = 50;
+  constexpr Index kLeastInTail = 10;
+  // Just under that of the normal distribution's top fiftieth.
+  constexpr double kLeastTailScale = 0.3;
+  constexpr double kNormalQuartileRange = 1.349;
+
+  std::erase_if(distances,
+                [](const Distance& d) { return d.freedom < kLeastFreedom || !std::isfinite(d.square); });
+  const Index size = std::ssize(distances);
+  if (size < kLeastDistances) return {};
+  DistanceDistribution result;
+  result.scale = sorted_values(distances, [](const Distance& d) {
+    return d.square / (d.freedom * std::pow(1 - root_variance(d), 3));
+  })[size / 2];
+  if (!(result.scale > 0)) return {};
+  const auto roots =
+      sorted_values(distances, [&](const Distance& d) { return centred_root(d, result.scale); });
+  const double deviation = (roots[3 * size / 4] - roots[size / 4]) / kNormalQuartileRange;
+  result.extra_variance =
+      std::max(0.0, deviation * deviation - sorted_values(distances, root_variance)[size / 2]);
+
+  const auto values = sorted_values(distances, [&](const Distance& d) { return standardized(d, result); });
+  const Index in_tail = std::max(kLeastInTail, size / kOneInTail);
+  const Index last = size - 1 - in_tail;
+  const Index steps = std::min(last, 2 * kOneInTail);
+  result.knots.resize(steps + 1);
+  result.shares.resize(steps + 1);
+  for (Index step = 0; step <= steps; ++step) {
+    const Index place = step * last / steps;
+    result.knots[step] = values[place];
+    result.shares[step] = static_cast<double>(size - place) / static_cast<double>(size + 1);
   }
-  Population population{.rows = DistanceDistribution::of(std::move(all.rows)),
-                        .pairs = DistanceDistribution::of(std::move(all.pairs))};
-  find_ranges(folds, population);
-  return population;
+  result.tail_scale =
+      std::max(kLeastTailScale, (values[size - 1 - in_tail / 2] - values[last]) / std::numbers::ln2);
+  return result;
+}
+
+bool DistanceDistribution::is_valid() const {
+  return scale > 0 && extra_variance >= 0 && tail_scale > 0 && knots.size() == shares.size() &&
+         knots.allFinite() && std::ranges::is_sorted(knots) &&
+         (shares.array() > 0 && shares.array() <= 1).all();
+}
+
+double DistanceDistribution::p_value(const Distance& distance) const {
+  if (distance.freedom < kLeastFreedom) return 1;
+  if (!std::isfinite(distance.square)) return 0;
+  if (!is_observed()) return chi_square_tail(distance.square, distance.freedom);
+  const double z = standardized(distance, *this);
+  const Index next = std::ranges::upper_bound(knots, z) - knots.begin();
+  if (next == 0) return 1;
+  const double past = z - knots[next - 1];
+  if (next == knots.size()) return shares[next - 1] * std::exp(-past / tail_scale);
+  return std::lerp(shares[next - 1], shares[next], past / (knots[next] - knots[next - 1]));
 }
 
 bool Population::is_valid(Index columns) const {

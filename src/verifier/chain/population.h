@@ -1,11 +1,41 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "tuning/folds/held_out.h"
-#include "verifier/chain/distances.h"
+#include "lingauss/matrix.h"
 
 namespace lingauss {
+
+/// Under the model, `square` is chi-square with `freedom` degrees, which gaps lessen.
+struct Distance {
+  double square = 0;
+  double freedom = 0;
+};
+
+/// The distribution of some observed distances. Real ones have longer tails than chi-square. They are put on
+/// one scale, whatever their freedom k, by Wilson and Hilferty's cube root with a further variance:
+///
+///   z = (cbrt(square / (k scale)) - 1 + v) / sqrt(v + extra_variance),    v = 2 / (9 k).
+struct DistanceDistribution {
+  double scale = 1;
+  double extra_variance = 0;
+  /// Ascending values of z, and the share of the distances above each. Both are empty if too few were
+  /// observed.
+  Vector knots = {};
+  Vector shares = {};
+  /// Past the last knot, the share falls by a factor of e in this much of z.
+  double tail_scale = 1;
+
+  static DistanceDistribution of(std::vector<Distance> distances);
+
+  [[nodiscard]] bool is_observed() const { return knots.size() > 0; }
+  [[nodiscard]] bool is_valid() const;
+  /// The share of distances that are greater: from chi-square itself unless `is_observed`.
+  [[nodiscard]] double p_value(const Distance& distance) const;
+};
+
+/// Under this, a distance has nothing observed but rounding.
+inline constexpr double kLeastFreedom = 1e-6;
 
 /// What the rows of held-out identities were like.
 struct Population {
@@ -20,8 +50,6 @@ struct Population {
   /// Of rows from the mean, and between two rows of one identity.
   DistanceDistribution rows;
   DistanceDistribution pairs;
-
-  static Population of(std::span<const HeldOutFold> folds, const Execution& execution);
 
   [[nodiscard]] bool is_valid(Index columns) const;
 };

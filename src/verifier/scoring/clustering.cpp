@@ -10,7 +10,6 @@
 #include "clustering/progress.h"
 #include "clustering/within_scale.h"
 #include "identity/sets/gap_patterns.h"
-#include "tuning/calibration/linkage_choice.h"
 #include "verifier/scoring/far_rows.h"
 #include "verifier/scoring/sets.h"
 
@@ -63,6 +62,13 @@ void check_clustering_options(const ClusteringOptions& options, Index rows) {
          "; it must be from 1 to the number of rows, ", rows);
   if (options.threshold && !std::isfinite(*options.threshold))
     fail(mention::option("threshold"), " is ", *options.threshold, "; it must be finite");
+}
+
+/// The verifier's own, or the default for its kind.
+Linkage linkage_of(const Verifier& verifier) {
+  // A calibration is fitted to pairs of rows, which an average keeps to.
+  const bool is_calibrated = verifier.calibration().parameters().line != Calibration();
+  return verifier.chain().linkage.value_or(Linkage{is_calibrated, kTypicalCorrelation});
 }
 
 Thresholds thresholds_of(const Linkage& linkage, const Calibration& line, double asked) {

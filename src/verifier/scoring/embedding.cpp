@@ -1,7 +1,6 @@
 #include "base/checks.h"
 #include "identity/scoring/mutual_information.h"
 #include "identity/scoring/score_factors.h"
-#include "verifier/scoring/sessions.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {

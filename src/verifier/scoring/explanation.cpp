@@ -5,7 +5,7 @@
 #include "base/checks.h"
 #include "linalg/decompositions.h"
 #include "linalg/products.h"
-#include "verifier/chain/population.h"
+#include "verifier/scoring/distances.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {

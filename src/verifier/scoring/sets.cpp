@@ -8,7 +8,6 @@
 #include "verifier/scoring/pooling.h"
 #include "verifier/scoring/projection.h"
 #include "verifier/scoring/score_warnings.h"
-#include "verifier/scoring/sessions.h"
 
 // An addition first computes all the sets that it changes, which may fail or be cancelled, and only then
 // stores them.

@@ -5,6 +5,12 @@
 
 namespace lingauss {
 
+/// What each of the `samples` of one recording session counts for. They share a part rho of their variation,
+/// so their mean has the variance W (1 + (n - 1) rho) / n about their identity.
+inline double session_weight(double samples, double correlation) {
+  return samples > 1 ? 1 / (1 + (samples - 1) * correlation) : 1;
+}
+
 struct Sets::State {
   Verifier verifier;
   SetSums sets;

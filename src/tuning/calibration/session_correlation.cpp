@@ -1,21 +1,10 @@
-#include "verifier/scoring/sessions.h"
+#include "tuning/calibration/session_correlation.h"
 
 #include <array>
 
-#include "base/checks.h"
 #include "tuning/folds/sample.h"
 
 namespace lingauss {
-
-std::span<const Index> checked_sessions(std::span<const Index> sessions, const Dataset& data,
-                                        const TuningSample& sample) {
-  if (sessions.empty()) return sessions;
-  if (const Block* all = data.in_memory(); all && all->rows.rows() != std::ssize(sessions))
-    fail("there are ", all->rows.rows(), " rows but ", sessions.size(), " sessions");
-  if (std::ranges::any_of(sample.row_numbers, [&](Index row) { return row >= std::ssize(sessions); }))
-    fail("there are more rows than the ", sessions.size(), " sessions");
-  return sessions;
-}
 
 std::optional<double> estimate_session_correlation(std::span<const HeldOutFold> folds,
                                                    std::span<const Index> sessions) {

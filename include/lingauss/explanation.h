@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "lingauss/verifier.h"
 #include "lingauss/warnings.h"
@@ -20,8 +21,21 @@ Vector typicality(const Verifier& verifier, Rows rows, const Execution& executio
 /// The samples on one side of a comparison.
 struct SampleSet {
   Rows rows;
-  /// Each row's recording session, numbered from 0. Empty makes them all one.
+  /// Each row's recording session, as any integers. Empty makes them all one.
   std::span<const Index> sessions = {};
+};
+
+/// Whether the samples on one side give cause not to rely on the ratio.
+struct SideChecks {
+  /// A check fails under this p-value, so each fails one sound set in a hundred.
+  static constexpr double kLevel = 0.01;
+
+  /// They differ more than one source's do.
+  bool is_mixed = false;
+  /// One of them is unlike the population.
+  bool is_atypical = false;
+  /// What to say of each check that failed.
+  std::vector<Message> cautions = {};
 };
 
 /// Scores and their parts are natural logarithms.
@@ -44,6 +58,8 @@ struct Explanation {
   /// `typicality` of each row.
   Vector enroll_p_values = {};
   Vector test_p_values = {};
+  SideChecks enroll_checks = {};
+  SideChecks test_checks = {};
 };
 
 Explanation explain(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "lingauss/verifier.h"
 #include "lingauss/warnings.h"
 
 // Scores are natural-log likelihood ratios, and higher means "the same source". A side with nothing
-// observed scores exactly 0. A function that takes rows adds its doubts about them to `warnings`, if given.
+// observed scores exactly 0. A function that takes rows adds what is amiss with them to `warnings`, if given.
 
 namespace lingauss {
 
@@ -53,6 +55,24 @@ class Sets {
 
  private:
   std::unique_ptr<State> state_;
+};
+
+/// Gathers sets whose rows may come from several recording sessions, a block of rows at a time.
+class SetBuilder {
+ public:
+  SetBuilder(Verifier verifier, Precision precision) : parts_(std::move(verifier), precision) {}
+
+  /// As `Sets::add`, but it is of no more use once it has thrown. `sessions` has each row's, as any integers
+  /// that count within a set. Empty, in every call, takes each set for one session.
+  void add(Rows rows, std::span<const Index> sets, std::span<const Index> sessions,
+           std::span<const Index> counts = {}, const Execution& execution = {}, Warnings* warnings = nullptr);
+  [[nodiscard]] Sets finish(const Execution& execution = {}) &&;
+
+ private:
+  /// One for each session of each set, with their numbers by set and session, and the set of each.
+  Sets parts_;
+  std::map<std::pair<Index, Index>, Index> numbers_;
+  std::vector<Index> owners_;
 };
 
 struct Trial {

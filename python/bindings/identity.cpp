@@ -86,7 +86,6 @@ void bind_verifier(nb::module_& module) {
 void bind_warnings(nb::module_& module) {
   nb::class_<Warnings>(module, "Warnings")
       .def(nb::init<>())
-      .def("add", [](Warnings& self, std::string advice) { self.add(std::move(advice)); })
       .def("name_rows",
            [](Warnings& self, const nb::typed<nb::callable, std::string(Index)>& name_of) {
              self.name_rows([&](Index row) { return nb::cast<std::string>(name_of(row)); });
@@ -96,6 +95,11 @@ void bind_warnings(nb::module_& module) {
 }
 
 void bind_explanation(nb::module_& module) {
+  nb::class_<SideChecks>(module, "SideChecks")
+      .def_ro_static("level", &SideChecks::kLevel)
+      .def_ro("is_mixed", &SideChecks::is_mixed)
+      .def_ro("is_atypical", &SideChecks::is_atypical)
+      .def_ro("cautions", &SideChecks::cautions);
   nb::class_<Explanation>(module, "Explanation")
       .def_ro("score", &Explanation::score)
       .def_ro("bounded_score", &Explanation::bounded_score)
@@ -106,7 +110,9 @@ void bind_explanation(nb::module_& module) {
       .def_ro("enroll_homogeneity", &Explanation::enroll_homogeneity)
       .def_ro("test_homogeneity", &Explanation::test_homogeneity)
       .def_ro("enroll_p_values", &Explanation::enroll_p_values)
-      .def_ro("test_p_values", &Explanation::test_p_values);
+      .def_ro("test_p_values", &Explanation::test_p_values)
+      .def_ro("enroll_checks", &Explanation::enroll_checks)
+      .def_ro("test_checks", &Explanation::test_checks);
   module.def("typicality", typicality, ReleaseGil());
   module.def(
       "explain",
@@ -119,16 +125,20 @@ void bind_explanation(nb::module_& module) {
 }
 
 void bind_sets(nb::module_& module) {
-  nb::class_<Sets>(module, "Sets")
+  nb::class_<SetBuilder>(module, "SetBuilder")
       .def(
           "__init__",
-          [](Sets* self, const Verifier& verifier, bool float32) {
-            new (self) Sets(verifier, float32 ? Precision::float32 : Precision::float64);
+          [](SetBuilder* self, const Verifier& verifier, bool float32) {
+            new (self) SetBuilder(verifier, float32 ? Precision::float32 : Precision::float64);
           },
           "verifier"_a, "float32"_a)
-      .def("add", &Sets::add, "rows"_a, "sets"_a.none(), "counts"_a.none(), "execution"_a,
-           "warnings"_a = nb::none(), ReleaseGil())
-      .def("join_sessions", &Sets::join_sessions, ReleaseGil())
+      .def("add", &SetBuilder::add, "rows"_a, "sets"_a.none(), "sessions"_a.none(), "counts"_a.none(),
+           "execution"_a, "warnings"_a, ReleaseGil())
+      .def(
+          "finish",
+          [](SetBuilder& self, const Execution& execution) { return std::move(self).finish(execution); },
+          ReleaseGil());
+  nb::class_<Sets>(module, "Sets")
       .def("normalize_against", &Sets::normalize_against, ReleaseGil())
       .def("__len__", &Sets::size)
       .def_prop_ro("float32", [](const Sets& self) { return self.precision() == Precision::float32; });

@@ -118,6 +118,7 @@ print.lingauss_explanation <- function(x, ...) {
     `homogeneity (p)` = if (length(p_values)) listed(p_values),
     `least ordinary row (p)` = figure(min(x$enroll_p_values, x$test_p_values))
   ))
+  for (caution in x$cautions) cat("", strwrap(paste("Caution:", caution), exdent = 2), sep = "\n")
   invisible(x)
 }
 

@@ -24,24 +24,18 @@ score_matrix <- function(model, enroll, test, enroll_labels = NULL, test_labels 
   scores
 }
 
-# Rows that share a label are one set, and its sessions are its parts.
+# Rows that share a label are one set.
 side_of <- function(model, x, name, labels = NULL, sessions = NULL, counts = NULL) {
   table <- rows_for(model, x, name)
   n_rows <- nrow(table$values)
-  parts <- label_numbers(labels, n_rows, paste0(name, "_labels"))
+  sets <- label_numbers(labels, n_rows, paste0(name, "_labels"))
   sessions <- label_numbers(sessions, n_rows, paste0(name, "_sessions"))
-  sets <- NULL
-  if (!is.null(parts) && !is.null(sessions) && isTRUE(model[["session_correlation"]] > 0)) {
-    pairs <- parts * n_rows + sessions
-    sets <- parts[!duplicated(pairs)]
-    parts <- match(pairs, unique(pairs)) - 1
-  }
   if (!is.null(counts)) {
     if (!length(counts) %in% c(1, n_rows)) refuse("enroll_counts must be one number, or one for each row")
     counts <- rep_len(as.double(vapply(counts, whole_number, 0L, 1, "each of enroll_counts")), n_rows)
   }
   set_names <- if (is.null(labels)) row_names(table$x) else as.character(unique(unlist(labels)))
-  list(name = name, values = table$values, parts = parts, counts = counts, sets = sets, set_names = set_names)
+  list(name = name, values = table$values, sets = sets, sessions = sessions, counts = counts, set_names = set_names)
 }
 
 explain <- function(model, enroll, test, enroll_sessions = NULL, test_sessions = NULL) {

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
+from .._messages import Message
 from .arrays import Rows
 from .explanation import Explanation
 
-#: A check is flagged under this p-value, so one sound set in a hundred is flagged by each.
-DOUBTFUL = 0.01
 _MOST_COLUMNS = 12
 _MOST_DIGITS = 9
 
@@ -38,19 +37,17 @@ class CaseSide:
     keys: list[str]
     p_values: Rows
     homogeneity: float
+    checks: _core.SideChecks
 
     @property
     def size(self) -> str:
         return f"{len(self.keys):,} sample{'s' * (len(self.keys) != 1)}"
 
-    @property
-    def is_mixed(self) -> bool:
-        return self.homogeneity < DOUBTFUL
-
-    @property
-    def is_atypical(self) -> bool:
-        """Bonferroni's rule keeps a large set from being flagged for its size."""
-        return bool(self.p_values.min() * len(self.p_values) < DOUBTFUL)
+    def cautions(self) -> list[str]:
+        return [
+            Message(text).naming_rows(lambda row: repr(self.keys[row.number]))
+            for text in self.checks.cautions
+        ]
 
 
 @dataclass(frozen=True)
@@ -61,8 +58,8 @@ class Case:
     columns: list[str]
     model: str
     training: _core.FitSummary
-    #: The library's warnings about the rows and the model.
-    doubts: list[str]
+    #: About the rows and the model, and then the cautions.
+    warnings: list[str]
 
     def largest_contributions(self) -> list[tuple[str, float]]:
         """Those that add most come first. There are none if the model takes no gaps."""
@@ -73,19 +70,3 @@ class Case:
             else np.argsort(-np.abs(added), kind="stable")[:_MOST_COLUMNS].tolist()
         )
         return [(self.columns[at], float(added[at])) for at in sorted(largest, key=lambda at: -added[at])]
-
-    def cautions(self) -> list[str]:
-        """A sentence for each check that failed."""
-        cautions = []
-        for role, side in (("known", self.enroll), ("questioned", self.test)):
-            if side.is_mixed:
-                cautions.append(
-                    f"The {role} samples differ more than samples of one source usually do. "
-                    "If they may have several sources, compare them one by one."
-                )
-            if side.is_atypical:
-                cautions.append(
-                    f"The {role} sample {side.keys[side.p_values.argmin()]!r} is unlike nearly all that the model "
-                    "learned from. Check its values, and that the model suits this kind of material."
-                )
-        return cautions

@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .. import _core
-from .arrays import Indices, Rows
-from .sessions import SESSIONS_UNUSED
+from .arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,8 @@ class Explanation:
     #: For each row, the p-value that it is an ordinary member of the population.
     enroll_p_values: Rows
     test_p_values: Rows
+    #: A sentence for each check on the samples that failed: not one source, or unlike the population.
+    cautions: list[str]
     #: The SHA-256 of the file that `save` writes.
     model_checksum: str
     #: The `eer` and `cllr` of the trials that the calibration rests on, their `source`, and their `bounds`.
@@ -48,24 +49,14 @@ def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None
     return {"source": source, "eer": trials.eer, "cllr": trials.cllr, "bounds": calibration.bounds}
 
 
-def explain(
-    saved: _core.SavedModel,
-    rows: tuple[Rows, Rows],
-    sessions: tuple[Indices | None, Indices | None],
-    execution: _core.Execution,
-    doubts: _core.Warnings,
-) -> Explanation:
-    """Each pair is of the enrolment and the test side."""
-    verifier = saved.verifier()
-    if verifier.session_correlation == 0 and any(side is not None for side in sessions):
-        doubts.add(SESSIONS_UNUSED)
-    found = _core.explain(verifier, *rows, *sessions, execution, doubts)
+def explanation_of(saved: _core.ModelFile, found: _core.Explanation) -> Explanation:
     return Explanation(
         **{
             field.name: getattr(found, field.name)
             for field in fields(Explanation)
             if hasattr(found, field.name)
         },
+        cautions=[*found.enroll_checks.cautions, *found.test_checks.cautions],
         model_checksum=hashlib.sha256(saved.__getstate__()).hexdigest(),
-        validation=_validation_of(verifier.calibration),
+        validation=_validation_of(saved.verifier().calibration),
     )

@@ -10,8 +10,6 @@ from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.parameters import flag, one_of, real_number, whole_number
 from .._bridge.score_warnings import Doubts
-from .._bridge.sessions import SESSIONS_UNUSED, SessionParts
-from .._messages import Message
 from .base import Path, Projecting
 from .clustering import Clustering
 from .gallery import Gallery
@@ -200,7 +198,7 @@ class Scoring(Projecting, Clustering):
     def _sets(
         self, verifier: _core.Verifier, name: str, side: Side, precision: type, doubts: _core.Warnings
     ) -> _core.Sets:
-        sets = _core.Sets(verifier, precision is np.float32)
+        sets = _core.SetBuilder(verifier, precision is np.float32)
         rows, counts, execution = side.rows, side.counts, self._execution()
         try:
             numbers = None if side.labels is None else LabelNumbers()(side.labels)
@@ -212,18 +210,11 @@ class Scoring(Projecting, Clustering):
             for what, values in (("labels", numbers), ("counts", counts), ("sessions", sessions)):
                 if values is not None and values.shape != (len(rows),):
                     raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
-            if sessions is not None and verifier.session_correlation == 0:
-                doubts.add(SESSIONS_UNUSED)
-            if numbers is None or sessions is None or verifier.session_correlation == 0:
-                sets.add(rows, numbers, counts, execution, doubts)
-            else:
-                parts = SessionParts()
-                sets.add(rows, parts.numbers(numbers, sessions), counts, execution, doubts)
-                sets = sets.join_sessions(parts.owners(), execution)
+            sets.add(rows, numbers, sessions, counts, execution, doubts)
         except ValueError as error:
             raise ValueError(Message(name, ": ", error)) from None
         doubts.name_table(name)
-        return sets
+        return sets.finish(execution)
 
     def _sides(
         self,

@@ -8,7 +8,7 @@ from .. import _core
 from .._bridge import fitting
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows
 from .._bridge.explanation import Explanation as Explanation
-from .._bridge.explanation import explain
+from .._bridge.explanation import explanation_of
 from .._bridge.parameters import seed_of, whole_number
 from .._bridge.score_warnings import Doubts
 from .._bridge.trials import as_calibration_trials
@@ -167,7 +167,8 @@ class Verifier(VerifierOptions, Scoring):
         )
         with Doubts(self._saved) as doubts:
             rows = self._one_set(enroll), self._one_set(test)
-            return explain(self._saved, rows, (first, second), self._execution(), doubts)
+            found = _core.explain(self._model, *rows, first, second, self._execution(), doubts)
+        return explanation_of(self._saved, found)
 
     def recalibrate(self, scores: Any, is_target: Any) -> Self:
         """Return a new estimator, whose calibration and bounds are fitted to scores that this one gave."""

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from .. import __version__
-from .._bridge.case import DOUBTFUL, Case, CaseSide, p_value_text, ratio_text
+from .._bridge.case import Case, CaseSide, p_value_text, ratio_text
 from .._data.paths import file_names
 from .figures import BLUE, ORANGE, finish
 from .page import Page
@@ -47,14 +47,14 @@ def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
         alike = "Cannot be checked", "It takes two samples with a measurement in common."
     else:
         alike = (
-            f"{'No' if side.is_mixed else 'Yes'} (p {p_value_text(side.homogeneity)})",
+            f"{'No' if side.checks.is_mixed else 'Yes'} (p {p_value_text(side.homogeneity)})",
             "p is the share of sets from one source that differ more among themselves.",
         )
     return [
         (f"{role}: one source?", *alike),
         (
             f"{role}: ordinary?",
-            f"{'No' if side.is_atypical else 'Yes'} (p {p_value_text(side.p_values.min())})",
+            f"{'No' if side.checks.is_atypical else 'Yes'} (p {p_value_text(side.p_values.min())})",
             "p is the share of the population that is more unusual than its most unusual sample.",
         ),
     ]
@@ -138,19 +138,19 @@ def explanation_report(path: str, case: Case) -> None:
         "learned from.",
     )
     page.section("The result")
-    warnings = [*case.doubts, *case.cautions()]
     page.finding(
-        _finding(case) + (" Do not rely on this until the warnings below are resolved." if warnings else "")
+        _finding(case)
+        + (" Do not rely on this until the warnings below are resolved." if case.warnings else "")
     )
     page.section(
         None,
         f"{_bounding(case)} This likelihood ratio is the weight of the measurements alone. It is not the probability "
         "that the source is the same, which depends on all the other evidence in the case.",
     )
-    for message in warnings:
+    for message in case.warnings:
         page.note(message)
     page.table(
-        f"Checks on the samples (a p under about {DOUBTFUL} is a warning)",
+        f"Checks on the samples (a p under about {known.checks.level} is a warning)",
         [*_checks("Known", known), *_checks("Questioned", questioned)],
     )
     page.table("Where the ratio comes from", _reasons(case))

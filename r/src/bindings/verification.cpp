@@ -12,21 +12,19 @@ Verifier verifier_from(SEXP handle, SEXP bounded) {
   return cpp11::as_cpp<bool>(bounded) ? verifier.bounded() : verifier;
 }
 
-/// From `list(name, values, parts, counts, sets)`. Each row lies in one of the parts, which are the sets
-/// themselves unless `sets` gives the set of each.
+/// From `list(name, values, sets, sessions, counts)`.
 Sets sets_from(const Verifier& verifier, SEXP side, const Execution& execution, Warnings& warnings) {
   const cpp11::list given(side);
   const auto name = cpp11::as_cpp<std::string>(given["name"]);
-  Sets sets(verifier, Precision::float64);
+  SetBuilder sets(verifier, Precision::float64);
   try {
-    sets.add(matrix_from(given["values"]), indices_from(given["parts"]), indices_from(given["counts"]),
-             execution, &warnings);
+    sets.add(matrix_from(given["values"]), indices_from(given["sets"]), indices_from(given["sessions"]),
+             indices_from(given["counts"]), execution, &warnings);
   } catch (const InvalidInput& error) {
     throw InvalidInput(message(name, ": ", error.message()));
   }
   warnings.name_table(name);
-  if (Rf_isNull(given["sets"])) return sets;
-  return sets.join_sessions(indices_from(given["sets"]), execution);
+  return std::move(sets).finish(execution);
 }
 
 cpp11::sexp score_all(SEXP handle, SEXP enroll, SEXP test, SEXP cohort, SEXP nearest, SEXP bounded,
@@ -61,6 +59,10 @@ cpp11::sexp explain_score(SEXP handle, SEXP enroll, SEXP enroll_sessions, SEXP t
       explain(file_from(handle).verifier(), {matrix_from(enroll), indices_from(enroll_sessions)},
               {matrix_from(test), indices_from(test_sessions)}, execution_from(threads), &warnings);
   warn_of(warnings.messages());
+  std::vector<std::string> cautions;
+  for (const SideChecks* checks : {&found.enroll_checks, &found.test_checks}) {
+    for (const Message& caution : checks->cautions) cautions.push_back(worded(caution));
+  }
   return Fields{"score"_nm = to_r(found.score),
                 "bounded_score"_nm = to_r(found.bounded_score.value_or(NA_REAL)),
                 "raw_score"_nm = to_r(found.raw_score),
@@ -70,7 +72,8 @@ cpp11::sexp explain_score(SEXP handle, SEXP enroll, SEXP enroll_sessions, SEXP t
                 "enroll_homogeneity"_nm = to_r(found.enroll_homogeneity),
                 "test_homogeneity"_nm = to_r(found.test_homogeneity),
                 "enroll_p_values"_nm = to_r(found.enroll_p_values),
-                "test_p_values"_nm = to_r(found.test_p_values)}
+                "test_p_values"_nm = to_r(found.test_p_values),
+                "cautions"_nm = cautions}
       .list();
 }
 

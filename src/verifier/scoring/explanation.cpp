@@ -31,17 +31,14 @@ DistanceDistribution reference_for(const Verifier& verifier, DistanceDistributio
 /// One set for each of the `copies` of a side's rows that follow each other in `rows`.
 Sets sets_of_copies(const Verifier& verifier, const SampleSet& side, Rows rows, Index copies,
                     const Execution& execution, Warnings* warnings = nullptr) {
-  const bool joins = !side.sessions.empty() && verifier.chain().session_correlation > 0;
-  const Index sessions = joins ? std::ranges::max(side.sessions) + 1 : 1;
   std::vector<Index> numbers(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i)
-    numbers[i] = i / side.rows.rows() * sessions + (joins ? side.sessions[i % side.rows.rows()] : 0);
-  Sets sets(verifier, Precision::float64);
-  sets.add(rows, numbers, {}, execution, warnings);
-  if (!joins) return sets;
-  numbers.resize(copies * sessions);
-  for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = i / sessions;
-  return sets.join_sessions(numbers, execution);
+  for (Index i = 0; i < rows.rows(); ++i) numbers[i] = i / side.rows.rows();
+  std::vector<Index> sessions;
+  for (Index copy = 0; copy < copies; ++copy)
+    sessions.insert(sessions.end(), side.sessions.begin(), side.sessions.end());
+  SetBuilder sets(verifier, Precision::float64);
+  sets.add(rows, numbers, sessions, {}, execution, warnings);
+  return std::move(sets).finish(execution);
 }
 
 Sets whole_set(const Verifier& verifier, const SampleSet& side, const std::string& name,
@@ -50,8 +47,6 @@ Sets whole_set(const Verifier& verifier, const SampleSet& side, const std::strin
   if (size == 0) fail(name, " has no rows");
   if (!side.sessions.empty() && std::ssize(side.sessions) != size)
     fail(name, ": there are ", size, " rows but ", side.sessions.size(), " sessions");
-  if (std::ranges::any_of(side.sessions, [&](Index session) { return session < 0 || session >= size; }))
-    fail(name, ": sessions are numbered from 0, and there are no more than rows");
   try {
     Sets set = sets_of_copies(verifier, side, side.rows, 1, execution, warnings);
     if (warnings) warnings->name_table(name);
@@ -115,6 +110,24 @@ double homogeneity(const Verifier& verifier, Rows rows, const Execution& executi
   return reference_for(verifier, &Population::pairs, warnings).p_value(scatter);
 }
 
+SideChecks check_side(const char* role, double homogeneity, const Vector& p_values) {
+  Index least = 0;
+  // Bonferroni's rule keeps a large set from being flagged for its size.
+  const double of_any = p_values.minCoeff(&least) * static_cast<double>(p_values.size());
+  SideChecks checks{.is_mixed = homogeneity < SideChecks::kLevel, .is_atypical = of_any < SideChecks::kLevel};
+  if (checks.is_mixed) {
+    checks.cautions.push_back(message("The ", role,
+                                      " samples differ more than samples of one source usually do. If they "
+                                      "may have several sources, compare them one by one."));
+  }
+  if (checks.is_atypical) {
+    checks.cautions.push_back(message("Among the ", role, " samples, ", mention::row(least),
+                                      " is unlike nearly all that the model learned from. Check its values, "
+                                      "and that the model suits this kind of material."));
+  }
+  return checks;
+}
+
 double score_of(const Sets& enroll, const Sets& test) {
   const Trial only{0, 0};
   return score_trials(enroll, test, {&only, 1}, kSerial)[0];
@@ -149,6 +162,8 @@ Explanation explain(const Verifier& verifier, const SampleSet& enroll, const Sam
   result.test_homogeneity = homogeneity(verifier, test.rows, execution, warnings);
   result.enroll_p_values = typicality(verifier, enroll.rows, execution, warnings);
   result.test_p_values = typicality(verifier, test.rows, execution, warnings);
+  result.enroll_checks = check_side("known", result.enroll_homogeneity, result.enroll_p_values);
+  result.test_checks = check_side("questioned", result.test_homogeneity, result.test_p_values);
   return result;
 }
 

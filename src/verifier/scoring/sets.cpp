@@ -181,6 +181,32 @@ Sets Sets::join_sessions(std::span<const Index> sets, const Execution& execution
   return joined;
 }
 
+void SetBuilder::add(Rows rows, std::span<const Index> sets, std::span<const Index> sessions,
+                     std::span<const Index> counts, const Execution& execution, Warnings* warnings) {
+  if (!sessions.empty() && std::ssize(sessions) != rows.rows())
+    fail("there are ", rows.rows(), " rows but ", sessions.size(), " sessions");
+  const bool are_correlated = parts_.verifier().chain().session_correlation > 0;
+  if (warnings && !sessions.empty() && !are_correlated) {
+    warnings->add(message(
+        "This model's session correlation is 0, so the sessions change no score. Fit a verifier with ",
+        mention::option("sessions"), ", or with ", mention::option("session_correlation"), "."));
+  }
+  if (!are_correlated || sessions.empty() || sets.size() != sessions.size())
+    return parts_.add(rows, sets, counts, execution, warnings);
+  std::vector<Index> parts(sets.size(), -1);
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    if (sets[i] < 0) continue;
+    const auto [entry, is_new] = numbers_.try_emplace({sets[i], sessions[i]}, std::ssize(owners_));
+    if (is_new) owners_.push_back(sets[i]);
+    parts[i] = entry->second;
+  }
+  parts_.add(rows, parts, counts, execution, warnings);
+}
+
+Sets SetBuilder::finish(const Execution& execution) && {
+  return owners_.empty() ? std::move(parts_) : parts_.join_sessions(owners_, execution);
+}
+
 void Sets::remove(Index set) {
   if (set < 0 || set >= size()) fail("there is no set ", set, " among ", size());
   if (state_->raw_sums.rows() > 0) state_->raw_sums.row(set) = state_->raw_sums.row(size() - 1);

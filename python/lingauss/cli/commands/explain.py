@@ -27,7 +27,7 @@ def _print_json(case: "Case") -> None:
     figures = {name: _without_nan(value) for name, value in asdict(case.found).items()}
     names = {"enroll": case.enroll.name, "test": case.test.name, "columns": case.columns}
     keys = {"enroll_keys": case.enroll.keys, "test_keys": case.test.keys}
-    print(json.dumps({**names, **keys, **figures, "warnings": [*case.doubts, *case.cautions()]}, indent=2))
+    print(json.dumps({**names, **keys, **figures, "warnings": case.warnings}, indent=2))
 
 
 def _print_text(case: "Case") -> None:
@@ -111,7 +111,7 @@ def explain(
     questioned = read_set(saved, test, options, test_labels, test_sessions, second)
     with working(threads) as execution:
         case = examine(model, saved, known, questioned, execution)
-    warn_all([*case.doubts, *case.cautions()])
+    warn_all(case.warnings)
     if report is not None:
         from ..._report.explanation import explanation_report
 

@@ -10,7 +10,8 @@ import numpy as np
 from ... import _core
 from ..._bridge.arrays import Indices, LabelNumbers, Rows
 from ..._bridge.case import Case, CaseSide
-from ..._bridge.explanation import explain
+from ..._bridge.explanation import explanation_of
+from ..._messages import Message
 from ..._data import ReadOptions
 from ..._data.paths import file_names
 from ..._messages import Message
@@ -78,21 +79,37 @@ def examine(
 
     doubts = _core.Warnings()
     try:
-        found = explain(
-            saved, (known.rows, questioned.rows), (known.sessions, questioned.sessions), execution, doubts
+        own = _core.explain(
+            saved.verifier(),
+            known.rows,
+            questioned.rows,
+            known.sessions,
+            questioned.sessions,
+            execution,
+            doubts,
         )
     except ValueError as error:
         raise ValueError(with_place(error)) from None
+    enroll = CaseSide(
+        known.name, known.files, known.keys, own.enroll_p_values, own.enroll_homogeneity, own.enroll_checks
+    )
+    test = CaseSide(
+        questioned.name,
+        questioned.files,
+        questioned.keys,
+        own.test_p_values,
+        own.test_homogeneity,
+        own.test_checks,
+    )
+    found = replace(explanation_of(saved, own), cautions=[*enroll.cautions(), *test.cautions()])
     if Path(model).is_file():  # A file of an earlier release need not be what saving it again would write.
         found = replace(found, model_checksum=hashlib.sha256(Path(model).read_bytes()).hexdigest())
     return Case(
         found,
-        CaseSide(known.name, known.files, known.keys, found.enroll_p_values, found.enroll_homogeneity),
-        CaseSide(
-            questioned.name, questioned.files, questioned.keys, found.test_p_values, found.test_homogeneity
-        ),
+        enroll,
+        test,
         saved.columns or [f"column {number}" for number in range(saved.model.columns)],
         model,
         saved.summary,
-        [with_place(message) for message in doubts.messages(saved.columns)],
+        [*map(with_place, doubts.messages(saved.columns)), *found.cautions],
     )

@@ -17,7 +17,6 @@ from ..._bridge.cells import Cells
 from ..._bridge.coding import TableCoding
 from ..._bridge.fitting import ESTIMATORS
 from ..._bridge.reading import Reading
-from ..._bridge.sessions import SESSIONS_UNUSED, SessionParts
 from ..._data import Block, ReadOptions, Source
 from ..._data.formats.arrays import read_array_labels
 from ..._data.formats.packed import pieces
@@ -245,21 +244,15 @@ def read_sets(
 ) -> tuple[_core.Sets, _core.RowGrouper]:
     """Returns the sets and the grouper that names them. By default the first block sets the precision."""
     blocks = LabelledBlocks(source, labelling)
-    sets, found, parts = None, _core.Warnings(), SessionParts()
-    if sessions is not None and verifier.session_correlation == 0:
-        warn_all([SESSIONS_UNUSED])
-        sessions = None
+    sets, found = None, _core.Warnings()
     for block, numbers in blocks:
         if sets is None:
-            sets = _core.Sets(verifier, block.values.itemsize == 4 if float32 is None else float32)
+            sets = _core.SetBuilder(verifier, block.values.itemsize == 4 if float32 is None else float32)
         sizes = counts.of(block.keys) if counts else None
-        members = numbers
-        if sessions is not None and len(numbers) > 0:
-            members = parts.numbers(numbers, sessions_of(block, numbers, sessions))
+        own = sessions_of(block, numbers, sessions) if sessions is not None and len(numbers) > 0 else None
         with naming_rows(block):
-            sets.add(block.values, members, sizes, execution, found)
+            sets.add(block.values, numbers, own, sizes, execution, found)
         found.name_rows(partial(row_name, block))
     warn_all(found.messages(source.options.columns or []))
     assert sets is not None  # A source has at least one block.
-    owners = parts.owners()
-    return sets.join_sessions(owners, execution) if len(owners) > 0 else sets, blocks.grouper
+    return sets.finish(execution), blocks.grouper

@@ -4,6 +4,7 @@
 
 #include "base/checks.h"
 #include "base/parallel.h"
+#include "table/profile.h"
 
 namespace lingauss {
 namespace {
@@ -87,9 +88,8 @@ void warn_of_unseen_quality(const Calibrator::Inputs& inputs, Rows quality, Warn
     for (Index j = 0; j < row.size(); ++j) {
       const double least = inputs.least_quality[j];
       const double greatest = inputs.greatest_quality[j];
-      // New trials pass the range a little, but not by its whole width. A constant has no weight.
-      const double width = greatest - least;
-      if (width == 0 || (row[j] >= least - width && row[j] <= greatest + width)) continue;
+      const ValueRange range{.low = least, .high = greatest};
+      if (range.width() == 0 || !range.far_limits().excludes(row[j])) continue;  // A constant has no weight.
       if (count++ == 0) {
         finding =
             message(mention::row(i), " has ", row[j], " in ", mention::column(j),

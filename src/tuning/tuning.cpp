@@ -81,7 +81,8 @@ class Tuner {
     VerifierFit result = final_fit(choices);
     const std::vector<HeldOutFold> held_out = held_out_folds(choices, result);
     if (held_out.empty()) return result;
-    calibrate_on_folds(held_out, cosine_eer(sample_, folds_, execution_), options_, result, execution_);
+    calibrate_on_folds(held_out, sample_, cosine_eer(sample_, folds_, execution_), options_, result,
+                       execution_);
     result.model = with_chosen_linkage(result.model, held_out, execution_);
     return result;
   }

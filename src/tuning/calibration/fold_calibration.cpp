@@ -6,7 +6,6 @@
 #include "tuning/calibration/session_correlation.h"
 #include "tuning/calibration/set_damping.h"
 #include "tuning/calibration/trial_information.h"
-#include "tuning/folds/sample.h"
 
 namespace lingauss {
 namespace {
@@ -40,8 +39,8 @@ void learn_sessions(std::span<const HeldOutFold> folds, const VerifierOptions& o
 
 }  // namespace
 
-void calibrate_on_folds(std::span<const HeldOutFold> folds, double cosine_eer, const VerifierOptions& options,
-                        VerifierFit& fit, const Execution& execution) {
+void calibrate_on_folds(std::span<const HeldOutFold> folds, const TuningSample& sample, double cosine_eer,
+                        const VerifierOptions& options, VerifierFit& fit, const Execution& execution) {
   Index identities = 0;
   SplitScores scores;
   for (const HeldOutFold& fold : folds) {
@@ -62,7 +61,7 @@ void calibrate_on_folds(std::span<const HeldOutFold> folds, double cosine_eer, c
     learn_sessions(folds, options, chain, fit.summary.warnings);
     if (options.calibrate) chain.calibration = with_set_damping(folds, options.sessions, chain, execution);
   }
-  chain.population = std::make_shared<const Population>(held_out_population(folds, execution));
+  chain.population = std::make_shared<const Population>(held_out_population(folds, sample, execution));
   fit.model = Verifier(std::move(chain));
 }
 

@@ -1,7 +1,6 @@
 #include "tuning/calibration/held_out_population.h"
 
 #include <cmath>
-#include <limits>
 
 #include "base/checks.h"
 #include "base/parallel.h"
@@ -54,58 +53,43 @@ FoldDistances distances_with_gaps(const HeldOutFold& fold) {
   return distances;
 }
 
-void find_ranges(std::span<const HeldOutFold> folds, Population& population) {
-  // A limit lies this many times further out than the column reached from its mean on that side: some 30
-  // deviations of a normal column. A long tail moves its own limit only.
-  constexpr double kReaches = 10;
-  // A column with fewer values than this off its least, such as a nearly dead pixel, has not shown its range.
-  constexpr double kLeastValues = 20;
-  constexpr double kNoLimit = std::numeric_limits<double>::infinity();
-  using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
-  const Index columns = folds[0].rows.cols();
-  Row least = Row::Constant(columns, kNoLimit);
-  Row most = -least;
-  Row sums = Row::Zero(columns);
-  Row counts = sums;
-  Row inside = sums;
-  double least_length = kNoLimit;
-  const auto for_each_cell = [&](const auto& visit) {
-    for (const HeldOutFold& fold : folds) {
-      for (Index i = 0; i < fold.rows.rows(); ++i) {
-        for (Index j = 0; j < columns; ++j) {
-          if (!std::isnan(fold.rows(i, j))) visit(j, fold.rows(i, j));
-        }
-      }
-    }
-  };
-  for_each_cell([&](Index j, double value) {
-    least[j] = std::min(least[j], value);
-    most[j] = std::max(most[j], value);
-    sums[j] += value;
-    counts[j] += 1;
-  });
-  for_each_cell([&](Index j, double value) { inside[j] += value > least[j] ? 1 : 0; });
-  for (const HeldOutFold& fold : folds) {
-    for (Index i = 0; i < fold.rows.rows(); ++i)
-      least_length = std::fmin(least_length, fold.rows.row(i).norm());
-  }
-  population.least_length = std::isinf(least_length) ? 0 : least_length;
-  population.least = (counts > 0).select(least, 0).transpose();
-  population.most = (counts > 0).select(most, 0).transpose();
+ValueRange hull_of(const ValueRange& a, const ValueRange& b) {
+  return {.low = std::min(a.low, b.low), .high = std::max(a.high, b.high)};
+}
 
-  const Row means = sums / counts;
-  const Row lower = least - (kReaches * (means - least)).max(most - least);
-  const Row upper = most + (kReaches * (most - means)).max(most - least);
-  // Such a column takes the widest limits of all.
-  const double lowest = (counts > 0).select(lower, kNoLimit).minCoeff();
-  const double highest = (counts > 0).select(upper, -kNoLimit).maxCoeff();
-  population.lower_limits = (inside >= kLeastValues).select(lower, lowest).transpose();
-  population.upper_limits = (inside >= kLeastValues).select(upper, highest).transpose();
+void find_ranges(const TuningSample& sample, Population& population) {
+  const Index columns = sample.rows.cols();
+  population.least = population.most = Vector::Zero(columns);
+  std::vector<ValueRange> limits(columns);
+  ValueRange widest{.low = INFINITY, .high = -INFINITY};
+  for (Index j = 0; j < columns; ++j) {
+    const ColumnProfile& column = sample.profiles[j];
+    if (column.count == 0) continue;
+    population.least[j] = column.range().low;
+    population.most[j] = column.range().high;
+    // No training value is far, however long its column's tail.
+    ValueRange far = column.range().far_limits();
+    if (const ValueRange own = column.limits()[static_cast<int>(Farness::outlier)];
+        std::isfinite(own.width()))
+      limits[j] = far = hull_of(far, own);
+    widest = hull_of(widest, far);
+  }
+  // A column that has not shown its spread, such as a nearly dead pixel, takes the widest limits of all.
+  population.lower_limits = population.upper_limits = Vector(columns);
+  for (Index j = 0; j < columns; ++j) {
+    const ValueRange& own = std::isfinite(limits[j].width()) ? limits[j] : widest;
+    population.lower_limits[j] = own.low;
+    population.upper_limits[j] = own.high;
+  }
+  double least_length = INFINITY;
+  for (const auto row : sample.rows.rowwise()) least_length = std::fmin(least_length, row.norm());
+  population.least_length = std::isinf(least_length) ? 0 : least_length;
 }
 
 }  // namespace
 
-Population held_out_population(std::span<const HeldOutFold> folds, const Execution& execution) {
+Population held_out_population(std::span<const HeldOutFold> folds, const TuningSample& sample,
+                               const Execution& execution) {
   std::vector<FoldDistances> by_fold(folds.size());
   parallel_for(execution, std::ssize(folds), [&](Index k, int) {
     const Matrix& own = folds[k].rows;
@@ -119,7 +103,7 @@ Population held_out_population(std::span<const HeldOutFold> folds, const Executi
   }
   Population population{.rows = DistanceDistribution::of(std::move(all.rows)),
                         .pairs = DistanceDistribution::of(std::move(all.pairs))};
-  find_ranges(folds, population);
+  find_ranges(sample, population);
   return population;
 }
 

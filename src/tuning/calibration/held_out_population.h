@@ -3,10 +3,13 @@
 #include <span>
 
 #include "tuning/folds/held_out.h"
+#include "tuning/folds/sample.h"
 #include "verifier/chain/population.h"
 
 namespace lingauss {
 
-Population held_out_population(std::span<const HeldOutFold> folds, const Execution& execution);
+/// The distances are those of held-out rows, and the columns' ranges the whole sample's.
+Population held_out_population(std::span<const HeldOutFold> folds, const TuningSample& sample,
+                               const Execution& execution);
 
 }  // namespace lingauss

@@ -114,30 +114,19 @@ double quantile_of(std::vector<double>& values, double share) {
   return *at;
 }
 
-/// A row is an outlier at five times the distance that nine rows in ten, and most identities, stay within.
-OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& labels,
-                             const Execution& execution) {
+/// A row's distance is from the columns' centres, in units of their spreads. Nine rows in ten stay within
+/// some distance, and so do the first rows of three identities in four. An outlier lies at five times the
+/// greater.
+OutlierRule fit_outlier_rule(const TuningSample& sample) {
+  const Matrix& rows = sample.rows;
+  const std::vector<Index>& labels = sample.labels;
   constexpr double kTypicalRows = 0.9;
   constexpr double kTypicalIdentities = 0.75;
   constexpr double kOutlierSquare = 25;
   constexpr Index kLeastRows = 20;     // Fewer do not show what is typical.
   constexpr Index kEnoughRows = 2000;  // They give a quantile to a few percent.
   const Index step = 1 + rows.rows() / kEnoughRows;
-  OutlierRule rule{Vector(rows.cols()), Vector(rows.cols())};
-  for_each_tile(execution, rows.cols(), 64, [&](Index first, Index count, int) {
-    std::vector<double> values;
-    for (Index j = first; j < first + count; ++j) {
-      values.clear();
-      for (Index i = 0; i < rows.rows();
-           i += std::ssize(values) < kLeastRows && i >= kLeastRows * step ? 1 : step) {
-        if (!std::isnan(rows(i, j))) values.push_back(rows(i, j));
-      }
-      rule.centre[j] = quantile_of(values, 0.5);
-      for (double& value : values) value = std::abs(value - rule.centre[j]);
-      const double spread = quantile_of(values, kTypicalRows);
-      rule.scale[j] = spread > std::numeric_limits<double>::min() ? 1 / spread : 0;
-    }
-  });
+  OutlierRule rule = OutlierRule::of(sample.profiles);
   std::vector<double> of_rows;
   std::vector<double> of_identities;
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -156,7 +145,8 @@ OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& label
 
 /// Takes the outliers out of the sample, and finds the statistics of its columns.
 void screen_sample(TuningSample& sample, const Execution& execution) {
-  const OutlierRule& rule = sample.filter.outliers = fit_outlier_rule(sample.rows, sample.labels, execution);
+  sample.profiles = profile_columns(sample.rows, execution);
+  const OutlierRule& rule = sample.filter.outliers = fit_outlier_rule(sample);
   ColumnMomentsPass columns(0, rule);
   Dataset(sample.rows).run(columns, execution);
   sample.columns = columns.take();
@@ -171,6 +161,7 @@ void screen_sample(TuningSample& sample, const Execution& execution) {
     sample.rows.conservativeResize(kept, Eigen::NoChange);
     sample.labels.resize(kept);
     sample.row_numbers.resize(kept);
+    sample.profiles = profile_columns(sample.rows, execution);
   }
   sample.coverage = ColumnCoverage(sample.rows.cols());
   for (const auto [first, count] : identity_ranges(sample.labels))

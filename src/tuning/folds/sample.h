@@ -7,6 +7,7 @@
 #include "identity/fit/coverage.h"
 #include "lingauss/dataset.h"
 #include "table/column_moments.h"
+#include "table/profile.h"
 
 // The rows that the verifier is tuned on: all of a small data set, and some identities of a large one.
 
@@ -75,6 +76,7 @@ struct TuningSample {
   bool is_whole = false;
   RowFilter filter;
   ColumnMoments columns;
+  std::vector<ColumnProfile> profiles;
   ColumnCoverage coverage;
   std::vector<Message> warnings;
 };

@@ -135,6 +135,8 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
     const RareColumnPrior prior(statistics, filled, coverage, usable);
     result = refine_with_gaps(statistics, result.form, subspace, prior, options, execution);
   }
+  // The model ignores these columns, and the mean of so few cells would give them away.
+  for (const Index j : coverage.unlearnable()) result.form.origin[j] = 0;
   JointBayesian model = to_model(result.form, subspace.residual_deviations());
 
   FitSummary summary{.rows = complete.complete_rows(),

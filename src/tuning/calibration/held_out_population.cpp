@@ -60,11 +60,13 @@ ValueRange hull_of(const ValueRange& a, const ValueRange& b) {
 void find_ranges(const TuningSample& sample, Population& population) {
   const Index columns = sample.rows.cols();
   population.least = population.most = Vector::Zero(columns);
+  // The model ignores these. They have so few cells that a range would give those away.
+  const std::vector<Index> ignored = sample.coverage.unlearnable();
   std::vector<ValueRange> limits(columns);
   ValueRange widest{.low = INFINITY, .high = -INFINITY};
   for (Index j = 0; j < columns; ++j) {
     const ColumnProfile& column = sample.profiles[j];
-    if (column.count == 0) continue;
+    if (column.count == 0 || std::ranges::binary_search(ignored, j)) continue;
     population.least[j] = column.range().low;
     population.most[j] = column.range().high;
     // No training value is far, however long its column's tail.
@@ -77,12 +79,18 @@ void find_ranges(const TuningSample& sample, Population& population) {
   // A column that has not shown its spread, such as a nearly dead pixel, takes the widest limits of all.
   population.lower_limits = population.upper_limits = Vector(columns);
   for (Index j = 0; j < columns; ++j) {
-    const ValueRange& own = std::isfinite(limits[j].width()) ? limits[j] : widest;
+    const bool is_settled = std::isfinite(limits[j].width()) || std::ranges::binary_search(ignored, j);
+    const ValueRange& own = is_settled ? limits[j] : widest;
     population.lower_limits[j] = own.low;
     population.upper_limits[j] = own.high;
   }
   double least_length = INFINITY;
-  for (const auto row : sample.rows.rowwise()) least_length = std::fmin(least_length, row.norm());
+  Eigen::RowVectorXd row;
+  for (Index i = 0; i < sample.rows.rows(); ++i) {
+    row = sample.rows.row(i);
+    row(ignored).setZero();
+    least_length = std::fmin(least_length, row.norm());
+  }
   population.least_length = std::isinf(least_length) ? 0 : least_length;
 }
 

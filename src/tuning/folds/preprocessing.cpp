@@ -34,9 +34,10 @@ ColumnScaling column_scaling(const TuningSample& sample, Standardization standar
   Eigen::ArrayXd variances = columns.squares.array() / columns.counts.array().max(1.0);
   if (!std::isfinite(variances.sum())) fail("the values are too large: their squares overflow");
   if (standardization == Standardization::none) variances.setConstant(variances.mean());
-  for (const Index j : sample.coverage.unlearnable()) variances[j] = 0;
-  return {(columns.counts.array() > 0).select(columns.origins + columns.means, 0.0),
-          (variances > kLeastVariance).select(variances.rsqrt(), 0.0),
+  Vector centre = (columns.counts.array() > 0).select(columns.origins + columns.means, 0.0);
+  // The mean of so few cells would give them away.
+  for (const Index j : sample.coverage.unlearnable()) centre[j] = variances[j] = 0;
+  return {centre, (variances > kLeastVariance).select(variances.rsqrt(), 0.0),
           standardization == Standardization::soften};
 }
 

@@ -39,7 +39,7 @@ inline constexpr double kLeastFreedom = 1e-6;
 
 /// What the rows of held-out identities were like.
 struct Population {
-  /// Of each raw column. Both are 0 where it had no value.
+  /// Of each raw column. Both are 0 where it had too few values to be used.
   Vector least;
   Vector most;
   /// A value beyond these lies far outside anything in training.

@@ -19,9 +19,9 @@ Windows windows_of(const JointBayesian& model, const SetSums& rows, Index direct
   Windows windows{Matrix(rows.size(), width), Vector(rows.size()), scoring_variances(model).head(width)};
   for_each_tile(execution, rows.size(), kRowsInTask, [&](Index first, Index count, int) {
     LinkageScorer scorer(model, {});
-    Cluster room;
+    Cluster scratch;
     for (Index t = first; t < first + count; ++t) {
-      windows.u.row(t) = scorer.completed_sum(lone_row(rows, t, room)).head(width);
+      windows.u.row(t) = scorer.completed_sum(lone_row(rows, t, scratch)).head(width);
       windows.counts[t] = rows.information(t).count;
     }
   });

@@ -12,19 +12,19 @@ namespace {
 Information without(Information whole, const Information& part, Index width) {
   whole.count -= part.count;
   const auto is_there = [&](const auto& entry) {
-    const auto found = whole.lost.find(entry.first);
-    return found != whole.lost.end() && found->second >= entry.second;
+    const auto found = whole.missing.find(entry.first);
+    return found != whole.missing.end() && found->second >= entry.second;
   };
-  if (std::ranges::all_of(part.lost, is_there)) {
-    for (const auto& [directions, weight] : part.lost) {
-      whole.lost[directions] -= weight;
-      if (whole.lost[directions] == 0) whole.lost.erase(directions);
+  if (std::ranges::all_of(part.missing, is_there)) {
+    for (const auto& [directions, weight] : part.missing) {
+      whole.missing[directions] -= weight;
+      if (whole.missing[directions] == 0) whole.missing.erase(directions);
     }
     return whole;
   }
   // The part was compacted with others.
-  Matrix outer = gram(whole.stacked_lost(width));
-  add_gram(part.stacked_lost(width), outer, -1);
+  Matrix outer = gram(whole.stacked_missing(width));
+  add_gram(part.stacked_missing(width), outer, -1);
   mirror_lower(outer);
   Information rest = Information::of_sample(semidefinite_root(outer));
   rest.count = whole.count;
@@ -39,13 +39,14 @@ Information Cluster::weighted_information() const {
   return information;
 }
 
-const Cluster& lone_row(const SetSums& rows, Index row, Cluster& room) {
-  room.total.information = rows.information(row);
-  std::visit([&](const auto& sums) { room.total.sum = sums.row(row).template cast<double>(); }, rows.sums());
-  room.terms = room.spread = 0;
-  room.weight = 1;
-  room.evidence = {rows.evidence(row), rows.at_zero(row)};
-  return room;
+const Cluster& lone_row(const SetSums& rows, Index row, Cluster& scratch) {
+  scratch.total.information = rows.information(row);
+  std::visit([&](const auto& sums) { scratch.total.sum = sums.row(row).template cast<double>(); },
+             rows.sums());
+  scratch.terms = scratch.spread = 0;
+  scratch.weight = 1;
+  scratch.evidence = {rows.evidence(row), rows.at_zero(row)};
+  return scratch;
 }
 
 SetEvidence LinkageScorer::evidence_of(const Cluster& first, const Cluster* second) {

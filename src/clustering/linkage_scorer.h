@@ -47,13 +47,13 @@ struct Cluster {
   SetEvidence evidence;
 
   [[nodiscard]] double size() const { return total.information.count; }
-  [[nodiscard]] bool has_gaps() const { return !total.information.lost.empty(); }
+  [[nodiscard]] bool has_gaps() const { return !total.information.missing.empty(); }
   [[nodiscard]] double worth() const { return weight * size(); }
   [[nodiscard]] Information weighted_information() const;
 };
 
-/// Makes `room` the cluster of one row.
-const Cluster& lone_row(const SetSums& rows, Index row, Cluster& room);
+/// Makes `scratch` the cluster of one row.
+const Cluster& lone_row(const SetSums& rows, Index row, Cluster& scratch);
 
 /// Scores and combines clusters. One serves one thread.
 class LinkageScorer {

@@ -17,10 +17,10 @@ class RowScorer {
       : partition_(partition), scorer_(partition.model(), partition.rule()) {}
 
   void take(Index row) { lone_row(partition_.rows(), row, row_); }
-  double with_other(Index name) { return scorer_.log_odds(row_, partition_.at(name, room_)); }
+  double with_other(Index name) { return scorer_.log_odds(row_, partition_.at(name, scratch_)); }
   /// The cluster holds this row and others.
   double with_own(Index name) {
-    rest_ = partition_.at(name, room_);
+    rest_ = partition_.at(name, scratch_);
     scorer_.remove_row(rest_, row_);
     scorer_.finish(rest_);
     return scorer_.log_odds(row_, rest_);
@@ -31,7 +31,7 @@ class RowScorer {
   LinkageScorer scorer_;
   Cluster row_;
   Cluster rest_;
-  Cluster room_;
+  Cluster scratch_;
 };
 
 }  // namespace

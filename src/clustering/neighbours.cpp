@@ -21,9 +21,9 @@ SetSums searchable(const Partition& partition, std::span<const Index> names, boo
         const Index tile = completes ? kCompletedSetsInTask : kSetsInTask;
         for_each_tile(execution, count, tile, [&](Index first, Index size, int) {
           LinkageScorer scorer(partition.model(), partition.rule());
-          Cluster room;
+          Cluster scratch;
           for (Index i = first; i < first + size; ++i) {
-            const Cluster& cluster = partition.at(names[i], room);
+            const Cluster& cluster = partition.at(names[i], scratch);
             if (completes) {
               sums.row(i) = scorer.completed_sum(cluster).template cast<T>();
             } else {
@@ -43,9 +43,9 @@ SetSums searchable(const Partition& partition, std::span<const Index> names, boo
   return sets;
 }
 
-double mean_square_of_lost_rows(const Partition& partition, std::span<const Index> names) {
+double mean_square_of_missing_rows(const Partition& partition, std::span<const Index> names) {
   double sum = 0;
-  for (const Index name : names) sum += std::pow(static_cast<double>(partition.lost_rows(name)), 2);
+  for (const Index name : names) sum += std::pow(static_cast<double>(partition.missing_rows(name)), 2);
   return sum / static_cast<double>(names.size());
 }
 
@@ -59,8 +59,9 @@ Neighbours find_neighbours(const Partition& first, std::span<const Index> probes
   constexpr double kMostGapWork = 2e9;
   constexpr Index kMoreCandidates = 2;
   if (probes.empty()) return {};
-  const double work = (mean_square_of_lost_rows(first, probes) + mean_square_of_lost_rows(second, targets)) *
-                      static_cast<double>(std::ssize(probes) * std::ssize(targets) * first.model().rank());
+  const double work =
+      (mean_square_of_missing_rows(first, probes) + mean_square_of_missing_rows(second, targets)) *
+      static_cast<double>(std::ssize(probes) * std::ssize(targets) * first.model().rank());
   const bool completes = work > kMostGapWork;
   count = std::min(completes ? kMoreCandidates * count : count, std::ssize(targets));
 

@@ -9,7 +9,7 @@ Partition::Partition(const JointBayesian& model, const SetSums& rows, const Merg
   for (Index row = 0; row < std::ssize(names); ++row) {
     if (row % kRowsBetweenPolls == 0) poll(execution);
     if (names[row] != kNoCluster && names[row] != row)
-      scorer_.add(changeable(names[row]), lone_row(rows_, row, second_room_));
+      scorer_.add(changeable(names[row]), lone_row(rows_, row, second_scratch_));
   }
   for (const std::unique_ptr<Cluster>& cluster : clusters_) {
     if (!cluster) continue;
@@ -28,13 +28,13 @@ Cluster& Partition::changeable(Index name) {
 
 void Partition::merge(Index kept, Index absorbed) {
   Cluster& cluster = changeable(kept);
-  scorer_.add(cluster, at(absorbed, second_room_));
+  scorer_.add(cluster, at(absorbed, second_scratch_));
   scorer_.finish(cluster);
   clusters_[absorbed].reset();
 }
 
 void Partition::move_row(Index row, Index from, Index to) {
-  const Cluster& moved = lone_row(rows_, row, second_room_);
+  const Cluster& moved = lone_row(rows_, row, second_scratch_);
   scorer_.remove_row(changeable(from), moved);
   scorer_.finish(changeable(from));
   scorer_.add(changeable(to), moved);

@@ -31,19 +31,19 @@ class Partition {
   LinkageScorer& scorer() { return scorer_; }
   [[nodiscard]] const MergeRule& rule() const { return scorer_.rule(); }
 
-  /// `room` may be used to hold the result.
-  [[nodiscard]] const Cluster& at(Index name, Cluster& room) const {
-    return clusters_[name] ? *clusters_[name] : lone_row(rows_, name, room);
+  /// `scratch` may be used to hold the result.
+  [[nodiscard]] const Cluster& at(Index name, Cluster& scratch) const {
+    return clusters_[name] ? *clusters_[name] : lone_row(rows_, name, scratch);
   }
   [[nodiscard]] double size(Index name) const { return clusters_[name] ? clusters_[name]->size() : 1; }
   [[nodiscard]] double worth(Index name) const { return clusters_[name] ? clusters_[name]->worth() : 1; }
   [[nodiscard]] double spread(Index name) const { return clusters_[name] ? clusters_[name]->spread : 0; }
-  [[nodiscard]] Index lost_rows(Index name) const {
-    return (clusters_[name] ? clusters_[name]->total.information : rows_.information(name)).lost_rows();
+  [[nodiscard]] Index missing_rows(Index name) const {
+    return (clusters_[name] ? clusters_[name]->total.information : rows_.information(name)).missing_rows();
   }
 
   double log_odds(Index first, Index second) {
-    return scorer_.log_odds(at(first, first_room_), at(second, second_room_));
+    return scorer_.log_odds(at(first, first_scratch_), at(second, second_scratch_));
   }
   /// `absorbed` is no cluster afterwards.
   void merge(Index kept, Index absorbed);
@@ -57,8 +57,8 @@ class Partition {
   const SetSums& rows_;
   LinkageScorer scorer_;
   std::vector<std::unique_ptr<Cluster>> clusters_;
-  Cluster first_room_;
-  Cluster second_room_;
+  Cluster first_scratch_;
+  Cluster second_scratch_;
 };
 
 /// The names that occur, ascending.

@@ -19,9 +19,9 @@ double least_within_variance(const JointBayesian& model, const SetSums& rows, st
   if (freedom == 0) return 0;
   double squares = 0;
   Cluster row;
-  Cluster room;
+  Cluster scratch;
   for (Index i = 0; i < rows.size(); ++i) {
-    const Cluster& cluster = partition.at(names[i], room);
+    const Cluster& cluster = partition.at(names[i], scratch);
     squares +=
         (lone_row(rows, i, row).total.sum - cluster.total.sum / cluster.size()).cwiseAbs2().dot(weights);
   }
@@ -50,7 +50,7 @@ double scale_to_fit_clusters(const JointBayesian& model, const SetSums& rows, co
   constexpr double kLeastExcess = 1.05;
   std::vector<Index> taken;
   for (Index row = 0; row < rows.size() && std::ssize(taken) < kMostRows; ++row) {
-    if (!rows.is_empty(row) && rows.information(row).lost.empty()) taken.push_back(row);
+    if (!rows.is_empty(row) && rows.information(row).missing.empty()) taken.push_back(row);
   }
   double scale = 1;
   for (int step = 0; step < kMostSteps; ++step) {

@@ -49,10 +49,10 @@ void for_each_partition(Labels& labels, Index row, Index used, const std::functi
 
 Cluster cluster_of(LinkageScorer& scorer, const SetSums& rows, const Labels& members) {
   Cluster cluster;
-  Cluster room;
+  Cluster scratch;
   lone_row(rows, members[0], cluster);
   for (const Index row : std::span(members).subspan(1)) {
-    scorer.add(cluster, lone_row(rows, row, room));
+    scorer.add(cluster, lone_row(rows, row, scratch));
     scorer.finish(cluster);
   }
   return cluster;
@@ -73,10 +73,10 @@ TEST(Linkage, ByLikelihoodIsTheChangeInTheLogPosterior) {
                     log_posterior(dense, rows, {0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1}, 0),
                 1e-6);
     // With gaps, the row was compacted with the others.
-    Cluster room;
-    scorer.remove_row(first, lone_row(sets.state().sets, 0, room));
+    Cluster scratch;
+    scorer.remove_row(first, lone_row(sets.state().sets, 0, scratch));
     scorer.finish(first);
-    EXPECT_NEAR(scorer.log_odds(room, first),
+    EXPECT_NEAR(scorer.log_odds(scratch, first),
                 dense.ratio(rows.topRows(1), rows.middleRows(1, 8)) + std::log(8), 1e-6);
   }
 }

@@ -112,7 +112,7 @@ TEST(SetStatistics, AddUpToTheEvidenceOfTheUnion) {
     total.sum.setZero(6);
     for (Index i = first; i < first + count; ++i) {
       const PartialRow row = project_partial(model, &rows(i, 0));
-      total += {Information::of_sample(row.lost), row.seen};
+      total += {Information::of_sample(row.missing), row.seen};
     }
     return total;
   };
@@ -123,7 +123,7 @@ TEST(SetStatistics, AddUpToTheEvidenceOfTheUnion) {
   EXPECT_NEAR(both.evidence(psi) - apart, expected, 1e-9);
   ASSERT_TRUE(both.information.is_oversized());
   both.information = both.information.compacted();
-  EXPECT_LE(both.information.lost_rows(), 6);
+  EXPECT_LE(both.information.missing_rows(), 6);
   EXPECT_NEAR(both.evidence(psi) - apart, expected, 1e-9);
 }
 
@@ -138,7 +138,7 @@ TEST(SetStatistics, AFractionOfASampleIsANoisierSample) {
   std::vector<SetStatistics> sets;
   for (Index i = 0; i < 2; ++i) {
     const PartialRow row = project_partial(model, &rows(i, 0));
-    sets.push_back({Information::of_sample(row.lost), kWeight * row.seen});
+    sets.push_back({Information::of_sample(row.missing), kWeight * row.seen});
     sets.back().information *= kWeight;
   }
   const double apart = sets[0].evidence(psi) + sets[1].evidence(psi);

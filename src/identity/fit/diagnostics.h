@@ -15,7 +15,8 @@ inline constexpr const char* kChanceWarning =
     "The identities differ no more than by chance, so the scores carry little evidence. Check the labels.";
 
 inline constexpr const char* kFailedStepWarning =
-    "The fit ended early, at a step that lost likelihood or gave a singular covariance, so more iterations "
+    "The fit ended early, at a step that missing likelihood or gave a singular covariance, so more "
+    "iterations "
     "would not help. Leave out columns that are nearly sums of others or are mostly missing.";
 
 /// Whether the identities' means differ by more than their samples' variation explains.

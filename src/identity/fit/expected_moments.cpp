@@ -130,21 +130,21 @@ void add_in_subspace(const Vector& psi, Index count, const Vector& mean,
   if (samples == 0) return;
   const auto n = static_cast<double>(samples);
   Vector sum = count * mean;
-  Matrix lost(0, size);
+  Matrix missing(0, size);
   sums.log_likelihood -= count * mean.squaredNorm() / 2;
   for (const PartialRow& row : partials) {
     sum += row.seen;
-    lost = join_lost(lost, row.lost);
+    missing = join_missing(missing, row.missing);
     sums.log_likelihood += row.log_weight - row.seen.squaredNorm() / 2;
   }
-  const IdentityPosterior posterior(psi, n, sum, lost);
+  const IdentityPosterior posterior(psi, n, sum, missing);
   sums.log_likelihood += posterior.evidence();
 
   Matrix expected(std::ssize(partials) + 1, size);
   const Matrix spread = posterior.spread();
   Vector centre = count * mean;
   for (Index i = 0; i < std::ssize(partials); ++i) {
-    const Matrix& hidden = partials[i].lost;
+    const Matrix& hidden = partials[i].missing;
     expected.row(i) = posterior.expected(partials[i]);
     centre += expected.row(i);
     // The row's u has the covariance Q'(I + Q Cov(identity) Q')Q.

@@ -125,7 +125,7 @@ Matrix JointBayesian::transform(Rows rows, const Execution& execution) const {
       *this, [&](std::span<const Index> numbers) { return gather_rows(rows, numbers); },
       [&](const RowsByPattern::Batch& batch) {
         result(batch.rows, Eigen::all) =
-            complete(batch.seen, batch.pattern.lost(), parameters().between_variances).means;
+            complete(batch.seen, batch.pattern.missing(), parameters().between_variances).means;
       },
       execution);
   for (Index i = 0; i < result.rows(); ++i) {
@@ -144,12 +144,12 @@ JointBayesian::Posterior JointBayesian::posterior(Rows samples) const {
   for (Index i = 0; i < rows.rows(); ++i) {
     count_gaps(rows, i, 0);  // It refuses infinity.
     const PartialRow& row = partials.emplace_back(project_partial(*this, &rows(i, 0)));
-    if (!row.empty) total += {Information::of_sample(row.lost), row.seen};
+    if (!row.empty) total += {Information::of_sample(row.missing), row.seen};
   }
   const Information information =
       total.information.is_oversized() ? total.information.compacted() : total.information;
   const IdentityPosterior source(parameters().between_variances, information.count, total.sum,
-                                 information.stacked_lost(directions()));
+                                 information.stacked_missing(directions()));
   Posterior result{multiply_vector(parameters().basis, source.mean()),
                    rows.rowwise() - parameters().mean.transpose()};
   for (Index i = 0; i < rows.rows(); ++i) {

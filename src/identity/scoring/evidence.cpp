@@ -16,8 +16,8 @@ template <class T>
 EvidenceForm<T>::EvidenceForm(EvidenceSolver& solver, const Information& information)
     : at_zero_(solver.solve(information, kNoInformation, Vector::Zero(solver.width()))),
       variances_(solver.variances().cast<T>()) {
-  if (information.lost.empty()) return;
-  spread_ = (solver.whitened_lost() * solver.variances().asDiagonal()).template cast<T>();
+  if (information.missing.empty()) return;
+  spread_ = (solver.whitened_missing() * solver.variances().asDiagonal()).template cast<T>();
   joined_.resize(variances_.size());
   moved_.resize(spread_.rows());
 }

@@ -56,7 +56,7 @@ class EvidenceForm {
   Values variances_;
   /// F
   MatrixOf<T> spread_;
-  /// Room for a + b, and for F s.
+  /// Scratch for a + b, and for F s.
   Values joined_;
   Values moved_;
 };
@@ -108,7 +108,7 @@ class Evidence {
   static bool recurs(const SetSums& sets, Index set) {
     constexpr Index kLeastSharers = 8;
     constexpr Index kFewInformations = 64;  // Such as sets of many sizes with one pattern of gaps.
-    return sets.information(set).lost.empty() || sets.sharers(set) >= kLeastSharers ||
+    return sets.information(set).missing.empty() || sets.sharers(set) >= kLeastSharers ||
            sets.distinct_informations() <= kFewInformations;
   }
 

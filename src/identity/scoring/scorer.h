@@ -28,7 +28,7 @@ struct Scorer {
   /// For two sets, given L(0) of their union.
   [[nodiscard]] Calibration line(Index a, Index b, double joint_at_zero) const {
     if (pair_information == 0) return calibration.tangent();
-    const bool has_gaps = !(first.information(a).lost.empty() && second.information(b).lost.empty());
+    const bool has_gaps = !(first.information(a).missing.empty() && second.information(b).missing.empty());
     return calibration.tangent(mutual_information(first, a, second, b, joint_at_zero) / pair_information,
                                has_gaps);
   }

@@ -65,7 +65,7 @@ class SetSums {
   [[nodiscard]] Index distinct_informations() const { return std::ssize(table_); }
 
   [[nodiscard]] bool has_gaps() const {
-    return std::ranges::any_of(table_, [](const auto& entry) { return !entry.first.lost.empty(); });
+    return std::ranges::any_of(table_, [](const auto& entry) { return !entry.first.missing.empty(); });
   }
 
   /// Whether any set is worth more than one sample.

@@ -19,7 +19,7 @@ GapPattern::GapPattern(const JointBayesian& model, const double* row) {
   }
   const Index count = std::ssize(gaps);
   if (count == model.used_columns()) {
-    lost_ = Matrix::Identity(psi.size(), psi.size());
+    missing_ = Matrix::Identity(psi.size(), psi.size());
     is_empty_ = true;
     return;
   }
@@ -32,7 +32,7 @@ GapPattern::GapPattern(const JointBayesian& model, const double* row) {
   }
   if (model.directions() == model.used_columns()) {
     const auto [hidden, upper] = thin_qr(moves.transpose());
-    lost_ = hidden.transpose();
+    missing_ = hidden.transpose();
     log_weight_ -= log_determinant(upper.cwiseAbs()) / 2;
     return;
   }
@@ -51,13 +51,13 @@ GapPattern::GapPattern(const JointBayesian& model, const double* row) {
       cholesky(Matrix::Identity(moves.rows(), moves.rows()) + multiply(readout_, moves.transpose()));
   solve_lower(lower, readout_);
   solve_lower(lower, moves);
-  lost_ = std::move(moves);
+  missing_ = std::move(moves);
   log_weight_ -= log_determinant(lower) / 2;
 }
 
 Matrix GapPattern::remove_hidden(View<double> u) const {
-  Matrix moved = multiply(u, (readout_.size() > 0 ? readout_ : lost_).transpose());
-  gemm(-1.0, moved, lost_, 1.0, u);
+  Matrix moved = multiply(u, (readout_.size() > 0 ? readout_ : missing_).transpose());
+  gemm(-1.0, moved, missing_, 1.0, u);
   return moved;
 }
 

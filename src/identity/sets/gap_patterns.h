@@ -24,7 +24,7 @@ class GapPattern {
   GapPattern(const JointBayesian& model, const double* row);
 
   /// Q, with at most as many rows as the model has directions.
-  [[nodiscard]] const Matrix& lost() const { return lost_; }
+  [[nodiscard]] const Matrix& missing() const { return missing_; }
   /// Whether no column that the model uses is observed.
   [[nodiscard]] bool is_empty() const { return is_empty_; }
   /// What the gaps add to the log-density of every row that has them.
@@ -35,7 +35,7 @@ class GapPattern {
   Matrix remove_hidden(View<double> u) const;
 
  private:
-  Matrix lost_;
+  Matrix missing_;
   /// A row moves by `readout_` u. It is left empty where it equals Q.
   Matrix readout_;
   double log_weight_ = 0;

@@ -21,36 +21,36 @@ PartialRow project_partial(const JointBayesian& model, const double* row) {
   }
   const Matrix moved = pattern.remove_hidden(u);
   if (has_residual) misfit -= moved.squaredNorm() + u.squaredNorm();
-  return {u.transpose(), pattern.lost(), pattern.log_weight() - misfit / 2, pattern.is_empty()};
+  return {u.transpose(), pattern.missing(), pattern.log_weight() - misfit / 2, pattern.is_empty()};
 }
 
 // A row's hidden part is that of its identity's mean C u, which for one row comes to S'S c u.
-CompletedRows complete(const Eigen::Ref<const Matrix>& seen, const Matrix& lost, const Vector& psi) {
+CompletedRows complete(const Eigen::Ref<const Matrix>& seen, const Matrix& missing, const Vector& psi) {
   EvidenceSolver solver(psi);
-  solver.solve(1, lost, Vector::Zero(psi.size()));
-  CompletedRows rows{.spread = solver.whitened_lost()};
+  solver.solve(1, missing, Vector::Zero(psi.size()));
+  CompletedRows rows{.spread = solver.whitened_missing()};
   const Matrix weighted = rows.spread * solver.variances().asDiagonal();
   rows.means = multiply(multiply(seen, weighted.transpose()), rows.spread) + seen;
   return rows;
 }
 
 CompletedRows complete(const PartialRow& row, const Vector& psi) {
-  return complete(row.seen.transpose(), row.lost, psi);
+  return complete(row.seen.transpose(), row.missing, psi);
 }
 
-Matrix join_lost(const Matrix& lost, const Matrix& more) {
-  Matrix joined(lost.rows() + more.rows(), more.cols());
-  if (lost.rows() > 0) joined.topRows(lost.rows()) = lost;
+Matrix join_missing(const Matrix& missing, const Matrix& more) {
+  Matrix joined(missing.rows() + more.rows(), more.cols());
+  if (missing.rows() > 0) joined.topRows(missing.rows()) = missing;
   joined.bottomRows(more.rows()) = more;
   return joined.rows() > joined.cols() ? thin_qr(joined).upper : joined;
 }
 
 IdentityPosterior::IdentityPosterior(const Vector& psi, double samples, const Vector& sum,
-                                     const Matrix& lost) {
+                                     const Matrix& missing) {
   EvidenceSolver solver(psi);
-  evidence_ = solver.solve(samples, lost, sum);
+  evidence_ = solver.solve(samples, missing, sum);
   variances_ = solver.variances();
-  sum_spread_ = solver.whitened_lost();
+  sum_spread_ = solver.whitened_missing();
   // C s = c s + c S'S c s
   const Vector shrunk = variances_.cwiseProduct(sum);
   mean_ = shrunk + variances_.cwiseProduct(
@@ -58,7 +58,7 @@ IdentityPosterior::IdentityPosterior(const Vector& psi, double samples, const Ve
 }
 
 Vector IdentityPosterior::expected(const PartialRow& row) const {
-  return row.seen + multiply_vector(row.lost.transpose(), multiply_vector(row.lost, mean_));
+  return row.seen + multiply_vector(row.missing.transpose(), multiply_vector(row.missing, mean_));
 }
 
 }  // namespace lingauss

@@ -11,8 +11,8 @@ struct PartialRow {
   /// The row's u, with nothing in the directions that the gaps hide.
   Vector seen;
   /// Q, with at most r rows.
-  Matrix lost;
-  /// What the gaps add to the row's log-density, beside the terms in `seen` and `lost`.
+  Matrix missing;
+  /// What the gaps add to the row's log-density, beside the terms in `seen` and `missing`.
   double log_weight = 0;
   /// No column that the model uses was observed.
   bool empty = false;
@@ -29,16 +29,16 @@ struct CompletedRows {
   Matrix spread;
 };
 
-CompletedRows complete(const Eigen::Ref<const Matrix>& seen, const Matrix& lost, const Vector& psi);
+CompletedRows complete(const Eigen::Ref<const Matrix>& seen, const Matrix& missing, const Vector& psi);
 CompletedRows complete(const PartialRow& row, const Vector& psi);
 
 /// Q for a set: its rows' Q stacked, and cut to a square where that is smaller.
-Matrix join_lost(const Matrix& lost, const Matrix& more);
+Matrix join_missing(const Matrix& missing, const Matrix& more);
 
-/// The posterior of an identity from `samples` rows with the sum `sum` and the joined `lost`.
+/// The posterior of an identity from `samples` rows with the sum `sum` and the joined `missing`.
 class IdentityPosterior {
  public:
-  IdentityPosterior(const Vector& psi, double samples, const Vector& sum, const Matrix& lost);
+  IdentityPosterior(const Vector& psi, double samples, const Vector& sum, const Matrix& missing);
 
   [[nodiscard]] const Vector& mean() const { return mean_; }
   /// The covariance is diag(`variances`) + `spread`' `spread`.

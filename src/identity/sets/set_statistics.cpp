@@ -24,43 +24,43 @@ std::shared_ptr<const Vector> axes_of(const Matrix& rows) {
 
 }  // namespace
 
-LostDirections::LostDirections(Matrix rows)
+MissingInformation::MissingInformation(Matrix rows)
     : rows_(std::make_shared<const Matrix>(std::move(rows))),
       axes_(axes_of(*rows_)),
       hash_(std::hash<std::string_view>()(bytes_of(*rows_))) {}
 
-std::strong_ordering LostDirections::operator<=>(const LostDirections& other) const {
+std::strong_ordering MissingInformation::operator<=>(const MissingInformation& other) const {
   if (rows_ == other.rows_ || hash_ != other.hash_) return hash_ <=> other.hash_;
   return bytes_of(*rows_).compare(bytes_of(*other.rows_)) <=> 0;
 }
 
-Information Information::of_sample(Matrix lost) {
-  if (lost.size() == 0) return {1};
-  return {1, {{LostDirections(std::move(lost)), 1}}};
+Information Information::of_sample(Matrix missing) {
+  if (missing.size() == 0) return {1};
+  return {1, {{MissingInformation(std::move(missing)), 1}}};
 }
 
 Information& Information::operator+=(const Information& other) {
   count += other.count;
-  for (const auto& [directions, weight] : other.lost) lost[directions] += weight;
+  for (const auto& [directions, weight] : other.missing) missing[directions] += weight;
   return *this;
 }
 
 Information& Information::operator*=(double weight) {
   count *= weight;
-  for (auto& part : lost) part.second *= weight;
+  for (auto& part : missing) part.second *= weight;
   return *this;
 }
 
-Index Information::lost_rows() const {
+Index Information::missing_rows() const {
   Index rows = 0;
-  for (const auto& part : lost) rows += part.first.rows().rows();
+  for (const auto& part : missing) rows += part.first.rows().rows();
   return rows;
 }
 
-Matrix Information::stacked_lost(Index width) const {
-  Matrix stacked(lost_rows(), width);
+Matrix Information::stacked_missing(Index width) const {
+  Matrix stacked(missing_rows(), width);
   Index filled = 0;
-  for (const auto& [directions, weight] : lost) {
+  for (const auto& [directions, weight] : missing) {
     stacked.middleRows(filled, directions.rows().rows()) = std::sqrt(weight) * directions.rows();
     filled += directions.rows().rows();
   }
@@ -68,24 +68,24 @@ Matrix Information::stacked_lost(Index width) const {
 }
 
 bool Information::is_oversized() const {
-  return lost.size() > 1 && lost_rows() > lost.begin()->first.rows().cols();
+  return missing.size() > 1 && missing_rows() > missing.begin()->first.rows().cols();
 }
 
 Information Information::compacted(const Execution& execution) const {
-  if (lost.empty()) return *this;
+  if (missing.empty()) return *this;
   constexpr Index kRowsInProduct = 1024;  // Enough for BLAS's full speed, and few enough to cancel between.
-  const Index width = lost.begin()->first.rows().cols();
+  const Index width = missing.begin()->first.rows().cols();
   Matrix outer = Matrix::Zero(width, width);
-  for (auto part = lost.begin(); part != lost.end(); poll(execution)) {
+  for (auto part = missing.begin(); part != missing.end(); poll(execution)) {
     Information batch;
-    for (Index rows = 0; part != lost.end() && rows < kRowsInProduct; ++part) {
-      batch.lost.insert(batch.lost.end(), *part);
+    for (Index rows = 0; part != missing.end() && rows < kRowsInProduct; ++part) {
+      batch.missing.insert(batch.missing.end(), *part);
       rows += part->first.rows().rows();
     }
-    add_gram(batch.stacked_lost(width), outer, 1 / count);
+    add_gram(batch.stacked_missing(width), outer, 1 / count);
   }
   mirror_lower(outer);
-  return {count, {{LostDirections(semidefinite_root(outer)), count}}};
+  return {count, {{MissingInformation(semidefinite_root(outer)), count}}};
 }
 
 SetStatistics& SetStatistics::operator+=(const SetStatistics& other) {
@@ -106,36 +106,36 @@ double SetStatistics::evidence(const Vector& psi) const {
 
 double EvidenceSolver::solve(const Information& information, const Information& other, const Vector& sum) {
   parts_.clear();
-  Vector lost_counts;
-  const auto add_part = [&](const LostDirections& directions, double weight) {
+  Vector missing_counts;
+  const auto add_part = [&](const MissingInformation& directions, double weight) {
     if (!directions.axes()) return parts_.push_back({&directions.rows(), weight});
-    if (lost_counts.size() == 0) lost_counts.setZero(width());
-    lost_counts += weight * *directions.axes();
+    if (missing_counts.size() == 0) missing_counts.setZero(width());
+    missing_counts += weight * *directions.axes();
   };
-  for (const auto& [directions, weight] : information.lost) {
-    const auto same = other.lost.find(directions);
-    add_part(directions, weight + (same == other.lost.end() ? 0 : same->second));
+  for (const auto& [directions, weight] : information.missing) {
+    const auto same = other.missing.find(directions);
+    add_part(directions, weight + (same == other.missing.end() ? 0 : same->second));
   }
-  for (const auto& [directions, weight] : other.lost) {
-    if (!information.lost.contains(directions)) add_part(directions, weight);
+  for (const auto& [directions, weight] : other.missing) {
+    if (!information.missing.contains(directions)) add_part(directions, weight);
   }
-  return solve_parts(information.count + other.count, lost_counts, sum);
+  return solve_parts(information.count + other.count, missing_counts, sum);
 }
 
-double EvidenceSolver::solve(double count, const Matrix& lost, const Vector& sum) {
-  parts_.assign(lost.rows() > 0 ? 1 : 0, {&lost, 1});
+double EvidenceSolver::solve(double count, const Matrix& missing, const Vector& sum) {
+  parts_.assign(missing.rows() > 0 ? 1 : 0, {&missing, 1});
   return solve_parts(count, {}, sum);
 }
 
-double EvidenceSolver::solve_parts(double count, const Vector& lost_counts, const Vector& sum) {
-  if (count != count_ || !std::ranges::equal(lost_counts, lost_counts_)) {
+double EvidenceSolver::solve_parts(double count, const Vector& missing_counts, const Vector& sum) {
+  if (count != count_ || !std::ranges::equal(missing_counts, missing_counts_)) {
     Vector growth = count * psi_;
-    if (lost_counts.size() > 0) growth = (count - lost_counts.array()).max(0.0) * psi_.array();
+    if (missing_counts.size() > 0) growth = (count - missing_counts.array()).max(0.0) * psi_.array();
     variances_ = psi_.array() / (1 + growth.array());
     deviations_ = variances_.cwiseSqrt();
     log_growth_ = log_growth(growth, 1);
     count_ = count;
-    lost_counts_ = lost_counts;
+    missing_counts_ = missing_counts;
   }
   Index rows = 0;
   for (const Part& part : parts_) rows += part.rows->rows();
@@ -146,21 +146,21 @@ double EvidenceSolver::solve_parts(double count, const Vector& lost_counts, cons
       for (Index j = 0; j < size; ++j) to[j] = factor * from[j] * deviations[j];
       to += table.outerStride();
     };
-    for (const auto& [lost, weight] : parts_) {
-      for (Index i = 0; i < lost->rows(); ++i) append(lost->data() + i * size, std::sqrt(weight));
+    for (const auto& [missing, weight] : parts_) {
+      for (Index i = 0; i < missing->rows(); ++i) append(missing->data() + i * size, std::sqrt(weight));
     }
     append(sum.data(), 1);
   });
   return (downdate_.factor() - log_growth_) / 2;
 }
 
-Matrix EvidenceSolver::whitened_lost() const {
+Matrix EvidenceSolver::whitened_missing() const {
   const Matrix lower = downdate_.lower();
   Matrix whitened(lower.rows(), width());
   Index filled = 0;
-  for (const auto& [lost, weight] : parts_) {
-    whitened.middleRows(filled, lost->rows()) = std::sqrt(weight) * *lost;
-    filled += lost->rows();
+  for (const auto& [missing, weight] : parts_) {
+    whitened.middleRows(filled, missing->rows()) = std::sqrt(weight) * *missing;
+    filled += missing->rows();
   }
   if (filled > 0) solve_lower(lower, whitened);
   return whitened;

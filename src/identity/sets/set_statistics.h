@@ -20,17 +20,18 @@
 
 namespace lingauss {
 
-/// An immutable Q. Copies share its memory, and two compare by their values.
-class LostDirections {
+/// An immutable Q: the information that gaps take from a sample is Q'Q. Copies share its memory, and two
+/// compare by their values.
+class MissingInformation {
  public:
-  explicit LostDirections(Matrix rows);
+  explicit MissingInformation(Matrix rows);
 
   [[nodiscard]] const Matrix& rows() const { return *rows_; }
   /// Where each row is one of the model's own axes, the diagonal of Q'Q. Otherwise null.
   [[nodiscard]] const Vector* axes() const { return axes_.get(); }
 
-  std::strong_ordering operator<=>(const LostDirections& other) const;
-  bool operator==(const LostDirections& other) const { return std::is_eq(*this <=> other); }
+  std::strong_ordering operator<=>(const MissingInformation& other) const;
+  bool operator==(const MissingInformation& other) const { return std::is_eq(*this <=> other); }
 
  private:
   std::shared_ptr<const Matrix> rows_;
@@ -43,10 +44,10 @@ struct Information {
   /// n. It need not be whole, and is 0 where nothing was observed.
   double count = 0;
   /// The parts of Q, each with its weight in Q'Q: the number of samples with that pattern of gaps.
-  std::map<LostDirections, double> lost = {};
+  std::map<MissingInformation, double> missing = {};
 
   /// Of one sample, whose Q may have no rows.
-  static Information of_sample(Matrix lost);
+  static Information of_sample(Matrix missing);
 
   Information& operator+=(const Information& other);
   /// As if each sample were `weight` samples.
@@ -54,12 +55,12 @@ struct Information {
   bool operator==(const Information&) const = default;
   /// The maps of libc++ 16 have no `<=>`.
   bool operator<(const Information& other) const {
-    return count != other.count ? count < other.count : lost < other.lost;
+    return count != other.count ? count < other.count : missing < other.missing;
   }
 
-  [[nodiscard]] Index lost_rows() const;
+  [[nodiscard]] Index missing_rows() const;
   /// Q as one matrix.
-  [[nodiscard]] Matrix stacked_lost(Index width) const;
+  [[nodiscard]] Matrix stacked_missing(Index width) const;
 
   /// Whether Q has more rows than columns, so that `compacted` would save memory and time.
   [[nodiscard]] bool is_oversized() const;
@@ -92,8 +93,8 @@ class EvidenceSolver {
 
   /// L(`sum`) for the union of two sets, of which `other` may be empty.
   double solve(const Information& information, const Information& other, const Vector& sum);
-  /// The same for one set whose Q is `lost`.
-  double solve(double count, const Matrix& lost, const Vector& sum);
+  /// The same for one set whose Q is `missing`.
+  double solve(double count, const Matrix& missing, const Vector& sum);
 
   [[nodiscard]] Index width() const { return psi_.size(); }
 
@@ -104,7 +105,7 @@ class EvidenceSolver {
   /// c
   [[nodiscard]] const Vector& variances() const { return variances_; }
   /// S = R^-1 Q, where R R' = I - A A'. The set's Q must still exist.
-  [[nodiscard]] Matrix whitened_lost() const;
+  [[nodiscard]] Matrix whitened_missing() const;
 
  private:
   struct Part {
@@ -112,14 +113,14 @@ class EvidenceSolver {
     double weight;
   };
 
-  double solve_parts(double count, const Vector& lost_counts, const Vector& sum);
+  double solve_parts(double count, const Vector& missing_counts, const Vector& sum);
 
   Vector psi_;
   std::vector<Part> parts_;
   UnitDowndate downdate_;
   /// The n to which the three below belong, and what parts made of axes take from it, if there are any.
   double count_ = -1;
-  Vector lost_counts_;
+  Vector missing_counts_;
   Vector variances_;
   Vector deviations_;
   double log_growth_ = 0;

@@ -12,7 +12,7 @@
 namespace lingauss {
 namespace {
 
-struct LostRows {
+struct MissingRows {
   std::vector<Index> owners;
   std::vector<double> values;
 
@@ -22,27 +22,27 @@ struct LostRows {
   }
 };
 
-struct LostUses {
+struct MissingUses {
   std::vector<Index> sets;
   std::vector<Index> matrices;
   std::vector<double> weights;
 };
 
-void put_lost(TensorFile& file, const SetSums& sets, Index rank) {
-  std::map<LostDirections, Index> numbers;
-  LostUses uses;
+void put_missing(TensorFile& file, const SetSums& sets, Index rank) {
+  std::map<MissingInformation, Index> numbers;
+  MissingUses uses;
   for (Index set = 0; set < sets.size(); ++set) {
-    for (const auto& [lost, weight] : sets.information(set).lost) {
-      if (lost.rows().rows() == 0) continue;
-      const auto entry = numbers.try_emplace(lost, std::ssize(numbers)).first;
+    for (const auto& [missing, weight] : sets.information(set).missing) {
+      if (missing.rows().rows() == 0) continue;
+      const auto entry = numbers.try_emplace(missing, std::ssize(numbers)).first;
       uses.sets.push_back(set);
       uses.matrices.push_back(entry->second);
       uses.weights.push_back(weight);
     }
   }
-  LostRows rows;
+  MissingRows rows;
   std::vector<const Matrix*> in_order(numbers.size());
-  for (const auto& [lost, number] : numbers) in_order[number] = &lost.rows();
+  for (const auto& [missing, number] : numbers) in_order[number] = &missing.rows();
   for (Index number = 0; const Matrix* matrix : in_order) rows.append(number++, *matrix);
   file.put("gallery.use_sets", uses.sets);
   file.put("gallery.use_matrices", uses.matrices);
@@ -67,18 +67,19 @@ std::vector<Information> get_informations(const TensorFile& file, const std::vec
   }
 
   std::vector<Index> owners;
-  Matrix lost;
+  Matrix missing;
   file.get("gallery.lost_owners", owners);
-  file.get("gallery.lost", lost);
-  require_intact(lost.rows() == std::ssize(owners) && lost.cols() == rank && lost.allFinite() &&
+  file.get("gallery.lost", missing);
+  require_intact(missing.rows() == std::ssize(owners) && missing.cols() == rank && missing.allFinite() &&
                  std::ranges::is_sorted(owners));
-  std::map<Index, LostDirections> matrices;
+  std::map<Index, MissingInformation> matrices;
   // Version 1 repeats a matrix for each set, and one copy of it is kept.
-  std::set<LostDirections> distinct;
-  LostUses uses;
+  std::set<MissingInformation> distinct;
+  MissingUses uses;
   for (auto first = owners.begin(); first != owners.end();) {
     const auto end = std::upper_bound(first, owners.end(), *first);
-    matrices.emplace(*first, *distinct.emplace(lost.middleRows(first - owners.begin(), end - first)).first);
+    matrices.emplace(*first,
+                     *distinct.emplace(missing.middleRows(first - owners.begin(), end - first)).first);
     uses.sets.push_back(*first);
     first = end;
   }
@@ -96,7 +97,7 @@ std::vector<Information> get_informations(const TensorFile& file, const std::vec
     // No weight is above its set's count, but for rounding.
     require_intact(set >= 0 && set < std::ssize(counts) && matrices.contains(uses.matrices[use]) &&
                    uses.weights[use] > 0 && uses.weights[use] <= 2 * informations[set].count);
-    informations[set].lost[matrices.at(uses.matrices[use])] += uses.weights[use];
+    informations[set].missing[matrices.at(uses.matrices[use])] += uses.weights[use];
   }
   return informations;
 }
@@ -118,7 +119,7 @@ void put_sets(TensorFile& file, const Sets& sets) {
   file.put("gallery.counts", state.samples);
   file.put_view("gallery.raw_sums", state.raw_sums.data(),
                 {std::min(sets.size(), state.raw_sums.rows()), state.raw_sums.cols()});
-  put_lost(file, state.sets, sets.verifier().model().rank());
+  put_missing(file, state.sets, sets.verifier().model().rank());
 }
 
 Sets get_sets(const TensorFile& file, const Verifier& verifier) {

@@ -31,7 +31,7 @@ FoldDistances distances_with_gaps(const HeldOutFold& fold) {
   constexpr double kMostWork = 2e7;  // Multiply-adds.
   constexpr double kLeast = 20;
   const JointBayesian& model = fold.verifier.model();
-  // Columns that the stages add are lost with any other.
+  // Columns that the stages add go missing with any other.
   const double gaps =
       1 + static_cast<double>(fold.rows.array().isNaN().count()) / static_cast<double>(fold.rows.rows()) +
       static_cast<double>(std::max<Index>(0, model.columns() - fold.rows.cols()));

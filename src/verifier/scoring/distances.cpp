@@ -30,7 +30,7 @@ void measure_staged(const JointBayesian& model, const Vector& psi, const Matrix&
   with_gaps.project(
       model, [&](std::span<const Index> numbers) { return gather_rows(staged, numbers); },
       [&](const RowsByPattern::Batch& batch) {
-        const auto [means, spread] = complete(batch.seen, batch.pattern.lost(), psi);
+        const auto [means, spread] = complete(batch.seen, batch.pattern.missing(), psi);
         const double freedom =
             batch.pattern.is_empty() ? 0 : directions - spread.colwise().squaredNorm().dot(weights);
         for (Index i = 0; const Index row : batch.rows)

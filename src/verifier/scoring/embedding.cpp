@@ -16,7 +16,7 @@ void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& opt
     fail("no inner product gives a curve's scores. To embed, fit with ",
          mention::option("calibration", "line"));
   for (Index i = 0; i < sets.size(); ++i) {
-    if (sets.samples(i) == 0 || !sets.state().sets.information(i).lost.empty()) {
+    if (sets.samples(i) == 0 || !sets.state().sets.information(i).missing.empty()) {
       fail("set ", mention::position(i), " has missing values (", mention::gap(),
            "), and only complete rows can be embedded");
     }

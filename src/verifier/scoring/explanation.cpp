@@ -92,10 +92,10 @@ double best_fit(const SetSums& sets) {
   const Information& information = sets.information(0);
   if (information.count == 0) return 0;
   const Vector sum = std::get<Matrix>(sets.sums()).row(0).transpose();
-  if (information.lost.empty() || sum.size() == 0) return sum.squaredNorm() / (2 * information.count);
-  const Matrix lost = information.stacked_lost(sum.size());
+  if (information.missing.empty() || sum.size() == 0) return sum.squaredNorm() / (2 * information.count);
+  const Matrix missing = information.stacked_missing(sum.size());
   const auto [values, vectors] =
-      symmetric_eigen(information.count * Matrix::Identity(sum.size(), sum.size()) - gram(lost));
+      symmetric_eigen(information.count * Matrix::Identity(sum.size(), sum.size()) - gram(missing));
   constexpr double kRounding = 1e-9;
   const Vector along = multiply_vector(vectors.transpose(), sum);
   return (values.array() > kRounding * information.count)

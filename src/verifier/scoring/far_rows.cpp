@@ -150,7 +150,7 @@ void FarRows::warn(Warnings& warnings) const {
 }
 
 void warn_of_rows(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings) {
-  warn_of_doubts(verifier, rows, sets, warnings);
+  warn_of_blank_rows(verifier, rows, sets, warnings);
   FarRows far_rows(verifier, rows, sets);
   far_rows.look(0, rows.rows());
   far_rows.warn(warnings);

@@ -155,7 +155,7 @@ class RowProjector {
   /// A row's length is taken as its expectation given the observed cells.
   static Matrix expected_squares(const RowsByPattern::Batch& batch, const JointBayesian& model) {
     const auto [means, spread] =
-        complete(batch.seen, batch.pattern.lost(), model.parameters().between_variances);
+        complete(batch.seen, batch.pattern.missing(), model.parameters().between_variances);
     return means.cwiseAbs2().rowwise() + spread.colwise().squaredNorm();
   }
 
@@ -174,7 +174,7 @@ class RowProjector {
     if (batch.is_first) {
       informations_[batch.number] =
           batch.pattern.is_empty() ? Information()
-                                   : Information::of_sample(batch.pattern.lost().leftCols(model_.rank()));
+                                   : Information::of_sample(batch.pattern.missing().leftCols(model_.rank()));
     }
     store_rows(batch.rows, batch.number, batch.seen, rescales() ? expected_squares(batch, model_) : Matrix());
   }
@@ -207,8 +207,9 @@ class RowProjector {
         informations_[number] = {};
       } else if (batch.is_first) {
         informations_[number] =
-            Information::of_sample(widened(batch.pattern.lost(), zeros).leftCols(model_.rank()));
-        informations_[number].lost.insert(without_features.lost.begin(), without_features.lost.end());
+            Information::of_sample(widened(batch.pattern.missing(), zeros).leftCols(model_.rank()));
+        informations_[number].missing.insert(without_features.missing.begin(),
+                                             without_features.missing.end());
       }
       store_rows(batch.rows, number, widened(batch.seen, zeros),
                  rescales() ? widened(expected_squares(batch, leading.model), variances) : Matrix());

@@ -37,8 +37,8 @@ bool is_unobserved(const Verifier& verifier, Rows rows, Index i) {
 /// Whether a whole row of zeros is to be expected, as among a few counts or indicators.
 bool zero_rows_are_ordinary(const Verifier& verifier, Rows rows, Index zero_rows) {
   // Enough rows to see how often a column is zero, and so few that they cost nothing.
-  constexpr Index kLeastWitnesses = 32;
-  constexpr Index kMostWitnesses = 1024;
+  constexpr Index kLeastRowsSeen = 32;
+  constexpr Index kMostRowsSeen = 1024;
   // Columns tend to be zero together, so independent columns would give fewer zero rows by up to this factor.
   constexpr double kDependence = 100;
   // Feature extractors give at least this many columns.
@@ -49,16 +49,16 @@ bool zero_rows_are_ordinary(const Verifier& verifier, Rows rows, Index zero_rows
   if (rows.cols() == 1) return true;
   Eigen::RowVectorXd row(rows.cols());
   Eigen::RowVectorXd zeros = Eigen::RowVectorXd::Zero(rows.cols());
-  Index witnesses = 0;
-  for (Index i = 0; i < rows.rows(); i += tile_count(rows.rows(), kMostWitnesses)) {
+  Index rows_seen = 0;
+  for (Index i = 0; i < rows.rows(); i += tile_count(rows.rows(), kMostRowsSeen)) {
     if (is_all_zeros(rows, i)) continue;
     rows.copy_row(i, row.data());
     zeros += (row.array() == 0).cast<double>().matrix();
-    ++witnesses;
+    ++rows_seen;
   }
-  if (witnesses >= kLeastWitnesses) {
+  if (rows_seen >= kLeastRowsSeen) {
     const double expected =
-        (zeros / static_cast<double>(witnesses)).prod() * static_cast<double>(rows.rows());
+        (zeros / static_cast<double>(rows_seen)).prod() * static_cast<double>(rows.rows());
     return kDependence * expected >= static_cast<double>(zero_rows);
   }
   if (rows.cols() >= kLeastEmbeddingColumns) return false;
@@ -85,7 +85,8 @@ bool is_precise_enough(const Verifier& verifier, Precision precision) {
   return score_rounding(verifier, precision) <= kHarmlessRounding;
 }
 
-void warn_of_doubts(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings) {
+void warn_of_blank_rows(const Verifier& verifier, Rows rows, std::span<const Index> sets,
+                        Warnings& warnings) {
   FoundRows zeros;
   FoundRows unobserved;
   for (Index i = 0; i < rows.rows(); ++i) {

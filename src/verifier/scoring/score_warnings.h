@@ -14,6 +14,6 @@ bool is_precise_enough(const Verifier& verifier, Precision precision);
 
 /// Warns of rows of zeros, of rows with nothing observed, and of a model that even float64 cannot score
 /// accurately. A row whose entry in `sets` is negative is passed over.
-void warn_of_doubts(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings);
+void warn_of_blank_rows(const Verifier& verifier, Rows rows, std::span<const Index> sets, Warnings& warnings);
 
 }  // namespace lingauss

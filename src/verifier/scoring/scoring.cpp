@@ -148,10 +148,10 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
     scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
   });
   if (far_firsts && far_seconds) {
-    warn_of_doubts(verifier, first, {}, *warnings);
+    warn_of_blank_rows(verifier, first, {}, *warnings);
     far_firsts->warn(*warnings);
     warnings->name_table("the first side");
-    warn_of_doubts(verifier, second, {}, *warnings);
+    warn_of_blank_rows(verifier, second, {}, *warnings);
     far_seconds->warn(*warnings);
     warnings->name_table("the second side");
   }

@@ -159,7 +159,7 @@ void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> co
   }
   state_->cohort_means.resize(0);
   if (!far_rows) return;
-  warn_of_doubts(verifier(), rows, sets, *warnings);
+  warn_of_blank_rows(verifier(), rows, sets, *warnings);
   far_rows->warn(*warnings);
 }
 

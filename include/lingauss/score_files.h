@@ -58,8 +58,6 @@ struct LabelledScores {
   /// The header says that they were normalised against a cohort, so they are no likelihood ratios.
   bool normalized = false;
   std::vector<std::string> warnings;
-  /// The header says that they were clipped to a model's bounds.
-  bool bounded = false;
   /// With `keeps_keys`: each trial's two keys, by their numbers in `keys`.
   KeyIndex keys = {};
   TrialSides sides = {};

@@ -143,7 +143,6 @@ void bind_score_readers(nb::module_& module) {
       .def_ro("scores", &LabelledScores::scores)
       .def_ro("is_target", &LabelledScores::is_target)
       .def_ro("normalized", &LabelledScores::normalized)
-      .def_ro("bounded", &LabelledScores::bounded)
       .def_ro("sides", &LabelledScores::sides)
       .def("name_of",
            [](const LabelledScores& self, Index trial) {

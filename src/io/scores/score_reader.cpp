@@ -63,9 +63,7 @@ bool ScoreReader::take_header(char delimiter) {
   return true;
 }
 
-LabelledScores ScoreReader::description() const {
-  return {.normalized = heading_ == "normalized_score", .bounded = heading_.starts_with("bounded")};
-}
+LabelledScores ScoreReader::description() const { return {.normalized = heading_ == "normalized_score"}; }
 
 bool ScoreReader::take_cells() {
   while (!splitter_.take_row(unread_, cells_)) {

@@ -71,7 +71,7 @@ def contents(folder):
         "score jb --enroll t.csv --test t.csv --trials trials -o trials",
         "score jb --enroll t.csv --test t.csv -o jb",
         "eval scores --trials trials --report scores",
-        "calibrate jb scores --trials trials -o scores",
+        "calibrate jb --enroll t.csv --test t.csv --trials trials -o trials",
         "search jb --gallery t.csv --probes t.csv -o t.csv",
         "search jb --gallery t.csv --probes t.csv -o found --save-gallery t.csv",
         "search jb --gallery t.csv --probes t.csv -o found --save-gallery jb",

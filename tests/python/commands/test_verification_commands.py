@@ -117,30 +117,31 @@ def test_score_then_eval_then_calibrate(kind):
     assert figures["tar_at_far"] == [result.tar_at_far(0.1)]
     assert f"{result.eer:.3%}" in succeed("eval scores --trials trials").out
 
-    succeed("calibrate model scores --trials trials -o calibrated")
+    succeed("calibrate model --enroll data.ark --test data.ark --trials trials -o calibrated")
     calibrated = lingauss.load("calibrated")
     assert lingauss.metrics.evaluate(calibrated.score_trials(X, X, TRIALS), IS_TARGET).cllr < result.cllr
     succeed(f"{SCORE.replace('model', 'calibrated')} --trials trials --raw -o raw")
     slope, offset = calibrated.calibration_
     assert_close(slope * read_scores("raw") + offset, calibrated.score_trials(X, X, TRIALS))
-    succeed("calibrate calibrated raw --raw --trials trials -o again")
-    assert_close(lingauss.load("again").calibration_, calibrated.calibration_, 1e-6)
 
 
 @both_estimators
 def test_calibrate_scores_the_trials_itself(kind):
     fitted(kind).save("model")
     sides = "--enroll data.ark --test data.ark"
-    succeed(f"{SCORE} --trials trials -o scores")
-    succeed("calibrate model scores --trials trials -o from-scores")
     Path("more").write_text("u0 nobody target\n" + Path("trials").read_text())
     refuse(f"calibrate model {sides} --trials more -o new", "more, line 1", "'nobody'", "--skip-missing")
     succeed(f"calibrate model {sides} --trials more --skip-missing -o new")
     succeed(f"calibrate new {sides} --trials trials -o again")
-    expected = lingauss.load("from-scores")
+    expected = (
+        fitted(kind)
+        ._saved.verifier()
+        .recalibrate(fitted(kind).score_trials(X, X, TRIALS), IS_TARGET)
+        .calibration
+    )
     for name in ("new", "again"):
-        assert_close(lingauss.load(name).calibration_, expected.calibration_, 1e-5)
-        assert lingauss.load(name).bounds_ == expected.bounds_
+        assert_close(lingauss.load(name).calibration_, expected.line, 1e-5)
+        assert lingauss.load(name).bounds_ == expected.bounds
 
     write_archive("probes.ark", Y[::4], X[::4] + 0.5)
     succeed("calibrate model --enroll data.ark --enroll-labels utt2spk --test probes.ark --same-key -o sets")
@@ -152,19 +153,15 @@ def test_calibrate_scores_the_trials_itself(kind):
 
 def test_calibrate_is_not_misled():
     fitted("Verifier").save("model")
-    succeed(f"{SCORE} --trials trials -o scores")
-    succeed("calibrate model scores --trials trials -o new")
-    refuse("calibrate new scores --trials trials -o twice", "already calibrated on these very scores")
-    succeed(f"{SCORE} --trials trials --bounded -o bounded.csv")
-    refuse("calibrate model bounded.csv --trials trials -o twice", "bounded scores", "--enroll")
+    sides = "--enroll data.ark --test data.ark"
+    succeed(f"calibrate model {sides} --trials trials -o new")
     assert (
         "warning: These scores are normalised"
         in succeed(f"{SCORE} --cohort data.ark --cohort-nearest 9 -o lines").err
     )
-    sides = "--enroll data.ark --test data.ark"
     refuse(f"calibrate model {sides} --same-key -o twice", "with itself", status=2)
     refuse(f"calibrate model {sides} -o twice", "--trials or --same-key", status=2)
-    refuse(f"calibrate model scores {sides} --trials trials -o twice", "not both", status=2)
+    refuse("calibrate model scores --trials trials -o twice", "--enroll", status=2)
     Path("bare").write_text("u0 u1\n")
     refuse(f"calibrate model {sides} --trials bare -o twice", "bare, line 1 does not say")
 
@@ -222,7 +219,6 @@ def test_cohort_scores_say_that_they_are_no_ratios():
     assert "not likelihood ratios" in result.err
     expected = fitted().score_trials(X, X, TRIALS, cohort=cohort, cohort_nearest=9)
     assert_close(pd.read_csv("scores.csv")["normalized_score"], expected)
-    refuse("calibrate model scores.csv --trials trials -o new", "normalised")
 
 
 @both_estimators
@@ -298,7 +294,7 @@ def test_a_bad_archive_is_named_and_the_earlier_output_kept(line, content, phras
         (f"{SCORE} --trials bad.txt -o out", "u0 u1 maybe\n", ["line 1", "'maybe'"]),
         (f"{SCORE} --trials bad.txt -o out", "\n", ["no trials"]),
         ("eval bad.txt --same-key", "a b 1\nb a 2\n", ["no targets"]),
-        ("calibrate model bad.txt --same-key -o out", "a b 1\nb a 2\n", ["no targets"]),
+        ("fit calibrator bad.txt --same-key -o out", "a b 1\nb a 2\n", ["no targets"]),
         ("eval bad.txt --same-key", "a a 1\n\nb a nan\n", ["line 3", "not a number"]),
         ("eval bad.txt --same-key", "a a 1\na b 0\na a 2\n", ["two different scores"]),
         ("eval bad.txt --trials trials", "u0 u1 1\n", ["no score", "'u0 u2'"]),

@@ -53,7 +53,7 @@ def test_trials_that_fit_both_formats_need_the_flag():
     assert_scored([(7, 1), (9, 0)])
     succeed(f"{BY_ROW} --trial-format kaldi")
     assert_scored([(0, 7), (1, 9)])
-    for command in ("eval scores", "calibrate model scores -o new"):
+    for command in ("eval scores", "fit calibrator scores -o new"):
         refuse(f"{command} --trials trials", "--trial-format")
         succeed(f"{command} --trials trials --trial-format kaldi")
 

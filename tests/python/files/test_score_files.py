@@ -247,8 +247,7 @@ def test_infinite_scores_are_evaluated_but_not_calibrated():
     scores = np.where(abs(SCORES) > 2.5, np.copysign(np.inf, SCORES), SCORES)
     write_lines("scores", ENROLL, TEST, scores, WORDS)
     assert_read("scores --report page.html", scores)
-    fitted().save("model")
-    refuse("calibrate model scores -o new", f"line {np.isinf(scores).argmax() + 1}", "not finite")
+    refuse("fit calibrator scores -o new", f"line {np.isinf(scores).argmax() + 1}", "not finite")
 
     write_lines("scores", ENROLL, TEST, ["-Inf", *scores[1:]], WORDS)
     result = succeed("eval scores --json --report page.html")
@@ -256,12 +255,10 @@ def test_infinite_scores_are_evaluated_but_not_calibrated():
     assert json.loads(result.out, parse_constant=pytest.fail)["cllr"] == np.inf
 
 
-def test_calibrate_reads_the_same_files_and_warns_of_distances():
-    fitted("Verifier").save("model")
+def test_a_calibrator_reads_the_same_files_and_warns_of_distances():
     Path("own.csv.gz").write_bytes(gzip.compress(TABLE.to_csv().encode()))
-    succeed("calibrate model own.csv.gz --score-column sc --target-column lab -o new")
-    expected = fitted("Verifier").recalibrate(SCORES, IS_TARGET)
-    assert_close(lingauss.load("new").calibration_, expected.calibration_)
+    succeed("fit calibrator own.csv.gz --score-column sc --target-column lab -o new")
+    assert_close(lingauss.load("new").weights_, lingauss.Calibrator().fit(SCORES, IS_TARGET).weights_)
     write_lines("distances", ENROLL, TEST, 9 - SCORES, WORDS)
-    for line in ("eval distances", "calibrate model distances -o new"):
-        assert "Negate the scores" in succeed(line).err
+    assert "Negate the scores" in succeed("eval distances").err
+    assert "taken for distances" in succeed("fit calibrator distances -o new").err

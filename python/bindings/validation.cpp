@@ -115,11 +115,13 @@ void bind_calibrator(nb::module_& module) {
       .def("transform", &Calibrator::transform, ReleaseGil());
   module.def(
       "fit_calibrator",
-      [](Rows scores, std::span<const bool> is_target, Rows quality, bool curve, std::string options,
-         const Execution& execution) {
+      [](Rows scores, std::span<const bool> is_target, Rows quality, bool curve,
+         std::vector<std::string> columns, std::string options, const Execution& execution) {
         auto [model, summary] = fit_calibrator(scores, is_target, quality, {curve}, execution);
-        return ModelFile{
-            .model = std::move(model), .summary = std::move(summary), .options = std::move(options)};
+        return ModelFile{.model = std::move(model),
+                         .summary = std::move(summary),
+                         .columns = std::move(columns),
+                         .options = std::move(options)};
       },
       ReleaseGil());
 }

@@ -49,12 +49,14 @@ predict.lingauss_scorer <- function(object, newdata, type = c("coordinates", "ty
 predict.lingauss_calibrator <- function(object, newdata, quality = NULL, bounded = FALSE, ...) {
   refuse_dots(...)
   # A plain vector is one column here: a score for each trial.
-  by_trial <- function(x, name) {
-    x <- as_table(if (is.null(dim(x))) cbind(x) else x, name)
-    encode(x, coding_of(NULL, ncol(x)), name)
+  by_trial <- function(x, name, fitted) {
+    x <- as_table(if (is.null(dim(x))) matrix(x, dimnames = list(names(x), NULL)) else x, name)
+    is_named <- length(fitted) > 0 && all(nzchar(fitted)) && !anyDuplicated(fitted)
+    encode(x, if (is_named) coding_of(fitted, length(fitted)) else coding_of(NULL, ncol(x)), name)
   }
-  scores <- by_trial(newdata, "newdata")
-  quality <- if (!is.null(quality)) by_trial(quality, "quality")$values
+  is_system <- seq_along(object$columns) <= in_core(.Call(C_calibrator_systems, object$handle))
+  scores <- by_trial(newdata, "newdata", object$columns[is_system])
+  quality <- if (!is.null(quality)) by_trial(quality, "quality", object$columns[!is_system])$values
   by_row(scores, in_core(
     .Call(C_calibrate, object$handle, scores$values, quality, flag(bounded), threads_of(object))
   ))

@@ -21,7 +21,7 @@
   \item{object}{A model: PCA or factor analysis, a mixture, an imputer, a verifier or Joint Bayesian, or a calibrator
     from \code{\link{load_model}}.}
   \item{newdata}{The rows. It is needed, since a model does not keep its training rows. For a calibrator, the scores,
-    with a column for each system.}
+    with a column for each system. Columns are found by name where both they and the model have names.}
   \item{type}{What to give: see below.}
   \item{level}{The probability within an interval.}
   \item{below, above}{\gapLimits{}}

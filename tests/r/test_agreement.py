@@ -274,6 +274,19 @@ def test_evaluations_and_calibrators_agree():
     assert_agree(given, figures, found.interval("cllr", 0.9), calibrator.transform(scores))
 
 
+def test_a_calibrator_finds_its_columns_by_name():
+    random, is_target = np.random.default_rng(3), np.arange(400) % 2 == 0
+    table = pd.DataFrame(
+        np.round(64 * random.normal(size=(400, 4))) / 64, columns=["plda", "cosine", "a", "b"]
+    )
+    table["plda"] += 2 * is_target
+    sides = table[["plda", "cosine"]], table[["a", "b"]]
+    calibrator = lingauss.Calibrator().fit(sides[0], is_target, sides[1])
+    calibrator.save("python")
+    given = run_r('x <- rev(read("x"))\ngive(predict(load_model("python"), x, x))', x=table)
+    assert_agree(given, calibrator.transform(*sides))
+
+
 def test_r_opens_every_kept_model():
     paths = [path for path in sorted(ROOT.glob("tests/models/*.safetensors")) if "gallery" not in path.name]
     loads = "".join(f"models <- c(models, list(print(summary(load_model('{path}')))))\n" for path in paths)

@@ -1,6 +1,7 @@
 """The estimator that turns scores into likelihood ratios."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +15,24 @@ from .._bridge.trials import as_targets
 from .base import ModelHolder
 
 
-def _as_columns(values: Any) -> Rows:
-    """A row for each trial."""
+def _names_in(values: Any) -> list[str]:
+    """A frame's, if all are texts."""
+    names = list(getattr(values, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def _as_columns(values: Any, wanted: Sequence[str] = ()) -> Rows:
+    """A row for each trial. Where a frame's columns have names, those `wanted` are found among them."""
+    if values is None:
+        return np.empty((0, 0))
+    if wanted and (names := _names_in(values)):
+        for name in (name for name in wanted if names.count(name) != 1):
+            raise ValueError(
+                f"the calibrator was fitted with the column {name!r}, and is given {names}. "
+                "Rename the columns, or give an array in the order of the fit"
+            )
+        values = values[list(wanted)]
     return as_rows(np.ma.asarray(values)[:, None] if np.ndim(values) == 1 else values)
-
-
-def _as_quality(quality: Any) -> Rows:
-    return np.empty((0, 0)) if quality is None else _as_columns(quality)
 
 
 class Calibrator(ModelHolder):
@@ -28,7 +40,7 @@ class Calibrator(ModelHolder):
 
     It is class-balanced logistic regression, with a loss that a few wild trials cannot pull far. `scores` has a
     value for each trial, or a column for each system. `quality` is side information such as durations, with a
-    row for each trial.
+    row for each trial. Where it was fitted to frames, it finds the columns of frames by name.
 
     Parameters
     ----------
@@ -62,17 +74,20 @@ class Calibrator(ModelHolder):
             raise ValueError("is_target must have one value for each trial; flatten a matrix, and its scores")
         if np.ma.is_masked(is_target):
             raise ValueError("is_target is masked; every trial needs a label, so leave those trials out")
-        trials = _as_columns(scores), as_targets(np.asarray(is_target)), _as_quality(quality)
-        saved = calibrating.fit(*trials, self.get_params(), self._execution())
+        table, side = _as_columns(scores), _as_columns(quality)
+        names = [*(_names_in(scores) or [""] * table.shape[1]), *(_names_in(quality) or [""] * side.shape[1])]
+        saved = calibrating.fit(
+            table, as_targets(np.asarray(is_target)), side, names, self.get_params(), self._execution()
+        )
         for message in saved.summary.warnings:
             warnings.warn(message, stacklevel=2)
         return self._adopt(saved)
 
     def transform(self, scores: Any, quality: Any = None, *, bounded: bool = False) -> Rows:
         """Return a natural-log likelihood ratio for each trial. `bounded` clips them to `bounds_`."""
-        trials, execution = (_as_columns(scores), _as_quality(quality)), self._execution()
+        trials = map(_as_columns, (scores, quality), calibrating.names_of(self._saved))
         with Doubts() as doubts:
-            return self._model.transform(*trials, flag("bounded", bounded), execution, doubts)
+            return self._model.transform(*trials, flag("bounded", bounded), self._execution(), doubts)
 
     @property
     def weights_(self) -> Rows:

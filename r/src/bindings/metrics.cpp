@@ -77,9 +77,14 @@ cpp11::sexp calibrated_scores(SEXP handle, SEXP scores, SEXP quality, SEXP bound
   return to_r(ratios);
 }
 
+cpp11::sexp calibrator_systems(SEXP handle) {
+  return to_r(static_cast<double>(std::get<Calibrator>(file_from(handle).model).systems()));
+}
+
 }  // namespace
 
 void add_metrics(Routines& routines) {
+  routines.add<calibrator_systems>("calibrator_systems");
   routines.add<calibrated_scores>("calibrate");
   routines.add<evaluate_scores>("evaluate");
   routines.add<source_intervals>("source_intervals");

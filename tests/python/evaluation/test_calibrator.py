@@ -162,3 +162,36 @@ def test_normalised_scores_become_ratios_again():
     ]
     result = evaluate(Calibrator().fit(*halves[0]).transform(halves[1][0]), halves[1][1])
     assert result.cllr < min(result.min_cllr + 0.07, evaluate(*halves[1]).cllr)
+
+
+def test_the_columns_of_frames_are_found_by_name():
+    scores, quality = (
+        pd.DataFrame(SYSTEMS, columns=["plda", "cosine"]),
+        pd.DataFrame(QUALITY, columns=["a", "b"]),
+    )
+    model = pickle.loads(pickle.dumps(Calibrator().fit(scores, IS_TARGET, quality)))
+    expected = Calibrator().fit(SYSTEMS, IS_TARGET, QUALITY).transform(SYSTEMS, QUALITY)
+    both = pd.concat([scores, quality], axis=1).iloc[:, ::-1]
+    assert_array_equal(model.transform(both, both), expected)
+    assert_array_equal(model.transform(SYSTEMS, both), expected)
+    with pytest.raises(ValueError, match="fitted with the column 'cosine'"):
+        model.transform(scores.rename(columns={"cosine": "other"}), quality)
+
+
+def test_score_files_are_found_by_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_lines("trials", *KEYS.T, np.where(IS_TARGET, "target", "nontarget"))
+    for name, scores in zip(["plda", "cosine"], SYSTEMS.T, strict=True):
+        Path(name).mkdir()
+        for path in (f"dev_{name}.txt", f"eval.{name}", f"{name}/scores"):
+            write_lines(path, *KEYS.T, scores)
+    Path("eval.other").write_bytes(Path("eval.plda").read_bytes())
+    pd.DataFrame(
+        {"enroll": KEYS[:, 0], "test": KEYS[:, 1], "cosine": SYSTEMS[:, 1], "plda": SYSTEMS[:, 0]}
+    ).to_csv("both.csv", index=False)
+    succeed("fit calibrator dev_plda.txt dev_cosine.txt --trials trials -o model")
+    expected = Calibrator().fit(SYSTEMS, IS_TARGET).transform(SYSTEMS)
+    for files in ("eval.cosine eval.plda", "cosine/scores plda/scores", "both.csv", "eval.other eval.cosine"):
+        succeed(f"rescore model {files} -o out")
+        assert_close(read_scores("out"), expected, 1e-5)
+    refuse("rescore model eval.cosine eval.other -o out", "'plda', 'cosine'", "that order")

@@ -94,6 +94,7 @@ def _calibrator_facts(saved: "_core.SavedModel", model: "_core.Calibrator") -> d
         "parameters": json.loads(saved.options),
         "n_trials": saved.summary.rows,
         "n_systems": model.systems,
+        "columns": saved.columns or None,
         "weights_": model.weights.tolist(),
         "offset_": model.calibration.line[1],
         "curves_": model.curves if any(model.curves) else None,

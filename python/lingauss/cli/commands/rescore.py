@@ -1,8 +1,10 @@
 """The commands that turn any systems' scores into likelihood ratios: fit calibrator and rescore."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -34,9 +36,34 @@ class Shape(StrEnum):
     curve = "curve"
 
 
+def _names_of(paths: Sequence[str]) -> list[str]:
+    """What tells each file from the others: `plda` for dev/plda.txt, eval_plda.txt or plda/scores."""
+    for names in ([Path(path).name for path in paths], [Path(path).parent.name for path in paths]):
+        words = [re.findall(r"[^\W_]+", name.removesuffix(".gz")) for name in names]
+        own = ["_".join(word for word in each if not all(word in other for other in words)) for each in words]
+        if all(own) and len(set(own)) == len(own):
+            return own
+    return [""] * len(paths)
+
+
+def _quality_names(paths: Sequence[str]) -> list[str]:
+    return [name and f"{side}_{name}" for name in _names_of(paths) for side in ("lesser", "greater")]
+
+
+def _order_of(given: list[str], fitted: list[str]) -> list[int]:
+    """Where each of the fit's columns is. Files whose names say nothing against it are in the fit's order."""
+    if sorted(given) == sorted(fitted):
+        return [given.index(name) for name in fitted]
+    if any(name in fitted and name != own for name, own in zip(given, fitted, strict=False)):
+        raise ValueError(
+            f"the calibrator was fitted on {fitted}, and is given {given}. Give the files in that order"
+        )
+    return list(range(len(given)))
+
+
 def _features(
     trials: "_core.LabelledScores",
-    others: Sequence[str],
+    others: Sequence[tuple[str, ScoreReading]],
     quality: Sequence[str],
     reading: ScoreReading,
     execution: "_core.Execution",
@@ -48,8 +75,8 @@ def _features(
     from ..inputs.lists import list_file
 
     scores, values = [trials.scores], [np.empty((len(trials.scores), 0))]
-    for path in others:
-        with reading.open(path) as file:
+    for path, own in others:
+        with own.open(path) as file:
             found = _core.read_scores_like(file, trials, reading.skip_missing, execution)
         warn_all(found.warnings)
         scores.append(found.scores)
@@ -88,10 +115,10 @@ def fit_calibrator(
     parameters = {"calibration": calibration.value, "n_threads": threads, "random_state": seed}
     with working(threads) as execution:
         first = reading.read_labelled(scores[0], execution, keeps_keys=len(scores) > 1 or bool(quality))
-        table, side, kept = _features(
-            first, scores[1:], quality or [], replace(reading, target_column=None), execution
-        )
-        saved = calibrating.fit(table, first.is_target[kept], side, parameters, execution)
+        others = [(path, replace(reading, target_column=None)) for path in scores[1:]]
+        table, side, kept = _features(first, others, quality or [], reading, execution)
+        names = [*_names_of(scores), *_quality_names(quality or [])]
+        saved = calibrating.fit(table, first.is_target[kept], side, names, parameters, execution)
     warn_all(saved.summary.warnings)
     saved.save(output)
     note(f"fitted {saved.summary.rows:,} trials")
@@ -121,7 +148,10 @@ def rescore(
     encoding: Encoding = None,
     threads: Threads = None,
 ) -> None:
-    """Turn scores into likelihood ratios with a calibrator. Give its files in the order of its fit."""
+    """Turn scores into likelihood ratios with a calibrator.
+
+    Give a file for each system, named or ordered as in the fit, or one table with a column for each.
+    """
     delimiter = delimiter_of(output)
     if delimiter == " " and (log10 or bounded):
         hint = "--log10" if log10 else "--bounded"
@@ -129,26 +159,35 @@ def rescore(
     import numpy as np
 
     from ... import _core
+    from ..._bridge.calibrating import names_of
     from ..inputs.lists import list_output
 
     saved = _core.load_model(model)
     calibrator, lists = saved.model, quality or []
     if not isinstance(calibrator, _core.Calibrator):
         raise ValueError(f"{model} is a {saved.estimator} model; rescore needs one from 'fit calibrator'")
+    reading = ScoreReading(score_column, trial_keys, skip_missing, encoding)
+    system_names, quality_names = names_of(saved)
+    systems = [(path, reading) for path in scores]
+    if len(scores) == 1 and len(system_names) > 1 and score_column is None:
+        systems = [(scores[0], replace(reading, score_column=name)) for name in system_names]
     fitted_on = calibrator.systems, calibrator.columns - calibrator.systems
-    if fitted_on != (len(scores), 2 * len(lists)):
+    if fitted_on != (len(systems), 2 * len(lists)):
         raise ValueError(
             f"{model} was fitted on {fitted_on[0]} score file(s) and {fitted_on[1] / 2:g} --quality file(s), "
             f"which give two columns each, but is given {len(scores)} and {len(lists)}"
         )
-    reading = ScoreReading(score_column, trial_keys, skip_missing, encoding)
+    system_order = _order_of(_names_of([path for path, _ in systems]), system_names)
+    quality_order = _order_of(_quality_names(lists), quality_names)
     with list_output(output) as file, working(threads) as execution:
-        with reading.open(scores[0]) as first:
+        with systems[0][1].open(scores[0]) as first:
             trials = _core.read_unlabelled_scores(first, reading.kaldi_keys, execution)
         warn_all(trials.warnings)
-        table, side, kept = _features(trials, scores[1:], lists, reading, execution)
+        table, side, kept = _features(trials, systems[1:], lists, reading, execution)
         ratios, doubts = np.full(len(kept), np.nan), _core.Warnings()
-        ratios[kept] = calibrator.transform(table, side, bounded, execution, doubts)
+        ratios[kept] = calibrator.transform(
+            table.take(system_order, 1), side.take(quality_order, 1), bounded, execution, doubts
+        )
         doubts.name_rows(lambda row: f"the trial {trials.name_of(int(np.flatnonzero(kept)[row]))!r}")
         warn_all(doubts.messages())
         heading = "bounded_" * bounded + "log10_" * log10 + "score"

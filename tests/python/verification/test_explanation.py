@@ -34,6 +34,17 @@ def well_trained(gaps=0.0):
     return lingauss.Verifier(**PLAIN).fit(hide(X, gaps), y)
 
 
+def test_cautions_name_the_side_and_the_row():
+    model, (X, _) = well_trained(), new_rows(2, 3)
+    assert model.explain(X[:3], X[3:]).cautions == []
+    (mixed,) = model.explain(X, X[3:]).cautions
+    assert mixed.startswith("The known samples differ more")
+    far = X[3:] + 8 * X.std(axis=0) * [1, -1, 1, -1, 1, -1]
+    worst = model.typicality(far).argmin()
+    (atypical,) = model.explain(X[:3], far).cautions
+    assert atypical.startswith(f"Among the questioned samples, row {worst} is unlike")
+
+
 def assert_uniform(p_values):
     # The reference is itself a sample, of 2,000 or more.
     assert stats.kstest(p_values, "uniform").statistic < 0.06

@@ -1,6 +1,7 @@
-"""A verifier's calibration: how it fades with gaps, its curve, its bounds, and renewing them."""
+"""A verifier's calibration: how gaps attenuate it, its curve, its bounds, and renewing them."""
 
 import functools
+import json
 import pickle
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from safetensors.numpy import load_file
 
 import lingauss
 from identity_support import (
@@ -22,7 +24,7 @@ from identity_support import (
     succeed,
 )
 
-LINEAR = {"standardize": False, "length_norm": False, "rescale": False}
+LINEAR = {"standardize": False, "length_norm": False, "rescale": False, "warp": None, "kernel_features": 0}
 
 
 def heavy_tailed(identities, seed):
@@ -104,6 +106,33 @@ def test_a_recalibration_holds_for_the_trials_that_it_saw(calibration):
     with pytest.raises(ValueError, match="already calibrated on these very scores"):
         again.recalibrate(scores[::-1], is_target[::-1])
     again.recalibrate(*all_pairs(again, X, y))
+
+
+def test_no_figure_outlives_what_it_describes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, (X, y) = fitted("Verifier"), new_rows(40)
+    before = model.selection_
+    assert model.explain(X[0], X[1]).validation["cllr"] == before.cllr
+    recalibrated = model.recalibrate(*all_pairs(model, X + 1, y))
+    assert recalibrated.selection_ == {**before, "cllr": None}
+    for earlier in (model, recalibrated):
+        earlier.adapt(2 * X).save("adapted")
+        adapted = lingauss.load("adapted")
+        assert [adapted.selection_[name] for name in ("eer", "cllr", "min_cllr", "cosine_eer")] == [None] * 4
+        with pytest.warns(UserWarning, match="no record of held-out rows"):
+            assert adapted.explain(X[0], X[1]).validation is None
+        assert "recalibration" not in json.loads(succeed("info adapted --json").out)
+        assert "error rate" not in succeed("info adapted --report page.html").out
+        assert "Cllr" not in Path("page.html").read_text()
+    assert adapted.recalibrate(*all_pairs(adapted, X, y)).selection_.eer is None
+
+
+def test_an_older_file_keeps_the_figures_that_still_hold():
+    path = CHECKOUT / "tests/models/verifier_sessions.safetensors"
+    stored, selection = load_file(path), lingauss.load(path).selection_
+    assert (selection.eer, selection.cllr) == (stored["selection.eer"], stored["selection.cllr"])
+    adapted = lingauss.load(CHECKOUT / "tests/models/verifier_adapted.safetensors")
+    assert (adapted.selection_.eer, adapted.selection_.cllr) == (None, None)
 
 
 def test_bounded_scores_are_clipped():

@@ -99,13 +99,16 @@ def test_gaussian_data_keeps_its_linear_chain(columns, identities, size):
     assert selection.items() >= LINEAR.items()
 
 
-@pytest.mark.parametrize(
-    "option",
-    [{"standardize": True}, {"length_norm": False}, {"n_components": None}, {"compatible_with": "kaldi"}],
-)
-def test_a_fixed_part_of_the_linear_chain_keeps_it_linear(option):
+@pytest.mark.parametrize("option", [{"standardize": True}, {"length_norm": False}, {"n_components": 6}])
+def test_a_fixed_part_of_the_linear_chain_leaves_the_stages_open(option):
+    warped, curved = (Verifier(**option).fit(*data).selection_ for data in (skewed(120), rings(100)))
+    assert (warped.warp, curved.kernel_features > 0) == ("rank", True)
+    assert warped.items() >= option.items() and curved.items() >= option.items()
+
+
+def test_a_model_for_export_stays_linear():
     for data in (skewed(120), rings(100)):
-        assert Verifier(**option).fit(*data).selection_.items() >= LINEAR.items()
+        assert Verifier(compatible_with="kaldi").fit(*data).selection_.items() >= LINEAR.items()
 
 
 def test_the_selection_fixed_by_hand_gives_the_same_features():
@@ -184,16 +187,18 @@ def test_blocks_threads_and_units_do_not_change_the_features():
 def test_a_sample_of_many_rows_gives_the_features():
     X, y = rings(6400)
     options = {"within_shrinkage": 0, "between_shrinkage": 0, "standardize": True, **RAW}
-    model = Verifier(kernel_features=40, **options).fit_blocks([(X[:9000], y[:9000]), (X[9000:], y[9000:])])
+    model = Verifier(warp=None, kernel_features=40, **options).fit_blocks(
+        [(X[:9000], y[:9000]), (X[9000:], y[9000:])]
+    )
     test = rings(100, seed=1)
-    assert evaluated(model, *test).eer < 0.8 * evaluated(Verifier(**options).fit(X, y), *test).eer
+    assert evaluated(model, *test).eer < 0.8 * evaluated(Verifier(**LINEAR, **options).fit(X, y), *test).eer
 
 
 def test_wide_rows_get_features_within_their_axes():
     mixing = np.random.default_rng(0).normal(size=(8, 1100))
     (X, y), (test, labels) = rings(50), rings(60, seed=1)
     model, linear = (
-        Verifier(kernel_features=count, standardize=False).fit(X @ mixing, y) for count in (64, 0)
+        Verifier(warp=None, kernel_features=count, standardize=False).fit(X @ mixing, y) for count in (64, 0)
     )
     test = hide(test @ mixing, 0.002)
     assert evaluated(model, test, labels).eer < 0.9 * evaluated(linear, test, labels).eer

@@ -110,7 +110,7 @@ def score(
         warn_all(
             [
                 "These scores are normalised against a cohort, so they are not likelihood ratios, and plain lines "
-                "cannot say so. Do not give them to 'calibrate'; 'fit calibrator' takes them. -o FILE.csv marks them."
+                "cannot say so. -o FILE.csv marks them."
             ]
         )
     elif cohort:

@@ -93,7 +93,7 @@ KINDS = {
                 "auto",
                 None,
                 ["auto", None, "rank"],
-                "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so where that wins clearly, unless the axes, the scaling or a format is given.",
+                "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so where that wins clearly, unless a format is given.",
             ),
             Option(
                 "kernel_features",
@@ -428,7 +428,7 @@ class VerifierOptions:
             Choose only among what that format can express, so that an export succeeds.
         warp : 'auto', None or 'rank'
             'rank' maps each column through its training distribution to a normal one. 'auto' does so where
-            that wins clearly, unless the axes, the scaling or a format is given.
+            that wins clearly, unless a format is given.
         kernel_features : int or 'auto'
             How many features of a Gaussian kernel to append at most. 'auto' is as for the warp.
         random_state : int, generator or None

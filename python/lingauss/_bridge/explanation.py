@@ -49,7 +49,7 @@ def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None
     return {"source": source, "eer": trials.eer, "cllr": trials.cllr, "bounds": calibration.bounds}
 
 
-def explanation_of(saved: _core.ModelFile, found: _core.Explanation) -> Explanation:
+def explanation_of(saved: _core.SavedModel, found: _core.Explanation) -> Explanation:
     return Explanation(
         **{
             field.name: getattr(found, field.name)

@@ -77,7 +77,8 @@ class Tuner {
         validation_(sample_, folds_, options_, execution) {}
 
   VerifierFit fit() {
-    const Candidate choices = search_kernel_features(validation_, choose_for_columns(), options_);
+    const Candidate choices = with_safe_rescaling(
+        validation_, search_kernel_features(validation_, choose_for_columns(), options_), options_);
     VerifierFit result = final_fit(choices);
     const std::vector<HeldOutFold> held_out = held_out_folds(choices, result);
     if (held_out.empty()) return result;

@@ -10,6 +10,7 @@ from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.parameters import flag, one_of, real_number, whole_number
 from .._bridge.score_warnings import Doubts
+from .._messages import Message
 from .base import Path, Projecting
 from .clustering import Clustering
 from .gallery import Gallery

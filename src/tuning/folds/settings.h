@@ -33,6 +33,9 @@ struct SearchSettings {
   /// To add a stage or to double its size, which makes a model slower and rules out its export. Where there
   /// is no gain, Student's distribution lets one candidate in ten pass the standard errors of five folds.
   Margin to_grow{.share = 0.015, .standard_errors = 1.5};
+  /// To do without a rescaling, which bounds the score of a row far out. The folds lack such rows. On the
+  /// keystrokes a rescaling lost up to 1.8% on them, and cut the Cllr of new typists from 2.8 to 0.39.
+  Margin to_forgo_rescaling{.share = 0.02};
   /// A round tries each choice once. The third seldom moves one.
   int most_rounds = 3;
 

@@ -13,6 +13,7 @@ class Race {
   Race(CrossValidation& validation, const Candidate& start, Index folds, std::vector<Rescaling> rescalings);
 
   [[nodiscard]] const Candidate& leader() const { return leader_; }
+  double loss() { return standing(leader_, folds_).loss; }
 
   /// Whether the candidate beats the leader by the margin on the first `folds`.
   bool beats_leader(const Candidate& candidate, Index folds, const Margin& margin);

@@ -150,4 +150,12 @@ Candidate search_kernel_features(CrossValidation& validation, const Candidate& c
   return on_all.challenge(race.leader(), kSearch.to_grow) ? on_all.leader() : columns;
 }
 
+Candidate with_safe_rescaling(CrossValidation& validation, const Candidate& chosen,
+                              const VerifierOptions& options) {
+  if (options.rescaling || chosen.rescaling != Rescaling::none) return chosen;
+  Race plain(validation, chosen, validation.folds(), {Rescaling::none});
+  Race rescaled(validation, chosen, validation.folds(), {Rescaling::weighted, Rescaling::kaldi});
+  return (1 - kSearch.to_forgo_rescaling.share) * rescaled.loss() < plain.loss() ? rescaled.leader() : chosen;
+}
+
 }  // namespace lingauss

@@ -17,4 +17,8 @@ Candidate search_columns(CrossValidation& validation, const Candidate& start, co
 Candidate search_kernel_features(CrossValidation& validation, const Candidate& columns,
                                  const VerifierOptions& options);
 
+/// Gives a candidate without a rescaling one, if `options` allow that and it does about as well.
+Candidate with_safe_rescaling(CrossValidation& validation, const Candidate& chosen,
+                              const VerifierOptions& options);
+
 }  // namespace lingauss

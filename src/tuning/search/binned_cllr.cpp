@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/checks.h"
+#include "metrics/hull.h"
 
 namespace lingauss {
 namespace {
@@ -45,8 +46,8 @@ class ScoreBins {
 };
 
 struct ClassCounts {
-  Index targets = 0;
-  Index others = 0;
+  double targets = 0;
+  double nontargets = 0;
 };
 
 }  // namespace
@@ -58,31 +59,15 @@ double binned_min_cllr(std::span<const TrialScores> parts) {
   }
   const ScoreBins bins(parts);
   std::vector<ClassCounts> counts(2 * ScoreBins::kEachSide);
-  ClassCounts all;
   for (const auto& [scores, targets] : parts) {
     for (Index t = 0; t < targets; ++t) ++counts[bins.of(scores[t])].targets;
-    for (Index t = targets; t < scores.size(); ++t) ++counts[bins.of(scores[t])].others;
-    all = {all.targets + targets, all.others + scores.size() - targets};
+    for (Index t = targets; t < scores.size(); ++t) ++counts[bins.of(scores[t])].nontargets;
   }
-
-  // Pool adjacent violators, until the odds of a target rise with the score.
   std::vector<ClassCounts> pools;
-  for (ClassCounts pool : counts) {
-    if (pool.targets + pool.others == 0) continue;
-    for (; !pools.empty() && pools.back().targets * pool.others >= pool.targets * pools.back().others;
-         pools.pop_back()) {
-      pool = {pool.targets + pools.back().targets, pool.others + pools.back().others};
-    }
-    pools.push_back(pool);
+  for (const ClassCounts& pool : counts) {
+    if (pool.targets + pool.nontargets > 0) add_to_hull(pools, pool);
   }
-  double bits = 0;
-  for (const ClassCounts& pool : pools) {
-    if (pool.targets == 0 || pool.others == 0) continue;
-    const double target = static_cast<double>(pool.targets) / static_cast<double>(all.targets);
-    const double other = static_cast<double>(pool.others) / static_cast<double>(all.others);
-    bits += target * std::log2(1 + other / target) + other * std::log2(1 + target / other);
-  }
-  return bits / 2;
+  return Hull(pools).least_entropy(0.5, 0.5);
 }
 
 }  // namespace lingauss

@@ -37,7 +37,7 @@ def well_trained(gaps=0.0):
 def test_cautions_name_the_side_and_the_row():
     model, (X, _) = well_trained(), new_rows(2, 3)
     assert model.explain(X[:3], X[3:]).cautions == []
-    (mixed,) = model.explain(X, X[3:]).cautions
+    mixed = model.explain(new_rows(10, 1)[0], X[3:]).cautions[0]
     assert mixed.startswith("The known samples differ more")
     far = X[3:] + 8 * X.std(axis=0) * [1, -1, 1, -1, 1, -1]
     worst = model.typicality(far).argmin()

@@ -17,6 +17,7 @@ CHOICES = [
     "rescale",
 ]
 PLAIN = dict(zip(CHOICES, [None, False, False, 0, 0, "identity", False], strict=True))
+PLAIN |= {"warp": None, "kernel_features": 0}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,7 @@ def test_full_shrinkage_of_scaled_vectors_is_cosine_scoring():
     [*zip(CHOICES, [2, "soft", True, 0.37, 0.81, "total", "kaldi"], strict=True), ("rescale", False)],
 )
 def test_a_fixed_choice_is_kept(name, value):
-    model = Verifier(**{name: value}).fit(*new_rows(40))
+    model = Verifier(kernel_features=0, **{name: value}).fit(*new_rows(40))
     assert model.selection_[name] == value
     assert model.transform(new_rows(1)[0]).shape[1] == model.selection_.n_components
 
@@ -134,6 +135,18 @@ def test_a_few_wild_rows_spoil_nothing(size):
         wild = evaluated(Verifier().fit(X, y), *test)
     assert wild.eer < 1.15 * clean.eer
     assert wild.cllr < 1.15 * clean.cllr
+
+
+def test_a_rescaling_that_does_about_as_well_is_kept_for_far_rows():
+    """Among so many columns a row's length varies little, so a rescaling costs next to nothing."""
+    population = Population(150, spread=0.25)
+    model, (X, _) = (
+        Verifier(length_norm=False, standardize=True).fit(*population.draw(150, 6)),
+        population.draw(10),
+    )
+    assert model.selection_.rescale
+    X[:, 0] += 20 * X[:, 0].std()
+    assert abs(model.score_matrix(X, X[::-1] - 40 * X[:, 0].std() * np.eye(150)[0])).max() < 200
 
 
 def test_too_few_identities_get_defaults_and_a_warning():

@@ -7,7 +7,13 @@ from identity_support import Population, assert_close, evaluated, hide
 from lingauss import JointBayesian, Verifier
 
 PLAIN = {"n_components": None, "standardize": False, "length_norm": False, "rescale": False}
-PLAIN |= {"within_shrinkage": 0, "between_shrinkage": 0, "calibrate": False}
+PLAIN |= {
+    "within_shrinkage": 0,
+    "between_shrinkage": 0,
+    "calibrate": False,
+    "warp": None,
+    "kernel_features": 0,
+}
 
 
 @pytest.fixture(scope="module")

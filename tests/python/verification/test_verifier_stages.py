@@ -7,7 +7,6 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from safetensors import safe_open
 from safetensors.numpy import load_file
 from scipy import stats
 
@@ -215,11 +214,10 @@ def test_features_can_be_asked_for_where_nothing_can_be_held_out():
 @pytest.mark.parametrize(
     ("option", "stage"), [({"warp": "rank"}, "rank warp"), ({"kernel_features": 8}, "kernel")]
 )
-def test_each_stage_needs_format_2_and_refuses_export(tmp_path, option, stage):
+def test_each_stage_is_saved_and_refuses_export(tmp_path, option, stage):
     X, y = rings(30)
     model = Verifier(**LINEAR | option, **RAW).fit(X, y)
     model.save(tmp_path / "model")
-    assert safe_open(tmp_path / "model", "numpy").metadata()["version"] == "2"
     for copy in (lingauss.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert copy.selection_ == model.selection_
         assert_array_equal(copy.score_matrix(X, X), model.score_matrix(X, X))

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
-from ._bridge.score_warnings import Doubts
+from ._bridge.score_warnings import GatheredWarnings
 from ._dask.partitions import (
     CollectionPasses,
     blocks_of,
@@ -193,8 +193,8 @@ def _score_block(
 
     def again_on_all_rows() -> None:
         """So that a message counts the rows as the user does."""
-        with Doubts(model._saved) as doubts:
-            model._sides(verifier, enroll.all, test.all, cohort, nearest, doubts)
+        with GatheredWarnings(model._saved) as gathered:
+            model._sides(verifier, enroll.all, test.all, cohort, nearest, gathered)
 
     found = _core.Warnings()
     try:

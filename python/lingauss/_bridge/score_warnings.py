@@ -6,7 +6,7 @@ from types import TracebackType
 from .. import _core
 
 
-class Doubts:
+class GatheredWarnings:
     """Gives a `_core.Warnings` for the calls in a `with` block, and then warns the caller's caller of each kind."""
 
     def __init__(self, saved: _core.SavedModel | None = None) -> None:

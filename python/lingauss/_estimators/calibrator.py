@@ -10,7 +10,7 @@ from .. import _core
 from .._bridge import calibrating
 from .._bridge.arrays import Rows, as_rows
 from .._bridge.parameters import flag
-from .._bridge.score_warnings import Doubts
+from .._bridge.score_warnings import GatheredWarnings
 from .._bridge.trials import as_targets
 from .base import ModelHolder
 
@@ -86,8 +86,8 @@ class Calibrator(ModelHolder):
     def transform(self, scores: Any, quality: Any = None, *, bounded: bool = False) -> Rows:
         """Return a natural-log likelihood ratio for each trial. `bounded` clips them to `bounds_`."""
         trials = map(_as_columns, (scores, quality), calibrating.names_of(self._saved))
-        with Doubts() as doubts:
-            return self._model.transform(*trials, flag("bounded", bounded), self._execution(), doubts)
+        with GatheredWarnings() as gathered:
+            return self._model.transform(*trials, flag("bounded", bounded), self._execution(), gathered)
 
     @property
     def weights_(self) -> Rows:

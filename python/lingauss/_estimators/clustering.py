@@ -6,7 +6,7 @@ from typing import Any, Literal
 from .. import _core
 from .._bridge.arrays import Indices, LabelNumbers
 from .._bridge.parameters import real_number, whole_number
-from .._bridge.score_warnings import Doubts
+from .._bridge.score_warnings import GatheredWarnings
 from .base import Estimator
 
 Setting = float | Literal["auto"]
@@ -37,9 +37,9 @@ class Clustering(Estimator):
         if threshold is not None:
             threshold = real_number("threshold", threshold, -sys.float_info.max, sys.float_info.max)
         rows = self._rows(X)
-        with Doubts() as doubts:
+        with GatheredWarnings() as gathered:
             found = _core.cluster(
-                self._saved.verifier(), rows, count, threshold, False, self._execution(), doubts
+                self._saved.verifier(), rows, count, threshold, False, self._execution(), gathered
             )
         return found.labels
 
@@ -76,5 +76,5 @@ class Clustering(Estimator):
         start = None if initial is None else LabelNumbers()(initial)
         if start is not None and len(start) != len(rows):
             raise ValueError(f"there are {len(rows)} rows but {len(start)} labels in initial")
-        with Doubts() as doubts:
-            return _core.diarize(self._saved.verifier(), rows, options, start, self._execution(), doubts)
+        with GatheredWarnings() as gathered:
+            return _core.diarize(self._saved.verifier(), rows, options, start, self._execution(), gathered)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._bridge.arrays import Rows
 from .._bridge.parameters import real_number, whole_number
-from .._bridge.score_warnings import Doubts
+from .._bridge.score_warnings import GatheredWarnings
 from .base import Estimator, Path, estimator_of
 
 Label = str | int
@@ -49,13 +49,13 @@ class Gallery:
     def add(self, label: Label, rows: Any) -> None:
         """Add one or more samples of a new or known identity."""
         rows = self._rows(rows)
-        with Doubts(self._model._saved) as doubts:
-            self._add([_encode(label)] * len(rows), rows, doubts)
+        with GatheredWarnings(self._model._saved) as gathered:
+            self._add([_encode(label)] * len(rows), rows, gathered)
 
     def add_many(self, labels: Iterable[Label], rows: Any) -> None:
         """Add rows, each with its own label."""
-        with Doubts(self._model._saved) as doubts:
-            self._add_many(labels, rows, doubts)
+        with GatheredWarnings(self._model._saved) as gathered:
+            self._add_many(labels, rows, gathered)
 
     def remove(self, label: Label) -> None:
         with self._lock:
@@ -63,8 +63,8 @@ class Gallery:
 
     def verify(self, label: Label, rows: Any) -> float:
         """Score `rows`, as one set, against an identity."""
-        with Doubts(self._model._saved) as doubts, self._lock:
-            return self._core.verify(self._known(label), self._rows(rows), self._model._execution(), doubts)
+        with GatheredWarnings(self._model._saved) as gathered, self._lock:
+            return self._core.verify(self._known(label), self._rows(rows), self._model._execution(), gathered)
 
     def search(
         self, probes: Any, k: int = 10, threshold: float | None = None
@@ -75,9 +75,9 @@ class Gallery:
         A probe or an identity with nothing observed matches nobody, whatever the threshold.
         """
         floor = None if threshold is None else real_number("threshold", threshold, -np.inf, np.inf)
-        with Doubts(self._model._saved) as doubts, self._lock:
+        with GatheredWarnings(self._model._saved) as gathered, self._lock:
             matches = self._core.search(
-                self._rows(probes), whole_number("k", k, 1), floor, self._model._execution(), doubts
+                self._rows(probes), whole_number("k", k, 1), floor, self._model._execution(), gathered
             )
             found, places = np.unique(matches.indices, return_inverse=True)
             labels = np.array(
@@ -126,12 +126,12 @@ class Gallery:
     def _rows(self, rows: Any) -> Rows:
         return self._model._one_set(rows)
 
-    def _add_many(self, labels: Iterable[Label], rows: Any, doubts: _core.Warnings) -> None:
-        self._add([_encode(label) for label in labels], self._rows(rows), doubts)
+    def _add_many(self, labels: Iterable[Label], rows: Any, gathered: _core.Warnings) -> None:
+        self._add([_encode(label) for label in labels], self._rows(rows), gathered)
 
-    def _add(self, labels: list[str], rows: Rows, doubts: _core.Warnings) -> None:
+    def _add(self, labels: list[str], rows: Rows, gathered: _core.Warnings) -> None:
         with self._lock:
-            self._core.add(labels, rows, self._model._execution(), doubts)
+            self._core.add(labels, rows, self._model._execution(), gathered)
 
     def _known(self, label: Label) -> str:
         if _encode(label) not in self._core:

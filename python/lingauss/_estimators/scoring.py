@@ -9,7 +9,7 @@ from .. import _core
 from .._bridge import foreign
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_integers
 from .._bridge.parameters import flag, one_of, real_number, whole_number
-from .._bridge.score_warnings import Doubts
+from .._bridge.score_warnings import GatheredWarnings
 from .._messages import Message
 from .base import Path, Projecting
 from .clustering import Clustering
@@ -39,8 +39,8 @@ class Scoring(Projecting, Clustering):
     def score_pairs(self, X1: Any, X2: Any, *, bounded: bool = False) -> Rows:
         """Score row i of `X1` against row i of `X2`. See `score_matrix` for `bounded`."""
         first, second = self._rows(X1), self._rows(X2)
-        with Doubts(self._saved) as doubts:
-            scores = _core.score_pairs(self._verifier(bounded), first, second, self._execution(), doubts)
+        with GatheredWarnings(self._saved) as gathered:
+            scores = _core.score_pairs(self._verifier(bounded), first, second, self._execution(), gathered)
         return scores.astype(_precision(first, second), copy=False)
 
     def score_matrix(
@@ -73,14 +73,14 @@ class Scoring(Projecting, Clustering):
         precision = _precision(enroll, test)
         if enroll_labels is None and test_labels is None:
             _core.require_score_matrix(len(enroll), len(test), np.dtype(precision).itemsize)
-        with Doubts(self._saved) as doubts:
+        with GatheredWarnings(self._saved) as gathered:
             first, second = self._sides(
                 self._verifier(bounded),
                 Side(enroll, enroll_labels, enroll_counts, enroll_sessions),
                 Side(test, test_labels, None, test_sessions),
                 cohort,
                 cohort_nearest,
-                doubts,
+                gathered,
             )
         _core.require_score_matrix(len(first), len(second), np.dtype(precision).itemsize)
         scores = np.empty((len(first), len(second)), precision)
@@ -107,14 +107,14 @@ class Scoring(Projecting, Clustering):
         if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
             raise ValueError(f"trials has the shape {pairs.shape}; it must be n x 2")
         enroll, test = self._rows(enroll), self._rows(test)
-        with Doubts(self._saved) as doubts:
+        with GatheredWarnings(self._saved) as gathered:
             first, second = self._sides(
                 self._verifier(bounded),
                 Side(enroll, enroll_labels, enroll_counts, enroll_sessions),
                 Side(test, test_labels, None, test_sessions),
                 cohort,
                 cohort_nearest,
-                doubts,
+                gathered,
             )
         scores = _core.score_trials(first, second, pairs.reshape(-1, 2), self._execution())
         return scores.astype(_precision(enroll, test), copy=False)
@@ -123,8 +123,8 @@ class Scoring(Projecting, Clustering):
         """Enrol identities, to verify and search against. Without `labels`, each row is named by its number."""
         gallery = Gallery(self)
         if X is not None:
-            with Doubts(self._saved) as doubts:
-                gallery._add_many(range(len(X)) if labels is None else labels, X, doubts)
+            with GatheredWarnings(self._saved) as gathered:
+                gallery._add_many(range(len(X)) if labels is None else labels, X, gathered)
         return gallery
 
     def search(
@@ -136,9 +136,11 @@ class Scoring(Projecting, Clustering):
         """
         gallery, probes = self._rows(gallery), self._rows(probes)
         precision = _precision(gallery, probes)
-        with Doubts(self._saved) as doubts:
-            known = self._sets(self._verifier(), "gallery", Side(gallery, gallery_labels), precision, doubts)
-            unknown = self._sets(self._verifier(), "probes", Side(probes), precision, doubts)
+        with GatheredWarnings(self._saved) as gathered:
+            known = self._sets(
+                self._verifier(), "gallery", Side(gallery, gallery_labels), precision, gathered
+            )
+            unknown = self._sets(self._verifier(), "probes", Side(probes), precision, gathered)
         matches = _core.search(known, unknown, whole_number("k", k, 1), self._execution())
         return matches.scores.astype(precision), matches.indices.copy()
 
@@ -153,8 +155,8 @@ class Scoring(Projecting, Clustering):
         """
         is_test = one_of("side", side, {"enroll": False, "test": True})
         rows = self._rows(X)
-        with Doubts(self._saved) as doubts:
-            sets = self._sets(self._verifier(), "X", Side(rows, labels), _precision(rows), doubts)
+        with GatheredWarnings(self._saved) as gathered:
+            sets = self._sets(self._verifier(), "X", Side(rows, labels), _precision(rows), gathered)
         return _core.embed(
             sets, is_test, whole_number("other_count", other_count, 1), flag("compact", compact)
         )
@@ -197,7 +199,7 @@ class Scoring(Projecting, Clustering):
         return verifier.bounded() if flag("bounded", bounded) else verifier
 
     def _sets(
-        self, verifier: _core.Verifier, name: str, side: Side, precision: type, doubts: _core.Warnings
+        self, verifier: _core.Verifier, name: str, side: Side, precision: type, gathered: _core.Warnings
     ) -> _core.Sets:
         sets = _core.SetBuilder(verifier, precision is np.float32)
         rows, counts, execution = side.rows, side.counts, self._execution()
@@ -211,10 +213,10 @@ class Scoring(Projecting, Clustering):
             for what, values in (("labels", numbers), ("counts", counts), ("sessions", sessions)):
                 if values is not None and values.shape != (len(rows),):
                     raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
-            sets.add(rows, numbers, sessions, counts, execution, doubts)
+            sets.add(rows, numbers, sessions, counts, execution, gathered)
         except ValueError as error:
             raise ValueError(Message(name, ": ", error)) from None
-        doubts.name_table(name)
+        gathered.name_table(name)
         return sets.finish(execution)
 
     def _sides(
@@ -224,14 +226,14 @@ class Scoring(Projecting, Clustering):
         test: Side,
         cohort: Any,
         nearest: int,
-        doubts: _core.Warnings,
+        gathered: _core.Warnings,
     ) -> tuple[_core.Sets, _core.Sets]:
         precision = _precision(enroll.rows, test.rows)
-        first = self._sets(verifier, "enroll", enroll, precision, doubts)
+        first = self._sets(verifier, "enroll", enroll, precision, gathered)
         is_same = all(ours is theirs for ours, theirs in zip(enroll, test, strict=True))
-        second = first if is_same else self._sets(verifier, "test", test, precision, doubts)
+        second = first if is_same else self._sets(verifier, "test", test, precision, gathered)
         if cohort is not None:
-            members = self._sets(verifier, "cohort", Side(self._rows(cohort)), precision, doubts)
+            members = self._sets(verifier, "cohort", Side(self._rows(cohort)), precision, gathered)
             for side in {first, second}:
                 side.normalize_against(members, whole_number("cohort_nearest", nearest, 2), self._execution())
         return first, second

@@ -10,7 +10,7 @@ from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows
 from .._bridge.explanation import Explanation as Explanation
 from .._bridge.explanation import explanation_of
 from .._bridge.parameters import seed_of, whole_number
-from .._bridge.score_warnings import Doubts
+from .._bridge.score_warnings import GatheredWarnings
 from .._bridge.trials import as_calibration_trials
 from .._options import JointBayesianOptions, VerifierOptions
 from .scoring import Scoring
@@ -155,8 +155,8 @@ class Verifier(VerifierOptions, Scoring):
 
     def typicality(self, X: Any) -> Rows:
         """Return a p-value for each row: the share of the training population's rows that lie further out."""
-        with Doubts(self._saved) as doubts:
-            return _core.typicality(self._model, self._rows(X), self._execution(), doubts)
+        with GatheredWarnings(self._saved) as gathered:
+            return _core.typicality(self._model, self._rows(X), self._execution(), gathered)
 
     def explain(
         self, enroll: Any, test: Any, *, enroll_sessions: Any = None, test_sessions: Any = None
@@ -165,9 +165,9 @@ class Verifier(VerifierOptions, Scoring):
         first, second = (
             None if given is None else LabelNumbers()(given) for given in (enroll_sessions, test_sessions)
         )
-        with Doubts(self._saved) as doubts:
+        with GatheredWarnings(self._saved) as gathered:
             rows = self._one_set(enroll), self._one_set(test)
-            found = _core.explain(self._model, *rows, first, second, self._execution(), doubts)
+            found = _core.explain(self._model, *rows, first, second, self._execution(), gathered)
         return explanation_of(self._saved, found)
 
     def recalibrate(self, scores: Any, is_target: Any) -> Self:

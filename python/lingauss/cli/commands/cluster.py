@@ -61,8 +61,8 @@ def cluster(
     verifier = saved.verifier()
     with list_output(output) as file, working(threads) as execution:
         rows = AllRows(source_for(saved, data, read_options))
-        with rows.named() as doubts:
-            found = _core.cluster(verifier, rows.values, clusters, threshold, True, execution, doubts)
+        with rows.named() as gathered:
+            found = _core.cluster(verifier, rows.values, clusters, threshold, True, execution, gathered)
         _core.write_clusters(file, rows.keys, found, delimiter)
     note(f"rows: {len(rows.keys):,}, clusters: {found.labels.max() + 1:,}")
 
@@ -125,6 +125,6 @@ def diarize(
         working(threads) as execution,
     ):
         rows = AllRows(source_for(saved, data, read_options))
-        with rows.named() as doubts:
-            recordings = _core.Recordings(times, counts, skip_missing, rows.keys, doubts)
-            recordings.write_diarization(file, verifier, rows.values, options, execution, doubts)
+        with rows.named() as gathered:
+            recordings = _core.Recordings(times, counts, skip_missing, rows.keys, gathered)
+            recordings.write_diarization(file, verifier, rows.values, options, execution, gathered)

@@ -184,12 +184,12 @@ def rescore(
             trials = _core.read_unlabelled_scores(first, reading.kaldi_keys, execution)
         warn_all(trials.warnings)
         table, side, kept = _features(trials, systems[1:], lists, reading, execution)
-        ratios, doubts = np.full(len(kept), np.nan), _core.Warnings()
+        ratios, gathered = np.full(len(kept), np.nan), _core.Warnings()
         ratios[kept] = calibrator.transform(
-            table.take(system_order, 1), side.take(quality_order, 1), bounded, execution, doubts
+            table.take(system_order, 1), side.take(quality_order, 1), bounded, execution, gathered
         )
-        doubts.name_rows(lambda row: f"the trial {trials.name_of(int(np.flatnonzero(kept)[row]))!r}")
-        warn_all(doubts.messages())
+        gathered.name_rows(lambda row: f"the trial {trials.name_of(int(np.flatnonzero(kept)[row]))!r}")
+        warn_all(gathered.messages())
         heading = "bounded_" * bounded + "log10_" * log10 + "score"
         writer = _core.ScoreWriter(file, delimiter, heading, 1 / np.log(10) if log10 else 1)
         writer.write_scores(trials, ratios, execution)

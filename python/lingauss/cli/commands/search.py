@@ -62,13 +62,13 @@ def search(
             labelling = Labelling(gallery_labels, None, skip_missing)
             known = _core.gallery_of(*read_sets(saved.verifier(), source, labelling, execution))
         writer = _core.ScoreWriter(file, delimiter, "score", 1)
-        doubts = _core.Warnings()
+        gathered = _core.Warnings()
         for block, _ in LabelledBlocks(source_for(saved, probes, read_options), Labelling()):
             with naming_rows(block):
-                matches = known.search(block.values, k, threshold, execution, doubts)
-            doubts.name_rows(partial(row_name, block))
+                matches = known.search(block.values, k, threshold, execution, gathered)
+            gathered.name_rows(partial(row_name, block))
             writer.write_matches(block.keys, known, matches)
-        warn_all(doubts.messages(saved.columns))
+        warn_all(gathered.messages(saved.columns))
         if save_gallery is not None:
             _core.save_gallery(known, save_gallery, saved.columns)
 

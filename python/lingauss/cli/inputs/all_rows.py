@@ -43,10 +43,10 @@ class AllRows:
     @contextmanager
     def named(self) -> Iterator[_core.Warnings]:
         """Shows the warnings that gather in what it gives. Those and any error name a row's file and key."""
-        doubts = _core.Warnings()
+        gathered = _core.Warnings()
         try:
-            yield doubts
+            yield gathered
         except ValueError as error:
             raise ValueError(Message(error).naming_rows(lambda row: self._name_of(row.number))) from None
-        doubts.name_rows(self._name_of)
-        warn_all(doubts.messages())
+        gathered.name_rows(self._name_of)
+        warn_all(gathered.messages())

@@ -11,7 +11,6 @@ from ... import _core
 from ..._bridge.arrays import Indices, LabelNumbers, Rows
 from ..._bridge.case import Case, CaseSide
 from ..._bridge.explanation import explanation_of
-from ..._messages import Message
 from ..._data import ReadOptions
 from ..._data.paths import file_names
 from ..._messages import Message
@@ -77,7 +76,7 @@ def examine(
             lambda row: sides[row.name].places[row.number] if row.name else None
         )
 
-    doubts = _core.Warnings()
+    gathered = _core.Warnings()
     try:
         own = _core.explain(
             saved.verifier(),
@@ -86,7 +85,7 @@ def examine(
             known.sessions,
             questioned.sessions,
             execution,
-            doubts,
+            gathered,
         )
     except ValueError as error:
         raise ValueError(with_place(error)) from None
@@ -111,5 +110,5 @@ def examine(
         saved.columns or [f"column {number}" for number in range(saved.model.columns)],
         model,
         saved.summary,
-        [*map(with_place, doubts.messages(saved.columns)), *found.cautions],
+        [*map(with_place, gathered.messages(saved.columns)), *found.cautions],
     )

@@ -51,7 +51,7 @@ def _by_condition(
     execution: _core.Execution,
 ) -> tuple[list[Condition], list[str]]:
     conditions = []
-    doubted: dict[str, list[str]] = {}
+    cautioned: dict[str, list[str]] = {}
     parts = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
     for name, rows in zip(names, parts, strict=True):
         part = trials[rows]
@@ -59,8 +59,8 @@ def _by_condition(
         figures, cautions = part.measure(request, execution) if 0 < targets < len(rows) else (None, [])
         conditions.append(Condition(name, targets, len(rows) - targets, figures))
         for caution in cautions:
-            doubted.setdefault(caution, []).append(repr(name))
-    return conditions, [f"In {', '.join(where)}: {caution}" for caution, where in doubted.items()]
+            cautioned.setdefault(caution, []).append(repr(name))
+    return conditions, [f"In {', '.join(where)}: {caution}" for caution, where in cautioned.items()]
 
 
 def assess_systems(

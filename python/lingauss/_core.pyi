@@ -698,8 +698,6 @@ class LabelledScores:
     @property
     def normalized(self) -> bool: ...
     @property
-    def bounded(self) -> bool: ...
-    @property
     def sides(self) -> NDArray[numpy.int32]: ...
     def name_of(self, arg: int, /) -> str: ...
     @property
@@ -827,8 +825,9 @@ def fit_calibrator(
     arg1: NDArray[numpy.bool_],
     arg2: numpy.ndarray,
     arg3: bool,
-    arg4: str,
-    arg5: Execution,
+    arg4: Sequence[str],
+    arg5: str,
+    arg6: Execution,
     /,
 ) -> SavedModel: ...
 def read_sources(arg0: LabelledScores, arg1: ListFile, /) -> NDArray[numpy.int32]: ...

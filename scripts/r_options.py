@@ -4,7 +4,7 @@ import re
 
 from lingauss import _core
 
-_R_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL"}
+_R_WORDS = {"True": "TRUE", "False": "FALSE", "None": "NULL", "none": "NULL"}
 
 
 def _code(python: str) -> str:

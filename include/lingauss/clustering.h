@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "lingauss/diarization_options.h"
 #include "lingauss/verifier.h"
 #include "lingauss/warnings.h"
 
@@ -30,19 +31,6 @@ struct Clustering {
 /// never held. A row with nothing observed stays alone, or with a known count joins the largest cluster.
 Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions& options = {},
                    const Execution& execution = {}, Warnings* warnings = nullptr);
-
-struct DiarizationOptions {
-  /// The number of speakers, where it is known. It must lie within the two bounds.
-  std::optional<Index> speakers = std::nullopt;
-  Index min_speakers = 1;
-  std::optional<Index> max_speakers = std::nullopt;
-  /// VBx's Fa, Fb and loopP. Each one left empty is set from the recording's length and its windows' overlap.
-  std::optional<double> acoustic_scale = std::nullopt;
-  std::optional<double> speaker_regularization = std::nullopt;
-  std::optional<double> loop_probability = std::nullopt;
-  /// How many of the model's leading directions VBx uses.
-  Index directions = 128;
-};
 
 /// The speaker of each of one recording's rows, which are in time order, by VBx (Landini, Profant, Diez and
 /// Burget 2022). `initial` is a label for each row to start from, or empty for the library's own start.

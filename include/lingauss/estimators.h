@@ -31,7 +31,7 @@ struct Option {
   };
 
   std::string name;
-  /// Values are in backticks and spelled as in Python, so that a host can respell them.
+  /// Values are in backticks, so that a host can respell them: a 'word' in quotes, a number, or none.
   std::string help;
   OptionValue default_value;
   /// The values that it takes besides numbers, such as "auto" and true.

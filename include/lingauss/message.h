@@ -26,6 +26,7 @@ class Message {
     flag,         ///< the option `name`, on if `number` is 1
     drop_column,  ///< the advice to leave out that column
     gap_code,     ///< the advice to take `value` for a gap
+    constant,     ///< `value`, which is true, false or none
     offer,        ///< what the option `name` does, which only a host that has it says
   };
 

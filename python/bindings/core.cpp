@@ -106,8 +106,8 @@ void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 nb::object to_python(const Message& message) {
-  static constexpr std::array kKinds{"words",  "row",  "column",      "position", "gap",
-                                     "option", "flag", "drop_column", "gap_code", "offer"};
+  static constexpr std::array kKinds{"words", "row",         "column",   "position", "gap",  "option",
+                                     "flag",  "drop_column", "gap_code", "constant", "offer"};
   nb::list parts;
   for (const Message::Part& part : message.parts) {
     parts.append(nb::make_tuple(to_text(part.text()), kKinds.at(static_cast<std::size_t>(part.kind)),

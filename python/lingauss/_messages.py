@@ -44,7 +44,12 @@ def option(name: str) -> Part:
     return Part(f"`{name}`", "option", name)
 
 
+def _in_python(part: Part) -> Part:
+    if part.kind == "flag":
+        return part._replace(text=f"`{part.name}={bool(part.number)}`")
+    return part._replace(text=part.value.capitalize()) if part.kind == "constant" else part
+
+
 def from_core(parts: Iterable[tuple[str, str, str, str, int]]) -> Message:
     """The C++ module makes each of its messages through this."""
-    own = (Part(*part) for part in parts)
-    return Message(*(p._replace(text=f"`{p.name}={bool(p.number)}`") if p.kind == "flag" else p for p in own))
+    return Message(*(_in_python(Part(*part)) for part in parts))

@@ -7,6 +7,7 @@ namespace lingauss {
 std::string Message::Part::text() const {
   switch (kind) {
     case Kind::words:
+    case Kind::constant:
       return value;
     case Kind::row:
       return name + (name.empty() ? "row " : ": row ") + std::to_string(number);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "identity/scoring/set_sums.h"
-#include "lingauss/clustering.h"
+#include "lingauss/diarization_options.h"
 
 namespace lingauss {
 

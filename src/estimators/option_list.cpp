@@ -8,28 +8,34 @@
 namespace lingauss {
 namespace {
 
-std::string spelled(const OptionValue& value) {
+Message spelled(const OptionValue& value) {
+  const auto constant = [](const char* word) {
+    return Message(Message::Part{.kind = Message::Kind::constant, .value = word});
+  };
   if (const auto* word = std::get_if<std::string>(&value)) return text("'", *word, "'");
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
+  if (const auto* flag = std::get_if<bool>(&value)) return constant(*flag ? "true" : "false");
   if (const auto* whole = std::get_if<std::uint64_t>(&value)) return text(*whole);
   if (const auto* real = std::get_if<double>(&value)) return text(std::setprecision(15), *real);
-  return std::holds_alternative<std::monostate>(value) ? "None" : "a list";
+  return std::holds_alternative<std::monostate>(value) ? constant("none") : "a list";
 }
 
-std::string accepted_values(const Option& option) {
-  std::string listed;
-  for (const OptionValue& word : option.words) listed += (listed.empty() ? "" : ", ") + spelled(word);
-  if (option.takes_columns) return "a list of columns, or " + listed;
-  if (option.takes_one_for_each_column) return "a number, a list with one for each column, or " + listed;
-  if (!option.numbers) return "one of " + listed;
-  return option.numbers->describe() + (listed.empty() ? "" : ", or " + listed);
+Message accepted_values(const Option& option) {
+  Message listed;
+  for (const OptionValue& word : option.words)
+    listed = message(listed, listed.empty() ? "" : ", ", spelled(word));
+  if (option.takes_columns) return message("a list of columns, or ", listed);
+  if (option.takes_one_for_each_column)
+    return message("a number, a list with one for each column, or ", listed);
+  if (!option.numbers) return message("one of ", listed);
+  return message(option.numbers->describe(), listed.empty() ? "" : ", or ", listed);
 }
 
 }  // namespace
 
 std::string Option::Numbers::describe() const {
-  return text(whole ? "a whole number" : "a number", std::isfinite(least) ? " from " + spelled(least) : "",
-              std::isfinite(most) ? " to " + spelled(most) : "");
+  return text(whole ? "a whole number" : "a number",
+              std::isfinite(least) ? " from " + spelled(least).text() : "",
+              std::isfinite(most) ? " to " + spelled(most).text() : "");
 }
 
 bool Option::accepts(const OptionValue& value) const {

@@ -64,7 +64,7 @@ void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
 
 void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
   option.number("max_components", options.max_components, whole_from(0), {{kNone, std::nullopt}},
-                "The most components to keep. With `None`, the table's shape and its share of gaps set the "
+                "The most components to keep. With `none`, the table's shape and its share of gaps set the "
                 "limit.");
   list_standardize(option, options.standardize);
   option.seed(options.seed, "Seeds the start.");

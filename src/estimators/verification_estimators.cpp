@@ -11,7 +11,7 @@ namespace {
 void list_choices(OptionList& option, VerifierOptions& options) {
   constexpr std::nullopt_t kTuned = std::nullopt;
   option.number("n_components", options.components, whole_from(1), {{"auto", kTuned}, {kNone, kLargestCount}},
-                "How many principal axes to keep. `None` keeps every one.");
+                "How many principal axes to keep. `none` keeps every one.");
   option.choice("standardize", options.standardization,
                 {{true, Standardization::scale},
                  {false, Standardization::none},

@@ -103,6 +103,8 @@ std::string worded(const Message& message) {
         return "`" + part.name + (part.value.empty() ? "" : " = \"" + part.value + "\"") + "`";
       case Message::Kind::flag:
         return "`" + part.name + (part.number == 1 ? " = TRUE`" : " = FALSE`");
+      case Message::Kind::constant:
+        return part.value == "none" ? "NULL" : part.value == "true" ? "TRUE" : "FALSE";
       default:
         ++part.number;
         return part.text();

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+
 #include "io/text/csv.h"
 
 namespace lingauss {
+
+inline constexpr std::array<std::string_view, 3> kClusterHeadings{"key", "cluster", "strength"};
 
 /// Takes the strengths, and a table's header, off the lines that `write_clusters` writes, so that they read
 /// as `key label`. The first line tells whether a list is one of those.

@@ -1,3 +1,5 @@
+#include "lingauss/table_schema.h"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -6,7 +8,6 @@
 #include <utility>
 
 #include "base/checks.h"
-#include "lingauss/table_schema.h"
 
 namespace lingauss {
 namespace {

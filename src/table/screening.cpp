@@ -56,7 +56,7 @@ bool looks_like_code(double value, const FarValue& far, const std::vector<Column
   if (far.most_in_a_column >= kLeastRepeats) return true;
   // Outliers of a table of counts coincide by chance, but at values that are ordinary in other columns.
   const auto reaches_it = [&](const ColumnProfile& column) {
-    return column.count > 0 && !column.range().excludes(value);
+    return !column.ends.empty() && !column.range().excludes(value);
   };
   return far.cells > 1 && is_whole(value) &&
          std::ranges::count_if(columns, reaches_it) == std::ssize(far.columns);
@@ -89,7 +89,8 @@ void InputScreen::add(const Block& block) {
 
 /// Of the three kinds of mistake, only a code for a missing value is looked for.
 void InputScreen::add_sparse(const SparseRows& rows) {
-  for (Index k = rows.starts[0]; k < rows.starts.back(); ++k) columns_[rows.columns[k]].add(rows.values[k]);
+  for (Index k = rows.starts[0]; k < rows.starts.back(); ++k)
+    columns_[rows.columns[k]].add_to_ends(rows.values[k]);
   rows_ += std::ssize(rows.starts) - 1;
   read_rows_ += std::ssize(rows.starts) - 1;
 }
@@ -117,7 +118,7 @@ void InputScreen::add_cells(const Rows& rows, Index i) {
   rows.visit_row(i, [&](const auto* row) {
     for (Index j = 0; j < rows.cols(); ++j) {
       const double value = row[j];
-      columns_[j].add(value);
+      columns_[j].add_to_ends(value);
       nonzero += value != 0 ? 1 : 0;
     }
   });
@@ -152,7 +153,7 @@ bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& st
   constexpr Index kLeastShuffledRows = 20;
   const double most = kNearlyAll * static_cast<double>(steps_);
   const auto rows = static_cast<double>(rows_);
-  if (steps_ < kLeastCounterSteps || column.count == 0) return false;
+  if (steps_ < kLeastCounterSteps || column.ends.empty()) return false;
   const double width = column.range().width();
   if (steps.even >= most) return true;
   if (std::max(steps.rises, steps.falls) >= most && width <= kSparsestCounter * rows) return true;

@@ -84,7 +84,7 @@ void fit_members(const BoundedRows& rows, const MemberSelection& selection, std:
 ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution) {
   ImputerTablePass pass(kFittedSample, options.seed);
   FitSummary summary;
-  summary.warnings = run_screened(data, pass, execution);
+  summary.warnings = run_screened(data, pass, execution, options.categorical_columns);
   const ColumnMoments moments = pass.moments.take();
   const RowSample sample = pass.sample.take();
   summary.rows = moments.rows;

@@ -168,13 +168,14 @@ bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& st
          std::ranges::max(ends, {}, &ValueCount::count).count == 1;
 }
 
-std::vector<Message> InputScreen::warnings(const Dataset& data) const {
+std::vector<Message> InputScreen::warnings(const Dataset& data, const std::vector<Index>& categorical) const {
   constexpr Index kMostCodesNamed = 3;
   constexpr Index kLeastNonzeroCells = 3;  // With fewer in some other row, the table is merely sparse.
   std::vector<Message> found;
   std::vector<Index> counters;
   std::vector<ColumnProfile> profiles(columns_.size());
   for (Index j = 0; j < std::ssize(columns_); ++j) {
+    if (std::ranges::find(categorical, j) != categorical.end()) continue;
     profiles[j] = columns_[j].profile();
     if (counts_rows(profiles[j], column_steps_[j])) counters.push_back(j);
   }
@@ -222,10 +223,11 @@ void ScreenedPass::exchange(Wire& wire) {
   inner_ = unpacked_.get();
 }
 
-std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution) {
+std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution,
+                                  const std::vector<Index>& categorical) {
   ScreenedPass screened(pass);
   data.run(screened, execution);
-  return screened.screen().warnings(data);
+  return screened.screen().warnings(data, categorical);
 }
 
 Message describe_columns(const Dataset& data, const std::vector<Index>& columns) {

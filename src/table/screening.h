@@ -28,7 +28,8 @@ class InputScreen {
   void merge(const InputScreen& other);
   void exchange(Wire& wire);
 
-  [[nodiscard]] std::vector<Message> warnings(const Dataset& data) const;
+  [[nodiscard]] std::vector<Message> warnings(const Dataset& data,
+                                              const std::vector<Index>& categorical) const;
 
  private:
   void add_step(const Rows& rows, Index i);
@@ -73,8 +74,9 @@ class ScreenedPass final : public Pass {
   InputScreen screen_;
 };
 
-/// Runs a fit's first pass, and returns the screen's warnings.
-std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution);
+/// Runs a fit's first pass, and returns the screen's warnings. Categories' numbers neither count nor are far.
+std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution,
+                                  const std::vector<Index>& categorical = {});
 
 /// "column 'a', column 'b' and 3 more"
 Message describe_columns(const Dataset& data, const std::vector<Index>& columns);

@@ -148,6 +148,11 @@ def test_identifiers_of_which_most_are_digits_pass_through():
     assert filled.ticket.tolist() == tickets and filled.notna().all(axis=None)
 
 
+@pytest.mark.filterwarnings("error")
+def test_categories_that_come_in_turn_are_no_row_counter():
+    Imputer(1, None).fit(TRUTH[["height", "weight"]].assign(plate=[f"p{row % 24}" for row in range(240)]))
+
+
 def test_two_spellings_of_a_category_are_pointed_out():
     table = TRUTH[["height", "group"]].replace({"=tall": "tall"})
     table.iloc[-1, 1] = "Tall "

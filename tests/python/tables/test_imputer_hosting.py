@@ -65,7 +65,7 @@ def test_an_array_of_objects_gives_what_a_frame_does():
 
 @pytest.mark.parametrize("container", [lambda table: table, pl.from_pandas])
 def test_a_fill_stays_within_its_columns_type(container):
-    level = np.append(np.linspace(0, 255, 60).round(), np.nan)
+    level = np.append(np.random.default_rng(0).permutation(np.linspace(0, 255, 60).round()), np.nan)
     cause = np.append(level[:-1] + np.sin(level[:-1]), 300)
     table = container(pd.DataFrame({"level": pd.array(level, "UInt8"), "cause": cause}))
     filled = Imputer(1, None).fit_transform(table)

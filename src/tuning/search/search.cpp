@@ -108,8 +108,9 @@ Candidate search_columns(CrossValidation& validation, const Candidate& start,
   open.standardization = warped.standardization = options.standardization.value_or(Standardization::scale);
   warped.rank_warp = true;
   const Index folds = validation.affordable_folds(warped);
-  if (folds < validation.folds() && !race.beats_leader(warped, folds, kSearch.to_move)) return race.leader();
-  Race of_warps(validation, warped, folds, open_rescalings(options));
+  if (folds < validation.folds() && !race.beats_leader(warped, folds, {})) return race.leader();
+  // Tuned on the first folds alone, it loses on Omniglot three times in four, and the EER rises by 8%.
+  Race of_warps(validation, warped, validation.folds(), open_rescalings(options));
   tune_columns(of_warps, open, preprocessing);
   race.challenge(of_warps.leader(), kSearch.to_grow);
   return race.leader();

@@ -3,7 +3,7 @@
 #include "tuning/search/cross_validation.h"
 
 // One choice moves at a time, for as long as that wins a `Race`. A stage that brings choices of its own has
-// them tuned on the folds that the budget pays for, and must then win clearly on all.
+// them tuned in a race of its own, and must then win clearly on all the folds.
 
 namespace lingauss {
 

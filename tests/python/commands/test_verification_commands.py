@@ -79,7 +79,9 @@ def test_every_way_to_give_labels(data):
 def test_fit_verifier_takes_each_option():
     flags = "--components 4 --standardize no --length-norm yes --within-shrinkage 0.2 --seed 3 --no-calibrate"
     succeed(f"fit verifier data.ark --labels utt2spk {flags} -o new")
-    expected = lingauss.Verifier(4, False, True, within_shrinkage=0.2, calibrate=False, random_state=3).fit(X, Y)
+    expected = lingauss.Verifier(4, False, True, within_shrinkage=0.2, calibrate=False, random_state=3).fit(
+        X, Y
+    )
     assert lingauss.load("new").get_params() == expected.get_params()
     assert_close(lingauss.load("new").score_matrix(X, X), expected.score_matrix(X, X))
     assert json.loads(succeed("info new --json").out)["selection_"] == pytest.approx(

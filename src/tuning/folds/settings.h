@@ -39,8 +39,8 @@ struct SearchSettings {
   /// A round tries each choice once. The third seldom moves one.
   int most_rounds = 3;
 
-  /// Where the search starts. The sets with under 150 identities pick from 0.3 to 0.85 for W, and from 0.1 to
-  /// 0.95 for B.
+  /// Where the search starts. The sets with under 150 identities mostly pick from 0.3 to 0.85 for W,
+  /// and from 0.1 to 0.95 for B.
   double first_within_shrinkage = 0.3;
   double first_between_shrinkage = 0.5;
   /// Finer toward the ends, where a step changes the ratio of the two weights most.
@@ -56,7 +56,7 @@ struct SearchSettings {
   /// The first try has a kernel feature for this many columns, so it costs less than the columns' own fit.
   Index columns_for_a_feature = 3;
   /// The keystrokes and the tablets gain nothing from more than the least, and Omniglot still does at the
-  /// most, where the features take nine tenths of its time.
+  /// most, where the features take most of its time.
   Index least_features = 64;
   Index most_features = 768;
   /// With fewer, the features fit the landmarks better than they do rows.

@@ -109,7 +109,7 @@ Candidate search_columns(CrossValidation& validation, const Candidate& start,
   warped.rank_warp = true;
   const Index folds = validation.affordable_folds(warped);
   if (folds < validation.folds() && !race.beats_leader(warped, folds, {})) return race.leader();
-  // Tuned on the first folds alone, it loses on Omniglot three times in four, and the EER rises by 8%.
+  // Tuned on the first folds alone, it can lose where it should win, which cost 3% of EER on Omniglot.
   Race of_warps(validation, warped, validation.folds(), open_rescalings(options));
   tune_columns(of_warps, open, preprocessing);
   race.challenge(of_warps.leader(), kSearch.to_grow);

@@ -85,9 +85,9 @@ class Calibrator(ModelHolder):
 
     def transform(self, scores: Any, quality: Any = None, *, bounded: bool = False) -> Rows:
         """Return a natural-log likelihood ratio for each trial. `bounded` clips them to `bounds_`."""
-        trials = map(_as_columns, (scores, quality), calibrating.names_of(self._saved))
+        table, side = map(_as_columns, (scores, quality), calibrating.names_of(self._saved))
         with GatheredWarnings() as gathered:
-            return self._model.transform(*trials, flag("bounded", bounded), self._execution(), gathered)
+            return self._model.transform(table, side, flag("bounded", bounded), self._execution(), gathered)
 
     @property
     def weights_(self) -> Rows:

@@ -96,6 +96,17 @@ class Block:
             return Keys.numbered(self.first_row, len(self.values))
         return self.given_keys
 
+    def name_of(self, row: int) -> str:
+        """By its key, or else as a spreadsheet numbers it. An array's rows count from 0, as their keys do."""
+        if self.given_keys:
+            return f"the key {self.given_keys[row]!r}"
+        if len(self.line_numbers) == 0:
+            return f"row {self.first_row + row}"
+        return f"{'column' if self.transposed else 'row'} {self.line_numbers[row]}"
+
+    def place_of(self, row: int) -> str:
+        return f"{self.path}: {self.name_of(row)}"
+
     def take(self, rows: NDArray[np.intp]) -> "Block":
         """Those rows, in that order, with their keys. Labels are left behind."""
         keys = self.keys

@@ -163,7 +163,7 @@ def choose_columns(
     key = (
         row_names if options.key_column is None else columns.find_for_flag(options.key_column, "--key-column")
     )
-    label = columns.find_for_flag(options.label_column, "--label-column")
+    label = columns.find_for_flag(options.label_column, options.label_flag)
     all_names = list(names)
 
     if options.columns is not None and has_header:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 class ReadOptions:
     key_column: str | None = None
     label_column: str | None = None
+    #: The flag that named it, for messages.
+    label_flag: str = "--label-column"
     #: An empty label cell gives the label "" instead of an error.
     allow_unlabelled: bool = False
     ignore_columns: Sequence[str] = ()

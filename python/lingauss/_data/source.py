@@ -252,7 +252,9 @@ class Source:
 
             return iter([read_plink(path, options)])
         if options.label_column is not None:
-            raise ValueError(f"{path} has no named columns for --label-column; give its labels in a file")
+            raise ValueError(
+                f"{path} has no named columns for {options.label_flag}; give its labels in a file"
+            )
         if (options.ignore_columns or options.selected) and options.columns is None:
             flag = "--columns" if options.selected else "--ignore-columns"
             raise ValueError(f"{path} has no named columns for {flag}")

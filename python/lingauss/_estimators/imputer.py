@@ -13,9 +13,9 @@ from .._bridge import frames
 from .._bridge.arrays import Rows
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
-from .._bridge.fill_record import imputer_selection
 from .._bridge.parameters import real_number, seed_of, whole_number
 from .._bridge.tables import Table, in_memory
+from .._data.fill_record import imputer_selection
 from .._options import ImputerOptions
 from .base import Estimator
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .. import _core
 from .._bridge.coding import TableCoding
-from .._bridge.fill_record import FillRecord, imputer_selection, sums_of_runs
+from .._data.fill_record import FillRecord, imputer_selection, sums_of_runs
 from .._data.paths import file_names
 from .figures import BLUE, GREY, ORANGE, Array, finish
 from .model_figures import MOST_NAMES, name_rows
@@ -214,7 +214,8 @@ def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, sources:
     if record.outliers:
         more = f", the first {len(record.outliers)}" * (record.outlier_count > len(record.outliers))
         cells = [
-            (f"Row {cell.key}", record.names[cell.column], f"{cell.value:.10g}") for cell in record.outliers
+            (cell.row[0].upper() + cell.row[1:], record.names[cell.column], f"{cell.value:.10g}")
+            for cell in record.outliers
         ]
         page.table(f"Outliers: {record.outlier_count:,}{more}", cells)
         page.text(

@@ -1,15 +1,10 @@
 """A message in the words of the command that is running: an option is its flag."""
 
-import re
 import shlex
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from .._messages import Message, Part
-from .flags.tables import READING_FLAGS
-
-_CLAUSE_END = re.compile(r"(?=\. [A-Z]|; )")
-_FLAG = re.compile(r"--[a-z-]+")
 
 
 def _by_name(parameters: Iterable[Any]) -> dict[str, Any]:
@@ -36,12 +31,9 @@ class Wording:
         self._own = _by_name(command.params)
         self._is_fit = command in fits or command.name == "fill"
         self._known = _by_name(option for fit in fits for option in fit.params) | self._own
-        self._lacking = READING_FLAGS - {"--" + name.replace("_", "-") for name in self._own}
 
     def __call__(self, message: object) -> str:
-        # The readers serve every command, and do not know which of their flags this one has.
-        problem, *advice = _CLAUSE_END.split("".join(map(self._words, Message(message).parts)))
-        return problem + "".join(part for part in advice if self._lacking.isdisjoint(_FLAG.findall(part)))
+        return "".join(map(self._words, Message(message).parts))
 
     def _words(self, part: Part) -> str:
         match part.kind:

@@ -278,7 +278,6 @@ def test_every_command_is_guarded():
         ("fit fa", "column 'max_iter' of a/max_iter is odd", "column 'max_iter' of a/max_iter is odd"),
         ("score", "test_labels.txt and `max_iter` are words", "test_labels.txt and `max_iter` are words"),
         ("export", Part("", "option", "compatible_with", "kaldi"), "--compatible-with kaldi"),
-        ("info", "'x' is not a number. If it means a gap, add --missing x", "'x' is not a number"),
         ("impute", Part("drop column 'id'", "drop_column", "id"), "drop column 'id'"),
     ],
 )

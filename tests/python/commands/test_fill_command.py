@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import lingauss
 from filling_tables import MEASURED, assert_well_filled, people, with_gaps
 from latent_tables import hide, low_rank_rows
-from lingauss._bridge.fill_record import FillRecord
 from lingauss._data import Block
+from lingauss._data.fill_record import FillRecord
 from lingauss.cli import run
 
 TRUTH = people()
@@ -139,7 +139,7 @@ def test_the_report_has_its_plots_and_keeps_names_as_text():
 
 
 def test_the_record_of_a_long_table_is_bounded_and_misses_no_gap(monkeypatch):
-    monkeypatch.setattr("lingauss._bridge.fill_record._SAMPLE_ROWS", 25)
+    monkeypatch.setattr("lingauss._data.fill_record._SAMPLE_ROWS", 25)
     X = hide(low_rank_rows(333, 3, 1), 0.2)
     record = FillRecord(lingauss.Imputer(1, None).fit(X)._saved)
     for rows in np.split(X, [7, 100, 101, 103, 290]):

@@ -25,7 +25,7 @@ def line_options(options: ReadOptions) -> ReadOptions:
     for flag, is_given in (
         ("--transpose", options.transpose),
         ("--key-column", options.key_column),
-        ("--label-column", options.label_column),
+        (options.label_flag, options.label_column),
     ):
         if is_given:
             raise ValueError(f"{flag} does not go with --long, whose first name gives the samples")

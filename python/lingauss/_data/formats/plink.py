@@ -49,7 +49,7 @@ def read_plink(path: str, options: ReadOptions) -> Block:
         raise ValueError(f"{path} holds genotypes, which --transpose cannot turn")
     reader = PlinkReader(path)
     beside = {"FID": reader.families.tolist(), "IID": reader.samples.tolist()}
-    for flag, name in (("--key-column", options.key_column), ("--label-column", options.label_column)):
+    for flag, name in (("--key-column", options.key_column), (options.label_flag, options.label_column)):
         if name is not None and name not in beside:
             raise ValueError(
                 f"{path} has no column {name!r}, which {flag} names. Its columns are FID and IID"

@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
+from ..._data import ReadOptions
 from .._console import Seed, Threads, working
 from ..flags.score_files import (
-    Encoding,
     SameKey,
     ScoreColumn,
     ScoreReading,
     SkipUnscored,
     Systems,
     TargetColumn,
+    reads_scores,
 )
 from ..flags.trials import KeyStyle, ListFormat, TrialKeys, Trials
 
@@ -32,7 +33,10 @@ def _refuse_given(flags: dict[str, Any], reason: str) -> None:
             raise typer.BadParameter(reason, param_hint=flag)
 
 
+@reads_scores
 def evaluate(
+    *,
+    read_options: ReadOptions,
     scores: Systems,
     trials: Trials = None,
     same_key: SameKey = False,
@@ -88,13 +92,20 @@ def evaluate(
     skip_missing: SkipUnscored = False,
     trial_format: ListFormat = None,
     trial_keys: KeyStyle = TrialKeys.typed,
-    encoding: Encoding = None,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
     """Measure EER, DCF and Cllr, or the rank-k rates of a search."""
     reading = ScoreReading(
-        score_column, trial_keys, skip_missing, encoding, trials, same_key, target_column, trial_format, True
+        score_column,
+        trial_keys,
+        skip_missing,
+        read_options,
+        trials,
+        same_key,
+        target_column,
+        trial_format,
+        True,
     )
     if identification:
         of_trials = {"--trials": trials, "--same-key": same_key, "--target-column": target_column, "--by": by}

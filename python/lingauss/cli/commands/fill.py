@@ -15,9 +15,9 @@ from .transform import Output, blocks_for, check_output, rows_in_block
 
 if TYPE_CHECKING:
     from ... import _core
-    from ..._bridge.fill_record import FillRecord
     from ..._data import Block
     from ..._data.block import Values
+    from ..._data.fill_record import FillRecord
 
     Filler = _core.LowRankGaussian | _core.Mixture | _core.Imputer
 
@@ -135,7 +135,7 @@ def impute(
 ) -> None:
     """Fill a table's gaps with a saved model's conditional means. Everything else comes back as it was."""
     from ... import _core
-    from ..._bridge.fill_record import FillRecord
+    from ..._data.fill_record import FillRecord
 
     saved = _core.load_model(model)
     filler = saved.model
@@ -168,8 +168,8 @@ def _fill(
 ) -> None:
     """Fill a table's gaps, and say how well that did on held-out cells. Start here for a table."""
     from ... import _core
-    from ..._bridge.fill_record import FillRecord
     from ..._data import Source
+    from ..._data.fill_record import FillRecord
     from ..._data.mixed import renumbered
     from ..inputs.training import fit_source, options_for_fit
 

@@ -67,7 +67,7 @@ def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> d
 def _own_facts(saved: "_core.SavedModel") -> dict[str, Any]:
     from ... import _core
     from ..._bridge.coding import TableCoding
-    from ..._bridge.fill_record import imputer_selection
+    from ..._data.fill_record import imputer_selection
 
     model = saved.model
     if isinstance(model, _core.LowRankGaussian):

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..._data import ReadOptions
 from .._console import Model, ModelOutput, Seed, Threads, note, warn_all, working
 from ..flags.score_files import (
-    Encoding,
     SameKey,
     ScoreColumn,
     ScoreReading,
     SkipUnscored,
     Systems,
     TargetColumn,
+    reads_scores,
 )
 from ..flags.trials import KeyStyle, ListFormat, TrialKeys, Trials
 from .score import delimiter_of
@@ -88,7 +89,10 @@ def _features(
     return table[kept], np.hstack(values)[kept], kept
 
 
+@reads_scores
 def fit_calibrator(
+    *,
+    read_options: ReadOptions,
     scores: Systems,
     output: ModelOutput,
     trials: Trials = None,
@@ -102,13 +106,12 @@ def fit_calibrator(
     skip_missing: SkipUnscored = False,
     trial_format: ListFormat = None,
     trial_keys: KeyStyle = TrialKeys.typed,
-    encoding: Encoding = None,
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
     """Fit a map from any systems' scores, with side information, to likelihood ratios."""
     reading = ScoreReading(
-        score_column, trial_keys, skip_missing, encoding, trials, same_key, target_column, trial_format
+        score_column, trial_keys, skip_missing, read_options, trials, same_key, target_column, trial_format
     )
     from ..._bridge import calibrating
 
@@ -124,7 +127,10 @@ def fit_calibrator(
     note(f"fitted {saved.summary.rows:,} trials")
 
 
+@reads_scores
 def rescore(
+    *,
+    read_options: ReadOptions,
     model: Model,
     scores: Systems,
     output: Annotated[
@@ -145,7 +151,6 @@ def rescore(
         bool, typer.Option("--skip-missing", help="Leave out trials that a system lacks.")
     ] = False,
     trial_keys: KeyStyle = TrialKeys.typed,
-    encoding: Encoding = None,
     threads: Threads = None,
 ) -> None:
     """Turn scores into likelihood ratios with a calibrator.
@@ -166,7 +171,7 @@ def rescore(
     calibrator, lists = saved.model, quality or []
     if not isinstance(calibrator, _core.Calibrator):
         raise ValueError(f"{model} is a {saved.estimator} model; rescore needs one from 'fit calibrator'")
-    reading = ScoreReading(score_column, trial_keys, skip_missing, encoding)
+    reading = ScoreReading(score_column, trial_keys, skip_missing, read_options)
     system_names, quality_names = names_of(saved)
     systems = [(path, reading) for path in scores]
     if len(scores) == 1 and len(system_names) > 1 and score_column is None:

@@ -1,7 +1,6 @@
 """The commands that take a model to other people: search and adapt."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -45,7 +44,7 @@ def search(
     delimiter = delimiter_of(output)
     from ... import _core
     from ..inputs.lists import list_output
-    from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, read_sets, row_name, source_for
+    from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, read_sets, source_for
 
     saved = _core.load_model(model)
     with list_output(output) as file, working(threads) as execution:
@@ -66,7 +65,7 @@ def search(
         for block, _ in LabelledBlocks(source_for(saved, probes, read_options), Labelling()):
             with naming_rows(block):
                 matches = known.search(block.values, k, threshold, execution, gathered)
-            gathered.name_rows(partial(row_name, block))
+            gathered.name_rows(block.place_of)
             writer.write_matches(block.keys, known, matches)
         warn_all(gathered.messages(saved.columns))
         if save_gallery is not None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..._data import ReadOptions
 from .._console import warn_all
-from .tables import check_encoding
+from .tables import reads_data
 from .trials import TrialFormat, TrialKeys, trial_list
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ TargetColumn = Annotated[
     typer.Option(metavar="C", help="The column of labels, such as target and nontarget, or 1 and 0."),
 ]
 SkipUnscored = Annotated[bool, typer.Option("--skip-missing", help="Leave out trials that have no score.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")]
+reads_scores = partial(reads_data, only=("skip_rows", "sheet", "encoding", "delimiter", "decimal"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class ScoreReading:
     score_column: str | None
     trial_keys: TrialKeys
     skip_missing: bool
-    encoding: str | None
+    table: ReadOptions
     trials: str | None = None
     same_key: bool = False
     target_column: str | None = None
@@ -51,13 +52,13 @@ class ScoreReading:
     allow_infinite: bool = False
 
     def __post_init__(self) -> None:
-        check_encoding(self.encoding)
         if (self.trials is not None) + self.same_key + (self.target_column is not None) > 1:
             raise typer.BadParameter("give only one of --trials, --same-key and --target-column")
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(encoding=self.encoding)
+        """For the other files. The rest of `table` concerns the scores alone."""
+        return ReadOptions(encoding=self.table.encoding)
 
     @property
     def kaldi_keys(self) -> bool:
@@ -71,7 +72,7 @@ class ScoreReading:
         has_other_labels = self.trials is not None or self.same_key
         with score_file(
             path,
-            self.options,
+            self.table,
             (self.score_column, self.target_column),
             wants_labels=not has_other_labels,
             wants_keys=keeps_keys or has_other_labels,

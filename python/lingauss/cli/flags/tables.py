@@ -4,7 +4,7 @@ import codecs
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
@@ -38,7 +38,7 @@ def _row_ranges(lists: list[str] | None) -> tuple[range, ...]:
     return tuple(ranges)
 
 
-def check_encoding(encoding: str | None) -> None:
+def _check_encoding(encoding: str | None) -> None:
     try:
         "".encode(codecs.lookup("utf-8" if encoding is None else encoding).name)
     except LookupError:
@@ -118,7 +118,7 @@ def _read_options(
     ] = None,
     allow_pipes: Annotated[bool, _flag("--allow-pipes", help="Run the commands in an scp file.")] = False,
 ) -> ReadOptions:
-    check_encoding(encoding)
+    _check_encoding(encoding)
     if delimiter is not None:
         delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
         if len(delimiter) != 1 or delimiter in '"\r\n':
@@ -144,13 +144,10 @@ def _read_options(
     )
 
 
-#: The flags that the readers' messages may suggest.
-READING_FLAGS = {"--" + name.replace("_", "-") for name in inspect.signature(_read_options).parameters}
-
-
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces a command's parameter `read_options` with the flags that make one."""
-    flags = inspect.signature(_read_options).parameters
+def reads_data(command: Callable[..., None], only: Collection[str] = ()) -> Callable[..., None]:
+    """Replaces a command's parameter `read_options` with the flags that make one, or with `only` those."""
+    every = inspect.signature(_read_options).parameters
+    flags = {name: every[name] for name in only or every}
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)

@@ -11,7 +11,6 @@ from ... import _core
 from ..._data import Block, Source
 from ..._messages import Message
 from .._console import warn_all
-from .rows import row_name
 
 
 class AllRows:
@@ -26,7 +25,12 @@ class AllRows:
                     f"but {self._blocks[0].path} has {parts[0].shape[1]}"
                 )
             self._blocks.append(
-                replace(block.outline(), first_row=len(self.keys), given_keys=block.given_keys)
+                replace(
+                    block.outline(),
+                    first_row=len(self.keys),
+                    given_keys=block.given_keys,
+                    line_numbers=block.line_numbers,
+                )
             )
             _core.extend_keys(self.keys, block.keys)
             parts.append(block.values)
@@ -38,7 +42,7 @@ class AllRows:
 
     def _name_of(self, row: int) -> str:
         block = self._blocks[bisect_right(self._blocks, row, key=lambda block: block.first_row) - 1]
-        return row_name(block, row - block.first_row) if block.given_keys else f"{block.path}: row {row}"
+        return block.place_of(row - block.first_row)
 
     @contextmanager
     def named(self) -> Iterator[_core.Warnings]:

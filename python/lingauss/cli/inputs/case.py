@@ -15,7 +15,7 @@ from ..._data import ReadOptions
 from ..._data.paths import file_names
 from ..._messages import Message
 from ..flags.sessions import Sessions
-from .rows import LabelledBlocks, Labelling, row_name, sessions_of, source_for
+from .rows import LabelledBlocks, Labelling, sessions_of, source_for
 from .sessions import read_sessions
 
 
@@ -61,7 +61,7 @@ def read_set(
             own_sessions.append(sessions_of(block, np.where(is_taken, 0, -1), all_sessions)[is_taken])
         for row in np.flatnonzero(is_taken).tolist():
             keys.append(block.keys[row])
-            places.append(row_name(replace(block, path=file_names(block.path)), row))
+            places.append(replace(block, path=file_names(block.path)).place_of(row))
     numbered = LabelNumbers()(np.concatenate(own_sessions)) if own_sessions else None
     whole = file_names(*paths)
     return SampleSet(whole if name is None else name, whole, np.concatenate(rows), numbered, keys, places)

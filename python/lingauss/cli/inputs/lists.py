@@ -55,7 +55,8 @@ def score_file(
 ) -> Iterator[_core.ListFile]:
     """As `list_file`, where any table will do too. `columns` are those of the scores and labels, if given."""
     path = files_of(source)[0]
-    if columns == (None, None) and suffix_of(path) not in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
+    is_described = columns != (None, None) or options != ReadOptions(encoding=options.encoding)
+    if not is_described and suffix_of(path) not in (*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES):
         with list_file(source, options) as file:
             if not Path(path).is_file() or _core.starts_as_score_file(file):
                 yield file

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,19 +30,13 @@ from .lists import list_file
 _PACKED_ROWS = 4096
 
 
-def row_name(block: Block, row: int) -> str:
-    return f"{block.path}: " + (
-        f"the key {block.keys[row]!r}" if block.given_keys else f"row {block.keys[row]}"
-    )
-
-
 @contextmanager
 def naming_rows(block: Block, first_row: int = 0) -> Iterator[None]:
     """Puts the file and the key into the library's errors about `block`, whose rows it counts from `first_row`."""
 
     def name_of(row: Part) -> str | None:
         return (
-            row_name(block, row.number - first_row)
+            block.place_of(row.number - first_row)
             if 0 <= row.number - first_row < len(block.values)
             else None
         )
@@ -144,7 +138,7 @@ def sessions_of(block: Block, sets: Indices, sessions: Indices) -> Indices:
     """The block's part of all the rows' `sessions`. Each row that is in a set needs one."""
     own = sessions[block.first_row : block.first_row + len(sets)]
     if (lacking := (own < 0) & (sets >= 0)).any():
-        raise ValueError(f"{row_name(block, int(lacking.argmax()))} has no session")
+        raise ValueError(f"{block.place_of(int(lacking.argmax()))} has no session")
     return own
 
 
@@ -201,7 +195,7 @@ class TrainingBlocks:
             return None
         block, first_row, given = self._current
         return (
-            row_name(block, int(given[number - first_row])) if 0 <= number - first_row < len(given) else None
+            block.place_of(int(given[number - first_row])) if 0 <= number - first_row < len(given) else None
         )
 
     def name_of(self, row: Part) -> str:
@@ -252,7 +246,7 @@ def read_sets(
         own = sessions_of(block, numbers, sessions) if sessions is not None and len(numbers) > 0 else None
         with naming_rows(block):
             sets.add(block.values, numbers, own, sizes, execution, found)
-        found.name_rows(partial(row_name, block))
+        found.name_rows(block.place_of)
     warn_all(found.messages(source.options.columns or []))
     assert sets is not None  # A source has at least one block.
     return sets.finish(execution), blocks.grouper

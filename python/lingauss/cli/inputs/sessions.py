@@ -8,6 +8,7 @@ import numpy as np
 from ..._bridge.arrays import Indices
 from ..._data import Source
 from ..._data.paths import files_of
+from ..._messages import Message
 from ..flags.sessions import Sessions
 from .rows import LabelledBlocks, Labelling
 
@@ -21,7 +22,9 @@ def _column_source(source: Source, column: str) -> Source:
             )
     options = source.options
     ignored = {*options.ignore_columns, options.label_column} - {column, None}
-    again = replace(options, label_column=column, ignore_columns=tuple(map(str, ignored)))
+    again = replace(
+        options, label_column=column, label_flag="--session-column", ignore_columns=tuple(map(str, ignored))
+    )
     return Source(source.paths, again, single_pass=True)
 
 
@@ -36,5 +39,4 @@ def read_sessions(source: Source, sessions: Sessions) -> Indices | None:
     try:
         return np.concatenate([numbers for _, numbers in blocks])
     except ValueError as error:
-        message = str(error).replace("--label-column", "--session-column")
-        raise ValueError(f"reading the sessions: {message}") from None
+        raise ValueError(Message("reading the sessions: ", error)) from None

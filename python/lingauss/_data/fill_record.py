@@ -1,16 +1,14 @@
 """What an imputer chose, and what it did to a table that went through it in blocks, in bounded memory."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .arrays import Rows
-from .coding import TableCoding
-
-if TYPE_CHECKING:
-    from .._data import Block
+from .._bridge.arrays import Rows
+from .._bridge.coding import TableCoding
+from .block import Block
 
 _OUTLIERS_KEPT = 30
 #: Enough rows for a plot, and fewer of a wide table.
@@ -45,8 +43,7 @@ def imputer_selection(model: _core.Imputer, coding: TableCoding) -> dict[str, An
 
 
 class Outlier(NamedTuple):
-    path: str
-    key: str
+    row: str
     column: int
     value: float
 
@@ -80,17 +77,17 @@ class FillRecord:
         #: Each column's gaps in the run of `stride` rows that each sampled row starts.
         self.gaps_in_runs = np.zeros((0, model.columns), np.int64)
 
-    def add(self, block: "Block", filled: Rows) -> None:
+    def add(self, block: Block, filled: Rows) -> None:
         rows = block.values
         self._look_for_new_categories(block)
         is_gap = np.isnan(rows)
         self.gaps += is_gap.sum(axis=0)
         self.filled_cells += int((is_gap & ~np.isnan(filled)).sum())
         found = self._model.outliers(rows, self._warnings)
-        self._warnings.name_rows(lambda row: f"{block.path}, row {block.keys[row]!r}")
+        self._warnings.name_rows(block.place_of)
         self.outlier_count += len(found)
         for row, column in found[: _OUTLIERS_KEPT - len(self.outliers)]:
-            self.outliers.append(Outlier(block.path, block.keys[row], column, float(rows[row, column])))
+            self.outliers.append(Outlier(block.name_of(row), column, float(rows[row, column])))
         first = -self.rows % self.stride
         chosen = slice(first, None, self.stride)
         self.gaps_in_runs[-1:] += is_gap[:first].sum(axis=0)
@@ -101,7 +98,7 @@ class FillRecord:
             self.gaps_in_runs = sums_of_runs(self.gaps_in_runs, 2)
         self.rows += len(rows)
 
-    def _look_for_new_categories(self, block: "Block") -> None:
+    def _look_for_new_categories(self, block: Block) -> None:
         """A reader gives each the next number, after those of the fit."""
         for column, known in list(self._category_counts.items()):
             if (block.values[:, column] >= known).any():

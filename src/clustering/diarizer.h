@@ -2,6 +2,7 @@
 
 #include "identity/scoring/set_sums.h"
 #include "lingauss/diarization_options.h"
+#include "lingauss/metrics.h"
 
 namespace lingauss {
 

@@ -62,6 +62,83 @@ bool looks_like_code(double value, const FarValue& far, const std::vector<Column
          std::ranges::count_if(columns, reaches_it) == std::ssize(far.columns);
 }
 
+/// 99, -999, 9999 and so on.
+bool is_nines(double value) {
+  return std::abs(value) >= 99 && std::abs(value) < 1e10 && is_whole(value) &&
+         is_whole(std::log10(1 + std::abs(value)));
+}
+
+/// Whether a far value that repeats can hardly be a measurement. A count may be far by chance, and so may the
+/// ceiling of an instrument, but not at a round number among fractions, or below values that are never
+/// negative. Zero is also what an instrument reads when it is off.
+bool is_sure_code(double value, const ColumnProfile& column) {
+  constexpr double kFillValues = 1e20;  // netCDF's and GDAL's lie near the largest float32.
+  if (is_nines(value) || std::abs(value) >= kFillValues) return true;
+  if (value == 0 || std::ssize(column.ends) < Index{2} * ColumnSketch::kEndValues) return false;
+  return column.is_whole ? value < 0 && column.ends[1].value >= 0 : is_whole(4 * value);
+}
+
+/// The codes that need not repeat, or lie far from the rest, to be sure.
+void add_sure_nines(const std::vector<ColumnProfile>& columns, std::map<double, std::vector<Index>>& codes) {
+  constexpr Index kLeastRepeats = 3;
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    const ColumnProfile& column = columns[j];
+    if (std::ssize(column.ends) < Index{2} * ColumnSketch::kEndValues) continue;
+    for (const bool at_high_end : {false, true}) {
+      const auto [value, count] = at_high_end ? column.ends.back() : column.ends.front();
+      if (!is_nines(value) || (value > 0) != at_high_end) continue;
+      const bool stands_out = !column.is_whole && std::abs(value) >= 999;
+      const bool is_isolated = !column.isolated(at_high_end).empty();
+      if ((is_isolated && (stands_out || value < 0)) || (stands_out && count >= kLeastRepeats)) {
+        if (std::ranges::count(codes[value], j) == 0) codes[value].push_back(j);
+      }
+    }
+  }
+}
+
+/// `place` follows the columns' names.
+void find_gap_codes(const Dataset& data, Index rows, const std::string& place, ScreenReport& report) {
+  constexpr Index kMostCodesNamed = 3;
+  const auto advice = [](double value) {
+    return mention::example(". If it is a code for a missing value, ", mention::gap_code(value));
+  };
+  std::map<double, std::vector<Index>> sure;
+  Index codes = 0;
+  for (const auto& [value, far] : far_values(report.columns, rows)) {
+    if (!looks_like_code(value, far, report.columns)) continue;
+    const double code = value;
+    if (std::ranges::any_of(far.columns, [&](Index j) { return is_sure_code(code, report.columns[j]); }))
+      sure[value] = far.columns;
+    if (++codes > kMostCodesNamed) continue;
+    report.suspicions.push_back(message("A value", mention::example(", ", std::setprecision(15), value, ","),
+                                        " repeats far from the other values of ",
+                                        describe_columns(data, far.columns), advice(value), "."));
+  }
+  add_sure_nines(report.columns, sure);
+  for (const auto& [value, columns] : sure) {
+    report.mistakes.push_back(message(
+        "the value ", std::setprecision(15), value, " stands apart from the others in ",
+        describe_columns(data, columns), place, ", as a code for a missing value does. If it is one, ",
+        place.empty() ? mention::gap_code(value) : Message("leave those rows out")));
+  }
+}
+
+void refuse_mistakes(const ScreenReport& report) {
+  if (report.mistakes.empty()) return;
+  fail(report.mistakes[0], ". To take it for a measurement, give ", mention::flag("trust_input", true));
+}
+
+Message zero_rows_warning(const ScreenReport& report, bool are_left_out) {
+  const bool are_several = report.zero_rows > 1;
+  return message(
+      "Every cell is zero in ", report.zero_rows, are_several ? " rows" : " row",
+      mention::example(are_several ? ", such as " : ", which is ", mention::row(report.first_zero_row)),
+      are_left_out
+          ? message(". The fit leaves such rows out, as padding or failed measurements. To keep them, give ",
+                    mention::flag("trust_input", true), ".")
+          : Message(". If that is padding or a failed measurement, leave such rows out."));
+}
+
 }  // namespace
 
 void InputScreen::add(const Block& block) {
@@ -74,20 +151,18 @@ void InputScreen::add(const Block& block) {
   for (Index i = 0; i < rows.rows(); ++i) {
     const Index number = block.first_row + i;
     if (steps_ < kMostCounterSteps) add_step(rows, i);
-    const bool zeros = rows.visit_row(i, [&](const auto* row) {
-      return std::all_of(row, row + rows.cols(), [](auto value) { return value == 0; });
-    });
-    if (zeros) {
+    if (is_zero_row(rows, i)) {
       ++zero_rows_;
       first_zero_row_ = std::min(first_zero_row_, number);
-    } else if (number % (1 + number / full_rows) == 0) {
-      add_cells(rows, i);
+      continue;
     }
+    if (number % (1 + number / full_rows) == 0) add_cells(rows, i);
+    if (i < std::ssize(block.labels)) label_columns_.add(block, i);
   }
   rows_ += rows.rows();
 }
 
-/// Of the three kinds of mistake, only a code for a missing value is looked for.
+/// Of all the kinds of mistake, only a code for a missing value is looked for.
 void InputScreen::add_sparse(const SparseRows& rows) {
   for (Index k = rows.starts[0]; k < rows.starts.back(); ++k)
     columns_[rows.columns[k]].add_to_ends(rows.values[k]);
@@ -115,14 +190,19 @@ void InputScreen::add_step(const Rows& rows, Index i) {
 void InputScreen::add_cells(const Rows& rows, Index i) {
   ++read_rows_;
   Index nonzero = 0;
+  double squares = 0;
   rows.visit_row(i, [&](const auto* row) {
     for (Index j = 0; j < rows.cols(); ++j) {
       const double value = row[j];
       columns_[j].add_to_ends(value);
       nonzero += value != 0 ? 1 : 0;
+      squares += value * value;
     }
   });
   fewest_nonzero_cells_ = std::min(fewest_nonzero_cells_, nonzero);
+  if (!std::isfinite(squares)) return;
+  lengths_ = hull_of(lengths_, {.low = std::sqrt(squares), .high = std::sqrt(squares)});
+  ++measured_rows_;
 }
 
 void InputScreen::merge(const InputScreen& other) {
@@ -140,11 +220,14 @@ void InputScreen::merge(const InputScreen& other) {
   zero_rows_ += other.zero_rows_;
   first_zero_row_ = std::min(first_zero_row_, other.first_zero_row_);
   fewest_nonzero_cells_ = std::min(fewest_nonzero_cells_, other.fewest_nonzero_cells_);
+  lengths_ = hull_of(lengths_, other.lengths_);
+  measured_rows_ += other.measured_rows_;
+  label_columns_.merge(other.label_columns_);
 }
 
 void InputScreen::exchange(Wire& wire) {
-  wire(columns_, column_steps_, rows_, read_rows_, steps_, zero_rows_, first_zero_row_,
-       fewest_nonzero_cells_);
+  wire(columns_, column_steps_, rows_, read_rows_, steps_, zero_rows_, first_zero_row_, fewest_nonzero_cells_,
+       lengths_, measured_rows_, label_columns_);
 }
 
 bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& steps) const {
@@ -168,40 +251,61 @@ bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& st
          std::ranges::max(ends, {}, &ValueCount::count).count == 1;
 }
 
-std::vector<Message> InputScreen::warnings(const Dataset& data, const std::vector<Index>& categorical) const {
-  constexpr Index kMostCodesNamed = 3;
+/// A cycle such as the hours of a day also steps evenly, and a table that is sorted by a whole measurement
+/// also rises. But the one is short, and the other has ties or long steps.
+bool InputScreen::surely_counts_rows(const ColumnProfile& column, const ColumnSteps& steps) const {
+  constexpr Index kLeastSteps = 20;
+  constexpr double kLongestCycle = 100;
+  constexpr double kMostFiles = 4;    // Joined, each with its own count.
+  constexpr double kMostSkipped = 4;  // Numbers for each row that was kept.
+  const double width = column.range().width();
+  const auto rows = static_cast<double>(rows_);
+  if (steps_ < kLeastSteps || width + 1 < std::min(kLongestCycle, rows / kMostFiles)) return false;
+  return 10 * Index{steps.even} >= 9 * steps_ ||
+         (steps.rises + steps.falls == steps_ && width <= kMostSkipped * rows);
+}
+
+ScreenReport InputScreen::report(const Dataset& data, const ScreenOptions& options) const {
   constexpr Index kLeastNonzeroCells = 3;  // With fewer in some other row, the table is merely sparse.
-  std::vector<Message> found;
+  ScreenReport report{.zeros_are_ordinary = zero_rows_ == rows_ || fewest_nonzero_cells_ < kLeastNonzeroCells,
+                      .zero_rows = zero_rows_,
+                      .first_zero_row = first_zero_row_,
+                      .lengths = lengths_,
+                      .measured_rows = measured_rows_};
   std::vector<Index> counters;
-  std::vector<ColumnProfile> profiles(columns_.size());
+  std::vector<Index> sure_counters;
   for (Index j = 0; j < std::ssize(columns_); ++j) {
-    if (std::ranges::find(categorical, j) != categorical.end()) continue;
-    profiles[j] = columns_[j].profile();
-    if (counts_rows(profiles[j], column_steps_[j])) counters.push_back(j);
+    ColumnProfile& column = report.columns.emplace_back();
+    if (std::ranges::count(options.categorical, j) > 0) continue;
+    column = columns_[j].profile();
+    column.is_whole = std::ranges::all_of(column.ends, is_whole, &ValueCount::value);
+    if (!counts_rows(column, column_steps_[j])) continue;
+    counters.push_back(j);
+    if (options.stops_at_counter && surely_counts_rows(column, column_steps_[j])) sure_counters.push_back(j);
   }
-  if (!counters.empty()) {
-    found.push_back(
-        message("The values of ", describe_columns(data, counters),
-                " count the rows, as a row number or a time does, so a fit learns the rows' order. "
-                "Unless that is a measurement, ",
-                mention::dropping(data.describe_column(counters[0])),
-                counters.size() > 1 ? " and the others." : "."));
+  const auto dropping = [&](const std::vector<Index>& columns) {
+    return message(mention::dropping(data.describe_column(columns[0])),
+                   columns.size() > 1 ? " and the others" : "");
+  };
+  const auto counting = [&](const std::vector<Index>& columns) {
+    return message(" values of ", describe_columns(data, columns),
+                   " count the rows, as a row number or a time does, so a fit learns the rows' order. "
+                   "Unless that is a measurement, ",
+                   dropping(columns));
+  };
+  if (const std::vector<Index> labels = label_columns_.found(); !labels.empty()) {
+    report.mistakes.push_back(
+        message("the values of ", describe_columns(data, labels),
+                " differ between identities but never within one, so they give the label away. "
+                "Unless new samples are measured so exactly, ",
+                dropping(labels)));
   }
-  Index codes = 0;
-  for (const auto& [value, far] : far_values(profiles, read_rows_)) {
-    if (!looks_like_code(value, far, profiles) || ++codes > kMostCodesNamed) continue;
-    found.push_back(
-        message("A value", mention::example(", ", std::setprecision(15), value, ","),
-                " repeats far from the other values of ", describe_columns(data, far.columns),
-                mention::example(". If it is a code for a missing value, ", mention::gap_code(value)), "."));
-  }
-  if (zero_rows_ > 0 && zero_rows_ < rows_ && fewest_nonzero_cells_ >= kLeastNonzeroCells) {
-    found.push_back(message(
-        "Every cell is zero in ", zero_rows_, zero_rows_ > 1 ? " rows" : " row",
-        mention::example(zero_rows_ > 1 ? ", such as " : ", which is ", mention::row(first_zero_row_)),
-        ". If that is padding or a failed measurement, leave such rows out."));
-  }
-  return found;
+  if (!sure_counters.empty()) report.mistakes.push_back(message("the", counting(sure_counters)));
+  if (!counters.empty()) report.suspicions.push_back(message("The", counting(counters), "."));
+  find_gap_codes(data, read_rows_, "", report);
+  if (zero_rows_ > 0 && !report.zeros_are_ordinary)
+    report.suspicions.push_back(zero_rows_warning(report, options.leaves_out_zero_rows));
+  return report;
 }
 
 void ScreenedPass::add(const Block& block, const Execution& execution) {
@@ -227,7 +331,27 @@ std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Executi
                                   const std::vector<Index>& categorical) {
   ScreenedPass screened(pass);
   data.run(screened, execution);
-  return screened.screen().warnings(data, categorical);
+  return screened.screen().report(data, {.categorical = categorical}).suspicions;
+}
+
+ScreenReport run_checked(const Dataset& data, Pass& pass, const ScreenOptions& options,
+                         const Execution& execution) {
+  ScreenedPass screened(pass);
+  data.run(screened, execution);
+  ScreenReport report = screened.screen().report(data, options);
+  if (options.trust_input) {
+    report.mistakes.clear();
+    report.suspicions.clear();
+    report.zeros_are_ordinary = true;
+  }
+  refuse_mistakes(report);
+  return report;
+}
+
+void refuse_gap_codes(const Rows& rows, const std::string& table, const Execution& execution) {
+  ScreenReport report{.columns = profile_columns(rows, execution, 0)};
+  find_gap_codes(Dataset(rows), rows.rows(), " of " + table, report);
+  refuse_mistakes(report);
 }
 
 Message describe_columns(const Dataset& data, const std::vector<Index>& columns) {

@@ -56,6 +56,13 @@ struct Bounds {
   bool operator==(const Bounds&) const = default;
 };
 
+/// Soft tails: a score at a distance t past a bound moves only log(1 + t) further. That changes no order,
+/// where clipping makes ties.
+inline double softened(double score, const Bounds& bounds) {
+  const double within = std::clamp(score, bounds.low, bounds.high);
+  return within + std::copysign(std::log1p(std::abs(score - within)), score - within);
+}
+
 /// The empirical lower and upper bounds (ELUB) of Vergeer et al. (2016): how large a ratio these calibrated
 /// scores can support. They may come in any order.
 Bounds empirical_bounds(std::span<const double> targets, std::span<const double> nontargets);
@@ -90,6 +97,9 @@ class ScoreCalibration {
     std::optional<Bounds> bounds = std::nullopt;
     bool is_clipped = false;
     std::optional<TrialFigures> validation = std::nullopt;
+    /// Whether a validation sets the tails at its bounds, and where they begin. A curve has none.
+    bool may_soften = false;
+    std::optional<Bounds> tails = std::nullopt;
 
     /// The share of a complete pair's information under which gaps attenuate the line. With 0 they never do.
     double information = 0;
@@ -107,12 +117,13 @@ class ScoreCalibration {
   explicit ScoreCalibration(Parameters parameters);
 
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
-  double operator()(double raw) const { return clip(unclipped(raw)); }
+  double operator()(double raw) const { return limited(unlimited(raw)); }
 
   /// With the line, and the curve if it may bend, fitted to raw scores. Nothing has validated the result.
   [[nodiscard]] ScoreCalibration fitted(const SplitScores& raw) const;
-  /// With the bounds and the figures of these raw scores.
-  [[nodiscard]] ScoreCalibration validated(SplitScores raw, Index held_out_identities = 0) const;
+  /// With the bounds and the figures of these raw scores. The bounds go only the share `trust` of their way.
+  [[nodiscard]] ScoreCalibration validated(SplitScores raw, Index held_out_identities = 0,
+                                           double trust = 1) const;
   /// Both, on scores that this calibration gave. It refuses the very scores of an earlier recalibration,
   /// which would correct it twice.
   [[nodiscard]] ScoreCalibration recalibrated(std::span<const double> scores,
@@ -128,22 +139,26 @@ class ScoreCalibration {
   [[nodiscard]] const Calibration& tangent() const { return tangent_; }
   /// The same for a trial with `multiple` times the information of a complete pair of single rows.
   [[nodiscard]] Calibration tangent(double multiple, bool has_gaps) const;
+  /// Whether the tangent and the tails are all that there is.
   [[nodiscard]] bool is_line() const { return parameters_.curve.straight() && !parameters_.is_clipped; }
   /// A search's minus infinity, for nobody, stays.
   [[nodiscard]] double from_tangent(double score) const {
     if (score == 0 || std::isinf(score)) return score;
-    return clip(parameters_.curve.straight() ? score : unclipped((score - tangent_.offset) / tangent_.slope));
+    return limited(parameters_.curve.straight() ? score
+                                                : unlimited((score - tangent_.offset) / tangent_.slope));
   }
 
   /// Whether every score is the same under both.
   [[nodiscard]] bool scores_like(const ScoreCalibration& other) const;
 
  private:
-  [[nodiscard]] double unclipped(double raw) const {
+  [[nodiscard]] double unlimited(double raw) const {
     return parameters_.line.slope * parameters_.curve(raw) + parameters_.line.offset;
   }
-  [[nodiscard]] double clip(double score) const { return std::clamp(score, lowest_, highest_); }
-  /// The inverse of `unclipped`.
+  [[nodiscard]] double limited(double score) const {
+    return std::clamp(parameters_.tails ? softened(score, *parameters_.tails) : score, lowest_, highest_);
+  }
+  /// The inverse of the map without its clipping.
   [[nodiscard]] double raw_score(double score) const;
 
   Parameters parameters_;

@@ -53,7 +53,10 @@ ScoreCalibration::ScoreCalibration(Parameters parameters)
     fail("a calibration's share of information is from 0 to 1");
   if (!(own.set_damping >= 0 && own.set_damping <= kMostSetDamping))
     fail("the damping of sets is from 0 to ", kMostSetDamping);
-  if (own.bounds && !(own.bounds->low <= 0 && own.bounds->high >= 0)) fail("bounds lie on either side of 0");
+  for (const std::optional<Bounds>& bounds : {own.bounds, own.tails}) {
+    if (bounds && !(bounds->low <= 0 && bounds->high >= 0)) fail("bounds lie on either side of 0");
+  }
+  if (own.tails && !own.curve.straight()) fail("a calibration has a curve or soft tails, not both");
   if (!own.is_clipped) return;
   if (!own.bounds) {
     fail(mention::option("bounded"),
@@ -65,6 +68,10 @@ ScoreCalibration::ScoreCalibration(Parameters parameters)
 }
 
 double ScoreCalibration::raw_score(double score) const {
+  if (const std::optional<Bounds>& tails = parameters_.tails) {
+    const double within = std::clamp(score, tails->low, tails->high);
+    score = within + std::copysign(std::expm1(std::abs(score - within)), score - within);
+  }
   const ScoreCurve& curve = parameters_.curve;
   const double curved = (score - parameters_.line.offset) / parameters_.line.slope;
   return curve.straight() ? curved
@@ -96,15 +103,22 @@ ScoreCalibration ScoreCalibration::fitted(const SplitScores& raw) const {
   changed.curve = curve;
   changed.line = line;
   changed.bounds.reset();
+  changed.tails.reset();
   changed.validation.reset();
   return ScoreCalibration(std::move(changed));
 }
 
-ScoreCalibration ScoreCalibration::validated(SplitScores raw, Index held_out_identities) const {
-  map_scores(raw, [&](double score) { return unclipped(score); });
-  const Evaluation found(std::move(raw.targets), std::move(raw.nontargets));
+ScoreCalibration ScoreCalibration::validated(SplitScores raw, Index held_out_identities, double trust) const {
+  map_scores(raw, [&](double score) { return unlimited(score); });
+  const auto [low, high] = empirical_bounds(raw.targets, raw.nontargets);
+  const Bounds bounds{.low = trust * low, .high = trust * high};
   Parameters changed = parameters_;
-  changed.bounds = empirical_bounds(found.target_scores(), found.nontarget_scores());
+  changed.bounds = bounds;
+  if (changed.may_soften) {
+    changed.tails = bounds;
+    map_scores(raw, [&](double score) { return softened(score, bounds); });
+  }
+  const Evaluation found(std::move(raw.targets), std::move(raw.nontargets));
   changed.validation = {.identities = held_out_identities,
                         .targets = found.targets(),
                         .nontargets = found.nontargets(),
@@ -162,7 +176,8 @@ bool ScoreCalibration::scores_like(const ScoreCalibration& other) const {
   const Parameters& b = other.parameters_;
   return a.line == b.line && a.curve == b.curve && a.information == b.information &&
          a.first_line.value_or(tangent_) == b.first_line.value_or(tangent_) &&
-         a.set_damping == b.set_damping && lowest_ == other.lowest_ && highest_ == other.highest_;
+         a.set_damping == b.set_damping && a.tails == b.tails && lowest_ == other.lowest_ &&
+         highest_ == other.highest_;
 }
 
 }  // namespace lingauss

@@ -2,6 +2,7 @@
 #include <set>
 #include <thread>
 
+#include "identity/scoring/soft_tails.h"
 #include "identity/sets/gaps.h"
 #include "identity/sets/set_statistics.h"
 #include "identity_support.h"
@@ -9,6 +10,29 @@
 
 namespace lingauss {
 namespace {
+
+template <class T>
+void expect_library_logarithm() {
+  const Bounds tails{.low = -4, .high = 6.5};
+  MatrixOf<T> scores(2, 301);
+  for (Index j = 0; j < scores.cols(); ++j) scores(0, j) = static_cast<T>(std::pow(1.2, j - 30));
+  scores.row(1) = -scores.row(0);
+  at_each_simd_level([&] {
+    MatrixOf<T> found = scores;
+    soften_scores<T>(found, tails);
+    for (Index k = 0; k < scores.size(); ++k) {
+      const double expected = softened(scores.data()[k], tails);
+      const bool is_within = expected == scores.data()[k];
+      EXPECT_NEAR(found.data()[k], expected,
+                  is_within ? 0 : 3 * std::numeric_limits<T>::epsilon() * std::abs(expected));
+    }
+  });
+}
+
+TEST(SoftTails, TheKernelAgreesWithTheLibrarysLogarithm) {
+  expect_library_logarithm<float>();
+  expect_library_logarithm<double>();
+}
 
 /// Every way to score the sets agrees with dense algebra. `sizes` cuts the rows into sets.
 void expect_dense_scores(const DenseIdentityModel& dense, const Matrix& rows,

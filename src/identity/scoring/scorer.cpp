@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "identity/scoring/soft_tails.h"
 #include "identity/scoring/tiles.h"
 
 namespace lingauss {
@@ -25,6 +26,7 @@ void score_in_order(const Scorer& scorer, const Index* pairs, std::span<double> 
       scores[t] = scorer.calibrated<T>(
           a, b, is_one_line ? Ratio{scores[t], 0} : evidence.ratio(scorer.first, a, scorer.second, b));
     }
+    if (scorer.tails) soften_scores<double>(Eigen::Map<Matrix>(&scores[begin], 1, count), *scorer.tails);
     if (worker == 0) poll(execution, {before.stage, before.done + begin + count, before.total});
   });
 }
@@ -87,11 +89,11 @@ void Scorer::score_matrix(Index first_row, View<Out> out, const Execution& execu
     if constexpr (std::is_same_v<T, Out>) {
       if (rows.is_contiguous() && columns.is_contiguous()) {
         filler.fill(rows, columns,
-                    out.block(rows.sets[0] - first_row, columns.sets[0], rows.size(), columns.size()));
+                    out.block(rows.sets[0] - first_row, columns.sets[0], rows.size(), columns.size()), tails);
         return;
       }
     }
-    const T* score = filler.fill(rows, columns);
+    const T* score = filler.fill(rows, columns, tails);
     for (const Index row : rows.sets) {
       for (const Index column : columns.sets) out(row - first_row, column) = static_cast<Out>(*score++);
     }

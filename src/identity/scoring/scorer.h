@@ -22,6 +22,8 @@ struct Scorer {
   const ScoreCalibration& calibration;
   /// I of a complete pair, where the line depends on a trial's own. With 0, one line serves all.
   double pair_information = 0;
+  /// Where the results' soft tails begin, if they are to have any.
+  std::optional<Bounds> tails = std::nullopt;
   /// A search passes over lower scores, which lets it screen from the start.
   double floor = -std::numeric_limits<double>::infinity();
 

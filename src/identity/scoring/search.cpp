@@ -115,7 +115,8 @@ void search_band(const Scorer& scorer, Index first_probe, View<double> scores, V
       BestMatches& best = searchers[0].best()[i];
       for (Searcher<T>& other : std::span(searchers).subspan(1)) best.merge(other.best()[i]);
       for (Index j = 0; const auto [score, index] : best.sorted()) {
-        scores(i, j) = scorer.first.is_empty(first_probe + i) ? 0 : score;
+        scores(i, j) = scorer.tails ? softened(score, *scorer.tails) : score;
+        if (scorer.first.is_empty(first_probe + i)) scores(i, j) = 0;
         indices(i, j++) = index;
       }
     }

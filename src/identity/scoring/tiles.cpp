@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "identity/scoring/soft_tails.h"
+
 namespace lingauss {
 namespace {
 
@@ -67,12 +69,20 @@ Operand<T> TileFiller<T>::right_factors(const Run& columns) {
 }
 
 template <class T>
-void TileFiller<T>::multiply_panels(const Run& rows, const Run& columns, View<T> out) {
+void TileFiller<T>::multiply_panels(const Run& rows, const Run& columns, View<T> out,
+                                    const std::optional<Bounds>& tails) {
   const Key key(columns.sets.data(), rows.information);
   if (std::exchange(product_key_, key) != key)
     product_.pack(right_factors(columns), right_terms(rows, columns));
   const Left& own = left(rows, columns);
-  product_.multiply(own.factors, own.terms.data(), out);
+  if (!tails) return product_.multiply(own.factors, own.terms.data(), out);
+  // So few rows are still in the cache for their tails. They fill whole blocks of the product.
+  constexpr Index kBand = 8;
+  for (Index first = 0; first < out.rows(); first += kBand) {
+    const Index count = std::min(kBand, out.rows() - first);
+    product_.multiply(own.factors.middleRows(first, count), &own.terms[first], out.middleRows(first, count));
+    soften_scores<T>(out.middleRows(first, count), *tails);
+  }
 }
 
 template <class T>
@@ -103,7 +113,8 @@ void TileFiller<T>::fill_pairs(const Run& rows, const Run& columns, View<T>& out
 }
 
 template <class T>
-void TileFiller<T>::fill(const Run& rows, const Run& columns, View<T> out) {
+void TileFiller<T>::fill(const Run& rows, const Run& columns, View<T> out,
+                         const std::optional<Bounds>& tails) {
   // Under this, packing the panels takes longer than they save.
   constexpr Index kLeastPanelSide = 96;
   if (rows.is_empty() || columns.is_empty()) {
@@ -112,24 +123,25 @@ void TileFiller<T>::fill(const Run& rows, const Run& columns, View<T> out) {
     fill_pairs(rows, columns, out);
   } else if (std::min(out.rows(), out.cols()) >= kLeastPanelSide &&
              out.cols() <= most_panel_columns(Index{sizeof(T)} * scorer_.model.rank())) {
-    multiply_panels(rows, columns, out);
+    return multiply_panels(rows, columns, out, tails);
   } else {
     const Left& own = left(rows, columns);
     const Eigen::Map<const Eigen::RowVector<T, Eigen::Dynamic>> terms(right_terms(rows, columns), out.cols());
     for (Index i = 0; i < out.rows(); ++i) out.row(i) = terms.array() + own.terms[i];
     gemm(T{1}, own.factors, right_factors(columns).transpose(), T{1}, out);
   }
+  if (tails) soften_scores<T>(out, *tails);
 }
 
 template <class T>
-const T* TileFiller<T>::fill(const Run& rows, const Run& columns) {
-  fill(rows, columns, scratch_matrix(tile_, rows.size(), columns.size()));
+const T* TileFiller<T>::fill(const Run& rows, const Run& columns, const std::optional<Bounds>& tails) {
+  fill(rows, columns, scratch_matrix(tile_, rows.size(), columns.size()), tails);
   return tile_.data();
 }
 
 template <class T>
 const T* TileFiller<T>::fill_by_panels(const Run& rows, const Run& columns) {
-  multiply_panels(rows, columns, scratch_matrix(tile_, rows.size(), columns.size()));
+  multiply_panels(rows, columns, scratch_matrix(tile_, rows.size(), columns.size()), std::nullopt);
   return tile_.data();
 }
 

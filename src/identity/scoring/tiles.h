@@ -26,9 +26,9 @@ class TileFiller {
   static std::vector<TileFiller> for_workers(const Scorer& scorer, int workers);
   static Index most_columns(const Scorer& scorer);
 
-  void fill(const Run& rows, const Run& columns, View<T> out);
+  void fill(const Run& rows, const Run& columns, View<T> out, const std::optional<Bounds>& tails);
   /// Fills a row-major tile of this filler's own, which lasts until the next call.
-  const T* fill(const Run& rows, const Run& columns);
+  const T* fill(const Run& rows, const Run& columns, const std::optional<Bounds>& tails = std::nullopt);
 
   // The parts of a tile between two runs that each have one information. They last until the next tile.
 
@@ -47,7 +47,7 @@ class TileFiller {
 
   ScoreFactors<T> factors_of(const Run& rows, const Run& columns);
   void fill_pairs(const Run& rows, const Run& columns, View<T>& out);
-  void multiply_panels(const Run& rows, const Run& columns, View<T> out);
+  void multiply_panels(const Run& rows, const Run& columns, View<T> out, const std::optional<Bounds>& tails);
   Operand<T> right_factors(const Run& columns);
 
   const Scorer& scorer_;

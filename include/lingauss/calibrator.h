@@ -46,6 +46,8 @@ class Calibrator {
 struct CalibratorOptions {
   /// Whether each system's scores may pass a `ScoreCurve` first.
   bool curve = false;
+  /// Takes a gap code, such as -999, for a score.
+  bool trust_input = false;
 };
 
 struct CalibratorFit {

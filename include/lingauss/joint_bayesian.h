@@ -10,6 +10,20 @@
 
 namespace lingauss {
 
+/// What a row of zeros stands for: a measurement, as among small counts, or a failed extraction.
+enum class ZeroRows : std::uint8_t { unknown, ordinary, failed };
+
+/// What a fit saw of its raw rows, by which a scorer tells one that is no measurement.
+struct RowRecord {
+  ZeroRows zeros = ZeroRows::unknown;
+  /// Euclidean. Each is 0 where it is not known, and they are equal where the rows were scaled to one length.
+  double least_length = 0;
+  double most_length = 0;
+  /// For a model without stages: a value so many of its column's deviations from the mean is far. By
+  /// Chebyshev's inequality, at most one training value in 10,000 passes the default.
+  double far_deviations = 100;
+};
+
 /// The Joint Bayesian model, or two-covariance PLDA: a sample is mean + identity + variation, where the
 /// identity ~ N(0, between) is shared by a source's samples and the variation ~ N(0, within) is not.
 ///
@@ -50,6 +64,8 @@ class JointBayesian {
                                        const Vector& between_variances);
 
   [[nodiscard]] const Parameters& parameters() const { return state_->parameters; }
+  [[nodiscard]] const RowRecord& record() const { return record_; }
+  [[nodiscard]] JointBayesian with_record(const RowRecord& record) const;
   [[nodiscard]] Index columns() const { return parameters().mean.size(); }
   [[nodiscard]] Index directions() const { return parameters().between_variances.size(); }
   /// The leading directions in which identities differ. The others drop out of a score.
@@ -82,6 +98,7 @@ class JointBayesian {
     Index rank = 0;
   };
   std::shared_ptr<const State> state_;
+  RowRecord record_;
 };
 
 enum class JointBayesianMethod : std::uint8_t {
@@ -96,6 +113,9 @@ struct JointBayesianOptions {
   double tolerance = 1e-9;
   /// By default 1000 for `em` and 5 for `paper`.
   std::optional<int> max_iterations = std::nullopt;
+  /// Takes a gap code, a row counter, a column that gives the label away and a row of zeros for measurements.
+  /// With fewer repeats than columns, it fits in the directions that they span.
+  bool trust_input = false;
 };
 
 struct JointBayesianFit {

@@ -9,7 +9,9 @@
 #include "lingauss/warnings.h"
 
 // Scores are natural-log likelihood ratios, and higher means "the same source". A side with nothing
-// observed scores exactly 0. A function that takes rows adds what is amiss with them to `warnings`, if given.
+// observed scores exactly 0, and so does a row of zeros unless those are ordinary. A side with a value far
+// outside anything in training gets the lower of its scores with and without that value. A function that
+// takes rows adds what is amiss with them to `warnings`, if given.
 
 namespace lingauss {
 
@@ -120,8 +122,8 @@ struct EmbeddingOptions {
   bool compact = false;
 };
 
-/// Vectors whose inner product with those of the other side is the score. The sets must have no gaps.
-/// The result has the sets' precision.
+/// Vectors whose inner product with those of the other side is the score before its soft tails. The sets must
+/// have no gaps and no far values. The result has the sets' precision.
 std::variant<MatrixOf<float>, Matrix> embed(const Sets& sets, Side side,
                                             const EmbeddingOptions& options = {});
 

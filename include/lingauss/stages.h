@@ -56,7 +56,14 @@ struct KernelFeatures {
   double largest_error = 0;
 };
 
-using Stage = std::variant<ColumnScaling, AffineMap, LengthScaling, RankWarp, KernelFeatures>;
+/// With r = x / floor, a column becomes log(r), and under its floor -log(2 - r). That joins smoothly, takes 0
+/// for half of the floor, and falls slowly through the negative numbers. A column whose floor is 0 stays as
+/// it is.
+struct LogWarp {
+  Vector floors;
+};
+
+using Stage = std::variant<ColumnScaling, AffineMap, LengthScaling, RankWarp, KernelFeatures, LogWarp>;
 
 /// The name that a model file has for this kind of stage, such as "column_scaling".
 std::string_view name_of(const Stage& stage);

@@ -12,11 +12,23 @@ enum class Standardization : std::uint8_t {
   soften,  ///< The same, and then long tails are drawn in.
 };
 
+enum class ColumnWarp : std::uint8_t {
+  none,
+  log,   ///< Logarithms of the positive columns, before they are scaled.
+  rank,  ///< Each column through its training distribution to a normal one.
+};
+
 /// What the between-identity covariance is shrunk toward, scaled to its own trace.
 enum class BetweenTarget : std::uint8_t { identity, total };
 
 /// A fit holds the square of four times as many landmarks, and costs their cube.
 inline constexpr Index kMostKernelFeatures = 2048;
+
+enum class CalibrationShape : std::uint8_t {
+  soft_tails,  ///< A line within the empirical bounds, and cautious where few identities were held out.
+  line,
+  curve,  ///< It bends where that clearly helps. Such a verifier cannot `embed`.
+};
 
 enum class Compatibility : std::uint8_t { none, kaldi, pyannote };
 
@@ -42,14 +54,17 @@ struct VerifierOptions {
   /// The recording session of each row of the data set, as any integers, or empty. They count within an
   /// identity. With them, choices and calibration are judged on pairs from different sessions.
   std::span<const Index> sessions = {};
-  /// Left empty, it is estimated from `sessions`, and is 0 without them.
+  /// Left empty, it is estimated from `sessions`, and is a cautious share without them, or 0 if
+  /// `compatible_with` is set.
   std::optional<double> session_correlation = std::nullopt;
-  /// Whether the calibration may be a curve. Such a verifier cannot `embed`.
-  bool fits_curve = false;
+  CalibrationShape calibration = CalibrationShape::soft_tails;
   /// Left empty, these two are chosen only where they win clearly, and never if `compatible_with` is set.
-  std::optional<bool> rank_warp = std::nullopt;
+  std::optional<ColumnWarp> warp = std::nullopt;
   /// The most to append, or 0 for none.
   std::optional<Index> kernel_features = std::nullopt;
+  /// Takes a gap code, a row counter, a column that gives the label away and a row of zeros for measurements,
+  /// and believes every label.
+  bool trust_input = false;
 };
 
 struct Choices {
@@ -60,10 +75,19 @@ struct Choices {
   double between_shrinkage = 0;
   BetweenTarget between_target = BetweenTarget::identity;
   Rescaling rescaling = Rescaling::none;
-  bool rank_warp = false;
+  ColumnWarp warp = ColumnWarp::none;
   Index kernel_features = 0;
 
   auto operator<=>(const Choices&) const = default;
+};
+
+/// A training row whose label the fit disbelieved.
+struct SuspectRow {
+  /// In the whole data set.
+  Index row = 0;
+  Index label = 0;
+  /// The label of the identity that it fits, if there is one.
+  std::optional<Index> likeliest = std::nullopt;
 };
 
 /// How these choices did is on record in the verifier's chain.
@@ -71,6 +95,9 @@ struct Selection {
   Choices choices;
   /// Rows so far from the rest that they were left out of the fit.
   Index outliers = 0;
+  /// Rows that were left out for their labels. A model's file keeps their number, and not the list.
+  Index suspect_count = 0;
+  std::vector<SuspectRow> suspects = {};
 };
 
 struct VerifierFit {

@@ -24,10 +24,11 @@ enum class Rescaling : std::uint8_t {
 /// Whether a set's samples are averaged before the stages, as in Kaldi, or pass them one by one.
 enum class Pooling : std::uint8_t { after_stages, before_stages };
 
-/// Weights of the variance that a new domain shows beyond the model's, with Kaldi's defaults.
+/// Weights of the variance that a new domain shows beyond the model's, as in Kaldi. If only one is given, the
+/// other is Kaldi's default of 0.3 or 0.7. With neither, the rows show what has changed.
 struct AdaptationOptions {
-  double within_share = 0.3;
-  double between_share = 0.7;
+  std::optional<double> within_share = std::nullopt;
+  std::optional<double> between_share = std::nullopt;
 };
 
 /// How well a verifier ranked the trials of identities that its fit held out. No calibration changes that.
@@ -66,7 +67,7 @@ class Verifier {
     double session_correlation = 0;
     /// Empty where the fit held out no identities, or the model was adapted since.
     std::optional<HeldOutFigures> held_out = std::nullopt;
-    /// What ordinary rows are like. Null unless identities were held out in training.
+    /// What ordinary rows are like. Null for a plain or an imported model.
     std::shared_ptr<const Population> population = nullptr;
     /// What clustered held-out identities best. With none, a default serves.
     std::optional<Linkage> linkage = std::nullopt;
@@ -91,8 +92,8 @@ class Verifier {
   [[nodiscard]] Verifier bounded() const;
   /// On scores that this verifier gave. See `ScoreCalibration::recalibrated`.
   [[nodiscard]] Verifier recalibrate(std::span<const double> scores, std::span<const bool> is_target) const;
-  /// Moves the mean to that of unlabelled rows from a new domain, and widens the covariances where those
-  /// rows vary more than the model expects. The result keeps no figure of the old domain.
+  /// Moves the mean toward that of unlabelled rows from a new domain, and widens W where they show a new
+  /// channel. The result keeps no figure of the old domain.
   [[nodiscard]] Verifier adapt(const Dataset& data, const AdaptationOptions& options = {},
                                const Execution& execution = {}) const;
 

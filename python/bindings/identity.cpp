@@ -76,11 +76,11 @@ void bind_verifier(nb::module_& module) {
       .def("recalibrate", &Verifier::recalibrate, ReleaseGil())
       .def(
           "adapt",
-          [](const Verifier& self, const Dataset& data, double within_share, double between_share,
-             const Execution& execution) {
+          [](const Verifier& self, const Dataset& data, std::optional<double> within_share,
+             std::optional<double> between_share, const Execution& execution) {
             return self.adapt(data, {within_share, between_share}, execution);
           },
-          ReleaseGil());
+          "data"_a, "within_share"_a.none(), "between_share"_a.none(), "execution"_a, ReleaseGil());
 }
 
 void bind_warnings(nb::module_& module) {

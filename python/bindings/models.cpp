@@ -16,8 +16,8 @@ void bind_saved_model(nb::module_& module) {
           "__init__",
           [](ModelFile* self, AnyModel model, std::optional<FitSummary> summary,
              std::optional<Selection> selection, std::vector<std::string> columns, std::string options) {
-            new (self) ModelFile{std::move(model), std::move(summary).value_or(FitSummary()), selection,
-                                 std::move(columns), std::move(options)};
+            new (self) ModelFile{std::move(model), std::move(summary).value_or(FitSummary()),
+                                 std::move(selection), std::move(columns), std::move(options)};
           },
           "model"_a, "summary"_a = nb::none(), "selection"_a = nb::none(), "columns"_a = nb::list(),
           "options"_a = "{}")

@@ -115,9 +115,10 @@ void bind_calibrator(nb::module_& module) {
       .def("transform", &Calibrator::transform, ReleaseGil());
   module.def(
       "fit_calibrator",
-      [](Rows scores, std::span<const bool> is_target, Rows quality, bool curve,
+      [](Rows scores, std::span<const bool> is_target, Rows quality, bool curve, bool trust_input,
          std::vector<std::string> columns, std::string options, const Execution& execution) {
-        auto [model, summary] = fit_calibrator(scores, is_target, quality, {curve}, execution);
+        auto [model, summary] = fit_calibrator(scores, is_target, quality,
+                                               {.curve = curve, .trust_input = trust_input}, execution);
         return ModelFile{.model = std::move(model),
                          .summary = std::move(summary),
                          .columns = std::move(columns),

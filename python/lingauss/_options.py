@@ -92,8 +92,8 @@ KINDS = {
                 "warp",
                 "auto",
                 None,
-                ["auto", None, "rank"],
-                "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so where that wins clearly, unless a format is given.",
+                ["auto", None, "log", "rank"],
+                "`'log'` takes logarithms of the positive columns. `'rank'` maps each column through its training distribution to a normal one. `'auto'` takes one where it wins clearly, unless a format is given.",
             ),
             Option(
                 "kernel_features",
@@ -116,14 +116,21 @@ KINDS = {
                 "auto",
                 "0..1",
                 ["auto"],
-                "The share of an identity's variation that the samples of one recording session have in common. `'auto'` estimates it from the training rows' sessions, and is 0 without them.",
+                "The share of an identity's variation that the samples of one recording session have in common. `'auto'` estimates it from the training rows' sessions, and is a cautious 0.35 without them.",
             ),
             Option(
                 "calibration",
-                "line",
+                "auto",
                 None,
-                ["line", "curve"],
-                "`'curve'` may draw in extreme scores, which usually gives better ratios, but no `embed`.",
+                ["auto", "line", "curve"],
+                "`'auto'` is the line, but past what the held-out trials support a score grows only slowly. `'curve'` may bend the whole line, and allows no `embed`.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take a gap code, a row counter, a column that gives the label away or a row of zeros for a measurement, and believe every label.",
             ),
         ],
     ),
@@ -152,6 +159,13 @@ KINDS = {
                 "N",
                 [None],
                 "The most steps. By default it is 1000 for `'em'` and 5 for `'paper'`.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Fit in spite of a gap code, a row counter, a column that gives the label away or fewer repeats than columns, and take a row of zeros for a measurement.",
             ),
         ],
     ),
@@ -401,7 +415,8 @@ class VerifierOptions:
         tol: float = 1e-06,
         max_iter: int = 200,
         session_correlation: float | str = "auto",
-        calibration: str = "line",
+        calibration: str = "auto",
+        trust_input: bool = False,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -426,9 +441,9 @@ class VerifierOptions:
             Map the scores through a line fitted to held-out trials.
         compatible_with : None, 'kaldi' or 'pyannote'
             Choose only among what that format can express, so that an export succeeds.
-        warp : 'auto', None or 'rank'
-            'rank' maps each column through its training distribution to a normal one. 'auto' does so where
-            that wins clearly, unless a format is given.
+        warp : 'auto', None, 'log' or 'rank'
+            'log' takes logarithms of the positive columns. 'rank' maps each column through its training
+            distribution to a normal one. 'auto' takes one where it wins clearly, unless a format is given.
         kernel_features : int or 'auto'
             How many features of a Gaussian kernel to append at most. 'auto' is as for the warp.
         random_state : int, generator or None
@@ -439,9 +454,13 @@ class VerifierOptions:
             The most steps of that EM.
         session_correlation : float from 0 to 1 or 'auto'
             The share of an identity's variation that the samples of one recording session have in common.
-            'auto' estimates it from the training rows' sessions, and is 0 without them.
-        calibration : 'line' or 'curve'
-            'curve' may draw in extreme scores, which usually gives better ratios, but no embed.
+            'auto' estimates it from the training rows' sessions, and is a cautious 0.35 without them.
+        calibration : 'auto', 'line' or 'curve'
+            'auto' is the line, but past what the held-out trials support a score grows only slowly. 'curve'
+            may bend the whole line, and allows no embed.
+        trust_input : bool
+            Take a gap code, a row counter, a column that gives the label away or a row of zeros for a
+            measurement, and believe every label.
         n_threads : int or None
             None uses every core.
         """
@@ -461,6 +480,7 @@ class VerifierOptions:
         self.max_iter = max_iter
         self.session_correlation = session_correlation
         self.calibration = calibration
+        self.trust_input = trust_input
         self.n_threads = n_threads
 
 
@@ -473,6 +493,7 @@ class JointBayesianOptions:
         tol: float = 1e-09,
         max_iter: int | None = None,
         *,
+        trust_input: bool = False,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -484,12 +505,16 @@ class JointBayesianOptions:
             EM stops when a step gains less than this, in nats for each training cell.
         max_iter : int or None
             The most steps. By default it is 1000 for 'em' and 5 for 'paper'.
+        trust_input : bool
+            Fit in spite of a gap code, a row counter, a column that gives the label away or fewer repeats
+            than columns, and take a row of zeros for a measurement.
         n_threads : int or None
             None uses every core.
         """
         self.method = method
         self.tol = tol
         self.max_iter = max_iter
+        self.trust_input = trust_input
         self.n_threads = n_threads
 
 

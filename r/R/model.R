@@ -63,6 +63,7 @@ joint_bayesian_model <- function(model) {
 verifier_model <- function(model) {
   names(model$calibration) <- c("slope", "offset")
   if (!is.null(model$bounds)) names(model$bounds) <- c("low", "high")
+  if (!is.null(model$suspect_rows)) model$suspect_rows <- as.integer(model$suspect_rows + 1)
   of_class(model, "lingauss_verifier", "lingauss_scorer")
 }
 

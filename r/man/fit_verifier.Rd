@@ -24,6 +24,8 @@ A model. Both kinds have \code{between_variances}, the variance between sources 
 model's directions, which \code{plot} draws. Joint Bayesian has \code{mean}, \code{between_covariance} and
 \code{within_covariance}. A verifier has these.
   \item{selection}{The \code{choices} that tuning made, with the held-out \code{eer}, \code{cllr} and \code{min_cllr}.}
+  \item{suspect_rows}{The training rows whose labels the fit disbelieved, and left out. A model's file keeps only their
+  number, \code{selection$n_suspects}.}
   \item{calibration}{The slope and the offset that turn a raw score into a calibrated one.}
   \item{bounds}{The lowest and the highest score that the held-out trials can support.}
   \item{session_correlation}{The share of a source's variation that one session's samples have in common.}

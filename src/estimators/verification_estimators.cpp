@@ -38,9 +38,10 @@ void list_choices(OptionList& option, VerifierOptions& options) {
 void list_nonlinear_choices(OptionList& option, VerifierOptions& options) {
   constexpr std::nullopt_t kTuned = std::nullopt;
   option.choice(
-      "warp", options.rank_warp, {{"auto", kTuned}, {kNone, false}, {"rank", true}},
-      "`'rank'` maps each column through its training distribution to a normal one. `'auto'` does so "
-      "where that wins clearly, unless a format is given.");
+      "warp", options.warp,
+      {{"auto", kTuned}, {kNone, ColumnWarp::none}, {"log", ColumnWarp::log}, {"rank", ColumnWarp::rank}},
+      "`'log'` takes logarithms of the positive columns. `'rank'` maps each column through its training "
+      "distribution to a normal one. `'auto'` takes one where it wins clearly, unless a format is given.");
   option.number("kernel_features", options.kernel_features, {0, kMostKernelFeatures, true},
                 {{"auto", kTuned}},
                 "How many features of a Gaussian kernel to append at most. `'auto'` is as for the warp.");
@@ -61,9 +62,15 @@ void list_verifier(OptionList& option, VerifierOptions& options) {
   option.number(
       "session_correlation", options.session_correlation, real_from(0, 1), {{"auto", std::nullopt}},
       "The share of an identity's variation that the samples of one recording session have in common. "
-      "`'auto'` estimates it from the training rows' sessions, and is 0 without them.");
-  option.choice("calibration", options.fits_curve, {{"line", false}, {"curve", true}},
-                "`'curve'` may draw in extreme scores, which usually gives better ratios, but no `embed`.");
+      "`'auto'` estimates it from the training rows' sessions, and is a cautious 0.35 without them.");
+  using Shape = CalibrationShape;
+  option.choice("calibration", options.calibration,
+                {{"auto", Shape::soft_tails}, {"line", Shape::line}, {"curve", Shape::curve}},
+                "`'auto'` is the line, but past what the held-out trials support a score grows only slowly. "
+                "`'curve'` may bend the whole line, and allows no `embed`.");
+  option.flag("trust_input", options.trust_input,
+              "Take a gap code, a row counter, a column that gives the label away or a row of zeros for a "
+              "measurement, and believe every label.");
 }
 
 void list_joint_bayesian(OptionList& option, JointBayesianOptions& options) {
@@ -75,6 +82,10 @@ void list_joint_bayesian(OptionList& option, JointBayesianOptions& options) {
                 "EM stops when a step gains less than this, in nats for each training cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {{kNone, std::nullopt}},
                 "The most steps. By default it is 1000 for `'em'` and 5 for `'paper'`.");
+  option.flag(
+      "trust_input", options.trust_input,
+      "Fit in spite of a gap code, a row counter, a column that gives the label away or fewer repeats "
+      "than columns, and take a row of zeros for a measurement.");
 }
 
 }  // namespace
@@ -104,7 +115,7 @@ OptionValues chosen_options(const Choices& choices) {
                         .between_shrinkage = choices.between_shrinkage,
                         .between_target = choices.between_target,
                         .rescaling = choices.rescaling,
-                        .rank_warp = choices.rank_warp,
+                        .warp = choices.warp,
                         .kernel_features = choices.kernel_features};
   OptionList option({});
   list_choices(option, fixed);

@@ -4,7 +4,7 @@
 
 #include "base/checks.h"
 #include "base/parallel.h"
-#include "table/profile.h"
+#include "table/screening.h"
 
 namespace lingauss {
 namespace {
@@ -153,6 +153,10 @@ CalibratorFit fit_calibrator(Rows scores, std::span<const bool> is_target, Rows 
   require_row_each(scores, quality);
   Matrix targets = features_of_class(scores, quality, is_target, true);
   Matrix nontargets = features_of_class(scores, quality, is_target, false);
+  if (!options.trust_input) {
+    refuse_gap_codes(scores, "the scores", execution);
+    if (quality.cols() > 0) refuse_gap_codes(quality, "the side information", execution);
+  }
 
   FitSummary summary{.rows = scores.rows()};
   Calibrator::Inputs inputs{.least_quality = Vector(quality.cols()),

@@ -6,6 +6,8 @@
 #include "tuning/calibration/fold_calibration.h"
 #include "tuning/calibration/linkage_choice.h"
 #include "tuning/search/search.h"
+#include "tuning/search/wrong_labels.h"
+#include "verifier/chain/log_warp.h"
 
 namespace lingauss {
 namespace {
@@ -31,10 +33,11 @@ VerifierOptions checked_options(VerifierOptions options) {
   const Index features = options.kernel_features.value_or(0);
   if (features < 0 || features > kMostKernelFeatures)
     fail("there cannot be ", features, " kernel features; the most is ", kMostKernelFeatures);
-  // The warp undoes any other scaling.
-  if (options.rank_warp == true && !options.standardization) options.standardization = Standardization::scale;
+  // Ranks undo any other scaling.
+  if (options.warp == ColumnWarp::rank && !options.standardization)
+    options.standardization = Standardization::scale;
   if (options.compatible_with == Compatibility::none) return options;
-  require_choice(options.rank_warp, false, options.rank_warp == false, "warp");
+  require_choice(options.warp, ColumnWarp::none, options.warp == ColumnWarp::none, "warp");
   require_choice(options.kernel_features, Index{0}, features == 0, "kernel_features");
   const bool is_kaldi = options.compatible_with == Compatibility::kaldi;
   // Kaldi's rescaling counts every direction, so it cannot follow a reduction.
@@ -64,17 +67,35 @@ std::span<const Index> checked_sessions(std::span<const Index> sessions, const D
   return sessions;
 }
 
+/// It is saved with the model, so it names no row.
+Message suspects_warning(Index count, const TuningSample& sample) {
+  return message("The fit leaves out ", count,
+                 count == 1 ? " row whose label seems wrong, and lists it as a suspect"
+                            : " rows whose labels seem wrong, and lists them as suspects",
+                 sample.is_whole
+                     ? ""
+                     : text(". It checked only the ", sample.rows.rows() + count, " rows that it tunes on"),
+                 ". With ", mention::option("trust_input"), " it believes every label.");
+}
+
 class Tuner {
  public:
-  Tuner(const Dataset& data, const VerifierOptions& options, const Execution& execution)
+  /// The arguments must outlive this.
+  Tuner(const Dataset& data, const TuningSample& sample, const VerifierOptions& options,
+        const Execution& execution)
       : data_(data),
         options_(options),
         execution_(execution),
-        sample_(draw_sample(data, options.seed, execution)),
+        sample_(sample),
         folds_(deal_folds(sample_, options.seed, checked_sessions(options.sessions, data, sample_))),
         coverage_(sample_.coverage),
-        outliers_(sample_.columns.outliers),
+        outliers_(sample_.outliers),
         validation_(sample_, folds_, options_, execution) {}
+
+  [[nodiscard]] std::vector<SuspectRow> suspects() const {
+    if (options_.trust_input || folds_.size() == 0) return {};
+    return find_wrong_labels(sample_, validation_.rows(), execution_);
+  }
 
   VerifierFit fit() {
     const Candidate choices = with_safe_rescaling(
@@ -108,7 +129,7 @@ class Tuner {
     if (validation_.columns(choices).preprocessing().axes.size() == 0) coverage_ = pass.coverage();
     open = options_;
     open.standardization = choices.standardization;
-    open.rank_warp = choices.rank_warp;
+    open.warp = choices.warp;
     open.length_norm = choices.length_norm;
     return search_columns(validation_, choices, open);
   }
@@ -143,7 +164,6 @@ class Tuner {
     if (candidates.identities_seem_alike(execution_)) summary.warnings.emplace_back(kChanceWarning);
 
     Verifier::Chain chain = validation_.chain(choices, model, -1, execution_);
-    chain.session_correlation = options_.session_correlation.value_or(0);
     // Kaldi averages an enrolment first, so a model that is meant for it must too.
     if (options_.compatible_with == Compatibility::kaldi &&
         (choices.length_norm || choices.rescaling != Rescaling::none))
@@ -162,14 +182,14 @@ class Tuner {
     } catch (const SingularCovariance& error) {
       reason = text("With some identities held out, the others cannot be fitted (", error.what(), ")");
     }
-    leave_uncalibrated(reason, options_, result);
+    leave_uncalibrated(reason, sample_, options_, result);
     return {};
   }
 
   const Dataset& data_;
-  VerifierOptions options_;
+  const VerifierOptions& options_;
   const Execution& execution_;
-  TuningSample sample_;
+  const TuningSample& sample_;
   Folds folds_;
   /// Of the rows that train the final model.
   ColumnCoverage coverage_;
@@ -180,7 +200,24 @@ class Tuner {
 }  // namespace
 
 VerifierFit fit_verifier(const Dataset& data, const VerifierOptions& options, const Execution& execution) {
-  return Tuner(data, checked_options(options), execution).fit();
+  const VerifierOptions checked = checked_options(options);
+  TuningSample sample = draw_sample(data, checked.seed, checked.trust_input, execution);
+  if (checked.warp == ColumnWarp::log && is_idle(sample.logs))
+    fail(mention::option("warp", "log"),
+         " needs a column in which nine values in ten are positive, and there is none");
+  std::optional<Tuner> tuner(std::in_place, data, sample, checked, execution);
+  std::vector<SuspectRow> suspects = tuner->suspects();
+  if (suspects.empty()) return tuner->fit();
+
+  tuner.reset();
+  std::vector<Index> numbers(suspects.size());
+  std::ranges::transform(suspects, numbers.begin(), &SuspectRow::row);
+  leave_out_suspects(sample, std::move(numbers), execution);
+  sample.warnings.push_back(suspects_warning(std::ssize(suspects), sample));
+  VerifierFit result = Tuner(data, sample, checked, execution).fit();
+  result.selection.suspect_count = std::ssize(suspects);
+  result.selection.suspects = std::move(suspects);
+  return result;
 }
 
 }  // namespace lingauss

@@ -13,7 +13,7 @@ Verifier verifier_with_sessions(const JointBayesian& truth) {
   std::vector<Index> sessions(labels.size());
   for (Index i = 0; i < std::ssize(sessions); ++i) sessions[i] = i % 2;
   VerifierOptions options{.length_norm = false, .sessions = sessions, .session_correlation = 0.3};
-  options.fits_curve = true;
+  options.calibration = CalibrationShape::curve;
   return fit_verifier({rows, labels}, options, {.threads = 2}).model;
 }
 

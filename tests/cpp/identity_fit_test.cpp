@@ -96,7 +96,8 @@ TEST_F(IdentityFit, RefusesOneIdentityAndStopsWhenAsked) {
 
 TEST_F(IdentityFit, AdaptationMovesTheMeanAndWidens) {
   const Matrix shifted = 3 * data.rows;
-  const JointBayesian adapted = Verifier(dense.model()).adapt(shifted).model();
+  const JointBayesian adapted =
+      Verifier(dense.model()).adapt(shifted, {.within_share = 0.3, .between_share = 0.7}).model();
   EXPECT_TRUE(near(adapted.parameters().mean, shifted.colwise().mean().transpose()));
   EXPECT_GT(symmetric_eigenvalues(adapted.within_covariance() - dense.within).minCoeff(), 0);
 }

@@ -47,7 +47,7 @@ TEST_F(Tuning, KeepsFixedChoicesAndGivesOneModelOnACluster) {
 TEST_F(Tuning, FitsBothNonlinearStagesAndRefusesThemOnceDamaged) {
   const Matrix rows = with_gaps(data.rows, 0.03, random);
   const Verifier verifier =
-      fit_verifier({rows, data.labels}, {.rank_warp = true, .kernel_features = 6}).model;
+      fit_verifier({rows, data.labels}, {.warp = ColumnWarp::rank, .kernel_features = 6}).model;
   EXPECT_LT(unseen_cllr(verifier), unseen_cllr(dense.model()) + 0.2);
   EXPECT_TRUE(all_scores(verifier, with_gaps(unseen.rows, 0.4, random)).allFinite());
   const auto refuses_damage = [&](const auto& damage) {

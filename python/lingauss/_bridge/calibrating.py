@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .arrays import Rows
 from .fitting import as_json
-from .parameters import one_of
+from .parameters import flag, one_of
 
 
 def fit(
@@ -22,8 +22,16 @@ def fit(
 ) -> _core.SavedModel:
     """`names` has one for each column of `scores` and then of `quality`, which is empty where it is not known."""
     curve = one_of("calibration", parameters["calibration"], {"line": False, "curve": True})
+    trusts = flag("trust_input", parameters["trust_input"])
     return _core.fit_calibrator(
-        scores, is_target, quality, curve, list(names) if any(names) else [], as_json(parameters), execution
+        scores,
+        is_target,
+        quality,
+        curve,
+        trusts,
+        list(names) if any(names) else [],
+        as_json(parameters),
+        execution,
     )
 
 

@@ -115,4 +115,5 @@ def selection_of(saved: _core.SavedModel) -> dict[str, Any] | None:
         "cosine_eer": held_out and held_out.cosine_eer,
         "n_held_out_identities": held_out.identities if held_out else 0,
         "n_outliers": selection.outliers,
+        "n_suspects": selection.suspect_count,
     }

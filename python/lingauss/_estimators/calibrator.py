@@ -46,6 +46,8 @@ class Calibrator(ModelHolder):
     ----------
     calibration : 'line' or 'curve'
         'curve' lets each system's far scores be drawn in first, where that clearly helps.
+    trust_input : bool
+        Take a gap code, such as -999, for a score. Otherwise the fit stops at one.
     n_threads : int or None
         None uses every core.
     random_state : int, generator or None
@@ -62,9 +64,15 @@ class Calibrator(ModelHolder):
     """
 
     def __init__(
-        self, calibration: str = "line", *, n_threads: int | None = None, random_state: Any = 0
+        self,
+        calibration: str = "line",
+        *,
+        trust_input: bool = False,
+        n_threads: int | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.calibration = calibration
+        self.trust_input = trust_input
         self.n_threads = n_threads
         self.random_state = random_state
 

@@ -147,7 +147,7 @@ class Scoring(Projecting, Clustering):
     def embed(
         self, X: Any, side: str, labels: Any = None, other_count: int = 1, *, compact: bool = False
     ) -> Rows:
-        """Return vectors whose inner product with those of the other side is the score.
+        """Return vectors whose inner product with those of the other side is the score before its soft tails.
 
         `side` is "enroll" or "test", and `other_count` is the size of the sets on the other side. Rows must
         be complete. Enrolment sets may be of mixed sizes. `compact`, given on both sides, halves the width
@@ -161,18 +161,22 @@ class Scoring(Projecting, Clustering):
             sets, is_test, whole_number("other_count", other_count, 1), flag("compact", compact)
         )
 
-    def adapt(self, X: Any, *, within_share: float = 0.3, between_share: float = 0.7) -> Self:
-        """Return a new estimator for the domain of the unlabelled rows `X`, as Kaldi's adaptation does.
+    def adapt(
+        self, X: Any, *, within_share: float | str = "auto", between_share: float | str = "auto"
+    ) -> Self:
+        """Return a new estimator for the domain of the unlabelled rows `X`.
 
-        The mean becomes theirs, and the variance that they show beyond the model's is shared out between the
-        two covariances. A verifier that softens its columns or scales its rows to one length is centred on
-        their mean too.
+        The mean moves toward theirs, and the within covariance grows along any new channel that they show.
+
+        A number for either share gives Kaldi's adaptation, with its 0.3 or 0.7 for the other: the mean becomes
+        theirs, and all the variance that they show beyond the model's is shared out between the two covariances.
         """
+        within, between = (
+            None if isinstance(share, str) and share == "auto" else real_number(name, share, 0, np.inf)
+            for name, share in (("within_share", within_share), ("between_share", between_share))
+        )
         adapted = self._saved.verifier().adapt(
-            _core.Dataset(self._rows(X)),
-            real_number("within_share", within_share, 0, np.inf),
-            real_number("between_share", between_share, 0, np.inf),
-            self._execution(),
+            _core.Dataset(self._rows(X)), within, between, self._execution()
         )
         return self._derived(adapted.model if self._kind == "JointBayesian" else adapted)
 

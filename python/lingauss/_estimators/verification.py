@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils import Bunch
 
 from .. import _core
@@ -110,6 +111,22 @@ class Verifier(VerifierOptions, Scoring):
         data = _core.Dataset(rows, self._labels(y, LabelNumbers()))
         return self._fit(data, self._names_in(X), sessions=numbers)
 
+    def _adopt(self, saved: _core.SavedModel) -> Self:
+        selection = saved.selection
+        rows = [suspect.row for suspect in selection.suspects] if selection else []
+        # Kept apart from the model, whose own bytes lack them, so that a pickle has them.
+        self._suspect_rows = rows if selection and len(rows) == selection.suspect_count else None
+        return super()._adopt(saved)
+
+    @property
+    def suspect_rows_(self) -> Indices | None:
+        """The positions of the training rows whose labels the fit disbelieved, and left out.
+
+        A model's file keeps only their number, `selection_.n_suspects`. This is None where the list is lost.
+        """
+        rows = getattr(self, "_suspect_rows", None) if self._saved.selection else None
+        return None if rows is None else np.array(rows, np.int64)
+
     @property
     def session_correlation_(self) -> float:
         """The share of an identity's variation that the samples of one session have in common."""
@@ -129,7 +146,8 @@ class Verifier(VerifierOptions, Scoring):
     def calibration_(self) -> tuple[float, float]:
         """For complete rows, a score is the first number times the raw score, plus the second.
 
-        With `calibration="curve"`, the raw score passes the curve first.
+        That holds within `bounds_`, past which the default calibration has soft tails. With `calibration="curve"`,
+        the raw score passes the curve first.
         """
         return self._model.calibration.line
 

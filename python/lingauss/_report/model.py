@@ -21,7 +21,7 @@ _TITLES = {
 }
 _CHOICES = {
     "standardize": ("Standardise", "Each column to unit variance."),
-    "warp": ("Warp", "Of each column to a normal distribution."),
+    "warp": ("Warp", "Logarithms of positive columns, or ranks as normal scores."),
     "kernel_features": ("Kernel features", "Appended to each row, with a model of their own."),
     "length_norm": ("Length scaling", "Each row to the same length."),
     "n_components": ("Components", "Kept before the model is fitted."),

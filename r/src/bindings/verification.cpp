@@ -126,8 +126,14 @@ void describe(const Selection& selection, const Verifier& model, Fields& fields)
                     "cllr"_nm = to_r(trials && trials->identities > 0 ? trials->cllr : NA_REAL),
                     "min_cllr"_nm = to_r(figures.min_cllr), "cosine_eer"_nm = to_r(figures.cosine_eer),
                     "n_held_out_identities"_nm = to_r(static_cast<double>(figures.identities)),
-                    "n_outliers"_nm = to_r(static_cast<double>(selection.outliers))}
+                    "n_outliers"_nm = to_r(static_cast<double>(selection.outliers)),
+                    "n_suspects"_nm = to_r(static_cast<double>(selection.suspect_count))}
                  .list());
+  // A model from a file knows only their number.
+  if (std::ssize(selection.suspects) < selection.suspect_count) return;
+  std::vector<Index> rows(selection.suspects.size());
+  std::ranges::transform(selection.suspects, rows.begin(), &SuspectRow::row);
+  fields.add("suspect_rows", to_r(rows));
 }
 
 void add_verification(Routines& routines) {

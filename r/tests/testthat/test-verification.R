@@ -53,3 +53,16 @@ test_that("an evaluation has the textbook's figures", {
   expect_error(evaluate(scores, replace(is_target, 1, NA)), "no NA")
   expect_error(confint(found), "needs `groups`")
 })
+
+test_that("rows with wrong labels are listed, and a file keeps only their number", {
+  data <- identities(each = 6, d = 30)
+  wrong <- seq(1L, 400L, by = 40L)
+  labels <- replace(data$labels, wrong, data$labels[wrong + 70])
+  expect_warning(model <- fit_verifier(unname(data$x), labels), "10 rows whose labels seem wrong")
+  expect_identical(model$suspect_rows, wrong)
+  expect_identical(fit_verifier(unname(data$x), data$labels)$suspect_rows, integer())
+  path <- tempfile()
+  write_model(model, path)
+  expect_null(read_model(path)$suspect_rows)
+  expect_equal(read_model(path)$selection$n_suspects, 10)
+})

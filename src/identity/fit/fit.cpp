@@ -5,7 +5,7 @@
 #include "identity/fit/diagnostics.h"
 #include "identity/fit/expected_moments.h"
 #include "identity/fit/rare_column_prior.h"
-#include "table/screening.h"
+#include "identity/fit/row_record.h"
 
 namespace lingauss {
 namespace {
@@ -78,6 +78,25 @@ Estimate refine_with_gaps(const IdentityStatistics& statistics, DiagonalForm sta
 void check_options(const JointBayesianOptions& options) {
   if (!(options.tolerance >= 0)) fail("the tolerance is ", options.tolerance, "; it cannot be negative");
   if (iteration_limit(options) < 1) fail("the most iterations allowed must be at least 1");
+}
+
+/// W can shrink without end in a direction that no repeat shows, and the likelihood grows as it does.
+void require_maximum(const IdentityStatistics& statistics, const Execution& execution) {
+  const Index rows = statistics.complete_rows() + statistics.rows_with_gaps().rows();
+  if (rows - statistics.identities() >= statistics.columns()) return;
+  const IdentityStatistics filled =
+      statistics.has_gaps() ? statistics.filled_in(execution) : IdentityStatistics();
+  const IdentityStatistics& complete = statistics.has_gaps() ? filled : statistics;
+  require_learnable(complete.counts());
+  const Index repeats =
+      rows - std::ranges::count_if(complete.counts(), [](Index count) { return count > 0; });
+  const Index columns = std::ranges::count(usable_columns(complete), true);
+  if (repeats >= columns) return;
+  fail("the data has ", columns, " columns but only ", repeats,
+       " repeats (rows less identities), so the likelihood has no maximum, and the model would reject true "
+       "matches. Fit a Verifier, which shrinks the covariances. To fit in the directions that the repeats "
+       "span, give ",
+       mention::flag("trust_input", true));
 }
 
 }  // namespace
@@ -164,9 +183,20 @@ JointBayesianFit fit_joint_bayesian(const Dataset& data, const JointBayesianOpti
                                     const Execution& execution) {
   check_options(options);
   IdentityStatistics statistics;
-  const std::vector<Message> mistakes = run_screened(data, statistics, execution);
+  statistics.hold_back_zero_rows();
+  const ScreenReport screen = run_checked(
+      data, statistics, {.trust_input = options.trust_input, .leaves_out_zero_rows = true}, execution);
+  if (screen.zeros_are_ordinary) statistics.add_zero_rows();
+  if (!options.trust_input) require_maximum(statistics, execution);
   JointBayesianFit fit = fit_statistics(statistics, data, options, execution);
-  fit.summary.warnings.insert(fit.summary.warnings.begin(), mistakes.begin(), mistakes.end());
+  fit.summary.warnings.insert(fit.summary.warnings.begin(), screen.suspicions.begin(),
+                              screen.suspicions.end());
+  RowRecord record = record_of(screen);
+  // Fewer identities can understate a column's deviation several times.
+  constexpr Index kLeastIdentities = 20;
+  if (fit.summary.identities >= kLeastIdentities)
+    record.far_deviations = far_deviations_of(fit.model, screen);
+  fit.model = fit.model.with_record(record);
   return fit;
 }
 

@@ -55,6 +55,17 @@ JointBayesian::JointBayesian(Parameters parameters) {
   state_ = std::make_shared<const State>(std::move(state));
 }
 
+JointBayesian JointBayesian::with_record(const RowRecord& record) const {
+  const bool lengths_fit =
+      record.least_length >= 0 && std::isfinite(record.least_length + record.most_length) &&
+      (record.most_length == 0 || (record.least_length > 0 && record.most_length >= record.least_length));
+  if (!lengths_fit || !(record.far_deviations > 0))
+    fail("the model's record of its training rows is not valid");
+  JointBayesian changed = *this;
+  changed.record_ = record;
+  return changed;
+}
+
 JointBayesian JointBayesian::from_covariances(const Vector& mean, const Matrix& between,
                                               const Matrix& within) {
   const Index size = mean.size();

@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "base/reduction.h"
 #include "base/simd.h"
 #include "linalg/gram_kernel.h"
+#include "table/screening.h"
 
 namespace lingauss {
 namespace {
@@ -99,6 +101,7 @@ Index IdentityStatistics::slot_of(Index label) {
     means_.row(identities()).setZero();
     labels_.push_back(label);
     counts_.push_back(0);
+    zero_rows_.push_back(0);
   }
   return entry->second;
 }
@@ -136,6 +139,10 @@ void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& 
     const Index i = rows[at];
     if (const Index gaps = count_gaps(block.rows, i, block.first_row); gaps > 0) {
       if (gaps < columns()) incomplete.push_back(i);
+      continue;
+    }
+    if (holds_back_zero_rows_ && is_zero_row(block.rows, i)) {
+      ++zero_rows_[slots[i]];
       continue;
     }
     const Index count = counts_[slots[i]]++;
@@ -238,6 +245,7 @@ void IdentityStatistics::merge(const Pass& other) {
   Index filled = 0;
   for (Index k = 0; k < part.identities(); ++k) {
     const Index slot = slot_of(part.labels_[k]);
+    zero_rows_[slot] += part.zero_rows_[k];
     const auto ours = static_cast<double>(counts_[slot]);
     const auto theirs = static_cast<double>(part.counts_[k]);
     if (theirs == 0) continue;
@@ -258,9 +266,22 @@ void IdentityStatistics::merge(const Pass& other) {
   for (const Index owner : part.gap_owners_) gap_owners_.push_back(slot_of(part.labels_[owner]));
 }
 
+void IdentityStatistics::add_zero_rows() {
+  holds_back_zero_rows_ = false;
+  if (std::reduce(zero_rows_.begin(), zero_rows_.end()) == 0) return;
+  IdentityStatistics zeros;
+  zeros.start(columns());
+  for (Index k = 0; k < identities(); ++k) {
+    const Index slot = zeros.slot_of(labels_[k]);
+    zeros.counts_[slot] = std::exchange(zero_rows_[k], 0);
+  }
+  merge(zeros);
+}
+
 void IdentityStatistics::exchange(Wire& wire) {
   means_.conservativeResize(identities(), Eigen::NoChange);
-  wire(labels_, counts_, means_, scatter_, varying_, gap_values_, gap_owners_);
+  wire(labels_, counts_, means_, scatter_, varying_, gap_values_, gap_owners_, holds_back_zero_rows_,
+       zero_rows_);
   for (Index k = std::ssize(slots_); k < identities(); ++k) slots_.emplace(labels_[k], k);
 }
 
@@ -290,6 +311,7 @@ IdentityStatistics IdentityStatistics::filled_in(const Execution& execution) con
     }
   }
   IdentityStatistics filled = *this;
+  filled.holds_back_zero_rows_ = false;
   filled.gap_values_ = {};
   filled.gap_owners_ = {};
   filled.add({rows, labels}, execution);

@@ -44,6 +44,10 @@ class IdentityStatistics : public Pass {
   void merge(const Pass& other) override;
   void exchange(Wire& wire) override;
 
+  /// From now on rows of zeros are only counted, until `add_zero_rows` takes them in.
+  void hold_back_zero_rows() { holds_back_zero_rows_ = true; }
+  void add_zero_rows();
+
   [[nodiscard]] Index columns() const { return means_.cols(); }
   [[nodiscard]] Index identities() const { return std::ssize(labels_); }
   [[nodiscard]] const std::vector<Index>& labels() const { return labels_; }
@@ -81,6 +85,9 @@ class IdentityStatistics : public Pass {
   VaryingColumns varying_;
   std::vector<double> gap_values_;
   std::vector<Index> gap_owners_;
+  bool holds_back_zero_rows_ = false;
+  /// Of each identity.
+  std::vector<Index> zero_rows_;
 
   // Float32 rows are multiplied in float32 for as long as the scatter of the rows before them allows it.
   // These are of the rows that this part saw, and are never sent.

@@ -33,6 +33,7 @@ void refuse_export(std::string_view format, const Message& stage) {
 void refuse_nonlinear_stages(std::string_view format, const Verifier& verifier) {
   for (const Stage& stage : verifier.chain().stages) {
     if (std::holds_alternative<RankWarp>(stage)) refuse_export(format, "its rank warp (warp)");
+    if (std::holds_alternative<LogWarp>(stage)) refuse_export(format, "its logarithms (warp)");
     if (std::holds_alternative<KernelFeatures>(stage))
       refuse_export(format, "its kernel features (kernel_features)");
   }
@@ -48,7 +49,8 @@ void note_calibration(const Verifier::Chain& chain, std::vector<std::string>& no
         notes.emplace_back("The format has no place for the calibration. Multiply its scores by ");
     append_number(note, line.slope);
     append_number(note += " and then add ", line.offset);
-    note += " to get this model's.";
+    note += chain.calibration.parameters().tails ? " to get this model's, before their soft tails."
+                                                 : " to get this model's.";
   }
   if (chain.session_correlation > 0) {
     notes.emplace_back(

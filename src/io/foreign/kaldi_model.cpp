@@ -100,8 +100,10 @@ std::string scoring_flags(const Verifier& verifier) {
 }  // namespace
 
 Verifier import_kaldi(const KaldiImport& files) {
-  Verifier::Chain chain{
-      {}, read_kaldi_file(files.plda, read_plda), Pooling::before_stages, files.normalization};
+  Verifier::Chain chain{.model = read_kaldi_file(files.plda, read_plda),
+                        .pooling = Pooling::before_stages,
+                        .rescaling = files.normalization,
+                        .calibration = ScoreCalibration({.may_soften = true})};
   const Index size = chain.model.columns();
   std::optional<Index> columns = files.columns;
   if (files.mean) {

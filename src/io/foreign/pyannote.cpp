@@ -77,9 +77,10 @@ Verifier import_pyannote(const PyannoteArrays& arrays, bool unit_length) {
   const auto scaling = [&](Index size) {
     return LengthScaling{unit_length ? 1 : std::sqrt(static_cast<double>(size))};
   };
-  return Verifier({{ColumnScaling{mean1, Vector::Ones(mean1.size())}, scaling(lda.rows()),
-                    AffineMap{lda, -mean2}, scaling(lda.cols())},
-                   JointBayesian::from_projection(mu, tr.transpose(), psi)});
+  return Verifier({.stages = {ColumnScaling{mean1, Vector::Ones(mean1.size())}, scaling(lda.rows()),
+                              AffineMap{lda, -mean2}, scaling(lda.cols())},
+                   .model = JointBayesian::from_projection(mu, tr.transpose(), psi),
+                   .calibration = ScoreCalibration({.may_soften = true})});
 }
 
 PyannoteExport export_pyannote(const Verifier& verifier) {

@@ -6,7 +6,7 @@
 #include "identity/sets/gap_patterns.h"
 #include "io/text/lines.h"
 #include "lingauss/cluster_files.h"
-#include "verifier/scoring/far_rows.h"
+#include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {
@@ -55,7 +55,7 @@ DiarizedRecording diarize_recording(const Verifier& verifier, Rows rows, const R
   const bool lacks_rows = options.speakers.value_or(options.min_speakers) > usable;
   if (lacks_rows) options.speakers = options.min_speakers = usable;
   const std::vector<Index> labels = diarize_sets(verifier.model(), verifier.calibration().tangent(),
-                                                 sets.state().sets, options, {}, execution);
+                                                 trimmed_sums(sets), options, {}, execution);
   return {rttm_lines(recording.name, speaker_turns(recording.segments, labels)), lacks_rows};
 }
 

@@ -28,7 +28,7 @@ struct MissingUses {
   std::vector<double> weights;
 };
 
-void put_missing(TensorFile& file, const SetSums& sets, Index rank) {
+void put_missing(TensorFile& file, const std::string& name, const SetSums& sets, Index rank) {
   std::map<MissingInformation, Index> numbers;
   MissingUses uses;
   for (Index set = 0; set < sets.size(); ++set) {
@@ -44,19 +44,19 @@ void put_missing(TensorFile& file, const SetSums& sets, Index rank) {
   std::vector<const Matrix*> in_order(numbers.size());
   for (const auto& [missing, number] : numbers) in_order[number] = &missing.rows();
   for (Index number = 0; const Matrix* matrix : in_order) rows.append(number++, *matrix);
-  file.put("gallery.use_sets", uses.sets);
-  file.put("gallery.use_matrices", uses.matrices);
-  file.put("gallery.use_weights", uses.weights);
-  file.put("gallery.lost_owners", rows.owners);
-  file.put_copy("gallery.lost", rows.values.data(), {std::ssize(rows.owners), rank});
+  file.put(name + ".use_sets", uses.sets);
+  file.put(name + ".use_matrices", uses.matrices);
+  file.put(name + ".use_weights", uses.weights);
+  file.put(name + ".lost_owners", rows.owners);
+  file.put_copy(name + ".lost", rows.values.data(), {std::ssize(rows.owners), rank});
 }
 
 void require_intact(bool holds) {
   if (!holds) fail("it is damaged: its identities do not fit its model");
 }
 
-std::vector<Information> get_informations(const TensorFile& file, const std::vector<Index>& counts,
-                                          const Verifier& verifier) {
+std::vector<Information> get_informations(const TensorFile& file, const std::string& name,
+                                          const std::vector<Index>& counts, const Verifier& verifier) {
   const Index rank = verifier.model().rank();
   constexpr Index kMostCount = Index{1} << 48;  // Sums of two such counts are exact in a double.
   std::vector<Information> informations;
@@ -68,8 +68,8 @@ std::vector<Information> get_informations(const TensorFile& file, const std::vec
 
   std::vector<Index> owners;
   Matrix missing;
-  file.get("gallery.lost_owners", owners);
-  file.get("gallery.lost", missing);
+  file.get(name + ".lost_owners", owners);
+  file.get(name + ".lost", missing);
   require_intact(missing.rows() == std::ssize(owners) && missing.cols() == rank && missing.allFinite() &&
                  std::ranges::is_sorted(owners));
   std::map<Index, MissingInformation> matrices;
@@ -83,10 +83,10 @@ std::vector<Information> get_informations(const TensorFile& file, const std::vec
     uses.sets.push_back(*first);
     first = end;
   }
-  if (file.has("gallery.use_sets")) {
-    file.get("gallery.use_sets", uses.sets);
-    file.get("gallery.use_matrices", uses.matrices);
-    file.get("gallery.use_weights", uses.weights);
+  if (file.has(name + ".use_sets")) {
+    file.get(name + ".use_sets", uses.sets);
+    file.get(name + ".use_matrices", uses.matrices);
+    file.get(name + ".use_weights", uses.weights);
     require_intact(uses.matrices.size() == uses.sets.size() && uses.weights.size() == uses.sets.size());
   } else {
     uses.matrices = uses.sets;
@@ -102,45 +102,70 @@ std::vector<Information> get_informations(const TensorFile& file, const std::vec
   return informations;
 }
 
-AnyMatrix get_sums(const TensorFile& file, Precision precision) {
-  if (file.text_of("gallery") != "float32") return file.matrix_of<double>("gallery.sums");
-  MatrixOf<float> sums = file.matrix_of<float>("gallery.sums");
+AnyMatrix get_sums(const TensorFile& file, const std::string& name, Precision precision) {
+  if (file.text_of(name) != "float32") return file.matrix_of<double>(name + ".sums");
+  MatrixOf<float> sums = file.matrix_of<float>(name + ".sums");
   return precision == Precision::float32 ? AnyMatrix(std::move(sums)) : Matrix(sums.cast<double>());
 }
 
-}  // namespace
-
-void put_sets(TensorFile& file, const Sets& sets) {
+void put_named_sets(TensorFile& file, const std::string& name, const Sets& sets) {
   const Sets::State& state = sets.state();
   std::visit(
-      [&](const auto& sums) { file.put_view("gallery.sums", sums.data(), {sets.size(), sums.cols()}); },
+      [&](const auto& sums) { file.put_view(name + ".sums", sums.data(), {sets.size(), sums.cols()}); },
       state.sets.sums());
-  file.put_text("gallery", sets.precision() == Precision::float32 ? "float32" : "float64");
-  file.put("gallery.counts", state.samples);
-  file.put_view("gallery.raw_sums", state.raw_sums.data(),
+  file.put_text(name, sets.precision() == Precision::float32 ? "float32" : "float64");
+  file.put(name + ".counts", state.samples);
+  file.put_view(name + ".raw_sums", state.raw_sums.data(),
                 {std::min(sets.size(), state.raw_sums.rows()), state.raw_sums.cols()});
-  put_missing(file, state.sets, sets.verifier().model().rank());
+  put_missing(file, name, state.sets, sets.verifier().model().rank());
 }
 
-Sets get_sets(const TensorFile& file, const Verifier& verifier) {
-  Sets sets(verifier, file.text_of("gallery") == "float32" ? Precision::float32 : Precision::float64);
+Sets get_named_sets(const TensorFile& file, const std::string& name, const Verifier& verifier) {
+  Sets sets(verifier, file.text_of(name) == "float32" ? Precision::float32 : Precision::float64);
   Sets::State& state = sets.state();
   const Index rank = verifier.model().rank();
-  file.get("gallery.counts", state.samples);
-  std::vector<Information> informations = get_informations(file, state.samples, verifier);
+  file.get(name + ".counts", state.samples);
+  std::vector<Information> informations = get_informations(file, name, state.samples, verifier);
   const Index size = std::ssize(informations);
-  AnyMatrix sums = get_sums(file, sets.precision());
+  AnyMatrix sums = get_sums(file, name, sets.precision());
   std::visit(
       [&](const auto& rows) {
         require_intact(rows.rows() == size && rows.cols() == rank &&
                        !any_not_finite(rows.data(), rows.size()));
       },
       sums);
-  file.get("gallery.raw_sums", state.raw_sums);
+  file.get(name + ".raw_sums", state.raw_sums);
   require_intact(state.raw_sums.rows() == (verifier.chain().pooling == Pooling::before_stages ? size : 0) &&
                  state.raw_sums.cols() == verifier.columns());
   state.sets = SetSums(std::move(sums), [&](Index set) { return std::move(informations[set]); });
   state.sets.compute_evidence(verifier.model(), {});
+  return sets;
+}
+
+}  // namespace
+
+void put_sets(TensorFile& file, const Sets& sets) {
+  const Sets::State& state = sets.state();
+  put_named_sets(file, "gallery", sets);
+  if (!state.trimmed) return;
+  put_named_sets(file, "trimmed", *state.trimmed);
+  std::vector<Index> owners(state.trimmed->size());
+  for (const auto& [set, place] : state.trimmed_numbers) owners[place] = set;
+  file.put("trimmed.owners", owners);
+}
+
+Sets get_sets(const TensorFile& file, const Verifier& verifier) {
+  Sets sets = get_named_sets(file, "gallery", verifier);
+  if (!file.has("trimmed")) return sets;
+  Sets trimmed = get_named_sets(file, "trimmed", verifier);
+  std::vector<Index> owners;
+  file.get("trimmed.owners", owners);
+  require_intact(!owners.empty() && std::ssize(owners) == trimmed.size() &&
+                 trimmed.precision() == sets.precision());
+  for (Index place = 0; const Index set : owners)
+    require_intact(set >= 0 && set < sets.size() &&
+                   sets.state().trimmed_numbers.emplace(set, place++).second);
+  sets.state().trimmed = std::move(trimmed);
   return sets;
 }
 

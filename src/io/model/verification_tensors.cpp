@@ -1,4 +1,5 @@
 #include "base/checks.h"
+#include "identity/fit/row_record.h"
 #include "io/model/model_kinds.h"
 #include "verifier/chain/population.h"
 #include "verifier/chain/stages.h"
@@ -13,6 +14,10 @@ template <>
 inline constexpr std::array kValueNames<Standardization>{"none", "scale", "soften"};
 template <>
 inline constexpr std::array kValueNames<BetweenTarget>{"identity", "total"};
+template <>
+inline constexpr std::array kValueNames<ColumnWarp>{"none", "log", "rank"};
+template <>
+inline constexpr std::array kValueNames<ZeroRows>{"unknown", "ordinary", "failed"};
 
 namespace {
 
@@ -22,6 +27,13 @@ void joint_bayesian_fields(const auto& field, auto& parameters) {
   field("model.basis", parameters.basis);
   field("model.between_variances", parameters.between_variances);
   field("model.residual_deviations", parameters.residual_deviations);
+}
+
+void record_fields(const auto& field, auto& record) {
+  field("rows.least_length", record.least_length);
+  field("rows.most_length", record.most_length);
+  field("rows.far_deviations", record.far_deviations);
+  field("rows.zeros", record.zeros);
 }
 
 void chain_fields(const auto& field, auto& chain) {
@@ -57,7 +69,6 @@ void population_fields(const auto& field, auto& population) {
   field("population.most", population.most);
   field("population.lower_limits", population.lower_limits);
   field("population.upper_limits", population.upper_limits);
-  field("population.least_length", population.least_length);
   distribution_fields(field, "population.rows", population.rows);
   distribution_fields(field, "population.pairs", population.pairs);
 }
@@ -89,6 +100,11 @@ void put_calibration(const FieldWriter& field, const ScoreCalibration::Parameter
     field("bounds.high", calibration.bounds->high);
     field("bounds.clip", calibration.is_clipped);
   }
+  field("tails.are_fitted", calibration.may_soften);
+  if (calibration.tails) {
+    field("tails.low", calibration.tails->low);
+    field("tails.high", calibration.tails->high);
+  }
   if (calibration.first_line) {
     field("recalibration.first_slope", calibration.first_line->slope);
     field("recalibration.first_offset", calibration.first_line->offset);
@@ -113,6 +129,12 @@ ScoreCalibration::Parameters get_calibration(const FieldReader& field) {
     field("bounds.low", bounds.low);
     field("bounds.high", bounds.high);
     field("bounds.clip", calibration.is_clipped);
+  }
+  if (field.file.has("tails.are_fitted")) field("tails.are_fitted", calibration.may_soften);
+  if (field.file.has("tails.low")) {
+    Bounds& tails = calibration.tails.emplace();
+    field("tails.low", tails.low);
+    field("tails.high", tails.high);
   }
   if (field.file.has("recalibration.first_slope")) {
     Calibration& first = calibration.first_line.emplace();
@@ -153,8 +175,9 @@ void selection_fields(const auto& field, auto& selection) {
 }
 
 /// Older files lack these.
-void nonlinear_selection_fields(const auto& field, auto& selection) {
-  field("selection.rank_warp", selection.choices.rank_warp);
+void later_selection_fields(const auto& field, auto& selection) {
+  field("selection.warp", selection.choices.warp);
+  field("selection.suspect_rows", selection.suspect_count);
   field("selection.kernel_features", selection.choices.kernel_features);
 }
 
@@ -175,12 +198,25 @@ void visit_stage_fields(const Field& field, std::size_t number, auto& stage) {
 
 void put_joint_bayesian(const FieldWriter& field, const JointBayesian& model) {
   joint_bayesian_fields(field, model.parameters());
+  record_fields(field, model.record());
 }
 
 JointBayesian get_joint_bayesian(const FieldReader& field) {
   JointBayesian::Parameters parameters;
   joint_bayesian_fields(field, parameters);
-  return JointBayesian(std::move(parameters));
+  RowRecord record;
+  if (field.file.has("rows.zeros")) {
+    record_fields(field, record);
+  } else if (field.file.has("population.least_length")) {
+    // Version 2 kept only this, whatever the columns were.
+    Vector least;
+    Vector most;
+    field("population.least", least);
+    field("population.most", most);
+    if (least.size() == most.size() && length_tells_scale(least.cwiseAbs().cwiseMax(most.cwiseAbs())))
+      field("population.least_length", record.least_length);
+  }
+  return JointBayesian(std::move(parameters)).with_record(record);
 }
 
 void put_verifier(const FieldWriter& field, const Verifier& verifier) {
@@ -269,13 +305,20 @@ std::vector<ModelKind> verification_kinds() {
 void put_selection(const FieldWriter& field, const std::optional<Selection>& selection) {
   if (!selection) return;
   selection_fields(field, *selection);
-  nonlinear_selection_fields(field, *selection);
+  later_selection_fields(field, *selection);
 }
 
 std::optional<Selection> get_selection(const FieldReader& field) {
   std::optional<Selection> selection;
   if (field.file.has("selection.components")) selection_fields(field, selection.emplace());
-  if (selection && field.file.has("selection.kernel_features")) nonlinear_selection_fields(field, *selection);
+  if (selection && field.file.has("selection.warp")) {
+    later_selection_fields(field, *selection);
+  } else if (selection && field.file.has("selection.rank_warp")) {
+    bool is_ranked = false;
+    field("selection.rank_warp", is_ranked);
+    selection->choices.warp = is_ranked ? ColumnWarp::rank : ColumnWarp::none;
+    field("selection.kernel_features", selection->choices.kernel_features);
+  }
   return selection;
 }
 

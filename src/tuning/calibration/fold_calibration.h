@@ -15,6 +15,7 @@ void calibrate_on_folds(std::span<const HeldOutFold> folds, const TuningSample& 
                         const VerifierOptions& options, VerifierFit& fit, const Execution& execution);
 
 /// Where nothing could be held out. `reason` opens the warning.
-void leave_uncalibrated(const std::string& reason, const VerifierOptions& options, VerifierFit& fit);
+void leave_uncalibrated(const std::string& reason, const TuningSample& sample, const VerifierOptions& options,
+                        VerifierFit& fit);
 
 }  // namespace lingauss

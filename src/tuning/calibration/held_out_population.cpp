@@ -5,6 +5,7 @@
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "identity/sets/gap_patterns.h"
+#include "table/screening.h"
 #include "verifier/scoring/distances.h"
 
 namespace lingauss {
@@ -53,11 +54,10 @@ FoldDistances distances_with_gaps(const HeldOutFold& fold) {
   return distances;
 }
 
-ValueRange hull_of(const ValueRange& a, const ValueRange& b) {
-  return {.low = std::min(a.low, b.low), .high = std::max(a.high, b.high)};
-}
+}  // namespace
 
-void find_ranges(const TuningSample& sample, Population& population) {
+Population population_of_columns(const TuningSample& sample) {
+  Population population;
   const Index columns = sample.rows.cols();
   population.least = population.most = Vector::Zero(columns);
   // The model ignores these. They have so few cells that a range would give those away.
@@ -84,17 +84,8 @@ void find_ranges(const TuningSample& sample, Population& population) {
     population.lower_limits[j] = own.low;
     population.upper_limits[j] = own.high;
   }
-  double least_length = INFINITY;
-  Eigen::RowVectorXd row;
-  for (Index i = 0; i < sample.rows.rows(); ++i) {
-    row = sample.rows.row(i);
-    row(ignored).setZero();
-    least_length = std::fmin(least_length, row.norm());
-  }
-  population.least_length = std::isinf(least_length) ? 0 : least_length;
+  return population;
 }
-
-}  // namespace
 
 Population held_out_population(std::span<const HeldOutFold> folds, const TuningSample& sample,
                                const Execution& execution) {
@@ -109,9 +100,9 @@ Population held_out_population(std::span<const HeldOutFold> folds, const TuningS
     all.rows.insert(all.rows.end(), part.rows.begin(), part.rows.end());
     all.pairs.insert(all.pairs.end(), part.pairs.begin(), part.pairs.end());
   }
-  Population population{.rows = DistanceDistribution::of(std::move(all.rows)),
-                        .pairs = DistanceDistribution::of(std::move(all.pairs))};
-  find_ranges(sample, population);
+  Population population = population_of_columns(sample);
+  population.rows = DistanceDistribution::of(std::move(all.rows));
+  population.pairs = DistanceDistribution::of(std::move(all.pairs));
   return population;
 }
 

@@ -20,7 +20,7 @@ constexpr Index kMostHeldOutRows = 2500;
 constexpr Index kMostTargets = 4000;
 constexpr Index kNontargetsForATarget = 4;
 
-constexpr Index kThinnedOut = -1;
+constexpr Index kNotTaken = -1;
 constexpr Index kOutlier = -2;
 constexpr Index kRowsInTile = 256;
 
@@ -184,8 +184,8 @@ std::vector<Index> FoldPass::parts_of(const Block& block, const Execution& execu
   std::vector<Index> parts(block.rows.rows());
   for_each_tile(execution, block.rows.rows(), kRowsInTile, [&](Index first, Index count, int) {
     for (Index i = first; i < first + count; ++i) {
-      parts[i] = !filter_.thinning.takes(block, i) ? kThinnedOut
-                 : filter_.outliers.is_outlier(block.rows, i)
+      parts[i] = !filter_.takes(block, i) ? kNotTaken
+                 : filter_.is_outlier(block.rows, i)
                      ? kOutlier
                      : folds_.fold_of(block.labels[i]).value_or(std::ssize(parts_) - 1);
     }

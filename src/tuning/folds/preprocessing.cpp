@@ -4,6 +4,7 @@
 
 #include "identity/fit/scatter.h"
 #include "linalg/eigen_search.h"
+#include "verifier/chain/log_warp.h"
 #include "verifier/chain/stages.h"
 
 namespace lingauss {
@@ -22,6 +23,19 @@ MatrixOf<T> scaled_rows(const Matrix& rows, std::span<const Stage> stages, const
   return scaled;
 }
 
+ColumnScaling scaling_of(const ColumnMoments& columns, const ColumnCoverage& coverage,
+                         Standardization standardization) {
+  constexpr double kLeastVariance = 1e-290;  // Below it, a square underflows.
+  Eigen::ArrayXd variances = columns.squares.array() / columns.counts.array().max(1.0);
+  if (!std::isfinite(variances.sum())) fail("the values are too large: their squares overflow");
+  if (standardization == Standardization::none) variances.setConstant(variances.mean());
+  Vector centre = (columns.counts.array() > 0).select(columns.origins + columns.means, 0.0);
+  // The mean of so few cells would give them away.
+  for (const Index j : coverage.unlearnable()) centre[j] = variances[j] = 0;
+  return {centre, (variances > kLeastVariance).select(variances.rsqrt(), 0.0),
+          standardization == Standardization::soften};
+}
+
 }  // namespace
 
 void fill_gaps_with_zero(Matrix& rows) {
@@ -29,16 +43,13 @@ void fill_gaps_with_zero(Matrix& rows) {
 }
 
 ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization) {
-  constexpr double kLeastVariance = 1e-290;  // Below it, a square underflows.
-  const ColumnMoments& columns = sample.columns;
-  Eigen::ArrayXd variances = columns.squares.array() / columns.counts.array().max(1.0);
-  if (!std::isfinite(variances.sum())) fail("the values are too large: their squares overflow");
-  if (standardization == Standardization::none) variances.setConstant(variances.mean());
-  Vector centre = (columns.counts.array() > 0).select(columns.origins + columns.means, 0.0);
-  // The mean of so few cells would give them away.
-  for (const Index j : sample.coverage.unlearnable()) centre[j] = variances[j] = 0;
-  return {centre, (variances > kLeastVariance).select(variances.rsqrt(), 0.0),
-          standardization == Standardization::soften};
+  return scaling_of(sample.columns, sample.coverage, standardization);
+}
+
+std::vector<Stage> column_stages(const TuningSample& sample, const LogWarp& logs,
+                                 Standardization standardization, const Execution& execution) {
+  if (is_idle(logs)) return {column_scaling(sample, standardization)};
+  return {logs, scaling_of(moments_after(sample, logs, execution), sample.coverage, standardization)};
 }
 
 void Preprocessing::exchange(Wire& wire) {

@@ -32,6 +32,10 @@ struct Preprocessing {
 /// Centres the sample's columns and scales them. One that was observed too seldom to be scaled becomes 0.
 ColumnScaling column_scaling(const TuningSample& sample, Standardization standardization);
 
+/// `logs`, unless they change no column, and then such a scaling.
+std::vector<Stage> column_stages(const TuningSample& sample, const LogWarp& logs,
+                                 Standardization standardization, const Execution& execution);
+
 /// `Preprocessing::axes` for the sample's rows after `stages`. `components` is how many the user asked for,
 /// or 0.
 Matrix fitting_axes(const Matrix& rows, std::span<const Stage> stages, Index components,

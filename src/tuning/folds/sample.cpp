@@ -8,7 +8,8 @@
 #include "base/row_bits.h"
 #include "identity/fit/diagnostics.h"
 #include "identity/fit/fit.h"
-#include "table/screening.h"
+#include "identity/fit/row_record.h"
+#include "verifier/chain/log_warp.h"
 
 namespace lingauss {
 namespace {
@@ -117,16 +118,15 @@ double quantile_of(std::vector<double>& values, double share) {
 /// A row's distance is from the columns' centres, in units of their spreads. Nine rows in ten stay within
 /// some distance, and so do the first rows of three identities in four. An outlier lies at five times the
 /// greater.
-OutlierRule fit_outlier_rule(const TuningSample& sample) {
-  const Matrix& rows = sample.rows;
-  const std::vector<Index>& labels = sample.labels;
+OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& labels,
+                             const std::vector<ColumnProfile>& profiles) {
   constexpr double kTypicalRows = 0.9;
   constexpr double kTypicalIdentities = 0.75;
   constexpr double kOutlierSquare = 25;
   constexpr Index kLeastRows = 20;     // Fewer do not show what is typical.
   constexpr Index kEnoughRows = 2000;  // They give a quantile to a few percent.
   const Index step = 1 + rows.rows() / kEnoughRows;
-  OutlierRule rule = OutlierRule::of(sample.profiles);
+  OutlierRule rule = OutlierRule::of(profiles);
   std::vector<double> of_rows;
   std::vector<double> of_identities;
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -143,29 +143,57 @@ OutlierRule fit_outlier_rule(const TuningSample& sample) {
   return rule;
 }
 
-/// Takes the outliers out of the sample, and finds the statistics of its columns.
-void screen_sample(TuningSample& sample, const Execution& execution) {
-  sample.profiles = profile_columns(sample.rows, execution);
-  const OutlierRule& rule = sample.filter.outliers = fit_outlier_rule(sample);
-  ColumnMomentsPass columns(0, rule);
-  Dataset(sample.rows).run(columns, execution);
-  sample.columns = columns.take();
-  if (sample.columns.outliers > 0) {
-    Index kept = 0;
-    for (Index i = 0; i < sample.rows.rows(); ++i) {
-      if (rule.is_outlier(sample.rows, i)) continue;
-      sample.rows.row(kept) = sample.rows.row(i);
-      sample.row_numbers[kept] = sample.row_numbers[i];
-      sample.labels[kept++] = sample.labels[i];
-    }
+Matrix after_logs(Matrix rows, const LogWarp& logs) {
+  apply_log_warp(logs, rows);
+  return rows;
+}
+
+ColumnMoments moments_of_columns(const Matrix& rows, const Execution& execution) {
+  ColumnMomentsPass pass(0);
+  Dataset(rows).run(pass, execution);
+  return pass.take();
+}
+
+/// Takes rows out of the sample, and finds the statistics of its columns anew. Gives how many went.
+Index remove_rows(TuningSample& sample, const auto& is_removed, const Execution& execution) {
+  Index kept = 0;
+  for (Index i = 0; i < sample.rows.rows(); ++i) {
+    if (is_removed(i)) continue;
+    if (kept < i) sample.rows.row(kept) = sample.rows.row(i);
+    sample.row_numbers[kept] = sample.row_numbers[i];
+    sample.labels[kept++] = sample.labels[i];
+  }
+  const Index removed = sample.rows.rows() - kept;
+  if (removed > 0) {
     sample.rows.conservativeResize(kept, Eigen::NoChange);
     sample.labels.resize(kept);
     sample.row_numbers.resize(kept);
     sample.profiles = profile_columns(sample.rows, execution);
+    sample.logs = fit_log_warp(sample.rows, sample.profiles);
   }
+  sample.columns = moments_of_columns(sample.rows, execution);
   sample.coverage = ColumnCoverage(sample.rows.cols());
   for (const auto [first, count] : identity_ranges(sample.labels))
     sample.coverage.add(sample.rows.middleRows(first, count));
+  // The model ignores these, and a floor would give one of their few cells away.
+  for (const Index j : sample.coverage.unlearnable()) sample.logs.floors[j] = 0;
+  return removed;
+}
+
+void remove_outliers(TuningSample& sample, const Execution& execution) {
+  sample.profiles = profile_columns(sample.rows, execution);
+  sample.logs = fit_log_warp(sample.rows, sample.profiles);
+  RowFilter& filter = sample.filter;
+  filter.logs = in_skewed_columns(sample.logs, sample.profiles);
+  if (is_idle(filter.logs)) {
+    filter.logs = {};
+    filter.outliers = fit_outlier_rule(sample.rows, sample.labels, sample.profiles);
+  } else {
+    const Matrix logged = after_logs(sample.rows, filter.logs);
+    filter.outliers = fit_outlier_rule(logged, sample.labels, profile_columns(logged, execution));
+  }
+  sample.outliers =
+      remove_rows(sample, [&](Index i) { return filter.is_outlier(sample.rows, i); }, execution);
 }
 
 }  // namespace
@@ -189,10 +217,19 @@ void require_same_shape(const Block& block, Index columns) {
 }
 
 bool RowShares::takes(const Block& block, Index i) const {
+  if (!takes_zero_rows && is_zero_row(block.rows, i)) return false;
   const auto found = std::ranges::lower_bound(labels, block.labels[i]);
   const bool is_listed = found != labels.end() && *found == block.labels[i];
   const double share = is_listed ? shares[found - labels.begin()] : of_others;
   return share >= 1 || (share > 0 && lot_of(block.rows, i) < share);
+}
+
+bool RowFilter::is_outlier(const Rows& rows, Index i) const {
+  if (logs.floors.size() == 0) return outliers.is_outlier(rows, i);
+  Matrix row(1, rows.cols());
+  rows.copy_row(i, row.data());
+  apply_log_warp(logs, row);
+  return outliers.is_outlier(row, 0);
 }
 
 void LabelCountPass::add(const Block& block, const Execution& /*execution*/) {
@@ -236,9 +273,12 @@ void SamplePass::merge(const Pass& other) {
   row_numbers.insert(row_numbers.end(), part.row_numbers.begin(), part.row_numbers.end());
 }
 
-TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Execution& execution) {
+TuningSample draw_sample(const Dataset& data, std::uint64_t seed, bool trust_input,
+                         const Execution& execution) {
   LabelCountPass counted;
-  TuningSample sample{.warnings = run_screened(data, counted, execution)};
+  const ScreenReport screen =
+      run_checked(data, counted, {.trust_input = trust_input, .leaves_out_zero_rows = true}, execution);
+  TuningSample sample{.warnings = screen.suspicions, .record = record_of(screen)};
   std::vector<IdentitySize> identities;
   std::vector<Index> sizes;
   for (const auto& [label, count] : counted.counts) {
@@ -257,6 +297,7 @@ TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Executio
   SamplePass pass;
   pass.columns = counted.columns;
   pass.wanted = shares_of(std::move(identities), 0);
+  pass.wanted.takes_zero_rows = sample.filter.thinning.takes_zero_rows = screen.zeros_are_ordinary;
   pass.values.reserve(cells + cells / 16);  // Rows are taken by lot, so there may be a few more.
   data.run(pass, execution);
   if (pass.labels.empty()) fail("the data gave none of the same identities when it was read again");
@@ -268,8 +309,18 @@ TuningSample draw_sample(const Dataset& data, std::uint64_t seed, const Executio
     sample.labels.push_back(pass.labels[order[i]]);
     sample.row_numbers.push_back(pass.row_numbers[order[i]]);
   }
-  screen_sample(sample, execution);
+  remove_outliers(sample, execution);
   return sample;
+}
+
+void leave_out_suspects(TuningSample& sample, std::vector<Index> numbers, const Execution& execution) {
+  remove_rows(
+      sample, [&](Index i) { return std::ranges::binary_search(numbers, sample.row_numbers[i]); }, execution);
+  sample.filter.suspects = std::move(numbers);
+}
+
+ColumnMoments moments_after(const TuningSample& sample, const LogWarp& logs, const Execution& execution) {
+  return moments_of_columns(after_logs(sample.rows, logs), execution);
 }
 
 }  // namespace lingauss

@@ -36,6 +36,9 @@ struct SearchSettings {
   /// To do without a rescaling, which bounds the score of a row far out. The folds lack such rows. On the
   /// keystrokes a rescaling lost up to 1.8% on them, and cut the Cllr of new typists from 2.8 to 0.39.
   Margin to_forgo_rescaling{.share = 0.02};
+  /// For cosine, which has nothing to overfit, and so wins a tie. Tuning won 0.7% on LibriSpeech's ECAPA
+  /// vectors, by choosing among many candidates, and then lost 12% on VoxCeleb.
+  Margin for_cosine{.share = -0.015};
   /// A round tries each choice once. The third seldom moves one.
   int most_rounds = 3;
 

@@ -39,13 +39,15 @@ CrossValidation::CrossValidation(const TuningSample& sample, const Folds& folds,
 
 ColumnFits& CrossValidation::columns(const Choices& choices) {
   if (const auto known = columns_.find(key_of(choices)); known != columns_.end()) return known->second;
-  const ColumnScaling scaling = column_scaling(sample_, choices.standardization);
-  std::vector<Stage> stages{scaling};
+  std::vector<Stage> stages =
+      column_stages(sample_, choices.warp == ColumnWarp::log ? sample_.logs : LogWarp(),
+                    choices.standardization, execution_);
   // Length scaling changes the rows' weights and not their span, so with and without it share all the rest.
-  const auto sibling = columns_.find({choices.standardization, choices.rank_warp, !choices.length_norm});
+  const auto sibling = columns_.find({choices.standardization, choices.warp, !choices.length_norm});
   const Preprocessing* shared = sibling != columns_.end() ? &sibling->second.preprocessing() : nullptr;
-  if (choices.rank_warp)
-    stages.push_back(shared ? shared->stages[1] : fit_rank_warp(sample_.rows, scaling, execution_));
+  if (choices.warp == ColumnWarp::rank)
+    stages.push_back(shared ? shared->stages[1]
+                            : fit_rank_warp(sample_.rows, std::get<ColumnScaling>(stages[0]), execution_));
   Matrix axes =
       shared ? shared->axes : fitting_axes(rows(), stages, options_.components.value_or(0), execution_);
   Preprocessing preprocessing =
@@ -109,6 +111,8 @@ Verifier::Chain CrossValidation::chain(const Candidate& candidate, JointBayesian
                         .model = std::move(model),
                         .rescaling = candidate.rescaling};
   if (candidate.kernel_features > 0) kernel(candidate).extend(chain, candidate, fold, execution);
+  // The sample's rows are all measurements.
+  chain.model = chain.model.with_record({.zeros = ZeroRows::ordinary, .far_deviations = INFINITY});
   return chain;
 }
 
@@ -154,10 +158,26 @@ std::vector<HeldOutFold> CrossValidation::held_out_folds(const Candidate& candid
 }
 
 double cosine_eer(const TuningSample& sample, const Folds& folds, const Execution& execution) {
-  const std::vector<Stage> stages{column_scaling(sample, Standardization::none), LengthScaling()};
+  const ColumnScaling of_all = column_scaling(sample, Standardization::none);
+  // A centre that held-out rows had a part in would push their identities apart: by a fifth of the EER,
+  // with 40.
+  Matrix sums = Matrix::Zero(folds.size(), sample.rows.cols());
+  Matrix counts = sums;
+  for (const auto [first, count] : identity_ranges(sample.labels)) {
+    const std::optional<Index> fold = folds.fold_of(sample.labels[first]);
+    for (Index i = first; fold && i < first + count; ++i) {
+      const auto row = sample.rows.row(i).array();
+      sums.row(*fold).array() += row.isNaN().select(0.0, row - of_all.centre.transpose().array());
+      counts.row(*fold).array() += (!row.isNaN()).cast<double>();
+    }
+  }
   std::vector<Vector> by_fold(folds.size());
   parallel_for(execution, folds.size(), [&](Index fold, int) {
     const HeldOutTrials& held_out = folds.held_out[fold];
+    ColumnScaling scaling = of_all;
+    scaling.centre -= sums.row(fold).transpose().cwiseQuotient(
+        (sample.columns.counts - counts.row(fold).transpose()).cwiseMax(1.0));
+    const std::vector<Stage> stages{std::move(scaling), LengthScaling()};
     Matrix directions = staged_rows(stages, Matrix(sample.rows(held_out.rows, Eigen::all)), 0);
     fill_gaps_with_zero(directions);
     by_fold[fold] = trial_products(directions, directions, held_out.trials);

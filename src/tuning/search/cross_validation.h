@@ -21,6 +21,7 @@ class CrossValidation {
   CrossValidation(const TuningSample& sample, const Folds& folds, const VerifierOptions& options,
                   const Execution& execution);
 
+  [[nodiscard]] const TuningSample& sample() const { return sample_; }
   [[nodiscard]] Index folds() const { return folds_.size(); }
   /// How many of them the budget pays for.
   [[nodiscard]] Index affordable_folds(const Candidate& candidate) const;
@@ -44,9 +45,9 @@ class CrossValidation {
   std::vector<HeldOutFold> held_out_folds(const Candidate& candidate);
 
  private:
-  using StagesKey = std::tuple<Standardization, bool, bool>;
+  using StagesKey = std::tuple<Standardization, ColumnWarp, bool>;
   static StagesKey key_of(const Choices& choices) {
-    return {choices.standardization, choices.rank_warp, choices.length_norm};
+    return {choices.standardization, choices.warp, choices.length_norm};
   }
   ColumnFits& add_columns(const Choices& choices, Preprocessing preprocessing, const FoldPass& pass);
   KernelFits& kernel(const Choices& choices);
@@ -62,7 +63,7 @@ class CrossValidation {
   Index tried_ = 0;
 };
 
-/// Of the cosines of centred rows, on the folds' trials.
+/// Of cosines on the folds' trials, about the mean of the rows outside each fold.
 double cosine_eer(const TuningSample& sample, const Folds& folds, const Execution& execution);
 
 }  // namespace lingauss

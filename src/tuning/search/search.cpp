@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tuning/search/race.h"
+#include "verifier/chain/log_warp.h"
 
 namespace lingauss {
 namespace {
@@ -32,7 +33,7 @@ void repeat_moves(const Race& race, const auto& moves) {
   }
 }
 
-/// Softening and the warp go further than scaling does. Where each would need new principal axes of wide
+/// Softening and the warps go further than scaling does. Where each would need new principal axes of wide
 /// rows, they are not tried once scaling has lost.
 bool may_transform_columns(const Race& race, const Preprocessing& preprocessing) {
   return preprocessing.keeps_every_direction() || race.leader().standardization != Standardization::none;
@@ -56,6 +57,41 @@ void tune_columns(Race& race, const VerifierOptions& options, const Preprocessin
     if (!options.components)
       race.walk(&Candidate::components, component_grid(preprocessing.width()), kSearch.component_patience);
   });
+}
+
+/// Cosine is the model with B and W both multiples of I, on rows of one length. There is none where the
+/// options rule it out.
+std::optional<Candidate> cosine_candidate(const VerifierOptions& options) {
+  const Candidate cosine{{.components = options.components.value_or(kAllComponents),
+                          .standardization = Standardization::none,
+                          .length_norm = options.length_norm.value_or(true),
+                          .within_shrinkage = 1,
+                          .between_shrinkage = 1,
+                          .between_target = BetweenTarget::identity}};
+  const auto allows = [](const auto& option, auto value) { return option.value_or(value) == value; };
+  if (allows(options.standardization, cosine.standardization) && allows(options.warp, cosine.warp) &&
+      allows(options.within_shrinkage, 1.0) && allows(options.between_shrinkage, 1.0) &&
+      allows(options.between_target, cosine.between_target))
+    return cosine;
+  return std::nullopt;
+}
+
+/// The leader with a warp challenges it, after its choices are tuned anew. With `must_lead`, or past the
+/// budget, it gets that far only if it is ahead on the first folds with the leader's choices.
+void try_warp(CrossValidation& validation, Race& race, ColumnWarp warp, bool must_lead,
+              VerifierOptions options, const Preprocessing& preprocessing) {
+  Candidate warped = race.leader();
+  warped.warp = warp;
+  // Ranks undo any scaling before them, so that is not tuned again.
+  if (warp == ColumnWarp::rank)
+    options.standardization = warped.standardization =
+        options.standardization.value_or(Standardization::scale);
+  const Index folds = validation.affordable_folds(warped);
+  if ((must_lead || folds < validation.folds()) && !race.beats_leader(warped, folds, {})) return;
+  // Tuned on the first folds alone, it can lose where it should win, which cost 3% of EER on Omniglot.
+  Race of_warps(validation, warped, validation.folds(), open_rescalings(options));
+  tune_columns(of_warps, options, preprocessing);
+  race.challenge(of_warps.leader(), kSearch.to_grow);
 }
 
 /// No option bears on this, so that the choices which a selection shows give its model again.
@@ -82,7 +118,7 @@ Candidate first_candidate(CrossValidation& validation, const VerifierOptions& op
                    .between_shrinkage = options.between_shrinkage.value_or(kSearch.first_between_shrinkage),
                    .between_target = options.between_target.value_or(BetweenTarget::identity),
                    .rescaling = options.rescaling.value_or(Rescaling::none),
-                   .rank_warp = options.rank_warp.value_or(false)}};
+                   .warp = options.warp.value_or(ColumnWarp::none)}};
   // Where wide rows are cut to their leading axes, the stages are compared on half of those, at an eighth of
   // the cost. Where the axes span the rows, as the Olivetti faces' do, that start loses 2% and saves nothing.
   const Preprocessing& preprocessing = validation.columns(first).preprocessing();
@@ -100,19 +136,15 @@ Candidate search_columns(CrossValidation& validation, const Candidate& start,
   const Preprocessing& preprocessing = validation.columns(start).preprocessing();
   Race race(validation, start, validation.folds(), open_rescalings(options));
   tune_columns(race, options, preprocessing);
-  if (options.rank_warp || !may_transform_columns(race, preprocessing)) return race.leader();
-
-  // The warp undoes any scaling before it, so that is not tuned again.
-  Candidate warped = race.leader();
-  VerifierOptions open = options;
-  open.standardization = warped.standardization = options.standardization.value_or(Standardization::scale);
-  warped.rank_warp = true;
-  const Index folds = validation.affordable_folds(warped);
-  if (folds < validation.folds() && !race.beats_leader(warped, folds, {})) return race.leader();
-  // Tuned on the first folds alone, it can lose where it should win, which cost 3% of EER on Omniglot.
-  Race of_warps(validation, warped, validation.folds(), open_rescalings(options));
-  tune_columns(of_warps, open, preprocessing);
-  race.challenge(of_warps.leader(), kSearch.to_grow);
+  if (validation.folds() == 0) return race.leader();
+  if (!options.warp && may_transform_columns(race, preprocessing)) {
+    // Many columns are positive by chance, so logarithms must show promise at once.
+    if (bends_some_column(validation.sample().logs, validation.sample().profiles))
+      try_warp(validation, race, ColumnWarp::log, true, options, preprocessing);
+    try_warp(validation, race, ColumnWarp::rank, false, options, preprocessing);
+  }
+  if (const std::optional<Candidate> cosine = cosine_candidate(options))
+    race.challenge(*cosine, kSearch.for_cosine);
   return race.leader();
 }
 

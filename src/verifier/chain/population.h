@@ -1,8 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "lingauss/matrix.h"
+#include "table/profile.h"
 
 namespace lingauss {
 
@@ -37,7 +38,7 @@ struct DistanceDistribution {
 /// Under this, a distance has nothing observed but rounding.
 inline constexpr double kLeastFreedom = 1e-6;
 
-/// What the rows of held-out identities were like.
+/// What ordinary rows are like.
 struct Population {
   /// Of each raw column. Both are 0 where it had too few values to be used.
   Vector least;
@@ -45,13 +46,13 @@ struct Population {
   /// A value beyond these lies far outside anything in training.
   Vector lower_limits;
   Vector upper_limits;
-  /// The Euclidean length of the shortest complete row, or 0.
-  double least_length = 0;
-  /// Of rows from the mean, and between two rows of one identity.
+  /// Of rows from the mean, and between two rows of one identity. Only held-out identities give these.
   DistanceDistribution rows;
   DistanceDistribution pairs;
 
   [[nodiscard]] bool is_valid(Index columns) const;
+  /// For another domain, whose rows have these columns. What is far from those was far before, too.
+  [[nodiscard]] Population moved_to(std::span<const ColumnProfile> columns) const;
 };
 
 }  // namespace lingauss

@@ -6,6 +6,7 @@
 #include "base/simd.h"
 #include "linalg/products.h"
 #include "verifier/chain/kernel_features.h"
+#include "verifier/chain/log_warp.h"
 #include "verifier/chain/rank_warp.h"
 
 namespace lingauss {
@@ -61,6 +62,8 @@ void apply_stage(const LengthScaling& stage, Matrix& rows, Index first_row) {
 
 void apply_stage(const RankWarp& stage, Matrix& rows, Index /*first_row*/) { apply_rank_warp(stage, rows); }
 
+void apply_stage(const LogWarp& stage, Matrix& rows, Index /*first_row*/) { apply_log_warp(stage, rows); }
+
 void apply_stage(const KernelFeatures& stage, Matrix& rows, Index /*first_row*/) {
   constexpr Index kRowsAtOnce = 256;  // This bounds the memory of their kernel values.
   Matrix wider(rows.rows(), rows.cols() + stage.weights.cols());
@@ -102,6 +105,12 @@ Index columns_before(const RankWarp& stage, Index columns) {
                     steps > 0 && knots.allFinite() && scores.allFinite() &&
                     (knots.rightCols(steps).array() > knots.leftCols(steps).array()).all();
   if (!fits) fail("a rank warp is not valid");
+  return columns;
+}
+
+Index columns_before(const LogWarp& stage, Index columns) {
+  if (stage.floors.size() != columns || !stage.floors.allFinite() || stage.floors.minCoeff() < 0)
+    fail("a logarithmic warp is not valid");
   return columns;
 }
 

@@ -10,8 +10,8 @@
 namespace lingauss {
 
 /// In the order of `Stage`. Model files hold these names.
-inline constexpr std::array<std::string_view, 5> kStageNames{"column_scaling", "affine_map", "length_scaling",
-                                                             "rank_warp", "kernel_features"};
+inline constexpr std::array<std::string_view, 6> kStageNames{
+    "column_scaling", "affine_map", "length_scaling", "rank_warp", "kernel_features", "log_warp"};
 
 /// `Step` or `const Step`.
 template <class T, class Step>
@@ -52,6 +52,8 @@ void stage_fields(const auto& field, MaybeConst<KernelFeatures> auto& step) {
   field("noise", step.noise);
   field("largest_error", step.largest_error);
 }
+
+void stage_fields(const auto& field, MaybeConst<LogWarp> auto& step) { field("floors", step.floors); }
 
 /// A stage of the kind with this place in `Stage`, to be filled in.
 Stage empty_stage(std::size_t kind);

@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "base/checks.h"
-#include "identity/fit/adaptation.h"
-#include "table/column_moments.h"
 #include "verifier/chain/independent_models.h"
 #include "verifier/chain/kernel_features.h"
 #include "verifier/chain/population.h"
@@ -16,26 +14,6 @@ namespace {
 template <class M>
 bool same_values(const M& a, const M& b) {
   return a.rows() == b.rows() && a.cols() == b.cols() && a == b;
-}
-
-/// The centring of a tuned chain, where softening or another stage follows it. Those work about the centre,
-/// so it must move to a new domain too. An imported chain adapts as its own program would.
-ColumnScaling* own_centring(Verifier::Chain& chain) {
-  const auto is_imported = [](const Stage& stage) { return std::holds_alternative<AffineMap>(stage); };
-  if (chain.pooling == Pooling::before_stages || chain.stages.empty() ||
-      std::ranges::any_of(chain.stages, is_imported))
-    return nullptr;
-  auto* scaling = std::get_if<ColumnScaling>(&chain.stages.front());
-  return scaling && (scaling->soften || chain.stages.size() > 1) ? scaling : nullptr;
-}
-
-/// A column with nothing observed keeps its `centre`.
-Vector column_means(const Dataset& data, const Vector& centre, const Execution& execution) {
-  ColumnMomentsPass pass(0);
-  data.run(pass, execution);
-  const ColumnMoments columns = pass.take();
-  require_columns(columns.means.transpose(), centre.size());
-  return (columns.counts.array() > 0).select(columns.origins + columns.means, centre);
 }
 
 /// Rows without kernel features need only the model of their own columns, which has far fewer gaps to fill.
@@ -65,7 +43,8 @@ Verifier::Verifier(Chain chain)
     fail("a linkage needs a correlation from 0 to 1 and a finite threshold");
 }
 
-Verifier::Verifier(JointBayesian model) : Verifier(Chain{{}, std::move(model)}) {}
+Verifier::Verifier(JointBayesian model)
+    : Verifier(Chain{.model = std::move(model), .calibration = ScoreCalibration({.may_soften = true})}) {}
 
 Matrix Verifier::transform(Rows rows, const Execution& execution) const {
   Matrix result(rows.rows(), model().directions());
@@ -89,34 +68,16 @@ Verifier Verifier::calibrated_by(ScoreCalibration calibration) const {
 
 Verifier Verifier::with_calibration(const Calibration& calibration) const {
   const ScoreCalibration::Parameters& own = chain().calibration.parameters();
-  return calibrated_by(
-      ScoreCalibration({.line = calibration, .may_bend = own.may_bend, .information = own.information}));
+  return calibrated_by(ScoreCalibration({.line = calibration,
+                                         .may_bend = own.may_bend,
+                                         .may_soften = own.may_soften,
+                                         .information = own.information}));
 }
 
 Verifier Verifier::bounded() const { return calibrated_by(calibration().clipped()); }
 
 Verifier Verifier::recalibrate(std::span<const double> scores, std::span<const bool> is_target) const {
   return calibrated_by(calibration().recalibrated(scores, is_target));
-}
-
-Verifier Verifier::adapt(const Dataset& data, const AdaptationOptions& options,
-                         const Execution& execution) const {
-  if (!(options.within_share >= 0 && options.between_share >= 0))
-    fail("an adaptation's shares cannot be negative");
-  Chain adapted = chain();
-  // These were the old domain's.
-  adapted.population = nullptr;
-  adapted.held_out.reset();
-  adapted.calibration = calibration().without_validation();
-  if (ColumnScaling* scaling = own_centring(adapted))
-    scaling->centre = column_means(data, scaling->centre, execution);
-  DomainMoments moments(model(), [&](const Block& block) {
-    require_columns(block.rows, columns());
-    return staged_rows(adapted.stages, block.rows, block.first_row);
-  });
-  data.run(moments, execution);
-  adapted.model = moments.adapted(options.within_share, options.between_share);
-  return Verifier(std::move(adapted));
 }
 
 bool Verifier::operator==(const Verifier& other) const {

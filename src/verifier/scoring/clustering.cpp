@@ -10,7 +10,7 @@
 #include "clustering/progress.h"
 #include "clustering/within_scale.h"
 #include "identity/sets/gap_patterns.h"
-#include "verifier/scoring/far_rows.h"
+#include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {
@@ -95,19 +95,10 @@ void place_unobserved_rows(std::vector<Index>& names, Index wanted) {
   }
 }
 
-}  // namespace
-
-Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions& options,
-                   const Execution& execution, Warnings* warnings) {
-  require_columns(rows, verifier.columns());
-  check_clustering_options(options, rows.rows());
-  if (rows.rows() == 0) return {};
-  const std::vector<Index> order = order_by_hash(rows, execution);
-  Sets sets = sets_in_order(verifier, rows, order, execution);
-  if (warnings) warn_of_rows(verifier, rows, {}, *warnings);
-
+/// The labels are under the number of rows, in no order.
+Clustering cluster_sums(const Verifier& verifier, SetSums sums, const ClusteringOptions& options,
+                        const Execution& execution) {
   const JointBayesian& model = verifier.model();
-  SetSums& sums = sets.state().sets;
   const Linkage linkage = linkage_of(verifier);
   const MergeRule own{linkage.is_average, linkage.correlation, verifier.calibration().tangent(),
                       verifier.calibration().parameters().information * complete_pair_information(model)};
@@ -132,14 +123,53 @@ Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions&
       {options.find_strengths, options.clusters ? kNoFloor : merged.floor - kNegligibleLogOdds}, execution);
   memberships.move_rows();
 
-  std::vector<Index> names = memberships.names();
-  place_unobserved_rows(names, options.clusters.value_or(rows.rows()));
+  Clustering result{.labels = memberships.names()};
+  place_unobserved_rows(result.labels, options.clusters.value_or(sums.size()));
+  if (options.find_strengths) result.strengths = memberships.strengths(own, merged.floor);
+  return result;
+}
+
+/// As a score is the lower of those with and without far cells, a row that has some keeps only the company
+/// that it has in both clusterings. The other rows stay as they are `without`.
+void part_far_rows(const std::map<Index, Index>& far, const Clustering& with, Clustering& without) {
+  std::map<std::pair<Index, Index>, Index> names;
+  const Index rows = std::ssize(with.labels);
+  for (Index row = 0; row < rows; ++row) {
+    if (!far.contains(row)) names.try_emplace({without.labels[row], with.labels[row]}, without.labels[row]);
+  }
+  for (const auto& [row, place] : far) {
+    without.labels[row] =
+        names.try_emplace({without.labels[row], with.labels[row]}, rows + row).first->second;
+    if (without.strengths.size() > 0)
+      without.strengths[row] = std::min(without.strengths[row], with.strengths[row]);
+  }
+}
+
+}  // namespace
+
+Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions& options,
+                   const Execution& execution, Warnings* warnings) {
+  require_columns(rows, verifier.columns());
+  check_clustering_options(options, rows.rows());
+  if (rows.rows() == 0) return {};
+  const std::vector<Index> order = order_by_hash(rows, execution);
+  Sets sets = sets_in_order(verifier, rows, order, execution);
+  if (warnings) warn_of_rows(verifier, rows, {}, *warnings);
+
+  Sets::State& state = sets.state();
+  Clustering found =
+      cluster_sums(verifier, state.trimmed ? trimmed_sums(sets) : std::move(state.sets), options, execution);
+  // A given count leaves no cluster to spare for far rows.
+  if (state.trimmed && !options.clusters)
+    part_far_rows(state.trimmed_numbers, cluster_sums(verifier, std::move(state.sets), options, execution),
+                  found);
+
   Clustering result{std::vector<Index>(rows.rows())};
-  for (Index i = 0; i < rows.rows(); ++i) result.labels[order[i]] = names[i];
+  for (Index i = 0; i < rows.rows(); ++i) result.labels[order[i]] = found.labels[i];
   result.labels = numbered_by_appearance(result.labels);
   if (options.find_strengths) {
     result.strengths.resize(rows.rows());
-    result.strengths(order) = memberships.strengths(own, merged.floor);
+    result.strengths(order) = found.strengths;
   }
   return result;
 }
@@ -148,8 +178,8 @@ std::vector<Index> diarize(const Verifier& verifier, Rows rows, const Diarizatio
                            std::span<const Index> initial, const Execution& execution, Warnings* warnings) {
   Sets sets(verifier, Precision::float32);
   sets.add(rows, {}, {}, execution, warnings);
-  return diarize_sets(verifier.model(), verifier.calibration().tangent(), sets.state().sets, options, initial,
-                      execution);
+  return diarize_sets(verifier.model(), verifier.calibration().tangent(), trimmed_sums(sets), options,
+                      initial, execution);
 }
 
 }  // namespace lingauss

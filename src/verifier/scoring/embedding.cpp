@@ -15,14 +15,23 @@ void require_embeddable(const Sets& sets, Side side, const EmbeddingOptions& opt
   if (!calibration.curve.straight())
     fail("no inner product gives a curve's scores. To embed, fit with ",
          mention::option("calibration", "line"));
+  if (const std::map<Index, Index>& far = sets.state().trimmed_numbers; !far.empty()) {
+    fail("set ", mention::position(far.begin()->first),
+         " has a value far outside anything in training, and no inner product gives its scores. "
+         "Leave it out, or use a gallery");
+  }
+  Index first = -1;
   for (Index i = 0; i < sets.size(); ++i) {
-    if (sets.samples(i) == 0 || !sets.state().sets.information(i).missing.empty()) {
+    if (sets.samples(i) == 0) continue;
+    if (first < 0) first = i;
+    if (!sets.state().sets.information(i).missing.empty()) {
       fail("set ", mention::position(i), " has missing values (", mention::gap(),
            "), and only complete rows can be embedded");
     }
-    if (options.compact && sets.state().sets.information(i).count != sets.state().sets.information(0).count) {
+    if (options.compact &&
+        sets.state().sets.information(i).count != sets.state().sets.information(first).count) {
       fail("the ", side == Side::enroll ? "enrolment" : "test", " sets have different sizes (",
-           sets.samples(0), " and ", sets.samples(i), "), which a compact embedding cannot hold");
+           sets.samples(first), " and ", sets.samples(i), "), which a compact embedding cannot hold");
     }
   }
 }
@@ -48,6 +57,10 @@ MatrixOf<T> embed_sums(const Sets& sets, const MatrixOf<T>& sums, Side side,
   const double other_at_zero = evidence.form(other, nothing).at_zero();
   MatrixOf<T> vectors(sets.size(), width);
   for (Index i = 0; i < sets.size(); ++i) {
+    if (stored.is_empty(i)) {
+      vectors.row(i).setZero();
+      continue;
+    }
     EvidenceForm<T>& joint = evidence.form(stored.information(i), other);
     const double mutual = joint.at_zero() - stored.at_zero(i) - other_at_zero;
     const Calibration calibration =

@@ -6,6 +6,7 @@
 #include "linalg/decompositions.h"
 #include "linalg/products.h"
 #include "verifier/scoring/distances.h"
+#include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {
@@ -70,8 +71,7 @@ Vector scores_without_each_column(const Verifier& verifier, const SampleSet& enr
   constexpr Index kRowsInTask = 32;
   const Index columns = verifier.columns();
   Vector scores = Vector::Constant(columns, kNotKnown);
-  const auto refuses_gaps = [](const Stage& stage) { return std::holds_alternative<AffineMap>(stage); };
-  if (std::ranges::any_of(verifier.chain().stages, refuses_gaps)) return scores;
+  if (!takes_gaps(verifier)) return scores;
   const Index tile = tile_count(kRowsInTask, std::max(enroll.rows.rows(), test.rows.rows()));
   for_each_tile(execution, columns, tile, [&](Index first, Index count, int worker) {
     const Execution own{1, [&](const Progress& /*progress*/) {
@@ -136,7 +136,8 @@ double score_of(const Sets& enroll, const Sets& test) {
 }  // namespace
 
 Vector typicality(const Verifier& verifier, Rows rows, const Execution& execution, Warnings* warnings) {
-  const std::vector<Distance> distances = row_distances(verifier, rows, execution);
+  const std::vector<Distance> distances =
+      row_distances(verifier, at_training_length(verifier, rows, execution).rows(), execution);
   const DistanceDistribution reference = reference_for(verifier, &Population::rows, warnings);
   Vector p_values(rows.rows());
   for (Index i = 0; i < rows.rows(); ++i) p_values[i] = reference.p_value(distances[i]);
@@ -157,9 +158,14 @@ Explanation explain(const Verifier& verifier, const SampleSet& enroll, const Sam
   result.typicality = found.state().sets.evidence(0) - best_fit(found.state().sets);
   result.similarity = result.raw_score + result.typicality;
 
-  result.contributions = result.score - scores_without_each_column(verifier, enroll, test, execution).array();
-  result.enroll_homogeneity = homogeneity(verifier, enroll.rows, execution, warnings);
-  result.test_homogeneity = homogeneity(verifier, test.rows, execution, warnings);
+  const ScreenedRows first = at_training_length(verifier, enroll.rows, execution);
+  const ScreenedRows second = at_training_length(verifier, test.rows, execution);
+  result.contributions =
+      result.score - scores_without_each_column(verifier, {.rows = first.rows(), .sessions = enroll.sessions},
+                                                {.rows = second.rows(), .sessions = test.sessions}, execution)
+                         .array();
+  result.enroll_homogeneity = homogeneity(verifier, first.rows(), execution, warnings);
+  result.test_homogeneity = homogeneity(verifier, second.rows(), execution, warnings);
   result.enroll_p_values = typicality(verifier, enroll.rows, execution, warnings);
   result.test_p_values = typicality(verifier, test.rows, execution, warnings);
   result.enroll_checks = check_side("known", result.enroll_homogeneity, result.enroll_p_values);

@@ -79,11 +79,10 @@ class RowProjector {
     reserve_rows(sums_, rows.rows());
   }
 
-  SetSums run(const Execution& execution, FarRows* far_rows) && {
+  SetSums run(const Execution& execution) && {
     // A tile stays in the cache from the stages to the rescaling.
     constexpr Index kTile = 256;
     for_each_tile(execution, rows_.rows(), kTile, [&](Index first, Index count, int worker) {
-      if (far_rows) far_rows->look(first, count);
       project_complete(first, count);
       if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
     });
@@ -97,6 +96,7 @@ class RowProjector {
       if (without_features_.patterns() > 0) project_without_features(execution);
     }
     return {std::move(sums_), [&](Index row) {
+              if (samples(row) == 0) return Information();
               Information information =
                   informations_.empty() ? Information{1} : informations_[information_of_row_[row]];
               information *= static_cast<double>(samples(row));
@@ -238,10 +238,9 @@ class RowProjector {
 }  // namespace
 
 SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, Precision precision,
-                     const Execution& execution, FarRows* far_rows) {
-  if (precision == Precision::float32)
-    return RowProjector<float>(verifier, rows, counts).run(execution, far_rows);
-  return RowProjector<double>(verifier, rows, counts).run(execution, far_rows);
+                     const Execution& execution) {
+  if (precision == Precision::float32) return RowProjector<float>(verifier, rows, counts).run(execution);
+  return RowProjector<double>(verifier, rows, counts).run(execution);
 }
 
 }  // namespace lingauss

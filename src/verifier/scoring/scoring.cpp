@@ -4,42 +4,11 @@
 
 #include "base/checks.h"
 #include "base/parallel.h"
-#include "identity/scoring/scorer.h"
-#include "verifier/scoring/far_rows.h"
-#include "verifier/scoring/score_warnings.h"
-#include "verifier/scoring/sets.h"
+#include "verifier/scoring/row_screen.h"
+#include "verifier/scoring/sides.h"
 
 namespace lingauss {
 namespace {
-
-Scorer scorer_of(const Sets& first, const Sets& second) {
-  if (first.verifier() != second.verifier()) fail("the two sides were prepared by different models");
-  if (first.precision() != second.precision()) fail("one side is float32 and the other float64");
-  const Verifier::Chain& chain = first.verifier().chain();
-  const SetSums& a = first.state().sets;
-  const SetSums& b = second.state().sets;
-  const ScoreCalibration::Parameters& calibration = chain.calibration.parameters();
-  const bool has_many_lines = (calibration.information > 0 && (a.has_gaps() || b.has_gaps())) ||
-                              (calibration.set_damping > 0 && (a.has_pooled_sets() || b.has_pooled_sets()));
-  return {.model = chain.model,
-          .first = a,
-          .second = b,
-          .calibration = chain.calibration,
-          .pair_information = has_many_lines ? complete_pair_information(chain.model) : 0};
-}
-
-/// Takes a scorer's results through the verifier's curve and bounds.
-template <class T>
-void finish_scores(const Verifier& verifier, View<T> scores, const Execution& execution) {
-  if (verifier.calibration().is_line()) return;
-  const ScoreCalibration& calibration = verifier.calibration();
-  const Index rows_in_task = 1 + kScoresInTask / (1 + scores.cols());
-  for_each_tile(execution, scores.rows(), rows_in_task, [&](Index first, Index count, int) {
-    for (Index i = first; i < first + count; ++i) {
-      for (T& score : scores.row(i)) score = static_cast<T>(calibration.from_tangent(score));
-    }
-  });
-}
 
 bool are_normalized(const Sets& first, const Sets& second) {
   if (first.size() == 0 || second.size() == 0) return false;
@@ -63,8 +32,7 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
     fail("the output is not a band of the ", enroll.size(), " x ", test.size(), " matrix of scores");
   }
   const bool normalize = are_normalized(enroll, test);
-  scorer_of(enroll, test).score_matrix<T>(first_row, out, execution);
-  finish_scores<T>(enroll.verifier(), out, execution);
+  Sides(enroll, test, !normalize).score_matrix<T>(first_row, out, execution);
   if (!normalize) return;
   constexpr Index kRowsInTask = 64;
   for_each_tile(execution, out.rows(), kRowsInTask, [&](Index first, Index count, int) {
@@ -83,10 +51,13 @@ void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution&
   if (verifier().calibration().parameters().is_clipped)
     fail("normalised scores are no likelihood ratios, so they cannot be ", mention::option("bounded"));
   Index members = 0;
-  for (Index set = 0; set < cohort.size(); ++set) members += cohort.samples(set) > 0 ? 1 : 0;
+  for (Index set = 0; set < cohort.size(); ++set) {
+    const auto [source, place] = trimmed_place(cohort, set);
+    members += source->state().sets.is_empty(place) ? 0 : 1;
+  }
   const Index k = std::min(nearest, members);
   if (k < 2) fail("score normalisation needs at least 2 nearest members of a cohort, not ", k);
-  const Scorer scorer = scorer_of(*this, cohort);
+  const Sides sides(*this, cohort, false);
   const Index band = std::clamp<Index>(kMatchesInMemory / k, 1, std::max<Index>(size(), 1));
   Matrix scores(band, k);
   MatrixOf<Index> indices(band, k);
@@ -94,9 +65,14 @@ void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution&
   Vector deviations(size());
   for (Index first = 0; first < size(); first += band) {
     const Index count = std::min(band, size() - first);
-    scorer.best_matches(first, scores.topRows(count), indices.topRows(count), execution);
-    finish_scores<double>(verifier(), scores.topRows(count), execution);
+    sides.best_matches(first, scores.topRows(count), indices.topRows(count), execution);
     for (Index i = 0; i < count; ++i) {
+      // Nothing may be left of a set without its far cells, and it then has no matches.
+      if (!scores.row(i).allFinite()) {
+        means[first + i] = 0;
+        deviations[first + i] = 1;
+        continue;
+      }
       means[first + i] = scores.row(i).mean();
       deviations[first + i] = std::sqrt((scores.row(i).array() - means[first + i]).square().mean());
       if (samples(first + i) > 0 && scores(i, 0) == scores(i, k - 1)) {
@@ -118,12 +94,8 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   require_columns(second, verifier.columns());
   const Precision precision = std::max(first.precision(), second.precision());
   Vector scores(first.rows());
-  std::optional<FarRows> far_firsts;
-  std::optional<FarRows> far_seconds;
-  if (warnings) {
-    far_firsts.emplace(verifier, first);
-    far_seconds.emplace(verifier, second);
-  }
+  RowScreen first_screen(verifier);
+  RowScreen second_screen(verifier);
   // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
   constexpr Index kPairsInTask = 256;
   for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
@@ -136,23 +108,19 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
     Sets firsts(verifier, precision);
     Sets seconds(verifier, precision);
     try {
-      firsts.add(first.slice(begin, count), {}, {}, own);
-      seconds.add(second.slice(begin, count), {}, {}, own);
+      add_screened(firsts, first_screen, first.slice(begin, count), {}, {}, begin, own);
+      add_screened(seconds, second_screen, second.slice(begin, count), {}, {}, begin, own);
     } catch (const InvalidRow& error) {
       throw error.at(begin + error.row());
     }
-    if (far_firsts) far_firsts->look(begin, count);
-    if (far_seconds) far_seconds->look(begin, count);
     std::vector<Trial> trials(count);
     for (Index i = 0; i < count; ++i) trials[i] = {i, i};
     scores.segment(begin, count) = score_trials(firsts, seconds, trials, own);
   });
-  if (far_firsts && far_seconds) {
-    warn_of_blank_rows(verifier, first, {}, *warnings);
-    far_firsts->warn(*warnings);
+  if (warnings) {
+    first_screen.warn(*warnings);
     warnings->name_table("the first side");
-    warn_of_blank_rows(verifier, second, {}, *warnings);
-    far_seconds->warn(*warnings);
+    second_screen.warn(*warnings);
     warnings->name_table("the second side");
   }
   return scores;
@@ -169,10 +137,9 @@ Vector score_trials(const Sets& enroll, const Sets& test, std::span<const Trial>
     }
   }
   Vector scores(trials.size());
-  scorer_of(enroll, test)
-      .score_trials(reinterpret_cast<const Index*>(trials.data()), {scores.data(), trials.size()}, execution);
-  finish_scores<double>(enroll.verifier(), Eigen::Map<Matrix>(scores.data(), scores.size(), 1), execution);
-  if (are_normalized(enroll, test)) {
+  const bool normalize = are_normalized(enroll, test);
+  Sides(enroll, test, !normalize).score_trials(trials, scores, execution);
+  if (normalize) {
     for (Index t = 0; t < scores.size(); ++t) {
       scores[t] = normalized_score(scores[t], enroll.state(), trials[t].enroll, test.state(), trials[t].test);
     }
@@ -210,8 +177,7 @@ Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution
   require_memory(16.0 * probes.size() * k, text("listing ", k, " matches for ", probes.size(), " probes"),
                  "Lower k, or search for fewer probes at a time");
   Matches matches{Matrix(probes.size(), k), MatrixOf<Index>(probes.size(), k)};
-  scorer_of(probes, gallery).best_matches(0, matches.scores, matches.indices, execution);
-  finish_scores<double>(gallery.verifier(), matches.scores, execution);
+  Sides(probes, gallery, true).best_matches(0, matches.scores, matches.indices, execution);
   return matches;
 }
 

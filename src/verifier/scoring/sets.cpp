@@ -5,9 +5,10 @@
 
 #include "base/checks.h"
 #include "base/spare_rows.h"
+#include "identity/sets/gap_patterns.h"
 #include "verifier/scoring/pooling.h"
 #include "verifier/scoring/projection.h"
-#include "verifier/scoring/score_warnings.h"
+#include "verifier/scoring/row_screen.h"
 
 // An addition first computes all the sets that it changes, which may fail or be cancelled, and only then
 // stores them.
@@ -54,8 +55,8 @@ void restore_samples(const Sets::State& state, Index set, SetStatistics& total) 
 }
 
 void pool_after_stages(Sets::State& state, Rows rows, std::span<const Index> numbers,
-                       std::span<const Index> counts, const Execution& execution, FarRows* far_rows) {
-  SetSums changed = project_rows(state.verifier, rows, counts, state.sets.precision(), execution, far_rows);
+                       std::span<const Index> counts, const Execution& execution) {
+  SetSums changed = project_rows(state.verifier, rows, counts, state.sets.precision(), execution);
   std::vector<Index> changed_numbers;
   if (!only_appends(numbers, state.sets.size())) {
     const Membership members(numbers);
@@ -114,7 +115,153 @@ void pool_before_stages(Sets::State& state, Rows rows, std::span<const Index> nu
   state.raw_sums(members.sets(), Eigen::all) = raw;
 }
 
+void pool_rows(Sets& sets, Rows rows, std::span<const Index> numbers, std::span<const Index> counts,
+               const Execution& execution) {
+  const bool is_before = sets.verifier().chain().pooling == Pooling::before_stages;
+  (is_before ? pool_before_stages : pool_after_stages)(sets.state(), rows, numbers, counts, execution);
+}
+
+/// `set` is one of `to`, or the next. A `source_set` that does not exist yet is empty.
+void copy_set(Sets& to, Index set, const Sets& source, Index source_set) {
+  Sets::State& state = to.state();
+  const bool has_raw_sums = to.verifier().chain().pooling == Pooling::before_stages;
+  state.sets.grow(set + 1);
+  state.samples.resize(to.size());
+  if (has_raw_sums) {
+    reserve_rows(state.raw_sums, to.size());
+    state.raw_sums.row(set).setZero();
+  }
+  if (source_set >= source.size()) return;
+  state.sets.assign(set, source.state().sets, source_set);
+  state.samples[set] = source.samples(source_set);
+  if (has_raw_sums) state.raw_sums.row(set) = source.state().raw_sums.row(source_set);
+}
+
+/// The sets that an addition changes and that then have far cells, without those.
+struct TrimmedChange {
+  Sets sets;
+  /// Of each set, its number in `sets`.
+  std::map<Index, Index> numbers = {};
+};
+
+TrimmedChange pool_trimmed(const Sets& sets, RowScreen& screen, const ScreenedRows& screened,
+                           std::span<const Index> numbers, const Execution& execution) {
+  TrimmedChange change{.sets = Sets(sets.verifier(), sets.precision())};
+  const auto set_of = [&](Index row) { return numbers.empty() ? sets.size() + row : numbers[row]; };
+  const auto take = [&](Index set) {
+    if (!change.numbers.try_emplace(set, change.sets.size()).second) return;
+    const auto [source, place] = trimmed_place(sets, set);
+    copy_set(change.sets, change.sets.size(), *source, place);
+  };
+  for (const Index row : screened.far) take(set_of(row));
+  for (const Index set : numbers) {
+    if (sets.state().trimmed_numbers.contains(set)) take(set);
+  }
+  if (change.numbers.empty()) return change;
+
+  std::vector<Index> chosen;
+  std::vector<Index> places;
+  std::vector<Index> counts;
+  for (Index i = 0; i < screened.given.rows(); ++i) {
+    const auto found = change.numbers.find(set_of(i));
+    if (found == change.numbers.end()) continue;
+    chosen.push_back(i);
+    places.push_back(found->second);
+    counts.push_back(screened.counts.empty() ? 1 : screened.counts[i]);
+  }
+  Matrix rows = gather_rows(screened.rows(), chosen);
+  for (Index k = 0; k < rows.rows(); ++k) {
+    if (!std::ranges::binary_search(screened.far, chosen[k])) continue;
+    Vector row = rows.row(k);
+    if (!screen.trim(row)) counts[k] = 0;
+    rows.row(k) = row;
+  }
+  try {
+    pool_rows(change.sets, rows, places, counts, execution);
+  } catch (const InvalidRow& error) {
+    throw error.at(chosen[error.row()]);
+  }
+  return change;
+}
+
+void store_trimmed(Sets& sets, const TrimmedChange& change) {
+  if (change.numbers.empty()) return;
+  Sets::State& state = sets.state();
+  if (!state.trimmed) state.trimmed.emplace(sets.verifier(), sets.precision());
+  Sets& trimmed = *state.trimmed;
+  for (const auto& [set, place] : change.numbers)
+    copy_set(trimmed, state.trimmed_numbers.try_emplace(set, trimmed.size()).first->second, change.sets,
+             place);
+}
+
+/// As `Sets::remove` renumbers, and before it.
+void remove_trimmed(Sets::State& state, Index set) {
+  if (!state.trimmed) return;
+  std::map<Index, Index>& numbers = state.trimmed_numbers;
+  if (const auto removed = numbers.extract(set)) {
+    for (auto& [owner, number] : numbers) {
+      if (number == state.trimmed->size() - 1) number = removed.mapped();
+    }
+    state.trimmed->remove(removed.mapped());
+  }
+  if (const auto last = numbers.extract(state.sets.size() - 1)) numbers.emplace(set, last.mapped());
+  if (numbers.empty()) state.trimmed.reset();
+}
+
+/// `parts` has the sums of the `sessions`, with or without their far cells.
+Sets join_parts(const Sets& sessions, const SetSums& parts, std::span<const Index> sets,
+                const Execution& execution) {
+  const Membership members(sets);
+  Sets joined(sessions.verifier(), sessions.precision());
+  Sets::State& state = joined.state();
+  state.is_joined = true;
+  if (members.sets().empty()) return joined;
+  SetSums pooled = pool_sets(parts, members, nullptr, execution);
+  pooled.compute_evidence(sessions.verifier().model(), execution);
+  state.sets.grow(members.sets().back() + 1);
+  state.samples.resize(joined.size());
+  for (Index place = 0; const Index set : members.sets()) {
+    for (const Index session : members.rows(place)) state.samples[set] += sessions.samples(session);
+    state.sets.assign(set, pooled, place++);
+  }
+  return joined;
+}
+
 }  // namespace
+
+void add_screened(Sets& sets, RowScreen& screen, Rows rows, std::span<const Index> numbers,
+                  std::span<const Index> counts, Index first_row, const Execution& execution) {
+  const ScreenedRows screened = screen.look(rows, numbers, counts, first_row, execution);
+  std::optional<TrimmedChange> change;
+  if (!screened.far.empty() || sets.state().trimmed)
+    change = pool_trimmed(sets, screen, screened, numbers, execution);
+  pool_rows(sets, screened.rows(), numbers, screened.counts, execution);
+  if (change) store_trimmed(sets, *change);
+  sets.state().cohort_means.resize(0);
+}
+
+std::pair<const Sets*, Index> trimmed_place(const Sets& sets, Index set) {
+  const Sets::State& state = sets.state();
+  const auto found = state.trimmed_numbers.find(set);
+  if (!state.trimmed || found == state.trimmed_numbers.end()) return {&sets, set};
+  return {&*state.trimmed, found->second};
+}
+
+SetSums gather_sets(const Sets& sets, std::span<const Index> numbers, bool is_trimmed) {
+  SetSums gathered(sets.verifier().model().rank(), sets.precision());
+  gathered.grow(std::ssize(numbers));
+  for (Index k = 0; const Index set : numbers) {
+    const auto [source, place] = is_trimmed ? trimmed_place(sets, set) : std::pair(&sets, set);
+    gathered.assign(k++, source->state().sets, place);
+  }
+  return gathered;
+}
+
+SetSums trimmed_sums(const Sets& sets) {
+  std::vector<Index> all(sets.size());
+  std::iota(all.begin(), all.end(), 0);
+  return gather_sets(sets, all, true);
+}
 
 Sets::Sets(Verifier verifier, Precision precision) {
   SetSums sets(verifier.model().rank(),
@@ -149,35 +296,25 @@ void Sets::add(Rows rows, std::span<const Index> sets, std::span<const Index> co
     }
   }
   if (rows.rows() == 0) return;
-  std::optional<FarRows> far_rows;
-  if (warnings) far_rows.emplace(verifier(), rows, sets);
-  if (verifier().chain().pooling == Pooling::before_stages) {
-    pool_before_stages(*state_, rows, sets, counts, execution);
-    if (far_rows) far_rows->look(0, rows.rows());
-  } else {
-    pool_after_stages(*state_, rows, sets, counts, execution, far_rows ? &*far_rows : nullptr);
-  }
-  state_->cohort_means.resize(0);
-  if (!far_rows) return;
-  warn_of_blank_rows(verifier(), rows, sets, *warnings);
-  far_rows->warn(*warnings);
+  RowScreen screen(verifier());
+  add_screened(*this, screen, rows, sets, counts, 0, execution);
+  if (warnings) screen.warn(*warnings);
 }
 
 Sets Sets::join_sessions(std::span<const Index> sets, const Execution& execution) const {
   if (std::ssize(sets) != size()) fail("there are ", size(), " sessions but ", sets.size(), " labels");
-  const Membership members(sets);
-  Sets joined(verifier(), precision());
-  State& state = *joined.state_;
-  state.is_joined = true;
-  if (members.sets().empty()) return joined;
-  SetSums pooled = pool_sets(state_->sets, members, nullptr, execution);
-  pooled.compute_evidence(verifier().model(), execution);
-  state.sets.grow(members.sets().back() + 1);
-  state.samples.resize(joined.size());
-  for (Index place = 0; const Index set : members.sets()) {
-    for (const Index session : members.rows(place)) state.samples[set] += samples(session);
-    state.sets.assign(set, pooled, place++);
+  Sets joined = join_parts(*this, state_->sets, sets, execution);
+  std::map<Index, Index>& numbers = joined.state_->trimmed_numbers;
+  for (const auto& [session, place] : state_->trimmed_numbers) {
+    if (sets[session] >= 0) numbers.try_emplace(sets[session], std::ssize(numbers));
   }
+  if (numbers.empty()) return joined;
+  std::vector<Index> places(size(), -1);
+  for (Index session = 0; session < size(); ++session) {
+    if (const auto found = numbers.find(sets[session]); found != numbers.end())
+      places[session] = found->second;
+  }
+  joined.state_->trimmed = join_parts(*this, trimmed_sums(*this), places, execution);
   return joined;
 }
 
@@ -209,6 +346,7 @@ Sets SetBuilder::finish(const Execution& execution) && {
 
 void Sets::remove(Index set) {
   if (set < 0 || set >= size()) fail("there is no set ", set, " among ", size());
+  remove_trimmed(*state_, set);
   if (state_->raw_sums.rows() > 0) state_->raw_sums.row(set) = state_->raw_sums.row(size() - 1);
   state_->sets.remove(set);
   state_->samples[set] = state_->samples.back();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <optional>
+
 #include "identity/scoring/set_sums.h"
 #include "lingauss/scoring.h"
 
@@ -23,6 +26,24 @@ struct Sets::State {
   /// Of each set's nearest scores in a cohort. Empty unless the sets are normalised.
   Vector cohort_means;
   Vector cohort_deviations;
+  /// The few sets that have far cells, once more without those, and for each its number among these.
+  std::optional<Sets> trimmed;
+  std::map<Index, Index> trimmed_numbers;
 };
+
+class RowScreen;
+
+/// `Sets::add` without its checks, for a caller whose screen serves several calls.
+void add_screened(Sets& sets, RowScreen& screen, Rows rows, std::span<const Index> numbers,
+                  std::span<const Index> counts, Index first_row, const Execution& execution);
+
+/// Where a set lies without its far cells: among the trimmed ones, or where it is.
+std::pair<const Sets*, Index> trimmed_place(const Sets& sets, Index set);
+
+/// Copies of some sets, with their far cells or without.
+SetSums gather_sets(const Sets& sets, std::span<const Index> numbers, bool is_trimmed);
+
+/// All the sets without their far cells.
+SetSums trimmed_sums(const Sets& sets);
 
 }  // namespace lingauss

@@ -7,6 +7,7 @@ import typer
 
 from ..._data import ReadOptions
 from .._console import Data, Model, Threads, note, working
+from ..flags.settings import setting, setting_option
 from ..flags.tables import reads_data
 from .score import delimiter_of
 
@@ -15,17 +16,6 @@ _MOST = 2**31 - 1
 
 def _count_option(*flags: str, help: str) -> Any:
     return typer.Option(*flags, min=1, max=_MOST, metavar="N", help=help)
-
-
-def _setting_option(help: str) -> Any:
-    return typer.Option(metavar="X|auto", help=help)
-
-
-def _setting(flag: str, text: str) -> float | None:
-    try:
-        return None if text == "auto" else float(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is neither a number nor auto", param_hint=flag) from None
 
 
 @reads_data
@@ -86,11 +76,9 @@ def diarize(
     ] = None,
     min_speakers: Annotated[int, _count_option(help="The fewest speakers in a recording.")] = 1,
     max_speakers: Annotated[int | None, _count_option(help="The most speakers in a recording.")] = None,
-    acoustic_scale: Annotated[str, _setting_option("VBx's Fa.")] = "auto",
-    speaker_regularization: Annotated[
-        str, _setting_option("VBx's Fb; higher gives fewer speakers.")
-    ] = "auto",
-    loop_probability: Annotated[str, _setting_option("VBx's loopP; 0 leaves out the HMM.")] = "auto",
+    acoustic_scale: Annotated[str, setting_option("VBx's Fa.")] = "auto",
+    speaker_regularization: Annotated[str, setting_option("VBx's Fb; higher gives fewer speakers.")] = "auto",
+    loop_probability: Annotated[str, setting_option("VBx's loopP; 0 leaves out the HMM.")] = "auto",
     directions: Annotated[
         int, _count_option("--directions", "--n-directions", help="The model's leading directions to use.")
     ] = 128,
@@ -106,9 +94,9 @@ def diarize(
     if speakers is not None and reco2num_spk is not None:
         raise typer.BadParameter("give it or --reco2num-spk, not both", param_hint="--speakers")
     settings = (
-        _setting("--acoustic-scale", acoustic_scale),
-        _setting("--speaker-regularization", speaker_regularization),
-        _setting("--loop-probability", loop_probability),
+        setting("--acoustic-scale", acoustic_scale),
+        setting("--speaker-regularization", speaker_regularization),
+        setting("--loop-probability", loop_probability),
     )
     from ... import _core
     from ..inputs.all_rows import AllRows

@@ -36,6 +36,14 @@ SkipMissing = Annotated[
     typer.Option("--skip-missing", help="Leave out vectors without a label, and labels without a vector."),
 ]
 
+Suspects = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="A table of the rows left out for a wrong label: each one's key, label and likeliest identity.",
+    ),
+]
+
 _LABEL_PARAMETERS = ("labels", "spk2utt", "label_column", "skip_missing")
 #: An option's flag is its name with dashes, and these have a shorter one too.
 _SHORT_FLAGS = {
@@ -146,6 +154,7 @@ def _command_for(estimator: str) -> Callable[..., None]:
         skip_missing: SkipMissing = False,
         sessions: SessionFile = None,
         session_column: SessionColumn = None,
+        suspects: Suspects = None,
         threads: Threads = None,
         scheduler: Scheduler = None,
         **typed: Any,
@@ -164,12 +173,14 @@ def _command_for(estimator: str) -> Callable[..., None]:
             labelling=Labelling(labels, spk2utt, skip_missing) if kind.needs_labels else None,
             sessions=Sessions(sessions, session_column),
             scheduler=scheduler,
+            suspects=suspects,
         )
 
     of_labels = () if kind.needs_labels else _LABEL_PARAMETERS
     takes_sessions = any(option.name == "session_correlation" for option in kind.options)
     of_sessions = () if takes_sessions else ("sessions", "session_column")
-    return reads_data(with_option_flags(command, estimator, without=(*of_labels, *of_sessions)))
+    of_suspects = () if estimator == "Verifier" else ("suspects",)
+    return reads_data(with_option_flags(command, estimator, without=(*of_labels, *of_sessions, *of_suspects)))
 
 
 for _name, _kind in KINDS.items():

@@ -101,6 +101,9 @@ def fit_calibrator(
     calibration: Annotated[
         Shape, typer.Option(help="'curve' lets each system's far scores be drawn in first.")
     ] = Shape.line,
+    trust_input: Annotated[
+        bool, typer.Option("--trust-input", help="Take a gap code, such as -999, for a score.")
+    ] = False,
     score_column: ScoreColumn = None,
     target_column: TargetColumn = None,
     skip_missing: SkipUnscored = False,
@@ -115,7 +118,12 @@ def fit_calibrator(
     )
     from ..._bridge import calibrating
 
-    parameters = {"calibration": calibration.value, "n_threads": threads, "random_state": seed}
+    parameters = {
+        "calibration": calibration.value,
+        "trust_input": trust_input,
+        "n_threads": threads,
+        "random_state": seed,
+    }
     with working(threads) as execution:
         first = reading.read_labelled(scores[0], execution, keeps_keys=len(scores) > 1 or bool(quality))
         others = [(path, replace(reading, target_column=None)) for path in scores[1:]]

@@ -1,5 +1,6 @@
 """The commands that take a model to other people: search and adapt."""
 
+import math
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ import typer
 
 from ..._data import ReadOptions
 from .._console import Data, Model, ModelOutput, Threads, warn_all, working
+from ..flags.settings import setting, setting_option
 from ..flags.tables import reads_data
 from .fit import SkipMissing
 from .score import delimiter_of
@@ -78,13 +80,21 @@ def adapt(
     data: Data,
     output: ModelOutput,
     read_options: ReadOptions,
-    within_share: Annotated[float, typer.Option(min=0, help="Of the excess variance, what goes to W.")] = 0.3,
+    within_share: Annotated[
+        str,
+        setting_option(
+            "Of all the excess variance, what goes to W, as in Kaldi. With auto, a channel's alone."
+        ),
+    ] = "auto",
     between_share: Annotated[
-        float, typer.Option(min=0, help="Of the excess variance, what goes to B.")
-    ] = 0.7,
+        str, setting_option("What goes to B. If only one share is a number, the other is Kaldi's 0.3 or 0.7.")
+    ] = "auto",
     threads: Threads = None,
 ) -> None:
     """Adapt a model to a new domain, from unlabelled vectors."""
+    shares = setting("--within-share", within_share), setting("--between-share", between_share)
+    if not all(share is None or 0 <= share < math.inf for share in shares):
+        raise typer.BadParameter("a share must be finite, and cannot be negative")
     from ... import _core
     from ..._bridge import fitting
     from ..inputs.rows import TrainingBlocks, source_for
@@ -93,5 +103,5 @@ def adapt(
     blocks = TrainingBlocks(source_for(saved, data, read_options, single_pass=False), None)
     verifier = saved.verifier()
     with working(threads) as execution, blocks.naming_rows():
-        adapted: Any = verifier.adapt(_core.Dataset.stream(blocks), within_share, between_share, execution)
+        adapted: Any = verifier.adapt(_core.Dataset.stream(blocks), *shares, execution)
     fitting.with_model(saved, adapted.model if saved.estimator == "JointBayesian" else adapted).save(output)

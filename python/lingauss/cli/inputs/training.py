@@ -14,7 +14,8 @@ from ..._data.text.numbers import gap_codes
 from ..._messages import Message
 from .._console import note, warn_all, working
 from ..flags.sessions import Sessions
-from .rows import Labelling, TrainingBlocks
+from ..outputs.suspects import check_suspects_path, write_suspects
+from .rows import LabelledBlocks, Labelling, TrainingBlocks
 from .sessions import read_sessions
 
 
@@ -92,8 +93,11 @@ def fit_and_save(
     labelling: Labelling | None = None,
     sessions: Sessions | None = None,
     scheduler: str | None = None,
+    suspects: str | None = None,
 ) -> None:
     _core.OutputFile(output).discard()  # A folder that cannot be written is better found before a long fit.
+    if suspects is not None:
+        check_suspects_path(suspects)
     reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
     read_options = sessions.set_aside(read_options) if sessions else read_options
     source = Source(
@@ -106,6 +110,8 @@ def fit_and_save(
         estimator, parameters, source, labelling=labelling, sessions=sessions, scheduler=scheduler
     )
     saved.save(output)
+    if suspects is not None and labelling and saved.selection:
+        write_suspects(suspects, saved.selection.suspects, LabelledBlocks(source, labelling, is_quiet=True))
     summary = saved.summary
     identities = f" of {summary.identities:,} identities" if summary.identities else ""
     note(f"fitted {summary.rows:,} rows{identities} in {saved.model.columns:,} columns")

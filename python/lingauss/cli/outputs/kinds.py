@@ -29,6 +29,7 @@ class Kind(StrEnum):
     results = "a model's results"
     deviations = "standard deviations"
     z_scores = "z-scores"
+    suspects = "a list of suspect rows"
     samples = "drawn rows"
     demo = "the demo's data"
     #: Also whatever is not recognised.
@@ -39,6 +40,7 @@ _STARTS = {
     Kind.gallery: rb'(?s).{8}\{.{0,4096}"format":"lingauss","gallery":',
     Kind.model: rb'(?s).{8}\{.{0,4096}"format":"lingauss"',
     Kind.report: rb'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport"',
+    Kind.suspects: rb"key.label.likeliest\r?\n",
     Kind.turns: rb"SPEAKER \S+ \d",
     Kind.demo: rb"image,digit,pixel0,|image\d+ image\d+ target\n",
     # A table's header, or two keys and a fraction. Trials' labels are whole, and measurements are no keys.

@@ -1,0 +1,317 @@
+#include "tuning/search/wrong_labels.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "identity/sets/rough_scores.h"
+#include "tuning/search/column_fits.h"
+#include "tuning/search/kernel_fits.h"
+#include "verifier/chain/stages.h"
+
+namespace lingauss {
+namespace {
+
+constexpr Index kJudgedAtOnce = 256;
+
+/// Rows and identities in the coordinates of a rough model, which is fitted to the rows that are kept.
+class IdentityMeans {
+ public:
+  /// `identities` has each row's, counted from 0 up to `count`. It and `scaled` must outlive this.
+  IdentityMeans(const Matrix& scaled, const std::vector<Index>& identities, Index count,
+                const std::vector<Index>& kept, const Execution& execution)
+      : scaled_(scaled), identities_(identities), is_kept_(identities.size()), sizes_(Vector::Zero(count)) {
+    fit(kept, count, execution);
+    sums_ = Matrix::Zero(count, rows().cols());
+    for (const Index i : kept) {
+      is_kept_[i] = true;
+      sums_.row(identities[i]) += rows().row(i);
+      ++sizes_[identities[i]];
+    }
+  }
+
+  [[nodiscard]] Index count() const { return sizes_.size(); }
+  [[nodiscard]] bool has_company(Index row) const {
+    return sizes_[identities_[row]] > (is_kept_[row] ? 1 : 0);
+  }
+  [[nodiscard]] RoughFactors of_rows(std::span<const Index> numbers) const {
+    return {rows()(numbers, Eigen::all), psi_};
+  }
+  // A mean is scaled to one length, so a sum serves for it.
+  [[nodiscard]] RoughFactors of_identities(std::span<const Index> numbers) const {
+    return {sums_(numbers, Eigen::all), psi_};
+  }
+  /// Of each row's identity without it.
+  [[nodiscard]] RoughFactors of_company(std::span<const Index> numbers) const {
+    Matrix sums(numbers.size(), sums_.cols());
+    for (Index k = 0; const Index i : numbers)
+      sums.row(k++) = sums_.row(identities_[i]) - (is_kept_[i] ? 1.0 : 0.0) * rows().row(i);
+    return {sums, psi_};
+  }
+
+ private:
+  /// A wrong row is itself a part of W, which then forgives it by about the columns over the repeats.
+  /// Shrinking by ten times that hides the effect. In full it is cosine, which needs no fit.
+  void fit(const std::vector<Index>& kept, Index count, const Execution& execution) {
+    constexpr double kShrinkageOverLeverage = 10;
+    constexpr double kLeastShrinkage = 0.1;
+    const Index columns = scaled_.cols();
+    const double shrinkage =
+        std::max(kLeastShrinkage, kShrinkageOverLeverage * static_cast<double>(columns) /
+                                      static_cast<double>(std::max<Index>(1, std::ssize(kept) - count)));
+    psi_ = Vector::Ones(columns);
+    if (shrinkage >= 1 || columns > kMostDenseColumns) return;
+    std::vector<Index> labels;
+    labels.reserve(kept.size());
+    for (const Index i : kept) labels.push_back(identities_[i]);
+    const Matrix taken = std::ssize(kept) < scaled_.rows() ? Matrix(scaled_(kept, Eigen::all)) : Matrix();
+    IdentityStatistics statistics;
+    Dataset(taken.size() > 0 ? taken : scaled_, labels).run(statistics, execution);
+    const Preprocessing none{.columns = columns};
+    const JointBayesian model =
+        Candidates(complete_moments(statistics, columns, execution), none, kFoldEm, execution)
+            .model(
+                {.components = kAllComponents, .within_shrinkage = shrinkage, .between_shrinkage = shrinkage},
+                execution);
+    projected_ = model.transform(scaled_, execution);
+    psi_ = model.parameters().between_variances;
+  }
+  [[nodiscard]] const Matrix& rows() const { return projected_.size() > 0 ? projected_ : scaled_; }
+
+  const Matrix& scaled_;
+  const std::vector<Index>& identities_;
+  std::vector<bool> is_kept_;
+  Matrix projected_;
+  Vector psi_;
+  Matrix sums_;
+  Vector sizes_;
+};
+
+/// How some rows score with their own identities, and with rival ones.
+struct LabelScores {
+  /// Further rivals add next to nothing to a row's sum of ratios.
+  static constexpr Index kBestRivals = 16;
+
+  std::vector<Index> rows;
+  Index rivals = 0;
+  Eigen::ArrayXd own;
+  /// The share of the rivals that beat a row's own identity.
+  Eigen::ArrayXd ranks;
+  /// The best rivals' scores less `own`, in descending order, and the first of those rivals.
+  MatrixOf<float> leads;
+  std::vector<Index> likeliest;
+
+  /// Two in three wrong labels rank past a third.
+  [[nodiscard]] double share_of_wrong() const {
+    constexpr double kMostWrong = 0.5;
+    return std::min(kMostWrong, 1.5 * (ranks > 1.0 / 3).cast<double>().mean());
+  }
+};
+
+/// Against at most `most_rivals` identities, evenly spread over them all.
+LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& identities,
+                         std::vector<Index> rows, Index most_rivals, const Execution& execution) {
+  std::vector<Index> rivals(std::min(most_rivals, means.count()));
+  for (Index k = 0; k < std::ssize(rivals); ++k) rivals[k] = k * means.count() / std::ssize(rivals);
+  const RoughFactors of_rivals = means.of_identities(rivals);
+  const Index size = std::ssize(rows);
+  const Index best = std::min(LabelScores::kBestRivals, std::ssize(rivals));
+  LabelScores result{.rows = std::move(rows),
+                     .rivals = std::ssize(rivals) - 1,
+                     .own = Eigen::ArrayXd(size),
+                     .ranks = Eigen::ArrayXd(size),
+                     .leads = MatrixOf<float>(size, best),
+                     .likeliest = std::vector<Index>(size)};
+  for_each_tile(execution, size, kJudgedAtOnce, [&](Index first, Index count, int) {
+    const auto numbers = std::span(result.rows).subspan(first, count);
+    const RoughFactors judged = means.of_rows(numbers);
+    const Eigen::VectorXf own = judged.paired_scores(means.of_company(numbers));
+    MatrixOf<float> scores = judged.scores(of_rivals);
+    for (Index i = 0, at = first; i < count; ++i, ++at) {
+      auto row = scores.row(i);
+      const auto same = std::ranges::lower_bound(rivals, identities[numbers[i]]);
+      const bool is_among = same != rivals.end() && *same == identities[numbers[i]];
+      if (is_among) row[same - rivals.begin()] = -INFINITY;
+      result.own[at] = own[i];
+      result.ranks[at] = static_cast<double>((row.array() > own[i]).count()) /
+                         static_cast<double>(row.size() - (is_among ? 1 : 0));
+      result.likeliest[at] = rivals[std::max_element(row.data(), row.data() + row.size()) - row.data()];
+      std::partial_sort(row.data(), row.data() + best, row.data() + row.size(), std::greater());
+      result.leads.row(at) = row.head(best).array() - own[i];
+    }
+  });
+  return result;
+}
+
+/// A row is of each identity with a chance in proportion to exp(slope score), and its label is another's with
+/// a fixed chance. Gives whether each label is more likely wrong than right, at the likeliest slope. None is,
+/// unless that explains the labels clearly better than a model in which all are right.
+Eigen::ArrayX<bool> likely_wrong(const LabelScores& scores) {
+  constexpr double kClearGain =
+      3;                      // Nats. Twice this is chi-square's upper 1.5%, for the one further parameter.
+  constexpr int kSlopes = 8;  // They double, from half a nat for each deviation of the own scores.
+  constexpr float kLargestLead = 60;
+  const double share = scores.share_of_wrong();
+  const double deviation = std::sqrt((scores.own - scores.own.mean()).square().mean());
+  Eigen::ArrayX<bool> result = Eigen::ArrayX<bool>::Zero(scores.own.size());
+  double best = -INFINITY;
+  double best_without = -INFINITY;
+  for (int step = 0; step < kSlopes && deviation > 0; ++step) {
+    const auto slope = static_cast<float>(std::ldexp(0.5, step) / deviation);
+    const Eigen::ArrayXd odds = (slope * scores.leads.array())
+                                    .min(kLargestLead)
+                                    .max(-kLargestLead)
+                                    .exp()
+                                    .rowwise()
+                                    .sum()
+                                    .cast<double>();
+    const Eigen::ArrayXd wrong = share * odds / static_cast<double>(scores.rivals);
+    const double without = -odds.log1p().sum();
+    const double likelihood = without + (1 - share + wrong).log().sum();
+    best_without = std::max(best_without, without);
+    if (likelihood <= best) continue;
+    best = likelihood;
+    result = wrong > 1 - share;
+  }
+  if (!(best > best_without + kClearGain)) result.setZero();
+  return result;
+}
+
+/// A wrong row draws its identity's mean away from the right ones, so a round takes at most half of the rows
+/// that an identity had kept: those that lose by most. `scores.rows` has each identity's together.
+void spare_the_better_half(const LabelScores& scores, const std::vector<Index>& identities,
+                           const std::vector<Index>& kept, Eigen::ArrayX<bool>& is_wrong) {
+  std::vector<Index> of_rows;
+  of_rows.reserve(scores.rows.size());
+  for (const Index row : scores.rows) of_rows.push_back(identities[row]);
+  for (const auto [first, count] : identity_ranges(of_rows)) {
+    std::vector<Index> losers;
+    Index members = 0;
+    for (Index k = first; k < first + count; ++k) {
+      if (!std::ranges::binary_search(kept, scores.rows[k])) continue;
+      ++members;
+      if (is_wrong[k]) losers.push_back(k);
+    }
+    std::ranges::stable_sort(losers, std::greater(), [&](Index k) { return scores.leads(k, 0); });
+    for (Index place = members / 2; place < std::ssize(losers); ++place) is_wrong[losers[place]] = false;
+  }
+}
+
+/// Whether the suspects rank as wrong labels do, to within `strictness` from 0 to 1. They are then most of
+/// the rows that rank past a fifth, where clean voices of patients had a third. And half of them rank past
+/// the middle, where clean handwriting had a quarter. That says little of a few, so it is not asked where the
+/// other labels are all but flawless.
+bool rank_as_strangers(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong, double strictness) {
+  const auto share_of = [](const auto& part, const auto& whole) {
+    return static_cast<double>((part && whole).count()) /
+           static_cast<double>(std::max<Index>(1, whole.count()));
+  };
+  return share_of(is_wrong, ranks > 0.2) >= strictness / 2 &&
+         (share_of(ranks > 0.5, is_wrong) >= strictness / 3 || share_of(is_wrong, ranks > 0) > 0.5);
+}
+
+/// Each column to unit variance, on the scale on which outliers are judged, with zeros for gaps.
+Matrix evenly_scaled(const TuningSample& sample, const Matrix& rows, const Execution& execution) {
+  const std::vector<Stage> stages =
+      column_stages(sample, sample.filter.logs, Standardization::scale, execution);
+  Matrix scaled = staged_rows(stages, rows, 0);
+  fill_gaps_with_zero(scaled);
+  return scaled;
+}
+
+class LabelCheck {
+ public:
+  LabelCheck(const TuningSample& sample, const Matrix& rows, const Execution& execution)
+      : sample_(sample),
+        ranges_(identity_ranges(sample.labels)),
+        scaled_(evenly_scaled(sample, rows, execution)),
+        execution_(execution) {
+    for (Index k = 0; k < std::ssize(ranges_); ++k)
+      identities_.resize(identities_.size() + ranges_[k].count, k);
+  }
+
+  std::vector<SuspectRow> suspects() {
+    constexpr int kRounds =
+        3;  // The second finds what the first's model forgave, and the third clears a few.
+    constexpr Index kFewRivals = 48;  // They show whether any row ranks like a stranger.
+    constexpr Index kMostRivals = 1024;
+    constexpr Index kMostWork = 4'000'000'000;  // Multiply-adds in a round.
+    const Index rivals = std::clamp(kMostWork / scaled_.size(), kFewRivals, kMostRivals);
+    std::vector<Index> kept(scaled_.rows());
+    std::iota(kept.begin(), kept.end(), 0);
+    for (int round = 1;; ++round) {
+      const IdentityMeans means(scaled_, identities_, std::ssize(ranges_), kept, execution_);
+      std::vector<Index> judged;
+      for (Index i = 0; i < scaled_.rows(); ++i) {
+        if (means.has_company(i)) judged.push_back(i);
+      }
+      LabelScores scores =
+          score_labels(means, identities_, judged, round == 1 ? kFewRivals : rivals, execution_);
+      if (scores.share_of_wrong() == 0) return {};
+      if (round == 1 && std::min(rivals, means.count()) > kFewRivals)
+        scores = score_labels(means, identities_, judged, rivals, execution_);
+      Eigen::ArrayX<bool> is_wrong = likely_wrong(scores);
+      spare_the_better_half(scores, identities_, kept, is_wrong);
+      // Until the wrong rows are out of the model, they rank better than they should.
+      if (!rank_as_strangers(scores.ranks, is_wrong, round == kRounds ? 1 : 0.5)) return {};
+      std::vector<Index> wrong;
+      std::vector<double> of_right;
+      for (Index k = 0; k < is_wrong.size(); ++k) {
+        if (is_wrong[k]) {
+          wrong.push_back(judged[k]);
+        } else {
+          of_right.push_back(scores.own[k]);
+        }
+      }
+      if (round == kRounds) return described(means, std::move(wrong), std::move(of_right));
+      kept.clear();
+      for (Index i = 0; i < scaled_.rows(); ++i) {
+        if (!std::ranges::binary_search(wrong, i)) kept.push_back(i);
+      }
+    }
+  }
+
+ private:
+  /// A row fits another identity if it scores with it as 49 in 50 right rows do with theirs. Where most fit
+  /// none, they are poor measurements, which new rows will have too, and the calibration must see them. A
+  /// sample of the identities cannot tell that.
+  [[nodiscard]] std::vector<SuspectRow> described(const IdentityMeans& means, std::vector<Index> wrong,
+                                                  std::vector<double> of_right) const {
+    if (of_right.empty()) return {};
+    const auto low = of_right.begin() + std::ssize(of_right) / 50;
+    std::ranges::nth_element(of_right, low);
+    const LabelScores scores = score_labels(means, identities_, std::move(wrong), means.count(), execution_);
+    std::vector<SuspectRow> suspects;
+    Index fitting = 0;
+    for (Index k = 0; const Index i : scores.rows) {
+      SuspectRow& suspect =
+          suspects.emplace_back(SuspectRow{.row = sample_.row_numbers[i], .label = sample_.labels[i]});
+      if (scores.own[k] + scores.leads(k, 0) >= *low) {
+        suspect.likeliest = sample_.labels[ranges_[scores.likeliest[k]].first];
+        ++fitting;
+      }
+      ++k;
+    }
+    if (sample_.is_whole && 3 * fitting < std::ssize(suspects)) return {};
+    std::ranges::sort(suspects, {}, &SuspectRow::row);
+    return suspects;
+  }
+
+  const TuningSample& sample_;
+  std::vector<RowRange> ranges_;
+  std::vector<Index> identities_;
+  Matrix scaled_;
+  const Execution& execution_;
+};
+
+}  // namespace
+
+std::vector<SuspectRow> find_wrong_labels(const TuningSample& sample, const Matrix& rows,
+                                          const Execution& execution) {
+  try {
+    return LabelCheck(sample, rows, execution).suspects();
+  } catch (const SingularCovariance&) {
+    return {};  // The fit itself says why there is no model.
+  }
+}
+
+}  // namespace lingauss

@@ -74,13 +74,60 @@ def dense_model(tensors):
     return Dense(tensors["model.mean"], basis * tensors["model.between_variances"] @ basis.T, basis @ basis.T)
 
 
-def test_skewed_columns_get_the_warp():
+def test_logarithms_are_those_of_the_positive_columns_and_keep_their_long_tails():
+    (X, y), (test, _) = skewed(120), skewed(10, seed=1)
+    (X, test), fixed = (
+        (np.c_[A[:, :5] ** 3, np.log(A[:, 5]) - np.log(X[:, 5]).mean()] for A in (X, test)),
+        {"kernel_features": 0},
+    )
+    model = Verifier(warp="log", **fixed).fit(X, y)
+    X, logged = (np.c_[np.log(A[:, :5]), A[:, 5]] for A in (X, test))
+    assert model.selection_.n_outliers == 0
+    knowing = Verifier(**LINEAR).fit(X, y)
+    assert_close(model.score_matrix(test, test), knowing.score_matrix(logged, logged), 1e-5)
+    with pytest.raises(ValueError, match="nine values in ten are positive"):
+        Verifier(warp="log").fit(X - X.mean(axis=0), y)
+
+
+def test_a_zero_or_a_negative_value_lies_a_little_under_the_least_logarithm(tmp_path):
+    X, y = skewed(120)
+    X[3, 0] = 0  # One value under a detection limit leaves the column a positive one.
+    model = Verifier(warp="log", standardize=True, kernel_features=0, **RAW).fit(X, y)
+    model.save(tmp_path / "model")
+    tensors, least = load_file(tmp_path / "model"), X[X[:, 0] > 0, 0].min()
+    rows = np.repeat(X[:1], 4, axis=0)
+    rows[:, 0] = least * np.array([1, 0.25, 0, -2])
+    logs = np.c_[np.log([4, 1, 1 / 2, 1 / 10]), np.log(4 * rows[:, 1:] / X[:, 1:].min(axis=0))]
+    scaled = (logs - tensors["stage.1.centre"]) * tensors["stage.1.scale"]
+    expected = (scaled - tensors["model.mean"]) @ tensors["model.projection"]
+    assert_close(lingauss.load(tmp_path / "model").transform(rows), expected)
+    with pytest.raises(ValueError, match="its logarithms"):
+        model.export("kaldi", tmp_path / "kaldi")
+
+
+def test_logarithms_are_chosen_in_spite_of_gaps():
+    X, y = skewed(120)
+    assert Verifier(kernel_features=0).fit(hide(X**3, 0.1), y).selection_.warp == "log"
+
+
+def test_cosine_wins_where_no_direction_differs_from_another():
+    random, y = np.random.default_rng(0), np.repeat(np.arange(30), 20)
+    X = random.normal(size=(30, 200))[y] + 2.5 * random.normal(size=(600, 200))
+    X *= random.uniform(1, 2, (600, 1))
+    chosen = Verifier().fit(X, y).selection_
+    assert (chosen.standardize, chosen.within_shrinkage, chosen.between_shrinkage) == (False, 1, 1)
+    assert chosen.eer <= 1.02 * chosen.cosine_eer
+
+
+@pytest.mark.parametrize(("shift", "warp"), [(0, "log"), (-30, "rank")])
+def test_skewed_columns_get_a_warp(shift, warp):
     train, test = skewed(120), skewed(100, seed=1)
-    model = Verifier(kernel_features=0).fit(*train)
-    assert model.selection_.warp == "rank"
+    model = Verifier(kernel_features=0).fit(train[0] + shift, train[1])
+    assert model.selection_.warp == warp
     knowing = Verifier(**LINEAR).fit(np.log(train[0]), train[1])
     best = evaluated(knowing, np.log(test[0]), test[1]).eer
-    assert evaluated(model, *test).eer < 1.2 * best < evaluated(Verifier(**LINEAR).fit(*train), *test).eer
+    eer = evaluated(model, test[0] + shift, test[1]).eer
+    assert eer < 1.2 * best < evaluated(Verifier(**LINEAR).fit(*train), *test).eer
 
 
 def test_curved_data_gets_kernel_features_and_stays_calibrated():

@@ -8,6 +8,7 @@
 
 #include "base/wire.h"
 #include "lingauss/execution.h"
+#include "lingauss/possible_values.h"
 
 // What a column's values say of it by themselves. Every model asks here what is far out: a value that lies
 // past a range of ordinary ones by some multiple of that range's width.
@@ -107,5 +108,8 @@ class ColumnSketch {
 /// Of rows in memory. A sample of 1,000 normal cells gives their spread to 3%.
 std::vector<ColumnProfile> profile_columns(const Rows& rows, const Execution& execution,
                                            Index most_kept = 1000);
+
+/// A profile without a sample gives all but the codes.
+PossibleValues possible_values(std::span<const ColumnProfile> columns);
 
 }  // namespace lingauss

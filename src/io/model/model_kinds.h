@@ -72,6 +72,14 @@ struct FieldReader {
   [[noreturn]] void refuse_text(const std::string& name) const;
 };
 
+void possible_value_fields(const auto& field, const std::string& name, auto& possible) {
+  field.if_any(name + ".floors", possible.floors);
+  field.if_any(name + ".ceilings", possible.ceilings);
+  field.if_any(name + ".whole_columns", possible.whole_columns);
+  field.if_any(name + ".codes", possible.codes);
+  field.if_any(name + ".code_ends", possible.code_ends);
+}
+
 struct ModelKind {
   /// In the file's metadata.
   std::string_view name;

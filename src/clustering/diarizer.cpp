@@ -149,7 +149,9 @@ class Diarizer {
   /// Merges the likeliest pairs while there are too many speakers. VBx can also settle with one speaker in
   /// two halves, and `mends_splits` merges those. Returns whether any were merged.
   bool merge_speakers(std::vector<Index>& labels, bool mends_splits) const {
-    // Halves must pass for one speaker even if each row is worth this many times what VBx gives it.
+    // Halves must pass for one speaker even if each row is worth this many times what VBx gives it. But no
+    // rows are worth more than the independent observations that they hold, which are few in a short
+    // recording.
     constexpr double kCaution = 3;
     const double weight = kCaution * settings_.row_weight();
     const Index before = std::ranges::max(labels) + 1;
@@ -157,9 +159,12 @@ class Diarizer {
     std::vector<SetStatistics> speakers(before);
     for (SetStatistics& speaker : speakers) speaker.sum.setZero(windows_.psi.size());
     for (Index t = 0; t < std::ssize(labels); ++t) {
-      speakers[labels[t]].information.count += weight * windows_.counts[t];
-      speakers[labels[t]].sum += weight * windows_.u.row(t);
+      speakers[labels[t]].information.count += windows_.counts[t];
+      speakers[labels[t]].sum += windows_.u.row(t);
     }
+    const Vector independent = independent_observations(windows_, labels, overlap_);
+    for (Index s = 0; s < before; ++s)
+      speakers[s] *= std::min(weight, independent[s] / std::max(speakers[s].information.count, 1.0));
     EvidenceSolver solver(windows_.psi);
     Matrix ratios = Matrix::Constant(before, before, -INFINITY);
     std::vector<Index> live(before);

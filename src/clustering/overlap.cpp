@@ -33,23 +33,43 @@ double window_overlap(const Windows& windows) {
   // The lower quartile passes over the pairs that a change of speaker parts.
   constexpr double kQuartile = 0.25;
   constexpr Index kMostOverlap = 64;
-  constexpr Index kLeastObservations = 4;
   const double step = semivariance(windows, 1, 1, kQuartile);
   if (!(step > 0)) return 1;
   double plateau = step;
   Index lag = 1;
-  for (; lag < kMostOverlap && kLeastObservations * (lag + 1) < windows.u.rows(); ++lag) {
+  for (; lag < kMostOverlap; ++lag) {
     const double next = semivariance(windows, lag + 1, 1, kQuartile);
-    if (next - plateau <= step / 2) break;
+    // The few pairs of a short recording can hide one lag's growth, so once it has begun it may skip one.
+    if (next - plateau <= step / 2 &&
+        (lag == 1 || semivariance(windows, lag + 2, 1, kQuartile) - plateau <= step))
+      break;
     plateau = next;
   }
-  return std::min(plateau / step, static_cast<double>(lag));
+  return std::clamp(plateau / step, 1.0, static_cast<double>(lag));
 }
 
 double within_speaker_variance(const Windows& windows, double overlap) {
   // One of the next eight is the same speaker's, for most rows of any conversation.
   constexpr Index kLags = 8;
-  return semivariance(windows, static_cast<Index>(std::ceil(overlap)), kLags, 0.5);
+  // Past a quarter of the recording, most pairs may span a change of speaker.
+  const Index longest = std::max<Index>(windows.u.rows() / 4, 1);
+  return semivariance(windows, std::min(static_cast<Index>(std::ceil(overlap)), longest), kLags, 0.5);
+}
+
+Vector independent_observations(const Windows& windows, std::span<const Index> labels, double overlap) {
+  // n^2 / sum_st r_st, where the correlation r_st = max(0, 1 - |s - t| / overlap) is the audio they share.
+  Vector counts = Vector::Zero(std::ranges::max(labels) + 1);
+  Vector correlations = counts;
+  const auto reach = static_cast<Index>(std::ceil(overlap));
+  for (Index t = 0; t < std::ssize(labels); ++t) {
+    counts[labels[t]] += windows.counts[t];
+    for (Index lag = 0; lag < reach && lag <= t; ++lag) {
+      if (labels[t - lag] != labels[t]) continue;
+      correlations[labels[t]] += (lag == 0 ? 1 : 2) * (1 - static_cast<double>(lag) / overlap) *
+                                 windows.counts[t] * windows.counts[t - lag];
+    }
+  }
+  return counts.cwiseAbs2().cwiseQuotient(correlations.cwiseMax(1));
 }
 
 }  // namespace lingauss

@@ -13,4 +13,8 @@ double window_overlap(const Windows& windows);
 /// The variance of one speaker's rows in each direction, erring low. The model expects 1.
 double within_speaker_variance(const Windows& windows, double overlap);
 
+/// For each speaker of `labels`, how many independent rows would fix the speaker's mean as well as its own
+/// do.
+Vector independent_observations(const Windows& windows, std::span<const Index> labels, double overlap);
+
 }  // namespace lingauss

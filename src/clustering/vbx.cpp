@@ -22,8 +22,8 @@ struct SpeakerPosteriors {
 };
 
 Matrix starting_responsibilities(std::span<const Index> start) {
-  // The other speakers get e^-5 of a row's own, as in VBx's recipe.
-  constexpr double kSharpness = 5;
+  // The other speakers get e^-7 of a row's own, as in pyannote and in VBx's recipes for AMI and CALLHOME.
+  constexpr double kSharpness = 7;
   const Index rows = std::ssize(start);
   const Index speakers = std::ranges::max(start) + 1;
   constexpr double kBytesInCell = 3 * sizeof(double);

@@ -101,6 +101,30 @@ TEST(Diarization, MeasuresTheOverlapOfWindows) {
   }
 }
 
+TEST(Diarization, MeasuresTheOverlapOfAFewWindows) {
+  Random random(7);
+  for (const Index rows : {10, 14, 20})
+    EXPECT_NEAR(window_overlap(conversation_of(rows, 1, 1, 6, random).windows), 6, 2) << rows << " rows";
+}
+
+TEST(Diarization, CountsIndependentObservationsByTheVarianceOfTheirMean) {
+  constexpr Index kRows = 20;
+  constexpr Index kOverlap = 4;
+  Random random(8);
+  Conversation made = conversation_of(kRows, 2, 3, kOverlap, random);
+  made.windows.counts[7] = 0;
+  const Vector found = independent_observations(made.windows, made.speakers, kOverlap);
+  for (const Index speaker : {0, 1}) {
+    // The mean's weight on each piece of noise, whose variance is 1 / kOverlap.
+    Vector weights = Vector::Zero(kRows + kOverlap);
+    for (Index t = 0; t < kRows; ++t) {
+      if (made.speakers[t] == speaker) weights.segment(t, kOverlap).array() += made.windows.counts[t];
+    }
+    weights *= kOverlap / weights.sum();
+    EXPECT_NEAR(found[speaker], kOverlap / weights.squaredNorm(), 1e-12);
+  }
+}
+
 TEST(Diarization, FindsTheSpeakersOfShortAndLongRecordings) {
   Random random(5);
   for (const auto& [rows, speakers, turn, overlap] :

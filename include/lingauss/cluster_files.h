@@ -21,11 +21,12 @@ struct Segment {
   Index row;
   double start;
   double end;
+  std::string channel = "1";
 };
 
 struct Recording {
   std::string name;
-  /// By start, and then by end.
+  /// By channel, then by start, and then by end.
   std::vector<Segment> segments;
   std::optional<Index> speakers = std::nullopt;
 };
@@ -37,6 +38,8 @@ struct SegmentFiles {
   std::optional<ListFile> speaker_counts = std::nullopt;
   /// Segments without a row, and counts without segments, are left out with a warning, not refused.
   bool skip_missing = false;
+  /// Of every segment, in place of its own.
+  std::optional<Index> channel = std::nullopt;
 };
 
 /// In the order of their names. `keys` are the rows'. Rows without a segment get a warning.
@@ -51,8 +54,9 @@ struct SpeakerTurn {
 /// Joins each speaker's segments where they touch, and parts two speakers' in the middle of their overlap.
 std::vector<SpeakerTurn> speaker_turns(std::span<const Segment> segments, std::span<const Index> labels);
 
-/// Diarizes the recordings side by side, and writes their turns as RTTM. A recording with fewer usable rows
-/// than it is to have speakers gets one for each row, and a warning.
+/// Diarizes the recordings side by side, and writes their turns as RTTM. A recording's channels share their
+/// speakers, and each has its own turns. A recording with fewer usable rows than it is to have speakers gets
+/// one for each row, and a warning.
 void write_diarization(OutputFile& output, const Verifier& verifier, Rows rows,
                        std::span<const Recording> recordings, const DiarizationOptions& options,
                        const Execution& execution, Warnings& warnings);

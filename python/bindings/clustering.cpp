@@ -47,11 +47,12 @@ void bind_clustering(nb::module_& module) {
       .def(
           "__init__",
           [](Recordings* self, ListFile segments, std::optional<ListFile> speaker_counts, bool skip_missing,
-             const Keys& keys, Warnings& warnings) {
+             std::optional<Index> channel, const Keys& keys, Warnings& warnings) {
             new (self) Recordings{read_recordings(
-                {std::move(segments), std::move(speaker_counts), skip_missing}, keys, warnings)};
+                {std::move(segments), std::move(speaker_counts), skip_missing, channel}, keys, warnings)};
           },
-          "segments"_a, "speaker_counts"_a.none(), "skip_missing"_a, "keys"_a, "warnings"_a)
+          "segments"_a, "speaker_counts"_a.none(), "skip_missing"_a, "channel"_a.none(), "keys"_a,
+          "warnings"_a)
       .def(
           "write_diarization",
           [](const Recordings& self, OutputFile& output, const Verifier& verifier, Rows rows,

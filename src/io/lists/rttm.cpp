@@ -18,14 +18,29 @@ std::string as_seconds(long long milliseconds) {
 
 /// NIST's Rich Transcription Time Marked: type, file, channel, start, duration, two unused fields, speaker,
 /// and two more. Both ends are rounded, so turns that touch still do.
-std::string rttm_lines(const std::string& recording, std::span<const SpeakerTurn> turns) {
+std::string rttm_lines(const std::string& recording, const std::string& channel,
+                       std::span<const SpeakerTurn> turns) {
   std::string out;
   for (const SpeakerTurn& turn : turns) {
     const long long start = std::llround(1000 * turn.start);
     const long long duration = std::llround(1000 * turn.end) - start;
     if (duration == 0) continue;
-    out += text("SPEAKER ", recording, " 1 ", as_seconds(start), ' ', as_seconds(duration),
+    out += text("SPEAKER ", recording, ' ', channel, ' ', as_seconds(start), ' ', as_seconds(duration),
                 " <NA> <NA> speaker", std::to_string(turn.speaker + 1), " <NA> <NA>\n");
+  }
+  return out;
+}
+
+std::string rttm_of_channels(const Recording& recording, std::span<const Index> labels) {
+  std::string out;
+  for (std::span rest(recording.segments); !rest.empty();) {
+    const std::string& channel = rest.front().channel;
+    const auto count =
+        std::ranges::find_if(rest, [&](const Segment& segment) { return segment.channel != channel; }) -
+        rest.begin();
+    out += rttm_lines(recording.name, channel, speaker_turns(rest.first(count), labels.first(count)));
+    rest = rest.subspan(count);
+    labels = labels.subspan(count);
   }
   return out;
 }
@@ -56,7 +71,7 @@ DiarizedRecording diarize_recording(const Verifier& verifier, Rows rows, const R
   if (lacks_rows) options.speakers = options.min_speakers = usable;
   const std::vector<Index> labels = diarize_sets(verifier.model(), verifier.calibration().tangent(),
                                                  trimmed_sums(sets), options, {}, execution);
-  return {rttm_lines(recording.name, speaker_turns(recording.segments, labels)), lacks_rows};
+  return {rttm_of_channels(recording, labels), lacks_rows};
 }
 
 }  // namespace
@@ -77,7 +92,7 @@ std::vector<SpeakerTurn> speaker_turns(std::span<const Segment> segments, std::s
   // The turn that reaches furthest. Those before it are settled.
   SpeakerTurn open{0, 0, 0};
   for (std::size_t i = 0; i < segments.size(); ++i) {
-    const auto [row, start, end] = segments[i];
+    const auto& [row, start, end, channel] = segments[i];
     if (end <= std::max(start, open.start)) continue;
     const double boundary =
         std::max(open.start, start < open.end ? std::midpoint(start, std::min(end, open.end)) : start);

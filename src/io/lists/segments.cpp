@@ -17,6 +17,16 @@ double seconds_of(const LineReader& lines, std::string_view field, std::string_v
   return *seconds;
 }
 
+/// Kaldi numbers channels from 0, and NIST's lists also call them A and B.
+std::string channel_of(const LineReader& lines, std::string_view field) {
+  if (field.find_first_not_of("0123456789") != std::string_view::npos && field != "A" && field != "B") {
+    fail(lines.place(field), ": the channel is ", in_quotes(field),
+         "; it must be a whole number from 0, A or B. ", mention::option("channel"),
+         " sets one for all segments");
+  }
+  return std::string(field);
+}
+
 class RecordingReader {
  public:
   RecordingReader(const SegmentFiles& files, const Keys& keys, Warnings& warnings)
@@ -35,7 +45,8 @@ class RecordingReader {
     if (files_.speaker_counts) read_counts(*files_.speaker_counts, lines.name());
 
     const auto in_time = [&](const Segment& segment) {
-      return std::tuple(segment.start, segment.end, rows_.keys()[segment.row]);
+      return std::tuple(std::string_view(segment.channel), segment.start, segment.end,
+                        rows_.keys()[segment.row]);
     };
     for (Recording& recording : recordings_) std::ranges::sort(recording.segments, {}, in_time);
     std::ranges::sort(recordings_, {}, &Recording::name);
@@ -68,7 +79,13 @@ class RecordingReader {
       recordings_.push_back({std::string(fields[1])});
       first_lines_.push_back(lines.line_number());
     }
-    recordings_[recording].segments.push_back({row, start, end});
+    Segment segment{.row = row, .start = start, .end = end};
+    if (files_.channel) {
+      segment.channel = std::to_string(*files_.channel);
+    } else if (fields.size() == 5) {
+      segment.channel = channel_of(lines, fields[4]);
+    }
+    recordings_[recording].segments.push_back(std::move(segment));
   }
 
   void warn_of_unpaired(const std::string& name) {

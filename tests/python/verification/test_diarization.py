@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
@@ -69,6 +70,24 @@ def speakers_in(rttm):
 def test_speakers_are_found_with_no_option(kind, speakers, turns):
     X, y = conversation(speakers, turns)
     assert_array_equal(fitted(kind, COLUMNS).diarize(X), y)
+
+
+@pytest.mark.parametrize("windows", [8, 12, 18])
+def test_overlapping_windows_of_a_short_recording_are_few_observations(windows):
+    width, overlap, random = 64, 6, np.random.default_rng(0)
+    y = np.repeat(np.arange(600), 5)
+    model = lingauss.JointBayesian().fit(
+        random.normal(size=(600, width))[y] + random.normal(size=(3000, width)), y
+    )
+
+    def turn():
+        noise = random.normal(size=(windows + overlap - 1, width)) / np.sqrt(overlap)
+        return random.normal(size=width) + sliding_window_view(noise, overlap, axis=0).sum(axis=2)
+
+    assert [model.diarize(turn()).max() for _ in range(20)] == [0] * 20
+    found = np.array([model.diarize(np.vstack([turn(), turn()])) for _ in range(50)])
+    # Two turns this short pass for one about once in 200 times.
+    assert (found == np.repeat([0, 1], windows)).all(axis=1).sum() >= 49
 
 
 def test_a_row_with_nothing_observed_takes_its_neighbours_speaker():
@@ -142,6 +161,27 @@ def test_segments_may_be_unsorted_and_saved_on_windows(recordings):
     assert diarized("--threads 2") == clean
 
 
+def test_the_turns_keep_their_segments_channel(recordings):
+    plain = diarized()
+    on_zero = plain.replace("call 1 ", "call 0 ").replace("talk 1 ", "talk 0 ")
+    assert diarized("--channel 0") == on_zero
+    Path("segments").write_text("\n".join(f"{line} 0" for line in recordings))
+    assert diarized() == on_zero
+    assert diarized("--channel 1") == plain
+
+
+def test_two_channels_may_speak_at_once(recordings):
+    turn, step = np.divmod(np.arange(20), TURN)
+    starts = turn // 2 * TURN + step
+    Path("segments").write_text(
+        "".join(f"call-{t} call {starts[t]} {starts[t] + 1} {'AB'[turn[t] % 2]}\n" for t in range(20))
+    )
+    assert diarized() == (
+        "SPEAKER call A 0.000 10.000 <NA> <NA> speaker1 <NA> <NA>\n"
+        "SPEAKER call B 0.000 10.000 <NA> <NA> speaker2 <NA> <NA>\n"
+    )
+
+
 def test_known_counts_of_speakers(recordings):
     assert speakers_in(diarized()) == {"call": 2, "talk": 3}
     assert speakers_in(diarized("--max-speakers 2")) == {"call": 2, "talk": 2}
@@ -179,6 +219,7 @@ def test_a_bad_count_is_refused_with_its_line(recordings, counts, words):
         ("call-2 call -1 2", "the start is '-1'"),
         ("call-2 call 1 nan", "the end is 'nan'"),
         ("call-2 1 2", "3 fields"),
+        ("call-2 call 1 2 Alice", "the channel is 'Alice'"),
     ],
 )
 def test_a_bad_segment_is_refused_with_its_line(recordings, line, words):

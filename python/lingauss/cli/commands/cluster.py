@@ -62,7 +62,7 @@ def diarize(
     model: Model,
     data: Data,
     segments: Annotated[
-        str, typer.Option(metavar="FILE", help="Kaldi's segments: 'key recording start end' lines.")
+        str, typer.Option(metavar="FILE", help="Kaldi's segments: 'key recording start end [channel]' lines.")
     ],
     output: Annotated[
         str, typer.Option("-o", "--output", metavar="FILE", help="The speakers' turns, as RTTM.")
@@ -82,6 +82,12 @@ def diarize(
     directions: Annotated[
         int, _count_option("--directions", "--n-directions", help="The model's leading directions to use.")
     ] = 128,
+    channel: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=_MOST, metavar="N", show_default="the segments' own, or 1", help="The RTTM's channel."
+        ),
+    ] = None,
     skip_missing: Annotated[
         bool,
         typer.Option(
@@ -114,5 +120,5 @@ def diarize(
     ):
         rows = AllRows(source_for(saved, data, read_options))
         with rows.named() as gathered:
-            recordings = _core.Recordings(times, counts, skip_missing, rows.keys, gathered)
+            recordings = _core.Recordings(times, counts, skip_missing, channel, rows.keys, gathered)
             recordings.write_diarization(file, verifier, rows.values, options, execution, gathered)

@@ -41,7 +41,7 @@ _STARTS = {
     Kind.model: rb'(?s).{8}\{.{0,4096}"format":"lingauss"',
     Kind.report: rb'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport"',
     Kind.suspects: rb"key.label.likeliest\r?\n",
-    Kind.turns: rb"SPEAKER \S+ \d",
+    Kind.turns: rb"SPEAKER \S+ [\dAB]",
     Kind.demo: rb"image,digit,pixel0,|image\d+ image\d+ target\n",
     # A table's header, or two keys and a fraction. Trials' labels are whole, and measurements are no keys.
     Kind.scores: rb"enroll.test.\w*score\b|probe.rank.match.score\n|key.cluster.strength\n"

@@ -12,6 +12,10 @@
 
 namespace lingauss {
 
+/// Throws if the scores run the wrong way by more than chance explains. `higher_is_same` is false where
+/// `evaluation` is of distances that were negated.
+void require_direction(const Evaluation& evaluation, bool higher_is_same);
+
 /// The shares of the targets below 0 and of the non-targets above it.
 struct MisleadingRates {
   double targets = 0;

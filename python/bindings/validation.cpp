@@ -11,6 +11,7 @@ namespace lingauss {
 namespace {
 
 void bind_validation_figures(nb::module_& module) {
+  module.def("require_direction", require_direction, ReleaseGil());
   module.def("misleading_rates", [](const Evaluation& evaluation) {
     const auto [targets, nontargets] = misleading_rates(evaluation);
     return std::pair(targets, nontargets);

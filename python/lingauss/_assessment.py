@@ -23,6 +23,7 @@ class Request:
     p_targets: Sequence[float]
     false_accept_rates: Sequence[float]
     seed: int
+    higher_is_same: bool
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,10 @@ class Condition:
 @dataclass(frozen=True)
 class System:
     name: str
+    #: Distances are negated.
     scores: NDArray[np.float64]
     is_target: NDArray[np.bool_]
-    #: False for scores that were normalised against a cohort.
+    #: False for distances, and for scores that were normalised against a cohort.
     is_llr: bool
     figures: Figures
     #: For a false-accept rate, the true-accept rate and the threshold.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._bridge.arrays import Rows
-from ._bridge.parameters import execution_of, one_of, seed_of, whole_number
+from ._bridge.parameters import execution_of, flag, one_of, seed_of, whole_number
 from ._bridge.trials import as_sources, as_targets, as_trial_scores
 
 __all__ = ["Evaluation", "Identification", "evaluate", "identification"]
@@ -40,7 +40,8 @@ class _Resampling:
 
 
 class Evaluation:
-    """What `evaluate` returns. A trial is accepted when its score is at least the threshold.
+    """What `evaluate` returns. A trial is accepted when its score is at least the threshold,
+    or its distance at most that.
 
     Attributes
     ----------
@@ -55,9 +56,12 @@ class Evaluation:
     """
 
     _resampling: _Resampling | None = None
+    #: -1 for distances, which `_core` holds negated.
+    _direction = 1
 
-    def __init__(self, core: _core.Evaluation) -> None:
+    def __init__(self, core: _core.Evaluation, *, higher_is_same: bool = True) -> None:
         self._core = core
+        self._direction = 1 if higher_is_same else -1
         self.eer: float = core.eer
         self.min_dcf: float = core.min_dcf
         self.act_dcf: float = core.act_dcf
@@ -92,12 +96,13 @@ class Evaluation:
         return self._core.tar_at_far(far)
 
     def threshold_at_far(self, far: float) -> float:
-        """The lowest threshold whose false-accept rate is at most `far`. It refuses as `tar_at_far` does."""
-        return self._core.threshold_at_far(far)
+        """The most lenient threshold whose false-accept rate is at most `far`. It refuses as `tar_at_far` does."""
+        return self._direction * self._core.threshold_at_far(far)
 
     def roc(self) -> tuple[Rows, Rows, Rows]:
         """Each distinct threshold, with its miss rate and its false-alarm rate."""
-        return self._core.roc()
+        thresholds, miss, false_alarm = self._core.roc()
+        return self._direction * thresholds, miss, false_alarm
 
     def ece(self, prior_log_odds: Any) -> tuple[Rows, Rows, Rows]:
         """Cross-entropy in bits at each prior: of the scores, after the best monotone map, and of scoring 0."""
@@ -117,6 +122,7 @@ def evaluate(
     *,
     c_miss: float = 1,
     c_fa: float = 1,
+    higher_is_same: bool = True,
     groups: Any = None,
     n_threads: int | None = None,
     random_state: Any = 0,
@@ -124,6 +130,9 @@ def evaluate(
     """Evaluate natural-log likelihood ratios. `p_target` and the two costs concern only the detection costs.
 
     Scores may be infinite. A trial that a masked array hides, in `scores` or in `is_target`, is left out.
+
+    Scores that clearly run the wrong way are refused. `higher_is_same=False` takes distances: thresholds are then
+    distances too, and the figures that need likelihood ratios take the negated distances for those.
 
     `groups` has a row for each trial, with the source on each side. It and the last two options serve `interval`.
 
@@ -133,10 +142,13 @@ def evaluate(
     0.23077
     """
     values, labels = as_trial_scores(scores, is_target)
+    higher_is_same = flag("higher_is_same", higher_is_same)
+    values = values if higher_is_same else -values
     core = _core.evaluate(values, labels, p_target, c_miss, c_fa)
+    _core.require_direction(core, higher_is_same)
     for message in core.warnings():
         warnings.warn(message, stacklevel=2)
-    result = Evaluation(core)
+    result = Evaluation(core, higher_is_same=higher_is_same)
     if groups is not None:
         sources, costs = as_sources(groups, scores, is_target), (p_target, c_miss, c_fa)
         result._resampling = _Resampling(

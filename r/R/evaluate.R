@@ -1,4 +1,5 @@
-evaluate <- function(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, groups = NULL) {
+evaluate <- function(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, groups = NULL,
+                     higher_is_same = TRUE) {
   if (!is.numeric(scores)) refuse("scores must be numbers")
   if (!(is.logical(is_target) || is.numeric(is_target)) || !all(is_target %in% 0:1)) {
     refuse("is_target must hold TRUE and FALSE, or 1 and 0, and no NA")
@@ -7,16 +8,19 @@ evaluate <- function(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, g
   if (length(scores) != length(is_target) || (all(lengths(shapes) == 2) && any(shapes[[1]] != shapes[[2]]))) {
     refuse("scores is ", paste(shapes[[1]], collapse = " by "), " in size, and is_target ", paste(shapes[[2]], collapse = " by "))
   }
+  direction <- if (flag(higher_is_same)) 1 else -1
   trials <- list(
-    scores = as.double(scores),
+    scores = direction * as.double(scores),
     is_target = as.logical(is_target),
     costs = c(real_number(p_target), real_number(c_miss), real_number(c_fa))
   )
-  found <- in_core(.Call(C_evaluate, trials$scores, trials$is_target, trials$costs))
+  found <- in_core(.Call(C_evaluate, trials$scores, trials$is_target, trials$costs, direction > 0))
   found$p_target <- p_target
+  found$higher_is_same <- direction > 0
   names(found$bounds) <- c("low", "high")
   names(found$misleading) <- c("targets", "nontargets")
   found$roc <- as.data.frame(found$roc)
+  found$roc$threshold <- direction * found$roc$threshold
   if (!is.null(groups)) found$trials <- c(trials, list(sources = source_numbers(groups, length(scores))))
   structure(found, class = "lingauss_evaluation")
 }

@@ -59,7 +59,9 @@ plot.lingauss_explanation <- function(x, ...) {
 }
 
 plot.lingauss_evaluation <- function(x, type = c("det", "tippett"), ...) {
-  if (match.arg(type) == "det") plot_det(x$roc, ...) else plot_tippett(x$roc, ...)
+  roc <- x$roc
+  if (isFALSE(x$higher_is_same)) roc$threshold <- -roc$threshold
+  if (match.arg(type) == "det") plot_det(roc, ...) else plot_tippett(roc, ...)
   invisible(x)
 }
 

@@ -7,7 +7,8 @@
 \title{Error rates and costs of likelihood ratios}
 \description{Gives the EER, Cllr and detection costs of scored trials, with DET and Tippett plots.}
 \usage{
-evaluate(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, groups = NULL)
+evaluate(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, groups = NULL,
+  higher_is_same = TRUE)
 \method{confint}{lingauss_evaluation}(object, parm, level = 0.95, ...)
 \method{plot}{lingauss_evaluation}(x, type = c("det", "tippett"), ...)
 }
@@ -17,6 +18,8 @@ evaluate(scores, is_target, p_target = 0.01, c_miss = 1, c_fa = 1, groups = NULL
   \item{p_target, c_miss, c_fa}{The prior and the two costs of the detection cost.}
   \item{groups}{A matrix or data frame of two columns: the source on each side of each trial. \code{confint} needs it,
     since it resamples sources.}
+  \item{higher_is_same}{\code{FALSE} for distances. Scores that clearly run the other way are refused. The figures that need
+    likelihood ratios, and the Tippett plot, then take the negated distances for those.}
   \item{object, x}{From \code{evaluate}.}
   \item{parm, level}{The figures' names, and the confidence level.}
   \item{type}{The kind of plot.}

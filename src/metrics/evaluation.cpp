@@ -3,6 +3,7 @@
 
 #include "base/checks.h"
 #include "lingauss/metrics.h"
+#include "lingauss/validation.h"
 #include "math/logistic.h"
 #include "metrics/hull.h"
 
@@ -47,16 +48,21 @@ double area_under_roc(std::span<const double> targets, std::span<const double> n
   return wins / static_cast<double>(targets.size()) / static_cast<double>(nontargets.size());
 }
 
-bool scores_are_reversed(std::span<const double> targets, std::span<const double> nontargets) {
-  // Scores that tell nothing stay within three of Mann and Whitney's standard errors of an area of a half.
-  // That error is too small for many trials, which share their sources, and too large to reach for a few.
+/// How far from a half the area of scores that tell nothing may lie: three of Mann and Whitney's standard
+/// errors.
+double chance_margin(std::size_t targets, std::size_t nontargets) {
   constexpr double kStandardErrors = 3;
+  const auto m = static_cast<double>(targets);
+  const auto n = static_cast<double>(nontargets);
+  return kStandardErrors * std::sqrt((m + n + 1) / (12 * m * n));
+}
+
+bool scores_are_reversed(std::span<const double> targets, std::span<const double> nontargets) {
+  // The margin is too small for many trials, which share their sources, and too large to reach for a few.
   constexpr double kLeastMargin = 0.05;
   constexpr double kGreatestMargin = 0.4;
-  const auto m = static_cast<double>(targets.size());
-  const auto n = static_cast<double>(nontargets.size());
   const double margin =
-      std::clamp(kStandardErrors * std::sqrt((m + n + 1) / (12 * m * n)), kLeastMargin, kGreatestMargin);
+      std::clamp(chance_margin(targets.size(), nontargets.size()), kLeastMargin, kGreatestMargin);
   return area_under_roc(targets, nontargets) < 0.5 - margin;
 }
 
@@ -71,6 +77,19 @@ std::vector<std::string> warn_if_reversed(std::span<const double> targets,
 }
 
 }  // namespace
+
+void require_direction(const Evaluation& evaluation, bool higher_is_same) {
+  // Nearer to a half, the error rates are those of a useless system whichever way the scores are read.
+  constexpr double kLeastMargin = 0.1;
+  const std::span<const double> targets = evaluation.target_scores();
+  const std::span<const double> nontargets = evaluation.nontarget_scores();
+  const double area = area_under_roc(targets, nontargets);
+  if (area >= 0.5 - std::max(chance_margin(targets.size(), nontargets.size()), kLeastMargin)) return;
+  fail("a target scores ", higher_is_same ? "lower" : "higher", " than a non-target in ",
+       std::round(100 * (1 - area)), "% of their pairs. If these are ",
+       higher_is_same ? "distances" : "similarities", ", give ",
+       mention::flag("higher_is_same", !higher_is_same), "; otherwise check that the labels are not swapped");
+}
 
 SplitScores split_scores(std::span<const double> scores, std::span<const bool> is_target) {
   return split_by_label(scores, is_target, /*allow_infinite=*/false);

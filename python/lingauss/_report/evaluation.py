@@ -85,8 +85,11 @@ def _describe_systems(page: Page, systems: Sequence[System]) -> None:
     for system in systems:
         scores = f"The scores of {system.name}" if len(systems) > 1 else "These scores"
         if not system.is_llr:
+            kind = (
+                "normalised" if system.figures.request.higher_is_same else "distances (negated in the plots)"
+            )
             page.note(
-                f"{scores} are normalised, so they are not likelihood ratios. The figures and plots of "
+                f"{scores} are {kind}, so they are not likelihood ratios. The figures and plots of "
                 "calibration do not apply, and are left out."
             )
         elif system.figures.evaluation.cllr > 1:

@@ -28,9 +28,10 @@ CostModel costs_from(SEXP costs) {
   return {given[0], given[1], given[2]};
 }
 
-cpp11::sexp evaluate_scores(SEXP scores, SEXP is_target, SEXP costs) {
+cpp11::sexp evaluate_scores(SEXP scores, SEXP is_target, SEXP costs, SEXP higher_is_same) {
   const ScoredTrials trials(scores, is_target);
   const Evaluation found(trials.scores, trials.is_target(), costs_from(costs));
+  require_direction(found, cpp11::as_cpp<bool>(higher_is_same));
   warn_of(found.warnings());
   const Bounds bounds = empirical_bounds(found.target_scores(), found.nontarget_scores());
   const MisleadingRates misleading = misleading_rates(found);

@@ -41,6 +41,16 @@ test_that("a verifier is calibrated on new sources, and explains its scores", {
   expect_identical(explained$test_homogeneity, NA_real_)
 })
 
+test_that("distances are evaluated only when named", {
+  is_target <- rep(c(TRUE, FALSE), 20)
+  distances <- seq_len(40) + 30 * !is_target
+  expect_error(evaluate(distances, is_target), "higher_is_same = FALSE")
+  expect_error(evaluate(-distances, is_target, higher_is_same = FALSE), "higher_is_same = TRUE")
+  found <- evaluate(distances, is_target, higher_is_same = FALSE)
+  expect_equal(found$eer, evaluate(-distances, is_target)$eer)
+  expect_equal(found$roc$miss, colMeans(outer(distances[is_target], found$roc$threshold, ">")))
+})
+
 test_that("an evaluation has the textbook's figures", {
   scores <- c(1, 3, 4, 6, -1, 0, 2, 2.5, 5)
   is_target <- rep(1:0, 4:5)

@@ -84,14 +84,54 @@ def test_an_infinite_score_on_the_wrong_side_spoils_only_cllr():
         fitted("Verifier").recalibrate([1, np.inf, 0], [1, 1, 0])
 
 
-@pytest.mark.parametrize("use", [evaluate, lambda *trials: fitted("Verifier").recalibrate(*trials)])
-def test_distances_and_swapped_labels_get_a_warning(trials, use):
+def test_distances_and_swapped_labels_are_named(trials):
     scores, is_target = trials
     lower = (scores[is_target, None] > scores[~is_target]).mean()
     share = round(100 * (lower + (scores[is_target, None] == scores[~is_target]).mean() / 2))
     for wrong in ((20 - scores, is_target), (scores, ~is_target)):
         with pytest.warns(UserWarning, match=f"lower than a non-target in {share}%.*Negate"):
-            use(*wrong)
+            fitted("Verifier").recalibrate(*wrong)
+        with pytest.raises(ValueError, match=f"lower than a non-target in {share}%.*higher_is_same=False"):
+            evaluate(*wrong)
+    with pytest.raises(ValueError, match=f"higher than a non-target in {share}%.*higher_is_same=True"):
+        evaluate(*trials, higher_is_same=False)
+
+
+def test_a_few_trials_the_wrong_way_may_be_chance():
+    with pytest.warns(UserWarning, match="scores lower"):
+        assert evaluate([0, 1, 2, 3], [1, 1, 0, 0]).eer == 0.5
+
+
+def test_distances_have_thresholds_of_their_own(trials):
+    scores, is_target = trials
+    distances, sources = 20 - scores, np.arange(len(scores)) % 41
+    groups = np.c_[sources, (sources + ~is_target) % 41]
+    result = pickle.loads(pickle.dumps(evaluate(distances, is_target, higher_is_same=False, groups=groups)))
+    expected = evaluate(*trials, groups=groups)
+    assert_close([result.eer, result.min_cllr], [expected.eer, expected.min_cllr])
+    assert_close(result.interval("eer"), expected.interval("eer"))
+    assert_close(result.threshold_at_far(0.1), 20 - expected.threshold_at_far(0.1))
+    thresholds, miss, false_alarm = result.roc()
+    assert_close(miss, (distances[is_target, None] > thresholds).mean(axis=0))
+    assert_close(false_alarm, (distances[~is_target, None] <= thresholds).mean(axis=0))
+
+
+def test_eval_takes_distances_only_when_told(trials, tmp_path):
+    path, page = tmp_path / "distances", tmp_path / "page.html"
+    path.write_text(
+        "".join(
+            f"{20 - score} {label:d}\n" for score, label in zip(*map(np.ndarray.tolist, trials), strict=True)
+        )
+    )
+    refused = run("eval", path)
+    assert (refused.status, refused.out) == (1, "")
+    assert "give --distances" in refused.err
+    figures = json.loads(run("eval", path, "--distances", "--far", "0.1", "--json", "--report", page).out)
+    expected = evaluate(*trials)
+    assert_close(
+        [figures["eer"], *figures["threshold_at_far"]], [expected.eer, 20 - expected.threshold_at_far(0.1)]
+    )
+    assert "are distances" in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize("size", [40, 400, 40_000])

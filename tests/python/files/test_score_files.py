@@ -260,5 +260,5 @@ def test_a_calibrator_reads_the_same_files_and_warns_of_distances():
     succeed("fit calibrator own.csv.gz --score-column sc --target-column lab -o new")
     assert_close(lingauss.load("new").weights_, lingauss.Calibrator().fit(SCORES, IS_TARGET).weights_)
     write_lines("distances", ENROLL, TEST, 9 - SCORES, WORDS)
-    assert "Negate the scores" in succeed("eval distances").err
+    refuse("eval distances", "--distances")
     assert "taken for distances" in succeed("fit calibrator distances -o new").err

@@ -42,6 +42,12 @@ def evaluate(
     same_key: SameKey = False,
     score_column: ScoreColumn = None,
     target_column: TargetColumn = None,
+    higher_is_same: Annotated[
+        bool,
+        typer.Option(
+            "--higher-is-same/--distances", help="Whether a higher or a lower score means one source."
+        ),
+    ] = True,
     sources: Annotated[
         str | None,
         typer.Option(
@@ -109,7 +115,12 @@ def evaluate(
     )
     if identification:
         of_trials = {"--trials": trials, "--same-key": same_key, "--target-column": target_column, "--by": by}
-        of_figures = {"--far": far, "--p-target": p_target, "--intervals": intervals}
+        of_figures = {
+            "--far": far,
+            "--p-target": p_target,
+            "--intervals": intervals,
+            "--distances": not higher_is_same,
+        }
         _refuse_given(of_trials | of_figures, "it does not apply to --identification")
         if sources is None:
             raise typer.BadParameter(
@@ -128,7 +139,7 @@ def evaluate(
                 for path in scores
             ]
         else:
-            request = Request(p_target or [0.01], far or [], seed)
+            request = Request(p_target or [0.01], far or [], seed, higher_is_same)
             results = assess_systems(
                 scores, reading, request, execution, sources=sources, by_key=intervals, by=by
             )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ... import _core
 from ..._assessment import Condition, Figures, Request, Search, System
+from ..._messages import Message
 from ...metrics import Evaluation, Identification
 from .._console import note, warn_all
 from ..flags.score_files import ScoreReading, require_both_classes, unlabelled
@@ -40,7 +41,7 @@ class _Trials:
                 cautions += bootstrap.warnings()
             except ValueError as error:  # One small condition must not cost the others their intervals.
                 cautions.append(f"There are no intervals: {error}.")
-        return Figures(Evaluation(core), request, bootstrap), cautions
+        return Figures(Evaluation(core, higher_is_same=request.higher_is_same), request, bootstrap), cautions
 
 
 def _by_condition(
@@ -87,8 +88,12 @@ def assess_systems(
             is_target = is_target if len(is_target) else sides[:, 0] == sides[:, 1]
         require_both_classes(is_target, reading.trials or path)
 
-        trials = _Trials(labelled.scores, is_target, sides)
+        trials = _Trials(labelled.scores if request.higher_is_same else -labelled.scores, is_target, sides)
         figures, cautions = trials.measure(request, execution)
+        try:
+            _core.require_direction(figures.evaluation._core, request.higher_is_same)
+        except ValueError as error:
+            raise ValueError(Message(path, ": ", error)) from None
         conditions: list[Condition] = []
         if by is not None:
             with list_file(by, reading.options) as listed:
@@ -109,13 +114,11 @@ def assess_systems(
                 "Its trials are not those of the first system, so the figures may not be comparable."
             )
         warn_all(f"{path}: {caution}" if len(paths) > 1 else caution for caution in cautions)
-        if labelled.normalized:
-            note("normalised scores are not likelihood ratios, so their Cllr and actual DCF mean little")
-        systems.append(
-            System(
-                path, trials.scores, is_target, not labelled.normalized, figures, points, conditions, cautions
-            )
-        )
+        is_llr = request.higher_is_same and not labelled.normalized
+        if not is_llr:
+            kind = "normalised scores" if request.higher_is_same else "distances"
+            note(f"{kind} are not likelihood ratios, so their Cllr and actual DCF mean little")
+        systems.append(System(path, trials.scores, is_target, is_llr, figures, points, conditions, cautions))
     return systems
 
 

@@ -9,6 +9,7 @@
 #include "lingauss/files.h"
 #include "lingauss/keys.h"
 #include "lingauss/scoring.h"
+#include "lingauss/shared_rows.h"
 #include "lingauss/validation.h"
 
 // Lists of trials, and the files of scores that answer them.
@@ -98,9 +99,11 @@ struct NamedSets {
   const KeyIndex& names;
 };
 
+// Where both sides are made of the same rows, `shared` below keeps a row from being compared with itself.
+
 /// Scores the trials of a list that labels them all.
 LabelledScores score_labelled_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
-                                     const Execution& execution = {});
+                                     const Execution& execution = {}, SharedRows* shared = nullptr);
 /// Scores every pair. Those whose two names are equal are the targets.
 LabelledScores score_by_same_name(NamedSets enroll, NamedSets test, const Execution& execution = {});
 
@@ -111,8 +114,9 @@ class ScoreWriter {
 
   /// Returns a sentence on the trials skipped, if any were.
   std::vector<std::string> write_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
-                                        const Execution& execution = {});
-  void write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution = {});
+                                        const Execution& execution = {}, SharedRows* shared = nullptr);
+  void write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution = {},
+                       SharedRows* shared = nullptr);
   /// New scores of trials that have their keys. Those that are NaN are left out.
   void write_scores(const LabelledScores& trials, std::span<const double> scores,
                     const Execution& execution = {});

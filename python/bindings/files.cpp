@@ -159,6 +159,34 @@ void bind_score_readers(nb::module_& module) {
   module.def("read_scores_by_same_key", read_scores_by_same_key, ReleaseGil());
 }
 
+void bind_shared_rows(nb::module_& module) {
+  using Numbers = std::span<const Index>;
+  nb::class_<SharedRows>(module, "SharedRows")
+      .def(
+          "__init__",
+          [](SharedRows* self, const Sets& like, Rows rows, Numbers enroll, Numbers enroll_sessions,
+             Numbers test, Numbers test_sessions) {
+            const auto groups = [](Numbers sets, Numbers sessions) {
+              return RowGroups{.sets = {sets.begin(), sets.end()},
+                               .sessions = {sessions.begin(), sessions.end()}};
+            };
+            new (self) SharedRows(like.verifier(), like.precision(), rows, groups(enroll, enroll_sessions),
+                                  groups(test, test_sessions));
+          },
+          "like"_a, "rows"_a, "enroll"_a, "enroll_sessions"_a.none(), "test"_a, "test_sessions"_a.none(),
+          nb::keep_alive<1, 3>())
+      .def("normalize_against", &SharedRows::normalize_against, nb::keep_alive<1, 2>())
+      .def_prop_ro("empty", &SharedRows::empty)
+      .def(
+          "halves",
+          [](const SharedRows& self, const Execution& execution) {
+            auto [first, second, sets] = self.halves(execution);
+            return std::tuple(std::move(first), std::move(second), std::move(sets));
+          },
+          ReleaseGil())
+      .def("warnings", &SharedRows::warnings);
+}
+
 void bind_score_writer(nb::module_& module) {
   nb::class_<ScoreWriter>(module, "ScoreWriter")
       .def(
@@ -167,23 +195,29 @@ void bind_score_writer(nb::module_& module) {
             new (self) ScoreWriter(output, {delimiter, std::move(heading), unit});
           },
           nb::keep_alive<1, 2>())
-      .def("write_trials",
-           [](ScoreWriter& self, const Sets& enroll, const RowGrouper& enroll_names, const Sets& test,
-              const RowGrouper& test_names, const TrialList& trials, const Execution& execution) {
-             std::vector<std::string> warnings;
-             {
-               const nb::gil_scoped_release released;
-               warnings = self.write_trials({enroll, enroll_names.names()}, {test, test_names.names()},
-                                            trials, execution);
-             }
-             return to_texts(warnings);
-           })
+      .def(
+          "write_trials",
+          [](ScoreWriter& self, const Sets& enroll, const RowGrouper& enroll_names, const Sets& test,
+             const RowGrouper& test_names, const TrialList& trials, const Execution& execution,
+             SharedRows* shared) {
+            std::vector<std::string> warnings;
+            {
+              const nb::gil_scoped_release released;
+              warnings = self.write_trials({enroll, enroll_names.names()}, {test, test_names.names()}, trials,
+                                           execution, shared);
+            }
+            return to_texts(warnings);
+          },
+          "enroll"_a, "enroll_names"_a, "test"_a, "test_names"_a, "trials"_a, "execution"_a,
+          "shared"_a.none())
       .def(
           "write_all_pairs",
           [](ScoreWriter& self, const Sets& enroll, const RowGrouper& enroll_names, const Sets& test,
-             const RowGrouper& test_names, const Execution& execution) {
-            self.write_all_pairs({enroll, enroll_names.names()}, {test, test_names.names()}, execution);
+             const RowGrouper& test_names, const Execution& execution, SharedRows* shared) {
+            self.write_all_pairs({enroll, enroll_names.names()}, {test, test_names.names()}, execution,
+                                 shared);
           },
+          "enroll"_a, "enroll_names"_a, "test"_a, "test_names"_a, "execution"_a, "shared"_a.none(),
           ReleaseGil())
       .def("write_scores", &ScoreWriter::write_scores, ReleaseGil())
       .def(
@@ -195,10 +229,11 @@ void bind_score_writer(nb::module_& module) {
   module.def(
       "score_labelled_trials",
       [](const Sets& enroll, const RowGrouper& enroll_names, const Sets& test, const RowGrouper& test_names,
-         const TrialList& trials, const Execution& execution) {
+         const TrialList& trials, const Execution& execution, SharedRows* shared) {
         return score_labelled_trials({enroll, enroll_names.names()}, {test, test_names.names()}, trials,
-                                     execution);
+                                     execution, shared);
       },
+      "enroll"_a, "enroll_names"_a, "test"_a, "test_names"_a, "trials"_a, "execution"_a, "shared"_a.none(),
       ReleaseGil());
   module.def(
       "score_by_same_name",
@@ -223,6 +258,7 @@ void bind_files(nb::module_& module) {
   bind_streams(module);
   bind_labels(module);
   bind_score_readers(module);
+  bind_shared_rows(module);
   bind_score_writer(module);
 }
 

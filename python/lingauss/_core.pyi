@@ -725,13 +725,42 @@ def read_scores_like(
 def read_scores_of_trials(arg0: ScoreFile, arg1: TrialList, arg2: Execution, /) -> LabelledScores: ...
 def read_scores_by_same_key(arg0: ScoreFile, arg1: bool, arg2: Execution, /) -> LabelledScores: ...
 
+class SharedRows:
+    def __init__(
+        self,
+        like: Sets,
+        rows: numpy.ndarray,
+        enroll: NDArray[numpy.int64],
+        enroll_sessions: NDArray[numpy.int64] | None,
+        test: NDArray[numpy.int64],
+        test_sessions: NDArray[numpy.int64] | None,
+    ) -> None: ...
+    def normalize_against(self, arg0: Sets, arg1: int, /) -> None: ...
+    @property
+    def empty(self) -> bool: ...
+    def halves(self, arg: Execution, /) -> tuple[Sets, Sets, list[int]]: ...
+    def warnings(self) -> list[str]: ...
+
 class ScoreWriter:
     def __init__(self, arg0: OutputFile, arg1: str, arg2: str, arg3: float, /) -> None: ...
     def write_trials(
-        self, arg0: Sets, arg1: RowGrouper, arg2: Sets, arg3: RowGrouper, arg4: TrialList, arg5: Execution, /
+        self,
+        enroll: Sets,
+        enroll_names: RowGrouper,
+        test: Sets,
+        test_names: RowGrouper,
+        trials: TrialList,
+        execution: Execution,
+        shared: SharedRows | None,
     ) -> list[str]: ...
     def write_all_pairs(
-        self, arg0: Sets, arg1: RowGrouper, arg2: Sets, arg3: RowGrouper, arg4: Execution, /
+        self,
+        enroll: Sets,
+        enroll_names: RowGrouper,
+        test: Sets,
+        test_names: RowGrouper,
+        execution: Execution,
+        shared: SharedRows | None,
     ) -> None: ...
     def write_scores(
         self, arg0: LabelledScores, arg1: NDArray[numpy.float64], arg2: Execution, /
@@ -739,12 +768,19 @@ class ScoreWriter:
     def write_matches(self, arg0: Keys, arg1: Gallery, arg2: Matches, /) -> None: ...
 
 def score_labelled_trials(
-    arg0: Sets, arg1: RowGrouper, arg2: Sets, arg3: RowGrouper, arg4: TrialList, arg5: Execution, /
+    enroll: Sets,
+    enroll_names: RowGrouper,
+    test: Sets,
+    test_names: RowGrouper,
+    trials: TrialList,
+    execution: Execution,
+    shared: SharedRows | None,
 ) -> LabelledScores: ...
 def score_by_same_name(
     arg0: Sets, arg1: RowGrouper, arg2: Sets, arg3: RowGrouper, arg4: Execution, /
 ) -> LabelledScores: ...
 def gallery_of(arg0: Sets, arg1: RowGrouper, /) -> Gallery: ...
+def require_direction(arg0: Evaluation, arg1: bool, /) -> None: ...
 def misleading_rates(arg: Evaluation, /) -> tuple[float, float]: ...
 def empirical_bounds(arg: Evaluation, /) -> tuple[float, float]: ...
 def detection_costs(arg0: Evaluation, arg1: float, /) -> tuple[float, float]: ...
@@ -940,6 +976,7 @@ class Recordings:
         segments: ListFile,
         speaker_counts: ListFile | None,
         skip_missing: bool,
+        channel: int | None,
         keys: Keys,
         warnings: Warnings,
     ) -> None: ...

@@ -19,6 +19,14 @@ Keys cells_of(const KeyIndex& names, const ScoreFormat& format) {
   return cells;
 }
 
+/// `scores` is of the enrolled sets from `first` on, against every test set.
+void rescore_band(SharedRows& shared, Index first, Matrix& scores, const Execution& execution) {
+  const std::span<const Trial> pairs = shared.pairs(first, first + scores.rows());
+  std::vector<double> found(pairs.size());
+  shared.rescore(pairs, found, execution);
+  for (std::size_t i = 0; i < pairs.size(); ++i) scores(pairs[i].enroll - first, pairs[i].test) = found[i];
+}
+
 }  // namespace
 
 void ScoreWriter::write_header(std::initializer_list<std::string_view> keys) {
@@ -28,7 +36,8 @@ void ScoreWriter::write_header(std::initializer_list<std::string_view> keys) {
   output_.write(header + format_.heading + '\n');
 }
 
-void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution) {
+void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution,
+                                  SharedRows* shared) {
   // Some tens of megabytes of text, in tasks of about a millisecond.
   constexpr Index kScoresAtOnce = Index{1} << 20;
   constexpr Index kScoresInTask = Index{1} << 14;
@@ -42,11 +51,13 @@ void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execut
   for (Index first = 0; first < rows.size(); first += band) {
     scores.resize(std::min(band, rows.size() - first), columns.size());
     score_rows(enroll.sets, test.sets, first, scores, execution);
+    if (shared) rescore_band(*shared, first, scores, execution);
     outputs.resize(tile_count(scores.size(), kScoresInTask));
     for_each_tile(execution, scores.size(), kScoresInTask, [&](Index begin, Index count, int) {
       std::string& out = outputs[begin / kScoresInTask];
       out.clear();
       for (Index at = begin; at < begin + count; ++at) {
+        if (shared && std::isnan(scores.data()[at])) continue;
         out.append(rows[first + at / columns.size()])
             .append(1, format_.delimiter)
             .append(columns[at % columns.size()]);

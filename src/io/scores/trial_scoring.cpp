@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/parallel.h"
 #include "io/scores/score_lines.h"
 #include "io/scores/trials.h"
@@ -32,8 +34,13 @@ struct alignas(64) TrialPiece {
 /// written during the first step, and the one after is read during the last.
 class TrialScoring {
  public:
-  TrialScoring(NamedSets enroll, NamedSets test, const TrialList& list)
-      : enroll_(enroll), test_(test), list_(list), reader_(list), chunk_(reader_.next_chunk()) {}
+  TrialScoring(NamedSets enroll, NamedSets test, const TrialList& list, SharedRows* shared)
+      : enroll_(enroll),
+        test_(test),
+        list_(list),
+        shared_(shared),
+        reader_(list),
+        chunk_(reader_.next_chunk()) {}
 
   std::vector<std::string> write_to(OutputFile& output, const ScoreFormat& format,
                                     const Execution& execution) {
@@ -46,8 +53,7 @@ class TrialScoring {
       parallel_for(silent, count + 1,
                    [&](Index task, int) { task == 0 ? write_lines() : parse(pieces_[task - 1]); });
       gather(count);
-      const Vector scores = score_trials(enroll_.sets, test_.sets, trials_, silent);
-      scored_ += scores.size();
+      const Vector scores = score_gathered(silent);
       lines_.resize(count);
       parallel_for(silent, count + 1, [&](Index task, int) {
         if (task == 0) {
@@ -70,15 +76,19 @@ class TrialScoring {
       const Index count = cut_into_pieces();
       parallel_for(silent, count, [&](Index task, int) { parse(pieces_[task]); });
       gather(count);
-      const Vector found = score_trials(enroll_.sets, test_.sets, trials_, silent);
-      scores.insert(scores.end(), found.begin(), found.end());
-      for (const TrialPiece& piece : std::span(pieces_).first(count))
-        labels.insert(labels.end(), piece.labels.begin(), piece.labels.begin() + std::ssize(piece.trials));
-      scored_ += found.size();
+      const Vector found = score_gathered(silent);
+      for (const TrialPiece& piece : std::span(pieces_).first(count)) {
+        for (Index t = 0; t < std::ssize(piece.trials); ++t) {
+          if (is_left_out(found[piece.first + t])) continue;
+          scores.push_back(found[piece.first + t]);
+          labels.push_back(piece.labels[t]);
+        }
+      }
     }
-    return {.scores = Eigen::Map<const Vector>(scores.data(), scored_),
-            .is_target = Eigen::Map<const Eigen::ArrayX<char>>(labels.data(), scored_).cast<bool>(),
-            .warnings = warnings()};
+    return {
+        .scores = Eigen::Map<const Vector>(scores.data(), std::ssize(scores)),
+        .is_target = Eigen::Map<const Eigen::ArrayX<char>>(labels.data(), std::ssize(labels)).cast<bool>(),
+        .warnings = warnings()};
   }
 
  private:
@@ -149,12 +159,22 @@ class TrialScoring {
     }
   }
 
+  Vector score_gathered(const Execution& execution) {
+    Vector scores = score_trials(enroll_.sets, test_.sets, trials_, execution);
+    if (shared_) shared_->rescore(trials_, {scores.data(), trials_.size()}, execution);
+    scored_ += scores.size();
+    return scores;
+  }
+
+  [[nodiscard]] bool is_left_out(double score) const { return shared_ != nullptr && std::isnan(score); }
+
   void format_lines(const TrialPiece& piece, const Vector& scores, const ScoreFormat& format,
                     std::string& lines) const {
     const Precision precision = enroll_.sets.precision();
     std::string out = std::move(lines);  // In place, its size would share a cache line with another thread's.
     out.clear();
     for (Index t = 0; t < std::ssize(piece.trials); ++t) {
+      if (is_left_out(scores[piece.first + t])) continue;
       const std::string_view enroll = piece.enroll_keys[t];
       const std::string_view test = piece.test_keys[t];
       // Most lists hold the pair just as it is to be written.
@@ -184,6 +204,7 @@ class TrialScoring {
   NamedSets enroll_;
   NamedSets test_;
   const TrialList& list_;
+  SharedRows* shared_;
   bool wants_labels_ = false;
   TrialReader reader_;
   std::string_view chunk_;
@@ -198,8 +219,8 @@ class TrialScoring {
 }  // namespace
 
 LabelledScores score_labelled_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
-                                     const Execution& execution) {
-  return TrialScoring(enroll, test, trials).collect(execution);
+                                     const Execution& execution, SharedRows* shared) {
+  return TrialScoring(enroll, test, trials, shared).collect(execution);
 }
 
 LabelledScores score_by_same_name(NamedSets enroll, NamedSets test, const Execution& execution) {
@@ -214,8 +235,8 @@ LabelledScores score_by_same_name(NamedSets enroll, NamedSets test, const Execut
 }
 
 std::vector<std::string> ScoreWriter::write_trials(NamedSets enroll, NamedSets test, const TrialList& trials,
-                                                   const Execution& execution) {
-  TrialScoring scoring(enroll, test, trials);
+                                                   const Execution& execution, SharedRows* shared) {
+  TrialScoring scoring(enroll, test, trials, shared);
   write_header({"enroll", "test"});
   return scoring.write_to(output_, format_, execution);
 }

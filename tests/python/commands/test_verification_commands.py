@@ -174,9 +174,11 @@ def test_calibrate_is_not_misled():
 
 
 def test_sets_on_both_sides_as_a_table_of_base_10_logarithms():
-    sides = "--enroll data.csv --test data.csv --label-column who --key-column id"
+    table()[::2].to_csv("known.csv", index=False)
+    table()[1::2].to_csv("found.csv", index=False)
+    sides = "--enroll known.csv --test found.csv --label-column who --key-column id"
     succeed(f"score model {sides} --log10 -o scores.csv")
-    expected = fitted().score_matrix(X, X, Y, Y).ravel()
+    expected = fitted().score_matrix(X[::2], X[1::2], Y[::2], Y[1::2]).ravel()
     assert_close(pd.read_csv("scores.csv")["log10_score"] * np.log(10), expected)
     assert_close(
         evaluation("scores.csv --same-key")["cllr"],
@@ -365,7 +367,8 @@ def test_lists_as_windows_saves_them(encoding):
     }
     for name, text in lists.items():
         Path(name).write_text(text, encoding, newline="\r\n")
-    succeed(f"{SCORE} --enroll-labels labels --trials trials -o scores")
+    write_archive("probe.ark", ["é"], X[:1])
+    succeed("score model --enroll data.ark --test probe.ark --enroll-labels labels --trials trials -o scores")
     expected = fitted().score_matrix(X[:3], X[:1], [0, 1, 1])[:, 0]
     assert_close(read_scores("scores"), expected)
     Path("scores").write_text(Path("scores").read_text("utf-8"), encoding, newline="\r\n")

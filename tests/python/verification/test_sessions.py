@@ -164,9 +164,10 @@ def test_the_commands_take_a_column_or_a_list(tmp_path, monkeypatch):
     succeed("score a --enroll data.csv --test data.csv --label-column who --session-column day -o a.txt")
     succeed("fit verifier data.ark --labels utt2spk --sessions days -o b")
     score = "score b --enroll data.ark --test data.ark --enroll-labels utt2spk --test-labels utt2spk -o b.txt"
-    assert succeed(f"{score} --sessions days").err == ""
+    assert succeed(f"{score} --sessions days").err.count("warning") == 1  # Of the sets against themselves.
+    is_other = ~np.eye(40, dtype=bool).ravel()
     for name in "ab":
-        assert_close(read_scores(f"{name}.txt"), expected.ravel(), 1e-5)
+        assert_close(read_scores(f"{name}.txt"), expected.ravel()[is_other], 1e-5)
 
     Path("few").write_text("u0 1\nu1 1\n")
     refuse(f"{score} --sessions days --sessions few", "data.ark: the key 'u2' has no session")

@@ -9,7 +9,17 @@ from ..._data import ReadOptions
 from .._console import Model, ModelOutput, Threads, note, warn_all, working
 from ..flags.score_files import SameKey, require_both_classes
 from ..flags.sessions import SessionColumn, SessionFiles, Sessions
-from ..flags.sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
+from ..flags.sides import (
+    ENROLL,
+    TEST,
+    EnrollCounts,
+    EnrollLabels,
+    EnrollSets,
+    SetColumn,
+    Sides,
+    TestLabels,
+    halves_of,
+)
 from ..flags.tables import reads_data
 from ..flags.trials import KeyStyle, ListFormat, SkipUnmatched, TrialKeys, Trials, trial_list
 
@@ -43,10 +53,8 @@ def calibrate(
     sides = Sides(enroll, test, *of_sets, Sessions.of_sides(sessions, session_column), skip_missing)
     if same_key == (trials is not None):
         raise typer.BadParameter("give either --trials or --same-key")
-    if same_key and sides.are_one:
-        reason = (
-            "each target would compare a sample with itself. Give two sides that share no rows, or --trials"
-        )
+    if same_key and sides.have_the_same_rows and not sides.may_share_rows:
+        reason = "each target would compare a sample with itself. Give the rows' labels, two sides that share no rows, or --trials"
         raise typer.BadParameter(reason, param_hint="--same-key")
     from ... import _core
     from ..._bridge import fitting
@@ -55,13 +63,18 @@ def calibrate(
     saved = _core.load_model(model)
     verifier = saved.verifier()
     with working(threads) as execution:
-        first, second = sides.read(saved, verifier, read_options, execution)
+        first, second, shared = sides.read(saved, verifier, read_options, execution)
         if trials is None:
+            if shared and not shared.empty:
+                first, second = halves_of(shared, first[1], execution)
+                note(
+                    "both sides are the same sets, so each one's first half is compared with each one's second"
+                )
             labelled = _core.score_by_same_name(*first, *second, execution)
         else:
             with trial_list(trials, trial_format, trial_keys, skip_missing, read_options) as listed:
-                labelled = _core.score_labelled_trials(*first, *second, listed, execution)
-    warn_all(labelled.warnings)
+                labelled = _core.score_labelled_trials(*first, *second, listed, execution, shared)
+    warn_all([*labelled.warnings, *(shared.warnings() if shared else ())])
     require_both_classes(labelled.is_target, trials or "the pairing of equal keys")
     verifier = verifier.recalibrate(*as_calibration_trials(labelled.scores, labelled.is_target))
     fitting.with_model(saved, verifier).save(output)

@@ -9,7 +9,17 @@ from ..._data import ReadOptions
 from ..._data.paths import PARQUET_SUFFIXES, suffix_of
 from .._console import Model, Threads, note, warn_all, working
 from ..flags.sessions import SessionColumn, SessionFiles, Sessions
-from ..flags.sides import ENROLL, TEST, EnrollCounts, EnrollLabels, EnrollSets, SetColumn, Sides, TestLabels
+from ..flags.sides import (
+    ENROLL,
+    TEST,
+    EnrollCounts,
+    EnrollLabels,
+    EnrollSets,
+    SetColumn,
+    Sides,
+    TestLabels,
+    halves_of,
+)
 from ..flags.tables import reads_data
 from ..flags.trials import KeyStyle, ListFormat, SkipUnmatched, TrialKeys, Trials, trial_list
 
@@ -45,6 +55,13 @@ def score(
     spk2utt: EnrollSets = None,
     num_utts: EnrollCounts = None,
     test_labels: TestLabels = None,
+    halves: Annotated[
+        bool,
+        typer.Option(
+            "--halves",
+            help="With one labelled file on both sides: enrol half of each set, and test the rest.",
+        ),
+    ] = False,
     sessions: SessionFiles = None,
     session_column: SessionColumn = None,
     bounded: Annotated[
@@ -71,6 +88,8 @@ def score(
     delimiter = delimiter_of(output)
     of_sets = label_column, enroll_labels, spk2utt, num_utts, test_labels
     sides = Sides(enroll, test, *of_sets, Sessions.of_sides(sessions, session_column), skip_missing)
+    if halves and not sides.may_share_rows:
+        raise typer.BadParameter("it needs one file on both sides, and its labels", param_hint="--halves")
     if log10 and (delimiter == " " or cohort):
         reason = (
             "normalised scores are not logarithms" if cohort else "only -o FILE.csv has a header to say so"
@@ -94,18 +113,24 @@ def score(
     heading = f"bounded_{heading}" if bounded else heading
 
     with list_output(output) as file, working(threads) as execution:
-        first, second = sides.read(saved, verifier, read_options, execution)
+        first, second, shared = sides.read(saved, verifier, read_options, execution)
+        if shared and halves:
+            first, second = halves_of(shared, first[1], execution)
+            shared = None
         if cohort:
             source = source_for(saved, cohort, read_options)
             members, _ = read_sets(verifier, source, Labelling(), execution, float32=first[0].float32)
             for side in {first[0], second[0]}:
                 side.normalize_against(members, cohort_nearest, execution)
+            if shared:
+                shared.normalize_against(members, cohort_nearest)
         writer = _core.ScoreWriter(file, delimiter, heading, 1 / math.log(10) if log10 else 1)
         if trials is None:
-            writer.write_all_pairs(*first, *second, execution)
+            writer.write_all_pairs(*first, *second, execution, shared)
         else:
             with trial_list(trials, trial_format, trial_keys, skip_missing, read_options) as listed:
-                warn_all(writer.write_trials(*first, *second, listed, execution))
+                warn_all(writer.write_trials(*first, *second, listed, execution, shared))
+    warn_all(shared.warnings() if shared else ())
     if cohort and delimiter == " ":
         warn_all(
             [

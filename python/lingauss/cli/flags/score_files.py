@@ -90,6 +90,11 @@ class ScoreReading:
                 labelled = _core.read_scores_of_trials(scores, trials, execution)
         elif self.same_key:
             labelled = _core.read_scores_by_same_key(scores, self.kaldi_keys, execution)
+            if not labelled.is_target.any():
+                raise ValueError(
+                    "the scores have no targets, since no trial's two keys are equal. A set is not scored against "
+                    "itself, so to validate a model on one labelled file, score it with --halves"
+                )
         else:
             labelled = _core.read_labelled_scores(scores, self.kaldi_keys, execution)
         warn_all(labelled.warnings if labelled else ())

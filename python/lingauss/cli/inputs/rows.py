@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -226,6 +226,21 @@ class TrainingBlocks:
             raise _placed(error, cache(self.name_of), ", ".join(self._source.paths)) from None
 
 
+@dataclass
+class RowRecord:
+    """What `read_sets` has read, block by block."""
+
+    keeps_values: bool
+    values: list[Any] = field(default_factory=list)
+    #: The number of each row's set.
+    sets: list[Indices] = field(default_factory=list)
+
+    def add(self, block: Block, sets: Indices) -> None:
+        self.sets.append(sets if len(sets) else block.first_row + np.arange(len(block.values)))
+        if self.keeps_values:
+            self.values.append(block.values)
+
+
 def read_sets(
     verifier: _core.Verifier,
     source: Source,
@@ -235,6 +250,7 @@ def read_sets(
     counts: _core.SampleCounts | None = None,
     float32: bool | None = None,
     sessions: Indices | None = None,
+    record: RowRecord | None = None,
 ) -> tuple[_core.Sets, _core.RowGrouper]:
     """Returns the sets and the grouper that names them. By default the first block sets the precision."""
     blocks = LabelledBlocks(source, labelling)
@@ -247,6 +263,8 @@ def read_sets(
         with naming_rows(block):
             sets.add(block.values, numbers, own, sizes, execution, found)
         found.name_rows(block.place_of)
+        if record:
+            record.add(block, numbers)
     warn_all(found.messages(source.options.columns or []))
     assert sets is not None  # A source has at least one block.
     return sets.finish(execution), blocks.grouper

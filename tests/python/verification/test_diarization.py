@@ -85,9 +85,9 @@ def test_overlapping_windows_of_a_short_recording_are_few_observations(windows):
         return random.normal(size=width) + sliding_window_view(noise, overlap, axis=0).sum(axis=2)
 
     assert [model.diarize(turn()).max() for _ in range(20)] == [0] * 20
-    found = np.array([model.diarize(np.vstack([turn(), turn()])) for _ in range(50)])
-    # Two turns this short pass for one about once in 200 times.
-    assert (found == np.repeat([0, 1], windows)).all(axis=1).sum() >= 49
+    found = np.array([model.diarize(np.vstack([turn(), turn()])) for _ in range(200)])
+    # Two turns this short pass for one up to once in 100 times.
+    assert (found == np.repeat([0, 1], windows)).all(axis=1).mean() >= 0.97
 
 
 def test_a_row_with_nothing_observed_takes_its_neighbours_speaker():

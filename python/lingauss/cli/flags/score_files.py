@@ -90,11 +90,6 @@ class ScoreReading:
                 labelled = _core.read_scores_of_trials(scores, trials, execution)
         elif self.same_key:
             labelled = _core.read_scores_by_same_key(scores, self.kaldi_keys, execution)
-            if not labelled.is_target.any():
-                raise ValueError(
-                    "the scores have no targets, since no trial's two keys are equal. A set is not scored against "
-                    "itself, so to validate a model on one labelled file, score it with --halves"
-                )
         else:
             labelled = _core.read_labelled_scores(scores, self.kaldi_keys, execution)
         warn_all(labelled.warnings if labelled else ())
@@ -120,4 +115,7 @@ def unlabelled(path: str) -> typer.BadParameter:
 def require_both_classes(is_target: "NDArray[np.bool_]", name: str) -> None:
     if is_target.all() or not is_target.any():
         lacking = "non-targets" if is_target.any() else "targets"
-        raise ValueError(f"{name} has no {lacking}; both targets and non-targets are needed")
+        advice = ". No set is scored against itself: to validate a model on one labelled file, score it with --halves"
+        raise ValueError(
+            f"{name} has no {lacking}; both targets and non-targets are needed{'' if is_target.any() else advice}"
+        )

@@ -1,4 +1,4 @@
-"""A saved imputer, mixture and verifier still give the results that they gave."""
+"""Saved models and pickles still give the results that they gave."""
 
 import json
 import pickle
@@ -10,10 +10,23 @@ from numpy.testing import assert_allclose
 
 import lingauss
 from filling_tables import people, with_gaps
+from stored_models import results_of
 
 MODELS = Path(__file__).parents[2] / "models"
 RECORD = json.loads((MODELS / "results.json").read_text())
 ROWS = np.array(RECORD["rows"], float)
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted([*MODELS.glob("format_*/*.safetensors"), *MODELS.glob("format_*/*.pickle")]),
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_each_kind_of_each_format(path):
+    expected = np.load(path.parent / "results.npz")
+    model = pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else lingauss.load(path)
+    for copy in (model, pickle.loads(pickle.dumps(model))):
+        assert_allclose(results_of(copy, expected["rows"]), expected[path.stem], rtol=1e-8, atol=1e-8)
 
 
 def test_an_imputer():

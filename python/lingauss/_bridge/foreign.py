@@ -38,7 +38,7 @@ def import_kaldi(
 
 def _open_arrays(path: Path) -> Any:
     if path.suffix == ".npz":
-        return np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False)
+        return np.lib.npyio.NpzFile(io.BytesIO(path.read_bytes()), allow_pickle=False)
     try:
         import h5py
     except ImportError:

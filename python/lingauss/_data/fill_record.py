@@ -127,8 +127,8 @@ class FillRecord:
             )
         if len(lines) == 1:
             lines.append("too few cells could be held out to say how good the fills are")
-        for path, key, column, _ in self.outliers[:1]:
-            place = f"{path}, row {key!r}, column {self.names[column]!r}"
+        for row, column, _ in self.outliers[:1]:
+            place = f"{row}, column {self.names[column]!r}"
             lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")
         if passed := self.coding.passed:
             listed = ", ".join(map(repr, passed[:8])) + ", ..." * (len(passed) > 8)

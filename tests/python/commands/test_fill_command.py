@@ -98,7 +98,9 @@ def test_new_categories_and_wild_cells_are_named_and_kept(capsys):
     TRUTH.iloc[:2].assign(group=["huge", None], height=[np.nan, 17000]).to_csv("new.csv", index=False)
     assert call("impute model new.csv --key-column name -o out.csv") == 0
     said = capsys.readouterr().err
-    assert "column 'group' holds 'huge'" in said and "row 'person 0-1', column 'height' holds 17000" in said
+    assert (
+        "column 'group' holds 'huge'" in said and "the key 'person 0-1', column 'height' holds 17000" in said
+    )
     assert (read("out.csv").group[0], read("out.csv").height[1]) == ("huge", 17000)
 
 

@@ -48,7 +48,7 @@ def call(line):
 
 
 def read(path):
-    return pd.read_csv(path, dtype={"id": str}, float_precision="round_trip")
+    return pd.read_csv(path, dtype={"id": str})
 
 
 def test_impute_changes_only_the_gaps_even_over_its_own_input(folder, frame, model):
@@ -110,7 +110,7 @@ def test_samples_in_blocks_are_those_of_one_call(model):
 
 def test_the_loadings_are_written_under_the_columns_names(model):
     assert call("info model --loadings w.csv") == 0
-    table = pd.read_csv("w.csv", index_col=0, float_precision="round_trip")
+    table = pd.read_csv("w.csv", index_col=0)
     assert (list(table.index), list(table.columns)) == (NAMES, ["z1", "z2"])
     assert_array_equal(table, model.loadings_)
 

@@ -60,7 +60,7 @@ def test_a_full_disk_leaves_every_earlier_output():
     np.savez("xvec_transform", mean1=np.zeros(6), lda=random.normal(size=(6, 6)), mean2=np.zeros(6))
     np.savez("plda", mu=np.zeros(6), tr=np.eye(6), psi=np.ones(6))
     succeed("import pyannote . -o imported")
-    Path("pairs").write_text("u0 u1 target\nu0 u9 nontarget\n")
+    Path("pairs").write_text("0 1 target\n0 9 nontarget\n")
     Path("plda").write_text("earlier")
     succeed("search model --gallery data.ark --probes data.ark --save-gallery known -o out")
     succeed("eval scores --same-key --report page")

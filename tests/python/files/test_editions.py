@@ -415,6 +415,7 @@ def test_long_integers_leave_an_array_whole_and_do_not_enter_one_as_doubles(caps
     assert f"the table has '{2**60 + 1}'" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # From pandas' call of calamine.
 def test_results_go_to_a_workbook_whose_text_is_never_a_formula():
     table, _ = measurements(0)
     notes = ["=1+1", "a\x01b", "_x0041_", "<&>", " "] * 6

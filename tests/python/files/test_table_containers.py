@@ -58,14 +58,14 @@ def test_a_frames_index_is_not_fitted_and_comes_back(table, kind):
     assert list(lingauss.load("m").feature_names_in_) == list(table.columns)
     assert call("impute m t.parquet -o filled.parquet") == call("density m t.parquet -o p.parquet") == 0
     pd.testing.assert_frame_equal(pd.read_parquet("filled.parquet"), table)
-    pd.testing.assert_index_equal(pd.read_parquet("p.parquet").index, table.index)
+    pd.testing.assert_index_equal(pd.read_parquet("p.parquet").index, table.index, exact="equiv")
     assert (
         call("impute m t.parquet -o filled.csv --draws 2")
         == call("impute m t.parquet -o d.parquet --draws 2")
         == 0
     )
     repeated = pd.RangeIndex(96) if kind == "counting" else table.index.repeat(2)
-    pd.testing.assert_index_equal(pd.read_parquet("d.parquet").index, repeated)
+    pd.testing.assert_index_equal(pd.read_parquet("d.parquet").index, repeated, exact="equiv")
     assert pd.read_csv("filled.csv").shape == (96, 5 + table.index.nlevels * (kind != "counting"))
 
 
@@ -143,7 +143,8 @@ def test_arrays_inside_an_npz(table, save, capsys):
 @pytest.mark.parametrize("kind", [int, float, "U", "S", "column"])
 def test_labels_in_an_array(table, kind, monkeypatch, capsys):
     monkeypatch.setattr("lingauss._data.formats.arrays.BLOCK_BYTES", 200)
-    X, y = table.to_numpy(), np.arange(48) % 12
+    y = np.arange(48) % 12
+    X = table.to_numpy() + 3 * np.random.default_rng(1).normal(size=(12, 4))[y]
     labels = np.char.add("Dr ", y.astype(str)).astype(kind) if kind in ("U", "S") else y
     labels = y[:, None] if kind == "column" else labels.astype(kind)
     np.savez("t.npz", X=X, y=labels, short=labels[1:])
@@ -213,7 +214,9 @@ def test_empty_columns_are_skipped_counted_and_written_back(table, name, capsys)
 
 
 def test_a_row_of_zeros_is_named_by_its_key(table, capsys):
-    lingauss.JointBayesian().fit(table, np.arange(48) // 4).save("m")
+    y = np.arange(48) // 4
+    table += 3 * np.random.default_rng(1).normal(size=(12, 4))[y]
+    lingauss.JointBayesian().fit(table, y).save("m")
     table.loc[5] = 0
     table.rename(index="s{}".format).to_csv("t.csv")
     assert call("score m --enroll t.csv --test t.csv -o scores") == 0

@@ -1,6 +1,7 @@
 import json
 import os
 import threading
+from contextlib import nullcontext
 
 import numpy as np
 import openpyxl
@@ -72,7 +73,9 @@ SAVED_FORMS = {
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_a_table_reads_the_same_however_it_was_saved(save, form):
-    assert_reads_as_clean(save(SAVED_FORMS[form]))
+    has_title = "title" in form or form == "metadata"
+    with pytest.warns(UserWarning, match="taken for a title") if has_title else nullcontext():
+        assert_reads_as_clean(save(SAVED_FORMS[form]))
 
 
 def test_a_path_is_not_a_pattern_and_its_extension_may_be_in_capitals(save, tmp_path):
@@ -98,11 +101,9 @@ def test_one_accent_settles_the_encoding(save, encoding, key, rows_before):
 @pytest.mark.parametrize(
     ("text", "options", "columns", "values"),
     [
-        ("a,b\n1,2\n,\n3,4\n,\n", {}, ["a", "b"], [[1, 2], [nan, nan], [3, 4]]),
         ('a\n1\n\n""\n2\n', {}, ["a"], [[1], [nan], [2]]),
         ("1.5,\n3,4\n", {}, None, [[1.5, nan], [3, 4]]),
         ("1,5;2,5\n3,1;4,2\n", {}, None, [[1.5, 2.5], [3.1, 4.2]]),
-        ("# from savetxt\n1e0 5e0\n3e0 4e0\n", {}, None, [[1, 5], [3, 4]]),
         (",0,1\n0,5,6\n", {}, ["0", "1"], [[5, 6]]),
         ("0,1,2,3\n7,5,6,1\n", {}, ["0", "1", "2", "3"], [[7, 5, 6, 1]]),
         ("400,402,404\n.3,.1,.2\n", {"header": True}, ["400", "402", "404"], [[0.3, 0.1, 0.2]]),
@@ -128,6 +129,18 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
     found_columns, _, found_values = read(save(text), **options)
     assert found_columns == columns
     assert_array_equal(found_values, values)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning", "columns", "values"),
+    [
+        ("a,b\n1,2\n,\n3,4\n,\n", "empty rows at its end", ["a", "b"], [[1, 2], [nan, nan], [3, 4]]),
+        ("# from savetxt\n1e0 5e0\n3e0 4e0\n", "row 1 is taken for a title", None, [[1, 5], [3, 4]]),
+    ],
+)
+def test_rows_that_are_left_out_are_named(save, text, warning, columns, values):
+    with pytest.warns(UserWarning, match=warning):
+        test_tables_of_other_shapes(save, text, {}, columns, values)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +182,7 @@ def test_tables_of_other_shapes(save, text, options, columns, values):
     ],
     ids=lambda value: str(value)[:30],
 )
+@pytest.mark.filterwarnings("ignore:.*row 1 is taken for a title")
 def test_bad_tables_are_refused_with_their_place(save, text, options, message):
     with pytest.raises(ValueError, match=f"table.csv.*{message}"):
         read(save(text), **options)
@@ -196,8 +210,9 @@ def test_a_workbook_reads_as_its_table(tmp_path):
     path = str(tmp_path / "book.xlsx")
     book.save(path)
 
-    assert_reads_as_clean(path, sheet="Data")
-    with pytest.warns(UserWarning, match="reading 'Data'"):
+    with pytest.warns(UserWarning, match="row 1 is taken for a title"):
+        assert_reads_as_clean(path, sheet="Data")
+    with pytest.warns(UserWarning, match="title"), pytest.warns(UserWarning, match="reading 'Data'"):
         assert_reads_as_clean(path)
     with pytest.raises(ValueError, match="row 5, column 'b': 'n.d.'"):
         read(path, sheet="Other")

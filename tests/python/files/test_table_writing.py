@@ -35,6 +35,7 @@ def fill_gaps(source, target, new_columns=None, **options):
         ("gene,s1,s2\ng1,1,2\n", {"transpose": True, "new_columns": ["z"]}, ",z\ns1,1\ns2,2\n"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*row 1 is taken for a title")
 def test_results_are_written_among_the_inputs_cells(tmp_path, text, options, expected):
     path = tmp_path / "table.csv"
     path.write_text(text)

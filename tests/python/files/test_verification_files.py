@@ -50,7 +50,7 @@ def test_any_changed_missing_or_added_byte_is_refused(saved):
 
 
 def test_a_newer_format_says_so(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"version":"1"', b'"version":"9"'))
+    saved.write_bytes(saved.read_bytes().replace(b'"version":"3"', b'"version":"9"'))
     with pytest.raises(ValueError, match="version 9.*newer"):
         lingauss.load(saved)
 
@@ -58,7 +58,7 @@ def test_a_newer_format_says_so(saved):
 def test_the_safetensors_package_reads_our_files(saved):
     safetensors = pytest.importorskip("safetensors")
     with safetensors.safe_open(saved, "np") as file:
-        assert (file.metadata()["format"], file.metadata()["version"]) == ("lingauss", "1")
+        assert (file.metadata()["format"], file.metadata()["version"]) == ("lingauss", "3")
         tensors = [file.get_tensor(name) for name in file.keys()]  # noqa: SIM118 (it is no mapping)
     kind = "Verifier" if isinstance(lingauss.load(saved), lingauss.Verifier) else "JointBayesian"
     assert any(np.array_equal(tensor, fitted(kind, 2).between_variances_) for tensor in tensors)

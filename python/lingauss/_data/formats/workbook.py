@@ -129,7 +129,7 @@ class _Workbook:
                 f"{self._path}: the sheet {name!r} spans {height:,} rows by {width:,} columns, "
                 f"and the limit is {MAX_SHEET_CELLS:,} cells; delete stray cells, or save it as .csv"
             )
-        return self._book.get_sheet_by_name(name)
+        return self._book.get_sheet_by_name(name, load_merged_cells=False)  # The outline has them.
 
     def choose_sheet(self, wanted: str | None) -> CalamineSheet:
         all_names = self._book.sheet_names

@@ -21,7 +21,7 @@ enum class ColumnWarp : std::uint8_t {
 /// What the between-identity covariance is shrunk toward, scaled to its own trace.
 enum class BetweenTarget : std::uint8_t { identity, total };
 
-/// A fit holds the square of four times as many landmarks, and costs their cube.
+/// A fit holds their square for each fold, and costs their cube.
 inline constexpr Index kMostKernelFeatures = 2048;
 
 enum class CalibrationShape : std::uint8_t {

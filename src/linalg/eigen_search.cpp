@@ -116,10 +116,4 @@ Matrix dominant_subspace(const MatrixOf<float>& rows, Index wanted, const Execut
   }
 }
 
-Matrix dominant_eigenspace(const MatrixOf<float>& symmetric, Index wanted, const Execution& execution) {
-  const MatrixOf<float> start = orthonormal_float_rows(symmetric.topRows(wanted), execution).cast<float>();
-  if (start.rows() == 0) return Matrix::Zero(symmetric.rows(), 0);
-  return orthonormal_float_rows(multiply(start, symmetric, execution), execution).transpose();
-}
-
 }  // namespace lingauss

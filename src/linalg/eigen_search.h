@@ -55,8 +55,4 @@ Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, 
 /// For hundreds of directions this takes a third of the time of a search, which must also tell them apart.
 Matrix dominant_subspace(const MatrixOf<float>& rows, Index wanted, const Execution& execution);
 
-/// The same for a positive semi-definite matrix whose rows are in random order. It resolves eigenvalues down
-/// to a few millionths of the largest.
-Matrix dominant_eigenspace(const MatrixOf<float>& symmetric, Index wanted, const Execution& execution);
-
 }  // namespace lingauss

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "lingauss/matrix.h"
 
@@ -30,15 +31,21 @@ struct SearchSettings {
   Margin to_go_on{.share = -0.02};
   /// To move a choice. `binned_min_cllr` is itself only good to a fraction of a percent.
   Margin to_move{.share = 0.003};
-  /// To add a stage or to double its size, which makes a model slower and rules out its export. Where there
+  /// To add a stage, which makes a model slower and rules out its export. Where there
   /// is no gain, Student's distribution lets one candidate in ten pass the standard errors of five folds.
   Margin to_grow{.share = 0.015, .standard_errors = 1.5};
   /// To do without a rescaling, which bounds the score of a row far out. The folds lack such rows. On the
   /// keystrokes a rescaling lost up to 1.8% on them, and cut the Cllr of new typists from 2.8 to 0.39.
   Margin to_forgo_rescaling{.share = 0.02};
+  /// To double the kernel features, which makes their fit and a row's score four times as slow.
+  Margin to_double{.share = 0.03, .standard_errors = 1.5};
+  /// For the first features over none, before that is tried. A doubling adds a third of their gain at most.
+  Margin to_try_doubling{.share = 0.1};
   /// For cosine, which has nothing to overfit, and so wins a tie. Tuning won 0.7% on LibriSpeech's ECAPA
   /// vectors, by choosing among many candidates, and then lost 12% on VoxCeleb.
   Margin for_cosine{.share = -0.015};
+  /// For cosine to see the folds beyond the budget. Two folds of eight voices misjudge it by over 2%.
+  Margin for_cosine_to_go_on{.share = -0.25};
   /// A round tries each choice once. The third seldom moves one.
   int most_rounds = 3;
 
@@ -56,17 +63,26 @@ struct SearchSettings {
   int between_patience = 2;
   int component_patience = 3;
 
-  /// The first try has a kernel feature for this many columns, so it costs less than the columns' own fit.
-  Index columns_for_a_feature = 3;
-  /// The keystrokes and the tablets gain nothing from more than the least, and Omniglot still does at the
-  /// most, where the features take most of its time.
+  /// The first try has a kernel feature for this many rows, within the next two. The first few dozen features
+  /// only repeat the columns: handwriting gains nothing from 64.
+  Index rows_for_a_first_feature = 8;
   Index least_features = 64;
+  Index most_first_features = 256;
+  /// Omniglot still gains at this many, where the features take most of its time.
   Index most_features = 768;
-  /// With fewer, the features fit the landmarks better than they do rows.
-  Index landmarks_for_a_feature = 4;
+  /// With fewer, the features' own covariances are too unsure.
+  Index rows_for_a_feature = 4;
   /// The features' variances span many powers of ten, so their W always starts with some shrinkage.
   double first_feature_shrinkage = 0.1;
   std::array<double, 3> column_weights{0.1, 0.3, 1};
+
+  /// The margin for the best of many candidates. What that gains by chance grows as the loss's noise does,
+  /// with fewer held-out `identities` than are enough.
+  [[nodiscard]] Margin against_chance(Margin margin, Index identities) const {
+    margin.share *=
+        std::sqrt(std::max(1.0, static_cast<double>(enough_identities) / static_cast<double>(identities)));
+    return margin;
+  }
 
   /// How many folds of `rows` the budget pays for. A row's score costs the square of the model's `width`.
   [[nodiscard]] Index affordable_folds(Index rows, Index width) const {

@@ -79,10 +79,11 @@ KernelFits& CrossValidation::kernel(const Choices& choices) {
   return kernel_.emplace(columns(choices), rows(), sample_.labels, folds_, options_.seed, execution_);
 }
 
+Index CrossValidation::identities() const { return std::ssize(folds_.labels); }
+
 Index CrossValidation::affordable_folds(const Candidate& candidate) const {
   if (folds() == 0) return 0;
-  const Index landmarks = kSearch.landmarks_for_a_feature * candidate.kernel_features;
-  const Index width = std::max(sample_.rows.cols(), landmarks);
+  const Index width = std::max(sample_.rows.cols(), candidate.kernel_features);
   return std::min(folds(), kSearch.affordable_folds(std::ssize(folds_.held_out[0].rows), width));
 }
 

@@ -23,7 +23,9 @@ class CrossValidation {
 
   [[nodiscard]] const TuningSample& sample() const { return sample_; }
   [[nodiscard]] Index folds() const { return folds_.size(); }
-  /// How many of them the budget pays for.
+  /// In all the folds.
+  [[nodiscard]] Index identities() const;
+  /// How many folds the budget pays for.
   [[nodiscard]] Index affordable_folds(const Candidate& candidate) const;
   /// What candidates are compared on: the sample's rows, with gaps drawn unless its axes fill them.
   [[nodiscard]] const Matrix& rows() const { return has_drawn_gaps() ? completed_ : sample_.rows; }

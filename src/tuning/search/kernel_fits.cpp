@@ -7,6 +7,8 @@ namespace lingauss {
 namespace {
 
 constexpr Index kRowsInProduct = 256;
+/// Where EM starts. Its steps would treble the cost of the features' model, which is shrunk anyway.
+constexpr JointBayesianOptions kMomentEstimates{.max_iterations = 0};
 
 /// The sample's rows outside `fold`. Of more than `most`, it takes some of the identities.
 std::vector<Index> training_rows(const std::vector<Index>& labels, const Folds& folds, Index fold,
@@ -47,7 +49,6 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
                                              const Execution& execution) {
   constexpr Index kRowsForAFeature = 32;  // A fold's fit gains little from more.
   constexpr Index kLeastRows = 4096;
-  constexpr Index kMostLandmarks = 4096;  // Their kernel's square is 134 MB.
   const Index count = candidate.kernel_features;
   FoldFit& own = fold < 0 ? fits_.back() : fits_[fold];
   std::unique_ptr<FeatureFit>& known = own.features[{candidate.metric, count}];
@@ -56,17 +57,16 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   if (!own.components) own.components.emplace(columns_.moments(fold), execution);
   const Index most_rows = fold < 0 ? rows_.rows() : std::max(kLeastRows, kRowsForAFeature * count);
   const std::vector<Index> training = training_rows(labels_, folds_, fold, most_rows);
-  const Index landmarks =
-      std::min({std::ssize(training), kSearch.landmarks_for_a_feature * count, kMostLandmarks});
   auto fit = std::make_unique<FeatureFit>();
-  fit->stage = fit_kernel_features(*own.components, candidate.metric, landmarks, count, seed_, execution);
+  fit->stage = fit_kernel_features(*own.components, candidate.metric, std::min(count, std::ssize(training)),
+                                   seed_, execution);
 
   const Index width = fit->preprocessing.columns = fit->stage.weights.cols();
-  const auto features_of = [&](std::span<const Index> chosen) {
+  const auto values_of = [&](std::span<const Index> chosen) {
     Matrix result(chosen.size(), width);
     for_each_tile(execution, result.rows(), kRowsInProduct, [&](Index first, Index size, int) {
       result.middleRows(first, size) =
-          kernel_features(fit->stage, rows_(chosen.subspan(first, size), Eigen::all));
+          kernel_values(fit->stage, rows_(chosen.subspan(first, size), Eigen::all));
     });
     return result;
   };
@@ -74,12 +74,16 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   labels.reserve(training.size());
   for (const Index row : training) labels.push_back(labels_[row]);
   IdentityStatistics statistics;
-  const Matrix features = features_of(training);
-  Dataset(features, labels).run(statistics, execution);
-  fit->candidates = std::make_unique<Candidates>(complete_moments(statistics, width, execution),
-                                                 fit->preprocessing, kFoldEm, execution);
+  const Matrix values = values_of(training);
+  Dataset(values, labels).run(statistics, execution);
+  // The weights are linear, and cost less on the moments than on the rows.
+  Moments moments =
+      in_coordinates(complete_moments(statistics, width, execution),
+                     {.origin = Vector::Zero(width), .projection = fit->stage.weights}, execution);
+  fit->candidates =
+      std::make_unique<Candidates>(std::move(moments), fit->preprocessing, kMomentEstimates, execution);
   if (fold >= 0) {
-    fit->held_out = features_of(folds_.held_out[fold].rows);
+    fit->held_out = multiply(values_of(folds_.held_out[fold].rows), fit->stage.weights, execution);
     fit->scorer =
         std::make_unique<PairScorer>(fit->candidates->fit(kAllComponents, execution), fit->held_out);
   }

@@ -58,9 +58,9 @@ bool Race::beats_leader(const Candidate& candidate, Index folds, const Margin& m
   return gains.mean() > margin.standard_errors * std::sqrt(variance);
 }
 
-bool Race::challenge(const Candidate& candidate, const Margin& margin) {
+bool Race::challenge(const Candidate& candidate, const Margin& margin, const Margin& to_go_on) {
   const Index first_folds = validation_.affordable_folds(candidate);
-  if (first_folds < folds_ && !beats_leader(candidate, first_folds, kSearch.to_go_on)) return false;
+  if (first_folds < folds_ && !beats_leader(candidate, first_folds, to_go_on)) return false;
   if (!beats_leader(candidate, folds_, margin)) return false;
   take_lead(candidate);
   return true;

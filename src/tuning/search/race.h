@@ -18,8 +18,9 @@ class Race {
   /// Whether the candidate beats the leader by the margin on the first `folds`.
   bool beats_leader(const Candidate& candidate, Index folds, const Margin& margin);
   /// The candidate takes the lead if it wins on all the race's folds. It drops out after those that the
-  /// budget pays for if it is clearly worse there.
-  bool challenge(const Candidate& candidate, const Margin& margin = kSearch.to_move);
+  /// budget pays for unless it makes `to_go_on` there.
+  bool challenge(const Candidate& candidate, const Margin& margin = kSearch.to_move,
+                 const Margin& to_go_on = kSearch.to_go_on);
 
   /// A challenge by the leader with one choice changed.
   template <class Choice, class T>

@@ -144,7 +144,8 @@ Candidate search_columns(CrossValidation& validation, const Candidate& start,
     try_warp(validation, race, ColumnWarp::rank, false, options, preprocessing);
   }
   if (const std::optional<Candidate> cosine = cosine_candidate(options))
-    race.challenge(*cosine, kSearch.for_cosine);
+    race.challenge(*cosine, kSearch.against_chance(kSearch.for_cosine, validation.identities()),
+                   kSearch.for_cosine_to_go_on);
   return race.leader();
 }
 
@@ -152,9 +153,9 @@ Candidate search_kernel_features(CrossValidation& validation, const Candidate& c
                                  const VerifierOptions& options) {
   const std::optional<Index> asked = options.kernel_features;
   if (asked == 0) return columns;
-  const auto share = static_cast<std::size_t>(validation.columns(columns).preprocessing().width() /
-                                              kSearch.columns_for_a_feature);
-  const Index first_count = std::max(kSearch.least_features, static_cast<Index>(std::bit_floor(share)));
+  const auto share = static_cast<std::size_t>(validation.rows().rows() / kSearch.rows_for_a_first_feature);
+  const Index first_count = std::clamp(static_cast<Index>(std::bit_floor(share)), kSearch.least_features,
+                                       kSearch.most_first_features);
   Candidate start = columns;
   start.kernel_features = std::min(first_count, asked.value_or(first_count));
   start.feature_within_shrinkage = std::max(kSearch.first_feature_shrinkage, columns.within_shrinkage);
@@ -173,14 +174,17 @@ Candidate search_kernel_features(CrossValidation& validation, const Candidate& c
     if (std::exchange(start.kernel_features, *asked) != *asked) start = tuned(start);
     return Race(validation, start, validation.folds(), open_rescalings(options)).leader();
   }
-  if (!Race(validation, columns, folds, open_rescalings({})).challenge(start)) return columns;
-  while (start.kernel_features < kSearch.most_features) {
+  Race without(validation, columns, folds, open_rescalings({}));
+  if (!without.beats_leader(start, folds, kSearch.to_move)) return columns;
+  const bool may_double = without.beats_leader(start, folds, kSearch.to_try_doubling);
+  while (may_double && start.kernel_features < kSearch.most_features) {
     start.kernel_features = std::min(2 * start.kernel_features, kSearch.most_features);
-    const bool has_rows = kSearch.landmarks_for_a_feature * start.kernel_features <= validation.rows().rows();
-    if (!has_rows || !race.challenge(tuned(start), kSearch.to_grow)) break;
+    const bool has_rows = kSearch.rows_for_a_feature * start.kernel_features <= validation.rows().rows();
+    if (!has_rows || !race.challenge(tuned(start), kSearch.to_double)) break;
   }
   Race on_all(validation, columns, validation.folds(), open_rescalings(options));
-  return on_all.challenge(race.leader(), kSearch.to_grow) ? on_all.leader() : columns;
+  const Margin clear = kSearch.against_chance(kSearch.to_grow, validation.identities());
+  return on_all.challenge(race.leader(), clear) ? on_all.leader() : columns;
 }
 
 Candidate with_safe_rescaling(CrossValidation& validation, const Candidate& chosen,

@@ -1,17 +1,17 @@
 #include "verifier/chain/kernel_features.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/checks.h"
 #include "base/random.h"
-#include "linalg/eigen_search.h"
+#include "linalg/decompositions.h"
 #include "linalg/products.h"
 
 namespace lingauss {
 namespace {
 
-/// Relative to the largest, a smaller variance is not worth an axis. The kernel's subspace is found in
-/// float32.
+/// Relative to the largest, a smaller variance is not worth an axis.
 constexpr double kFaintAxis = 1e-6;
 
 /// What one pattern of gaps does to y = V'x, for the axes V. With G = V'V over the gaps alone and
@@ -62,7 +62,7 @@ Matrix kernel_points(const KernelFeatures& stage, const Matrix& rows) {
   return points;
 }
 
-Matrix kernel_values(const KernelFeatures& stage, const Matrix& points, const Execution& execution) {
+Matrix kernel_at_points(const KernelFeatures& stage, const Matrix& points, const Execution& execution) {
   constexpr double kLeastExponent = -200;  // Products with smaller values would be slow subnormal numbers.
   Matrix values = multiply(points, stage.landmarks.transpose(), execution);
   const Eigen::RowVectorXd squares = stage.landmarks.rowwise().squaredNorm();
@@ -86,6 +86,20 @@ Vector metric_variances(const PrincipalComponents& components, KernelMetric metr
   return variances.sqrt() * (1 - components.within.array() / variances).max(kLeastShare);
 }
 
+/// The components that the metric measures, ascending.
+std::vector<Index> measured_components(const Vector& variances, KernelMetric metric) {
+  // Some hundred landmarks resolve no more, and the rest only blur a distance. Omniglot's EER is 6% lower
+  // with 28 to 56 than with 250, and handwriting needs all its 40.
+  constexpr Index kMostDiscriminant = 48;
+  std::vector<Index> chosen(variances.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  if (metric == KernelMetric::all_components) return chosen;
+  std::ranges::stable_sort(chosen, std::greater(), [&](Index k) { return variances[k]; });
+  chosen.resize(std::min(kMostDiscriminant, variances.size()));
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 }  // namespace
 
 PrincipalComponents::PrincipalComponents(const Moments& moments, const Execution& execution) {
@@ -102,50 +116,52 @@ PrincipalComponents::PrincipalComponents(const Moments& moments, const Execution
   variances = values.head(count);
   within = multiply(moments.within, axes, execution).cwiseProduct(axes).colwise().sum() /
            std::max(1.0, between.samples() - between.identities());
-  if (count < size) other_variance = values.tail(size - count).mean();
+  total_variance = values.sum();
 }
 
-KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric,
-                                   Index landmarks, Index count, std::uint64_t seed,
-                                   const Execution& execution) {
+KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric, Index count,
+                                   std::uint64_t seed, const Execution& execution) {
   // The kernel falls to 1/e at this share of the mean square distance. From 0.5 to 1 the error hardly moves.
   constexpr double kWidth = 0.75;
   // Among more directions than this, a row's length is mostly noise, and would decide its kernel values.
   constexpr double kManyDirections = 64;
   constexpr double kLeastNoise = 1e-4;  // Of the mean variance. It keeps the gaps' system well conditioned.
-  const Vector variances = metric_variances(components, metric);
+  // Of the kernel's diagonal of 1. It lets landmarks coincide, and leaves the features ten digits.
+  constexpr double kJitter = 1e-6;
+  const Vector of_all = metric_variances(components, metric);
+  const std::vector<Index> chosen = measured_components(of_all, metric);
+  const Vector variances = of_all(chosen);
   KernelFeatures stage{
       .centre = components.centre,
-      .axes = components.axes,
-      .scales = variances.cwiseQuotient(components.variances).cwiseSqrt(),
+      .axes = components.axes(Eigen::all, chosen),
       .unit_length = std::pow(variances.sum(), 2) > kManyDirections * variances.squaredNorm(),
-      .variances = components.variances,
-      .noise = std::max(components.other_variance, kLeastNoise * components.variances.mean())};
+      .variances = components.variances(chosen)};
+  stage.scales = variances.cwiseQuotient(stage.variances).cwiseSqrt();
+  const auto others = static_cast<double>(std::max<Index>(1, stage.axes.rows() - stage.axes.cols()));
+  stage.noise = std::max((components.total_variance - stage.variances.sum()) / others,
+                         kLeastNoise * stage.variances.mean());
   // Drawn among the columns and then projected, so that the signs of the axes do not matter.
   Random random(seed);
-  stage.landmarks = multiply(standard_normal(landmarks, stage.axes.rows(), random), stage.axes, execution) *
+  stage.landmarks = multiply(standard_normal(count, stage.axes.rows(), random), stage.axes, execution) *
                     variances.cwiseSqrt().asDiagonal();
   if (stage.unit_length) stage.landmarks.rowwise().normalize();
   stage.sharpness = 1 / (2 * kWidth * (stage.unit_length ? 1 : variances.sum()));
 
-  // With K centred and Q'K Q = U L U', the weights Q U L^-1/2 give orthonormal axes in the kernel's space.
-  Matrix kernel = kernel_values(stage, stage.landmarks, execution);
-  const Vector means = kernel.rowwise().mean();
-  kernel.colwise() -= means;
-  kernel.rowwise() -= (means.array() - means.mean()).matrix().transpose();
-  const Matrix basis = dominant_eigenspace(kernel.cast<float>(), std::min(count, kernel.rows()), execution);
-  if (basis.cols() == 0) throw SingularCovariance("the kernel's landmarks are all alike");
-  const auto [values, vectors] =
-      symmetric_eigen(multiply(basis.transpose(), multiply(kernel, basis, execution), execution));
-  const Index kept = (values.array() > kFaintAxis * values[0]).count();
-  stage.weights = multiply(basis, vectors.leftCols(kept), execution);
-  stage.weights.rowwise() -= stage.weights.colwise().mean().eval();
-  stage.weights *= values.head(kept).cwiseSqrt().cwiseInverse().asDiagonal();
+  // With K = L L', the weights L'^-1 give orthonormal axes in the kernel's space. The leading axes of four
+  // times as many landmarks take four times as long, for 1% of EER on Omniglot.
+  Matrix kernel = kernel_at_points(stage, stage.landmarks, execution);
+  kernel.diagonal().array() += kJitter;
+  stage.weights = Matrix::Identity(count, count);
+  solve_lower_transposed(cholesky(std::move(kernel)), stage.weights);
   return stage;
 }
 
+Matrix kernel_values(const KernelFeatures& stage, const Matrix& rows) {
+  return kernel_at_points(stage, kernel_points(stage, rows), kSerial);
+}
+
 Matrix kernel_features(const KernelFeatures& stage, const Matrix& rows) {
-  return multiply(kernel_values(stage, kernel_points(stage, rows), kSerial), stage.weights);
+  return multiply(kernel_values(stage, rows), stage.weights);
 }
 
 const KernelFeatures* last_kernel_features(std::span<const Stage> stages) {

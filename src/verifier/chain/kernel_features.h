@@ -7,7 +7,7 @@
 #include "lingauss/stages.h"
 
 // Nystrom features of a Gaussian kernel: a row's kernel values with some landmarks, turned into its
-// coordinates along the landmarks' leading principal axes in the kernel's space.
+// coordinates along orthonormal axes of the landmarks' span in the kernel's space.
 
 namespace lingauss {
 
@@ -20,25 +20,28 @@ struct PrincipalComponents {
   Vector variances;
   /// The part of each variance that lies within identities.
   Vector within;
-  /// The mean variance of the other directions.
-  double other_variance = 0;
+  /// Of all directions, with those that have no axis.
+  double total_variance = 0;
 };
 
 /// How much each principal component counts in the kernel's distance. Both halve the whitening, so that the
 /// few largest do not decide alone.
 enum class KernelMetric : std::uint8_t {
   all_components,
-  /// Each also counts by the share of its variance that lies between identities.
+  /// Each also counts by the share of its variance that lies between identities, and only those that count
+  /// most are measured.
   discriminant_components,
 };
 
-/// At most `count` features. The `landmarks` are drawn from the components' Gaussian. They are saved with the
-/// model, so they must not be training rows, nor lie near any but by chance.
-KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric,
-                                   Index landmarks, Index count, std::uint64_t seed,
-                                   const Execution& execution);
+/// `count` features, from as many landmarks. Those are drawn from the components' Gaussian. They are saved
+/// with the model, so they must not be training rows, nor lie near any but by chance.
+KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric, Index count,
+                                   std::uint64_t seed, const Execution& execution);
 
-/// The columns that the stage appends to `rows`.
+/// Of `rows` with each landmark.
+Matrix kernel_values(const KernelFeatures& stage, const Matrix& rows);
+
+/// The columns that the stage appends to `rows`: their kernel values times the weights.
 Matrix kernel_features(const KernelFeatures& stage, const Matrix& rows);
 
 /// The stage that ends a chain's stages, if it is of this kind.

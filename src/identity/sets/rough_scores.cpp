@@ -21,7 +21,7 @@ RoughFactors::RoughFactors(const Matrix& rows, const Vector& psi)
   const double constant = log_growth(psi, 1) - log_growth(psi, 2) / 2;
   for (Index i = 0; i < rows.rows(); ++i) {
     const double length = rows.row(i).cwiseAbs2().dot(length_weights);
-    const double square = length > 0 ? expected / length : 0;
+    const double square = length > expected ? expected / length : 1;
     vectors_.row(i) = (std::sqrt(square) * rows.row(i).cwiseProduct(roots)).cast<float>();
     own_[i] = static_cast<float>(constant / 2 - square * rows.row(i).cwiseAbs2().dot(own_weights));
   }

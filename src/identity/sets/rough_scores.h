@@ -4,8 +4,9 @@
 
 namespace lingauss {
 
-/// Complete rows in a model's coordinates, each scaled to its expected length, as factors of their ratios in
-/// float32. They serve a fit that must ask which of its own rows are alike, before there is a verifier.
+/// Complete rows in a model's coordinates, as factors of their ratios in float32. They serve a fit that must
+/// ask which of its own rows are alike, before there is a verifier. A long row is drawn in to its expected
+/// length. A short one stays, since near the centre its direction is chance.
 class RoughFactors {
  public:
   /// Under W = I and B = diag(`psi`).

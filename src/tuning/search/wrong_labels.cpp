@@ -36,16 +36,17 @@ class IdentityMeans {
   [[nodiscard]] RoughFactors of_rows(std::span<const Index> numbers) const {
     return {rows()(numbers, Eigen::all), psi_};
   }
-  // A mean is scaled to one length, so a sum serves for it.
   [[nodiscard]] RoughFactors of_identities(std::span<const Index> numbers) const {
-    return {sums_(numbers, Eigen::all), psi_};
+    return {sizes_(numbers).cwiseMax(1).cwiseInverse().asDiagonal() * sums_(numbers, Eigen::all), psi_};
   }
   /// Of each row's identity without it.
   [[nodiscard]] RoughFactors of_company(std::span<const Index> numbers) const {
-    Matrix sums(numbers.size(), sums_.cols());
-    for (Index k = 0; const Index i : numbers)
-      sums.row(k++) = sums_.row(identities_[i]) - (is_kept_[i] ? 1.0 : 0.0) * rows().row(i);
-    return {sums, psi_};
+    Matrix means(numbers.size(), sums_.cols());
+    for (Index k = 0; const Index i : numbers) {
+      const double own = is_kept_[i] ? 1 : 0;
+      means.row(k++) = (sums_.row(identities_[i]) - own * rows().row(i)) / (sizes_[identities_[i]] - own);
+    }
+    return {means, psi_};
   }
 
  private:
@@ -88,16 +89,15 @@ class IdentityMeans {
 
 /// How some rows score with their own identities, and with rival ones.
 struct LabelScores {
-  /// Further rivals add next to nothing to a row's sum of ratios.
-  static constexpr Index kBestRivals = 16;
-
   std::vector<Index> rows;
   Index rivals = 0;
   Eigen::ArrayXd own;
   /// The share of the rivals that beat a row's own identity.
   Eigen::ArrayXd ranks;
-  /// The best rivals' scores less `own`, in descending order, and the first of those rivals.
+  /// The scores of some rivals less `own`, in descending order, and how many rivals each stands for.
   MatrixOf<float> leads;
+  Eigen::VectorXf weights;
+  /// The first of them.
   std::vector<Index> likeliest;
 
   /// Two in three wrong labels rank past a third.
@@ -107,6 +107,16 @@ struct LabelScores {
   }
 };
 
+/// The places of rivals in their descending order, in runs whose middles stand for them: the best few alone,
+/// and then each run as long as all before it.
+std::vector<RowRange> runs_of_rivals(Index rivals) {
+  constexpr Index kSingle = 16;
+  std::vector<RowRange> runs;
+  for (Index first = 0; first < rivals; first += runs.back().count)
+    runs.push_back({.first = first, .count = first < kSingle ? 1 : std::min(first, rivals - first)});
+  return runs;
+}
+
 /// Against at most `most_rivals` identities, evenly spread over them all.
 LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& identities,
                          std::vector<Index> rows, Index most_rivals, const Execution& execution) {
@@ -114,13 +124,15 @@ LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& i
   for (Index k = 0; k < std::ssize(rivals); ++k) rivals[k] = k * means.count() / std::ssize(rivals);
   const RoughFactors of_rivals = means.of_identities(rivals);
   const Index size = std::ssize(rows);
-  const Index best = std::min(LabelScores::kBestRivals, std::ssize(rivals));
+  const std::vector<RowRange> runs = runs_of_rivals(std::ssize(rivals));
   LabelScores result{.rows = std::move(rows),
                      .rivals = std::ssize(rivals) - 1,
                      .own = Eigen::ArrayXd(size),
                      .ranks = Eigen::ArrayXd(size),
-                     .leads = MatrixOf<float>(size, best),
+                     .leads = MatrixOf<float>(size, runs.size()),
+                     .weights = Eigen::VectorXf(runs.size()),
                      .likeliest = std::vector<Index>(size)};
+  for (Index k = 0; const RowRange run : runs) result.weights[k++] = static_cast<float>(run.count);
   for_each_tile(execution, size, kJudgedAtOnce, [&](Index first, Index count, int) {
     const auto numbers = std::span(result.rows).subspan(first, count);
     const RoughFactors judged = means.of_rows(numbers);
@@ -135,20 +147,28 @@ LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& i
       result.ranks[at] = static_cast<double>((row.array() > own[i]).count()) /
                          static_cast<double>(row.size() - (is_among ? 1 : 0));
       result.likeliest[at] = rivals[std::max_element(row.data(), row.data() + row.size()) - row.data()];
-      std::partial_sort(row.data(), row.data() + best, row.data() + row.size(), std::greater());
-      result.leads.row(at) = row.head(best).array() - own[i];
+      for (Index k = std::ssize(runs) - 1, end = row.size(); k >= 0; --k) {
+        const Index middle = runs[k].first + runs[k].count / 2;
+        std::nth_element(row.data(), row.data() + middle, row.data() + end, std::greater());
+        result.leads(at, k) = row[middle] - own[i];
+        end = middle;
+      }
     }
   });
   return result;
 }
 
 /// A row is of each identity with a chance in proportion to exp(slope score), and its label is another's with
-/// a fixed chance. Gives whether each label is more likely wrong than right, at the likeliest slope. None is,
-/// unless that explains the labels clearly better than a model in which all are right.
+/// a fixed chance. Gives whether each label is more likely wrong than right. None is, unless that explains
+/// the labels clearly better than a model in which all are right. The labels of identities that lie far apart
+/// hardly bound the slope, so this takes the steepest that is not clearly worse than the best.
 Eigen::ArrayX<bool> likely_wrong(const LabelScores& scores) {
-  constexpr double kClearGain =
-      3;                      // Nats. Twice this is chi-square's upper 1.5%, for the one further parameter.
-  constexpr int kSlopes = 8;  // They double, from half a nat for each deviation of the own scores.
+  // Nats. With 3, one in four small sets of normal rows had suspects.
+  constexpr double kClearGain = 6;
+  // Hardly any wrong label ranks higher, and most hard rows do.
+  constexpr double kBestRank = 0.01;
+  // They double, from half a nat for each deviation of the own scores.
+  constexpr int kSlopes = 8;
   constexpr float kLargestLead = 60;
   const double share = scores.share_of_wrong();
   const double deviation = std::sqrt((scores.own - scores.own.mean()).square().mean());
@@ -157,20 +177,15 @@ Eigen::ArrayX<bool> likely_wrong(const LabelScores& scores) {
   double best_without = -INFINITY;
   for (int step = 0; step < kSlopes && deviation > 0; ++step) {
     const auto slope = static_cast<float>(std::ldexp(0.5, step) / deviation);
-    const Eigen::ArrayXd odds = (slope * scores.leads.array())
-                                    .min(kLargestLead)
-                                    .max(-kLargestLead)
-                                    .exp()
-                                    .rowwise()
-                                    .sum()
-                                    .cast<double>();
+    const MatrixOf<float> ratios = (slope * scores.leads.array()).min(kLargestLead).max(-kLargestLead).exp();
+    const Eigen::ArrayXd odds = ratios.lazyProduct(scores.weights).cast<double>();
     const Eigen::ArrayXd wrong = share * odds / static_cast<double>(scores.rivals);
     const double without = -odds.log1p().sum();
     const double likelihood = without + (1 - share + wrong).log().sum();
     best_without = std::max(best_without, without);
-    if (likelihood <= best) continue;
-    best = likelihood;
-    result = wrong > 1 - share;
+    best = std::max(best, likelihood);
+    if (likelihood < best - kClearGain) continue;
+    result = wrong > 1 - share && scores.ranks > kBestRank;
   }
   if (!(best > best_without + kClearGain)) result.setZero();
   return result;
@@ -196,17 +211,11 @@ void spare_the_better_half(const LabelScores& scores, const std::vector<Index>& 
   }
 }
 
-/// Whether the suspects rank as wrong labels do, to within `strictness` from 0 to 1. They are then most of
-/// the rows that rank past a fifth, where clean voices of patients had a third. And half of them rank past
-/// the middle, where clean handwriting had a quarter. That says little of a few, so it is not asked where the
-/// other labels are all but flawless.
-bool rank_as_strangers(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong, double strictness) {
-  const auto share_of = [](const auto& part, const auto& whole) {
-    return static_cast<double>((part && whole).count()) /
-           static_cast<double>(std::max<Index>(1, whole.count()));
-  };
-  return share_of(is_wrong, ranks > 0.2) >= strictness / 2 &&
-         (share_of(ranks > 0.5, is_wrong) >= strictness / 3 || share_of(is_wrong, ranks > 0) > 0.5);
+/// Whether the suspects are `share` of the rows whose identities rank past the first fifth. Wrong labels are
+/// nearly all of those, where clean voices of patients had a third, and clean handwriting two thirds.
+bool explain_low_ranks(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong, double share) {
+  return static_cast<double>((is_wrong && ranks > 0.2).count()) >=
+         share * static_cast<double>((ranks > 0.2).count());
 }
 
 /// Each column to unit variance, on the scale on which outliers are judged, with zeros for gaps.
@@ -230,8 +239,8 @@ class LabelCheck {
   }
 
   std::vector<SuspectRow> suspects() {
-    constexpr int kRounds =
-        3;  // The second finds what the first's model forgave, and the third clears a few.
+    // The second finds what the first's model forgave, and the third clears a few.
+    constexpr int kRounds = 3;
     constexpr Index kFewRivals = 48;  // They show whether any row ranks like a stranger.
     constexpr Index kMostRivals = 1024;
     constexpr Index kMostWork = 4'000'000'000;  // Multiply-adds in a round.
@@ -252,7 +261,8 @@ class LabelCheck {
       Eigen::ArrayX<bool> is_wrong = likely_wrong(scores);
       spare_the_better_half(scores, identities_, kept, is_wrong);
       // Until the wrong rows are out of the model, they rank better than they should.
-      if (!rank_as_strangers(scores.ranks, is_wrong, round == kRounds ? 1 : 0.5)) return {};
+      if (!is_wrong.any() || !explain_low_ranks(scores.ranks, is_wrong, round == kRounds ? 0.75 : 0.25))
+        return {};
       std::vector<Index> wrong;
       std::vector<double> of_right;
       for (Index k = 0; k < is_wrong.size(); ++k) {
@@ -262,6 +272,7 @@ class LabelCheck {
           of_right.push_back(scores.own[k]);
         }
       }
+      if (of_right.empty()) return {};
       if (round == kRounds) return described(means, std::move(wrong), std::move(of_right));
       kept.clear();
       for (Index i = 0; i < scaled_.rows(); ++i) {
@@ -271,27 +282,26 @@ class LabelCheck {
   }
 
  private:
-  /// A row fits another identity if it scores with it as 49 in 50 right rows do with theirs. Where most fit
-  /// none, they are poor measurements, which new rows will have too, and the calibration must see them. A
-  /// sample of the identities cannot tell that.
+  /// A row with a wrong label scores with its true identity as right rows do with theirs, so the median
+  /// suspect should beat half of those. That of clean keystrokes and tablets beat a tenth at most. Such rows
+  /// are poor measurements, which new rows will have too, and the calibration must see them. A sample of the
+  /// identities cannot tell that.
   [[nodiscard]] std::vector<SuspectRow> described(const IdentityMeans& means, std::vector<Index> wrong,
                                                   std::vector<double> of_right) const {
-    if (of_right.empty()) return {};
-    const auto low = of_right.begin() + std::ssize(of_right) / 50;
-    std::ranges::nth_element(of_right, low);
+    std::ranges::sort(of_right);
+    const double ordinary = of_right[of_right.size() / 4];
+    // The best rival is named if it does as well as 49 in 50 right identities.
+    const double low = of_right[of_right.size() / 50];
     const LabelScores scores = score_labels(means, identities_, std::move(wrong), means.count(), execution_);
+    const Eigen::ArrayXd best = scores.own + scores.leads.col(0).array().cast<double>();
+    if (sample_.is_whole && 2 * (best >= ordinary).count() < best.size()) return {};
     std::vector<SuspectRow> suspects;
-    Index fitting = 0;
     for (Index k = 0; const Index i : scores.rows) {
       SuspectRow& suspect =
           suspects.emplace_back(SuspectRow{.row = sample_.row_numbers[i], .label = sample_.labels[i]});
-      if (scores.own[k] + scores.leads(k, 0) >= *low) {
-        suspect.likeliest = sample_.labels[ranges_[scores.likeliest[k]].first];
-        ++fitting;
-      }
+      if (best[k] >= low) suspect.likeliest = sample_.labels[ranges_[scores.likeliest[k]].first];
       ++k;
     }
-    if (sample_.is_whole && 3 * fitting < std::ssize(suspects)) return {};
     std::ranges::sort(suspects, {}, &SuspectRow::row);
     return suspects;
   }

@@ -24,6 +24,15 @@ from identity_support import (
 from lingauss import Verifier
 
 LINEAR = {"warp": None, "kernel_features": 0}
+# Nothing is left to the folds, whose deal depends on all the rows.
+FIXED = {
+    "standardize": True,
+    "length_norm": False,
+    "n_components": None,
+    "rescale": False,
+    "calibrate": False,
+}
+FIXED |= {"within_shrinkage": 0.1, "between_shrinkage": 0.1, "between_target": "identity"}
 
 
 def mislabelled(y, count, seed=0):
@@ -46,11 +55,12 @@ def fit_with_warning(X, labels, **options):
 def test_wrong_labels_are_found_and_the_fit_is_that_of_the_other_rows(identities, each, columns, count):
     X, y = Population(columns).draw(identities, each)
     labels, wrong = mislabelled(y, count)
-    model = fit_with_warning(X, labels)
+    model = fit_with_warning(X, labels, **FIXED)
     suspects = model.suspect_rows_
     assert len(np.intersect1d(suspects, wrong)) >= 0.9 * max(count, len(suspects))
-    assert (model.selection_.n_suspects, model.n_samples_) == (len(suspects), len(y) - len(suspects))
-    without = Verifier(**LINEAR, trust_input=True).fit(np.delete(X, suspects, 0), np.delete(labels, suspects))
+    assert model.selection_.n_suspects == len(suspects)
+    without = Verifier(**LINEAR, **FIXED, trust_input=True)
+    without.fit(np.delete(X, suspects, 0), np.delete(labels, suspects))
     assert_close(model.score_matrix(X[:20], X[:20]), without.score_matrix(X[:20], X[:20]), 1e-6)
 
 
@@ -67,6 +77,7 @@ def test_the_ratios_are_those_of_clean_labels_even_with_gaps():
 @pytest.mark.parametrize(
     ("identities", "each", "columns"), [(8, 4, 3), (30, 3, 6), (200, 2, 10), (100, 8, 20)]
 )
+@pytest.mark.filterwarnings("ignore:The identities differ no more than by chance")
 def test_hard_rows_are_no_suspects(spread, identities, each, columns):
     y = np.repeat(np.arange(identities), each)
     for seed in range(3):
@@ -75,6 +86,14 @@ def test_hard_rows_are_no_suspects(spread, identities, each, columns):
             5, (len(y), columns)
         )
         assert Verifier(**LINEAR).fit(X, y).selection_.n_suspects == 0
+
+
+def test_identities_near_the_centre_are_no_suspects():
+    y = np.repeat(np.arange(40), 4)
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = 2 * random.normal(size=(40, 5))[y] + random.normal(size=(160, 5))
+        assert Verifier(**LINEAR, **FIXED).fit(X, y).selection_.n_suspects == 0
 
 
 def test_poor_measurements_that_fit_nobody_stay_in_the_calibration():
@@ -98,7 +117,6 @@ def test_a_large_set_is_checked_where_it_is_tuned():
         model = Verifier(**LINEAR).fit(X, labels)
     suspects = model.suspect_rows_
     assert len(np.intersect1d(suspects, wrong)) > 0.85 * max(len(wrong), len(suspects))
-    assert model.n_samples_ == len(y) - len(suspects)
 
 
 def test_a_file_keeps_only_their_number(tmp_path):

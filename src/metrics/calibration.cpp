@@ -111,7 +111,11 @@ ScoreCalibration ScoreCalibration::fitted(const SplitScores& raw) const {
 ScoreCalibration ScoreCalibration::validated(SplitScores raw, Index held_out_identities, double trust) const {
   map_scores(raw, [&](double score) { return unlimited(score); });
   const auto [low, high] = empirical_bounds(raw.targets, raw.nontargets);
-  const Bounds bounds{.low = trust * low, .high = trust * high};
+  // The bounds count trials as independent. But n identities make only so many pairs of sources, however many
+  // rows each has.
+  const auto n = static_cast<double>(held_out_identities);
+  const double most = parameters_.may_soften && n > 1 ? std::log(n * (n - 1) / 2) : INFINITY;
+  const Bounds bounds{.low = trust * std::max(low, -most), .high = trust * std::min(high, most)};
   Parameters changed = parameters_;
   changed.bounds = bounds;
   if (changed.may_soften) {

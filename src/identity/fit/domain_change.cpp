@@ -52,6 +52,15 @@ NearestPairs nearest_pairs(const Matrix& rows, const Matrix& judged, const Vecto
           .are_repeats = 2 * matches > rows.rows()};
 }
 
+/// Whether the directions whose whitened variance passes `least` are those of a few identities. The others
+/// then vary by little more than W, where many identities would add B.
+bool holds_the_identities(const Vector& values, const Matrix& vectors, const Vector& psi, double least) {
+  const Index others = (values.array() <= least).count();
+  const double within =
+      vectors.rightCols(others).rowwise().squaredNorm().cwiseQuotient((1 + psi.array()).matrix()).sum();
+  return values.tail(others).sum() - within < (static_cast<double>(others) - within) / 2;
+}
+
 /// What the pairs' scatter has beyond W, in those directions of excess variance that are a channel's.
 Matrix channel_variance(const Matrix& rows, const Vector& psi, const Calibration& line,
                         const Execution& execution) {
@@ -65,7 +74,9 @@ Matrix channel_variance(const Matrix& rows, const Vector& psi, const Calibration
   // With the excess scaled away, a channel does not decide which rows are neighbours.
   const Matrix along =
       multiply(whitened, vectors, execution) * values.cwiseMax(1).cwiseSqrt().cwiseInverse().asDiagonal();
-  const Matrix judged = multiply(along, vectors.transpose(), execution) * deviations.asDiagonal();
+  const Matrix judged = holds_the_identities(values, vectors, psi, least)
+                            ? rows
+                            : multiply(along, vectors.transpose(), execution) * deviations.asDiagonal();
   const NearestPairs pairs = nearest_pairs(rows, judged, psi, line, execution);
   if (!pairs.are_repeats) least = std::max(least, kExcessWithoutRepeats);
   const Index size = (values.array() > least).count();

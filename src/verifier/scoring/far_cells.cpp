@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <iomanip>
+#include <numeric>
 
 #include "base/checks.h"
 #include "base/simd.h"
@@ -45,6 +46,13 @@ template <class T>
 bool may_dwarf(const T* row, Index columns) {
   const auto sizes = Eigen::Map<const Eigen::ArrayX<T>>(row, columns).abs();
   return 5 * (sizes < sizes.maxCoeff() / T{kDwarfing}).count() >= columns;
+}
+
+/// As an extractor leaves it that fills a whole row with a code.
+template <class T>
+bool is_one_value(const T* row, Index columns) {
+  return columns >= kLeastCellsForMedian &&
+         std::all_of(row, row + columns, [&](T value) { return value == row[0]; });
 }
 
 /// Of the distinct magnitudes, so that neither zeros nor a code in many cells move it. Infinite for too few.
@@ -142,13 +150,20 @@ const FarCells::Limits& FarCells::exact_limits() {
 
 bool FarCells::may_be_in(Rows rows, Index i) {
   if (inner_) return inner_->exclude(rows, i) && exact_limits().exclude(rows, i);
-  return judges_by_row_ && rows.visit_row(i, [&](const auto* row) { return may_dwarf(row, rows.cols()); });
+  return judges_by_row_ && rows.visit_row(i, [&](const auto* row) {
+    return is_one_value(row, rows.cols()) || may_dwarf(row, rows.cols());
+  });
 }
 
 /// A cell must also dwarf the others once it is centred and weighed, since columns may have units of their
 /// own.
 std::vector<Index> FarCells::of_embedding(const Vector& row) {
   std::vector<Index> cells = dwarfing_cells(row);
+  if (is_one_value(row.data(), row.size())) {
+    cells.resize(row.size());
+    std::iota(cells.begin(), cells.end(), 0);
+    return cells;
+  }
   if (cells.empty()) return cells;
   std::call_once(settled_, [&] {
     const AffineMap* map = affine_map_of(verifier_);

@@ -68,6 +68,11 @@ def assert_close(actual, expected, tolerance=1e-9):
     assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=False)
 
 
+def softened(scores, bounds):
+    within = np.clip(scores, *bounds)
+    return within + np.sign(scores - within) * np.log1p(np.abs(scores - within))
+
+
 def all_pairs(model, X, y):
     first, second = np.triu_indices(len(X), 1)
     return model.score_matrix(X, X)[first, second], y[first] == y[second]

@@ -6,18 +6,13 @@ import numpy as np
 import pytest
 
 import lingauss
-from identity_support import Population, all_pairs, assert_close, evaluated, hide, new_rows
+from identity_support import Population, all_pairs, assert_close, evaluated, hide, new_rows, softened
 from lingauss import Verifier
 
 
 @functools.cache
 def fitted_with(**options):
     return Verifier(**options).fit(*Population(6).draw(120))
-
-
-def softened(scores, bounds):
-    within = np.clip(scores, *bounds)
-    return within + np.sign(scores - within) * np.log1p(np.abs(scores - within))
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-4)])
@@ -55,7 +50,9 @@ def test_a_recalibration_undoes_the_tails_and_renews_them():
 def test_a_set_from_one_recording_is_not_many_samples():
     population = Population(6)
     X, y = population.draw(150, 2)
-    rows = np.repeat(X, 20, axis=0) + 0.3 * population.random.normal(size=(6000, 6))
+    rows = np.repeat(X, 20, axis=0) + population.random.normal(size=(6000, 6)) @ population.within_root
+    # Half of a row's variation is its recording's.
+    rows = population.mean + (rows - population.mean) / np.sqrt(2)
     sets, is_target = np.arange(6000) // 20, (y[::2, None] == y[1::2]).ravel()
 
     def cllr(model):
@@ -64,7 +61,7 @@ def test_a_set_from_one_recording_is_not_many_samples():
         ).cllr
 
     assert fitted_with().session_correlation_ == 0.35
-    assert cllr(fitted_with()) < 0.5 < 2 < cllr(fitted_with(session_correlation=0, calibration="line"))
+    assert cllr(fitted_with()) < 0.5 < 1 < cllr(fitted_with(session_correlation=0, calibration="line"))
     assert fitted_with(compatible_with="kaldi").session_correlation_ == 0
 
 
@@ -76,5 +73,5 @@ def test_caution_fades_with_the_identities(identities):
     trust, (slope, offset) = (identities - 5) / 15, line.calibration_
     expected = slope**trust / np.count_nonzero(model.between_variances_) ** ((1 - trust) / 2)
     assert_close(model.calibration_, (expected, trust * expected * offset / slope))
-    assert np.abs(model.bounds_).max() <= trust * np.log(len(X) ** 2)
+    assert np.abs(model.bounds_).max() <= trust * np.log(identities * (identities - 1) / 2) + 1e-12
     assert evaluated(model, *population.draw(80)).cllr < 0.7

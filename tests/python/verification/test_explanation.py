@@ -31,7 +31,7 @@ PLAIN = {"standardize": False, "length_norm": False, "rescale": False, "n_compon
 @functools.cache
 def well_trained(gaps=0.0):
     X, y = Population(6).draw(1500, 3)
-    return lingauss.Verifier(**PLAIN).fit(hide(X, gaps), y)
+    return lingauss.Verifier(**PLAIN, session_correlation=0).fit(hide(X, gaps), y)
 
 
 def test_cautions_name_the_side_and_the_row():
@@ -153,14 +153,16 @@ def test_a_gap_code_is_warned_of_once_with_its_row_and_column(kind):
         assert len(caught) == 1
 
 
-def test_other_units_are_warned_of():
+def test_other_units_are_warned_of_or_refused():
     random = np.random.default_rng(0)
     y = np.repeat(np.arange(60), 4)
     X = pd.DataFrame(random.normal(size=(60, 20))[y] + random.normal(size=(240, 20))).add_prefix("c")
     model = lingauss.Verifier(**PLAIN).fit(X, y)
     with pytest.warns(UserWarning, match="test: row 0, column 'c7', is .* units"):
         model.score_matrix(X, X.assign(c7=1000 * X.c7))
-    with pytest.warns(UserWarning, match="enroll: row 0 is over 5 times shorter .* like 239 more rows"):
+    with pytest.raises(
+        ValueError, match="enroll: row 0 has a length of 0.* the training rows had lengths of"
+    ):
         model.score_matrix(X / 20, X)
 
 

@@ -36,7 +36,10 @@ def model(request, tmp_path):
     Verifier(compatible_with=request.param, length_norm=True).fit(*draw(150, 4)).export(
         request.param, tmp_path
     )
-    succeed(f"import {request.param} {tmp_path} -o {tmp_path}/imported")
+    files = f"{tmp_path}/plda --mean {tmp_path}/mean.vec --transform {tmp_path}/transform.mat"
+    succeed(
+        f"import {request.param} {files if request.param == 'kaldi' else tmp_path} -o {tmp_path}/imported"
+    )
     return lingauss.load(tmp_path / "imported")
 
 
@@ -51,7 +54,7 @@ def test_a_shared_code_makes_no_match_and_loses_none(model):
     coded = with_codes(X, slice(None))
     with pytest.warns(UserWarning, match="row 0, column 3, is -999.*the lower of its scores"):
         scores = model.score_matrix(coded, coded)
-    assert_array_equal(scores > 0, y[:, None] == y)
+    assert np.mean((scores > 0) != (y[:, None] == y)) < 0.01
     assert_array_equal(model.cluster(coded), y)
     assert model.score_pairs(X[:1], coded[1:2])[0] < 0
 

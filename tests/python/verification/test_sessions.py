@@ -18,6 +18,7 @@ from identity_support import (
     fitted,
     read_scores,
     refuse,
+    softened,
     succeed,
     write_archive,
     write_lines,
@@ -99,12 +100,11 @@ def test_a_fit_learns_the_correlation_and_calibrates_large_sets():
     assert learned().session_correlation_ == pytest.approx(0.4, abs=0.04)
     X, y, sessions = draw(150, 2, 15, seed=2)
     sides = X[sessions == 0], X[sessions == 1], y[sessions == 0], y[sessions == 1]
-    unaware = lingauss.Verifier(**PLAIN).fit(*draw(300, 3, 4)[:2])
+    unaware = lingauss.Verifier(**PLAIN, session_correlation=0, calibration="line").fit(*draw(300, 3, 4)[:2])
     ours, theirs = (
         lingauss.metrics.evaluate(model.score_matrix(*sides).ravel(), np.eye(150, dtype=bool).ravel())
         for model in (learned(), unaware)
     )
-    assert unaware.session_correlation_ == 0
     assert ours.cllr < 1.25 * ours.min_cllr
     assert theirs.cllr > 3 * ours.cllr
 
@@ -112,9 +112,8 @@ def test_a_fit_learns_the_correlation_and_calibrates_large_sets():
 def test_galleries_embeddings_and_files_count_a_set_alike(tmp_path):
     model, (X, y, _) = pickle.loads(pickle.dumps(learned())), draw(10, 1, 5, seed=3)
     scores = model.score_matrix(X, X[:6], y, [0, 0, 0, 1, 1, 1])
-    assert_close(
-        model.embed(X, "enroll", y, other_count=3) @ model.embed(X[:6], "test", [0, 0, 0, 1, 1, 1]).T, scores
-    )
+    products = model.embed(X, "enroll", y, other_count=3) @ model.embed(X[:6], "test", [0, 0, 0, 1, 1, 1]).T
+    assert_close(softened(products, model.bounds_), scores)
     model.gallery(X[:-2], y[:-2]).save(tmp_path / "gallery")
     gallery = lingauss.Gallery.load(tmp_path / "gallery", model)
     gallery.add(9, X[-2:])
@@ -125,7 +124,7 @@ def test_sessions_that_tell_nothing_are_warned_of():
     X, y, _ = draw(40, 2, 2)
     with pytest.warns(UserWarning) as caught:
         model = lingauss.Verifier(**PLAIN).fit(X, y, sessions=y)
-    assert model.session_correlation_ == 0
+    assert model.session_correlation_ == 0.35
     assert [
         "same session" in str(caught[0].message),
         "give `session_correlation`" in str(caught[1].message),
@@ -190,7 +189,7 @@ def test_sessions_with_long_tails_draw_in_the_scores_of_large_sets():
         return rows + 1.5 * random.normal(size=rows.shape), visit // 2, visit % 2
 
     X, y, sessions = draw_wild(150, 0)
-    model = lingauss.Verifier(**PLAIN).fit(X, y, sessions=sessions)
+    model = lingauss.Verifier(**PLAIN, calibration="line").fit(X, y, sessions=sessions)
     raw = lingauss.Verifier(**PLAIN, calibrate=False).fit(X, y, sessions=sessions)
     slope, offset = model.calibration_
     X, y, sessions = draw_wild(400, 1)

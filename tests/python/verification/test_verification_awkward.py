@@ -14,6 +14,7 @@ import lingauss
 from identity_support import Population, all_pairs, assert_close, both_estimators, fitted, hide, new_rows
 
 pytestmark = both_estimators
+odd_rows = pytest.mark.filterwarnings("ignore:.*(far outside|all zeros|nothing observed)")
 quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
 
 
@@ -36,7 +37,9 @@ def fit(kind, X, y):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_targets_score_higher_on_new_identities(kind, columns, change):
     population = Population(columns, spread=3)
-    model = fit(kind, *change(*population.draw(20, 3)))
+    # The plain model stops where it has no maximum, unless it is told to go on.
+    options = {"trust_input": kind == "JointBayesian" and columns == 200}
+    model = getattr(lingauss, kind)(**options).fit(*change(*population.draw(20, 3)))
     scores, is_target = all_pairs(model, *change(*population.draw(20, 3)))
     assert np.isfinite(scores).all()
     assert scores[is_target].mean() > scores[~is_target].mean()
@@ -107,6 +110,7 @@ def test_labels_stay_as_typed(kind):
     assert_array_equal(model.score_matrix(X, X, labels), model.score_matrix(X, X, y))
 
 
+@pytest.mark.filterwarnings("ignore:.*nothing observed")
 def test_a_side_with_nothing_observed_scores_zero(kind):
     X, _ = new_rows(2)
     assert_array_equal(fitted(kind).score_matrix(X[:1] * np.nan, X), 0)
@@ -119,7 +123,8 @@ def test_a_side_with_nothing_observed_scores_zero(kind):
 def test_the_training_mean_scores_finitely(kind):
     half, y = new_rows(50)
     X = np.round(8 * np.vstack([half, -half]))  # The mean is exactly 0.
-    model = getattr(lingauss, kind)(**fitted(kind).get_params()).fit(X, np.concatenate([y, y + 50]))
+    model = getattr(lingauss, kind)(**fitted(kind).get_params() | {"trust_input": True})
+    model.fit(X, np.concatenate([y, y + 50]))
     assert np.isfinite(model.score_matrix(np.zeros((1, 6)), np.vstack([X[:5], np.zeros(6)]))).all()
 
 
@@ -135,6 +140,7 @@ def test_a_data_frames_gaps(kind, gap):
             call(frame[list("bacdef")])
 
 
+@odd_rows
 @quick
 @given(arrays(float, (5, 6), elements=st.floats(-50, 50) | st.just(np.nan)))
 def test_a_pair_has_one_score_however_it_is_asked(kind, X):
@@ -147,6 +153,7 @@ def test_a_pair_has_one_score_however_it_is_asked(kind, X):
     assert_close(model.gallery(X).verify(2, X[0]), matrix[2, 0])
 
 
+@odd_rows
 @quick
 @given(data=st.data(), dtype=st.sampled_from([np.float32, np.float64]))
 def test_no_finite_row_scores_nan(kind, data, dtype):
@@ -170,6 +177,8 @@ def test_no_training_set_gives_nan(kind, X, y):
         with warnings.catch_warnings(action="ignore"):
             scores = fit(kind, X, y).score_matrix(X, X)
     except ValueError as error:
-        assert any(cause in str(error) for cause in ("identit", "large", "far", "observed"))
+        assert any(
+            cause in str(error) for cause in ("identit", "large", "far", "observed", "code for", "repeats")
+        )
     else:
         assert np.isfinite(scores).all()

@@ -133,6 +133,7 @@ def test_lone_samples_beside_one_large_identity_are_no_outliers():
 @both_estimators
 @pytest.mark.parametrize("share", [0, 0.1])
 @pytest.mark.parametrize("spread", [1e5, 1e9, 1e12])
+@pytest.mark.filterwarnings("ignore:.*rounding can move a score")
 def test_identities_very_far_apart(kind, share, spread):
     population = Population(8, spread)
     X, y = population.draw(50)
@@ -156,7 +157,8 @@ def test_a_column_that_all_but_names_the_identity():
 def test_a_row_counter_is_named(kind):
     X, y = new_rows(60)
     X[:, 2] = np.arange(len(X))
-    assert "column 2 count the rows" in fit_and_warnings(kind, X, y)[1][0]
+    with pytest.raises(ValueError, match="column 2 count the rows"):
+        fit_and_warnings(kind, X, y)
 
 
 def test_a_fold_that_cannot_be_fitted_is_not_blamed_on_too_few_identities():

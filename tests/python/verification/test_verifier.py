@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from identity_support import Population, all_pairs, assert_close, evaluated, fitted, hide, new_rows
+from identity_support import Population, all_pairs, assert_close, evaluated, fitted, hide, new_rows, softened
 from lingauss import JointBayesian, Verifier, metrics
 
 CHOICES = [
@@ -17,7 +17,7 @@ CHOICES = [
     "rescale",
 ]
 PLAIN = dict(zip(CHOICES, [None, False, False, 0, 0, "identity", False], strict=True))
-PLAIN |= {"warp": None, "kernel_features": 0}
+PLAIN |= {"warp": None, "kernel_features": 0, "session_correlation": 0}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,8 @@ def test_it_is_calibrated_where_the_plain_model_is_not(scarce):
 
 
 def test_calibration_holds_for_enrolments_of_several_samples(scarce):
-    verifier, _, (X, y) = scarce
+    _, train, (X, y) = scarce
+    verifier = Verifier(session_correlation=0).fit(*train)
     is_test = np.arange(len(X)) % 5 == 0
     result = metrics.evaluate(verifier.score_matrix(X[~is_test], X[is_test], y[~is_test]), np.eye(200))
     assert result.cllr < 1.2 * result.min_cllr
@@ -60,7 +61,8 @@ def test_the_selection_fixed_by_hand_gives_the_same_model(scarce):
     fixed = Verifier(**{name: verifier.selection_[name] for name in CHOICES}, calibrate=False).fit(*train)
     slope, offset = verifier.calibration_
     assert fixed.calibration_ == (1, 0)
-    assert_close(slope * fixed.score_matrix(X[:9], X[:9]) + offset, verifier.score_matrix(X[:9], X[:9]), 1e-6)
+    on_the_line = slope * fixed.score_matrix(X[:9], X[:9]) + offset
+    assert_close(softened(on_the_line, verifier.bounds_), verifier.score_matrix(X[:9], X[:9]), 1e-6)
 
 
 @pytest.mark.parametrize("share", [0, 0.3])
@@ -76,7 +78,7 @@ def test_full_shrinkage_of_scaled_vectors_is_cosine_scoring():
     options = PLAIN | {"length_norm": True, "within_shrinkage": 1, "between_shrinkage": 1}
     directions = X - X.mean(axis=0)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    scores = Verifier(**options).fit(X, y).score_matrix(X, X)
+    scores = Verifier(**options, calibration="line").fit(X, y).score_matrix(X, X)
     assert np.corrcoef(scores.ravel(), (directions @ directions.T).ravel())[0, 1] > 0.999
 
 

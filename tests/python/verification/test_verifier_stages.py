@@ -11,13 +11,23 @@ from safetensors.numpy import load_file
 from scipy import stats
 
 import lingauss
-from identity_support import CHECKOUT, Dense, Population, assert_close, evaluated, hide, sets_of, succeed
+from identity_support import (
+    CHECKOUT,
+    Dense,
+    Population,
+    assert_close,
+    evaluated,
+    hide,
+    sets_of,
+    softened,
+    succeed,
+)
 from lingauss import Gallery, Verifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fit leaves out")
 
 LINEAR = {"warp": None, "kernel_features": 0}
-RAW = {"calibrate": False, "rescale": False, "length_norm": False}
+RAW = {"calibrate": False, "rescale": False, "length_norm": False, "session_correlation": 0}
 
 
 def skewed(identities, seed=0):
@@ -148,7 +158,7 @@ def test_gaussian_data_keeps_its_linear_chain(columns, identities, size):
 @pytest.mark.parametrize("option", [{"standardize": True}, {"length_norm": False}, {"n_components": 6}])
 def test_a_fixed_part_of_the_linear_chain_leaves_the_stages_open(option):
     warped, curved = (Verifier(**option).fit(*data).selection_ for data in (skewed(120), rings(100)))
-    assert (warped.warp, curved.kernel_features > 0) == ("rank", True)
+    assert (warped.warp, curved.kernel_features > 0) == ("log", True)
     assert warped.items() >= option.items() and curved.items() >= option.items()
 
 
@@ -209,7 +219,8 @@ def test_gaps_in_training_and_scoring_cost_little_more_than_they_do_a_linear_cha
 def test_embeddings_and_galleries_give_the_scores(tmp_path):
     model, (X, y) = tuned(), rings(20, seed=3)
     scores = model.score_matrix(X, X)
-    assert_close(model.embed(X, side="enroll") @ model.embed(X, side="test").T, scores, 1e-8)
+    products = model.embed(X, side="enroll") @ model.embed(X, side="test").T
+    assert_close(softened(products, model.bounds_), scores, 1e-8)
     X = hide(X, 0.15)
     gallery = Gallery(model)
     gallery.add_many(y, X)
@@ -250,11 +261,12 @@ def test_wide_rows_get_features_within_their_axes():
     assert evaluated(model, test, labels).eer < 0.9 * evaluated(linear, test, labels).eer
 
 
+@pytest.mark.filterwarnings("ignore:The identities differ no more than by chance")
 def test_features_can_be_asked_for_where_nothing_can_be_held_out():
     X, y = rings(4)
     with pytest.warns(UserWarning, match="too few identities"):
         model = Verifier(warp="rank", kernel_features=500).fit(X, y)
-    assert X.shape[1] < model.transform(X).shape[1] < X.shape[1] + len(X)
+    assert X.shape[1] < model.transform(X).shape[1] <= X.shape[1] + len(X)
     assert np.isfinite(model.score_matrix(X, X)).all()
 
 

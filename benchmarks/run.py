@@ -19,6 +19,7 @@ MODULES = (
     "clustering",
     "latent",
     "filling",
+    "inference",
     "cells",
     "r_package",
     "large",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
     from ._estimators.loading import import_kaldi, import_pyannote, load
     from ._estimators.mixture import MixturePPCA
+    from ._estimators.rubin import pool
     from ._estimators.verification import Explanation, JointBayesian, Verifier
 
 __version__ = "0.2.0"
@@ -33,6 +34,7 @@ __all__ = [
     "import_pyannote",
     "load",
     "metrics",
+    "pool",
 ]
 
 # Names are imported on first use: the estimators need scikit-learn, which the command line must not wait for.
@@ -50,6 +52,7 @@ _HOMES = {
     "import_kaldi": "loading",
     "import_pyannote": "loading",
     "load": "loading",
+    "pool": "rubin",
 }
 _SUBMODULES = ("distributed", "metrics", "plots")
 

@@ -7,6 +7,7 @@
 
 #include "lingauss/dataset.h"
 #include "lingauss/low_rank_gaussian.h"
+#include "lingauss/possible_values.h"
 #include "lingauss/table_schema.h"
 #include "lingauss/warnings.h"
 
@@ -46,23 +47,64 @@ struct ImputerMember {
   Index coding = 0;
   /// Its share of the average.
   double weight = 1;
-  /// In rows. Infinite for a member that is Bayesian PCA itself.
+  /// In rows. Infinite for a member that is the base model itself.
   double shrinkage = 0;
   /// k: the rows' worth of evidence behind each cluster. Their shares are the clusters' weights.
   Vector cluster_rows;
   /// k x c
   Matrix means;
-  /// (k c) x c, one below the other. Empty for Bayesian PCA, which has k = 1 and the next three.
+  /// (k c) x c, one below the other. Empty for the base model, which has k = 1 and the next three.
   Matrix covariances;
   /// As in `LowRankGaussian::Parameters`.
   Matrix loadings;
   Vector noise_variance;
   Matrix uncertainty;
+  /// Of a replicate, or empty. A row is a band of predicted means. Each of the c columns has the band's coded
+  /// start, or NaN if it is drawn from the mixture itself, and then the share of each of its `levels`.
+  Matrix bands;
+};
+
+/// Regression trees as nested rules, with an entry in each list. A rule holds if its feature's bin is among
+/// the bits of `bins`, and then adds its value. Otherwise it is skipped with those inside it: `length` in
+/// all.
+struct TreeRules {
+  std::vector<Index> features;
+  std::vector<Index> bins;
+  std::vector<Index> lengths;
+  std::vector<double> values;
+
+  [[nodiscard]] Index size() const { return std::ssize(values); }
+};
+
+/// One Gaussian, and trees for what it leaves of each of the c columns.
+struct ImputerBoosting {
+  ImputerMember guide;
+  /// c, or empty for none: how far a mean moves from the members' toward the boosted one.
+  Vector weights;
+  /// c x 63: where a coded number's bins end.
+  Matrix edges;
+  /// Their features are the table's columns that the models have, and then the guide's prediction.
+  TreeRules rules;
+  /// Where each column's rules end.
+  std::vector<Index> rule_ends;
+};
+
+/// What fills a column of k categories, where that is more than get indicators.
+struct ClassDensities {
+  Index column = 0;
+  std::vector<Index> categories;
+  Vector shares;
+  /// f of the models' columns, in this one of the codings.
+  Index coding = 0;
+  std::vector<Index> features;
+  /// k x f, and f x f within a category.
+  Matrix means;
+  Matrix covariance;
 };
 
 /// How the imputer did on the cells that tuning held out. A number's error is its root mean square, in units
 /// of its column's deviation, and a category's is the share that was wrong. NaN where there were no such
-/// cells.
+/// cells. The overall figures weigh each column by its gaps.
 struct ImputerValidation {
   Index cells = 0;
   double number_error = 0;
@@ -103,7 +145,7 @@ class Imputer {
     Vector detection_limits;
     /// For each of the models' c columns, the table's column that it comes from, in ascending order.
     std::vector<Index> sources;
-    /// For each, the category that it indicates, or -1 for a number.
+    /// For each, the category that it indicates, or -1 for a number or an ordered category.
     std::vector<Index> categories;
     std::vector<ColumnCoding> codings;
     std::vector<ImputerMember> members;
@@ -112,6 +154,20 @@ class Imputer {
     /// What the held-out cells showed the intervals to need, as a factor on their normal quantile.
     double widening = 1;
     ImputerValidation validation;
+
+    // Each of the rest may be empty.
+
+    PossibleValues possible;
+    /// 3 x d: the low and high ends of what was seen, and the share of a step past them that a fill keeps.
+    Matrix fill_ranges;
+    /// The least, mean and greatest value of each level, above one another, for the models' columns that are
+    /// drawn by bands. `level_ends` says where each of the c lists ends.
+    Matrix levels;
+    std::vector<Index> level_ends;
+    ImputerBoosting boosting;
+    std::vector<ClassDensities> class_densities;
+    /// The columns whose gaps a host marks in further columns of its result.
+    std::vector<Index> indicated_columns;
   };
 
   /// Throws `InvalidInput` unless the parts agree.
@@ -120,7 +176,8 @@ class Imputer {
   [[nodiscard]] const Parameters& parameters() const;
   [[nodiscard]] Index columns() const { return parameters().defaults.size(); }
 
-  /// Fills each gap with its conditional mean, or its likeliest category, whose deviation is NaN.
+  /// Fills each gap with the possible value nearest to its conditional mean, or with its likeliest category,
+  /// whose deviation is NaN.
   [[nodiscard]] Imputation<double> impute(const Cells& rows, bool with_deviations = false,
                                           const Execution& execution = {}) const;
 
@@ -150,6 +207,16 @@ struct ImputerOptions {
   std::vector<Index> categorical_columns = {};
   std::uint64_t seed = 0;
   DetectionLimit detection_limit = {};
+  /// The categorical columns whose numbers are in the categories' own order.
+  std::vector<Index> ordered_columns = {};
+  /// Whether fills, intervals and draws keep to the values that each column can take.
+  bool keep_support = true;
+  /// Whether the columns that have gaps become the `indicated_columns`.
+  bool add_indicator = false;
+  /// Whether a column of numbers with nothing observed is filled with 0.
+  bool keep_empty_features = false;
+  /// Whether to take for a measurement what looks like a code for a gap.
+  bool trust_input = false;
 };
 
 struct ImputerFit {

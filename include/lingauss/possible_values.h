@@ -30,6 +30,9 @@ struct PossibleValues {
   [[nodiscard]] double nearest(Index column, double value, double low = -HUGE_VAL,
                                double high = HUGE_VAL) const;
 
+  /// The first code or whole number from `value` on, upward or downward, if the column has those.
+  [[nodiscard]] double next(Index column, double value, bool upward) const;
+
   /// Throws `InvalidInput` unless it is empty or describes so many columns.
   void validate(Index columns) const;
 };

@@ -17,6 +17,9 @@ namespace lingauss {
 
 using CellValue = std::variant<bool, std::int64_t, double, std::string>;
 
+/// A column's commonest so many can be fills. Countries, diagnoses and occupations have a few hundred.
+inline constexpr Index kMostCategories = 2000;
+
 /// A column's categories, numbered from 0. 4, 4.0 and "4.0" are one category, as are true and "TRUE".
 class Categories {
  public:
@@ -50,7 +53,9 @@ struct ColumnCells {
     /// Categories, whatever they are.
     asked,
     /// Dates, lists and the like.
-    other
+    other,
+    /// An ordered factor. `distinct` lists all its levels, in their order.
+    ordered
   };
 
   Index position = 0;
@@ -70,6 +75,8 @@ struct TableSchema {
   /// What meant a gap in the training files, as it was typed, and the numbers among that.
   std::vector<std::string> gap_words = {};
   std::vector<double> gap_codes = {};
+  /// The columns of categories whose numbers follow their order.
+  std::vector<std::string> ordered = {};
 
   /// Decides the kind of each of `inputs`, and returns warnings. Those not in `columns` are numbers.
   std::vector<Message> decide_kinds(const std::vector<ColumnCells>& columns);
@@ -80,6 +87,7 @@ struct TableSchema {
   /// The inputs that are columns of the model, and the places among those that hold categories.
   [[nodiscard]] std::vector<std::string> modelled() const;
   [[nodiscard]] std::vector<Index> categorical_columns() const;
+  [[nodiscard]] std::vector<Index> ordered_columns() const;
 
   /// The numbers that a fitted model takes for cells of a column of categories. An unknown one gets a
   /// warning, unless the column is open.

@@ -47,6 +47,15 @@ void bind_imputer(nb::module_& module) {
   nb::class_<Imputer> imputer(module, "Imputer");
   bind_gap_filling<Cells>(imputer);
   imputer.def_prop_ro("validation", [](const Imputer& self) { return self.parameters().validation; })
+      .def_prop_ro("indicated_columns",
+                   [](const Imputer& self) { return self.parameters().indicated_columns; })
+      .def_prop_ro(
+          "tree_weight",
+          [](const Imputer& self) {
+            const Vector& weights = self.parameters().boosting.weights;
+            return weights.size() > 0 ? weights.mean() : 0;
+          },
+          "The boosted trees' mean share of a fill.")
       .def_prop_ro(
           "members",
           [](const Imputer& self) {

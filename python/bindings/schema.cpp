@@ -13,7 +13,8 @@ void bind_schema(nb::module_& module) {
       .value("cells", Type::cells)
       .value("factor", Type::factor)
       .value("asked", Type::asked)
-      .value("other", Type::other);
+      .value("other", Type::other)
+      .value("ordered", Type::ordered);
   nb::class_<ColumnCells>(module, "ColumnCells")
       .def(nb::init<Index, Type, Values, std::vector<Index>, Index>());
 
@@ -26,6 +27,7 @@ void bind_schema(nb::module_& module) {
       .def_rw("gap_codes", &TableSchema::gap_codes)
       .def_prop_ro("modelled", &TableSchema::modelled)
       .def_prop_ro("categorical_columns", &TableSchema::categorical_columns)
+      .def_prop_ro("ordered_columns", &TableSchema::ordered_columns)
       .def("decide_kinds", &TableSchema::decide_kinds)
       .def("spelling_warnings", &TableSchema::spelling_warnings)
       .def("categories",

@@ -209,6 +209,34 @@ KINDS = {
                 ["min", None],
                 "Every gap lies below this limit, unless it has one of its own. `'min'` is each column's lowest value. The model keeps the limit for the rows that it is given later.",
             ),
+            Option(
+                "keep_support",
+                True,
+                None,
+                [True, False],
+                "Keep to the values that a column can take: whole numbers, its codes, its floor and its ceiling. Otherwise fills are plain conditional means.",
+            ),
+            Option(
+                "add_indicator",
+                False,
+                None,
+                [True, False],
+                "Append a column of 0 and 1 for each column that had gaps in the fit, with 1 where it was filled.",
+            ),
+            Option(
+                "keep_empty_features",
+                False,
+                None,
+                [True, False],
+                "Fill a column in which nothing was observed with 0. Otherwise it stays empty.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.",
+            ),
             Option("random_state", 0, "N", [], "Seeds the held-out cells and the starts."),
         ],
     ),
@@ -529,6 +557,10 @@ class ImputerOptions:
         *,
         categorical: str | Sequence[str | int] = "auto",
         detection_limit: float | str | Sequence[float | None] | None = None,
+        keep_support: bool = True,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+        trust_input: bool = False,
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -548,6 +580,15 @@ class ImputerOptions:
         detection_limit : float, one float for each column, 'min' or None
             Every gap lies below this limit, unless it has one of its own. 'min' is each column's lowest
             value. The model keeps the limit for the rows that it is given later.
+        keep_support : bool
+            Keep to the values that a column can take: whole numbers, its codes, its floor and its ceiling.
+            Otherwise fills are plain conditional means.
+        add_indicator : bool
+            Append a column of 0 and 1 for each column that had gaps in the fit, with 1 where it was filled.
+        keep_empty_features : bool
+            Fill a column in which nothing was observed with 0. Otherwise it stays empty.
+        trust_input : bool
+            Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.
         random_state : int, generator or None
             Seeds the held-out cells and the starts.
         n_threads : int or None
@@ -558,6 +599,10 @@ class ImputerOptions:
         self.robust = robust
         self.categorical = categorical
         self.detection_limit = detection_limit
+        self.keep_support = keep_support
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+        self.trust_input = trust_input
         self.random_state = random_state
         self.n_threads = n_threads
 

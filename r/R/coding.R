@@ -36,8 +36,11 @@ plain_cells <- function(cells) {
   values
 }
 
-# The column with `values` in its `rows`. Integers become doubles, but for 64-bit ones, which a double cannot hold.
+# The column with `values` in its `rows`. Integers become doubles if they must, but for 64-bit ones.
 with_values <- function(cells, rows, values) {
+  if (is.integer(cells) && is.double(values) && all(values == round(values) & abs(values) <= .Machine$integer.max)) {
+    values <- as.integer(values)
+  }
   if (inherits(cells, "integer64")) {
     values <- bit64::as.integer64(if (is.double(values)) round(values) else values)
   } else if (inherits(cells, "haven_labelled")) {
@@ -89,7 +92,22 @@ asked_positions <- function(x, categorical) {
 }
 
 # In the order of ColumnCells::Type, in table_schema.h.
-COLUMN_TYPES <- c("cells", "factor", "asked", "other")
+COLUMN_TYPES <- c("cells", "factor", "asked", "other", "ordered")
+
+# Text of numbers and of cells such as <0.5, as its `values` and the limits that its gaps lie `below` and `above`.
+# NULL for any other column.
+read_limit_cells <- function(cells) {
+  if (!is.character(cells) || !is.null(dim(cells)) || !any(grepl("^\\s*[<>]", cells, useBytes = TRUE))) return(NULL)
+  text <- blank_as_gap(cells)
+  numbers <- suppressWarnings(as.numeric(sub("^\\s*[<>]=?", "", text, useBytes = TRUE)))
+  if (any(is.na(numbers) != is.na(text))) return(NULL)
+  is_below <- grepl("<", text, fixed = TRUE)
+  is_above <- grepl(">", text, fixed = TRUE)
+  list(
+    values = replace(numbers, is_below | is_above, NA),
+    below = replace(numbers, !is_below, NA), above = replace(numbers, !is_above, NA)
+  )
+}
 
 column_type <- function(cells) {
   # Numbers that all have labels are codes. On a scale with only its ends labelled, they are numbers.
@@ -97,14 +115,16 @@ column_type <- function(cells) {
   if (length(labels) && all(plain_cells(cells) %in% c(labels, NA))) return("factor")
   # read.csv() takes an empty column for flags.
   if (holds_numbers(cells)) return(if (is.logical(cells) && !all(is.na(cells))) "cells" else "numbers")
+  if (is.ordered(cells)) return("ordered")
+  if (!is.null(read_limit_cells(cells))) return("numbers")
   if (!is_text(cells)) "other" else if (is.factor(cells)) "factor" else "cells"
 }
 
 learn_schema <- function(x, asked) {
   types <- if (is.matrix(x)) rep("numbers", ncol(x)) else vapply(as.list(x), column_type, "")
-  types[asked] <- "asked"
+  types[asked[types[asked] != "ordered"]] <- "asked"
   columns <- lapply(unname(which(types != "numbers")), function(j) {
-    found <- tally(if (types[j] == "other") logical() else column_of(x, j))
+    found <- tally(switch(types[j], other = logical(), ordered = level_names(x[[j]]), column_of(x, j)))
     counts <- as.double(tabulate(found$places, length(found$distinct)))
     list(j - 1L, match(types[j], COLUMN_TYPES) - 1L, found$distinct, counts, sum(is.na(found$places)))
   })

@@ -30,7 +30,7 @@ fit_imputer <- function(x, ..., below = NULL, above = NULL) {
   coding <- coding_of(column_names(x), ncol(x), schema)
   options[["categorical"]] <- NULL
   categorical <- if (length(asked)) as.list(if (coding$is_named) coding$inputs[asked] else asked - 1) else "auto"
-  table <- encode(x, coding, "x", below, above, schema)
+  table <- encode(x, coding, "x", below, above, schema, reads_limits = TRUE)
   fit_model("Imputer", table, coding, options, record = list(categorical = categorical), schema = schema)
 }
 

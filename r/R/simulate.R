@@ -22,11 +22,13 @@ simulate.lingauss_table_model <- function(object, nsim = 1, seed = NULL, newdata
     }))
   }
   table <- rows_to_fill(object, newdata, "newdata", below, above)
+  with_seed(seed, function(seed) drawn_copies(object, table, nsim, seed))
+}
+
+drawn_copies <- function(model, table, count, seed) {
   n_rows <- nrow(table$values)
-  with_seed(seed, function(seed) {
-    drawn <- in_core(.Call(C_sample_missing, object$handle, table, nsim, seed, threads_of(object)))
-    lapply(seq_len(nsim) - 1, function(k) with_gaps_filled(table, drawn[k * n_rows + seq_len(n_rows), , drop = FALSE]))
-  })
+  drawn <- in_core(.Call(C_sample_missing, model$handle, table, count, seed, threads_of(model)))
+  lapply(seq_len(count) - 1, function(k) with_gaps_filled(table, drawn[k * n_rows + seq_len(n_rows), , drop = FALSE]))
 }
 
 simulate.lingauss_joint_bayesian <- function(object, nsim = 1, seed = NULL, n_per_identity = 1, ...) {

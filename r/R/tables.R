@@ -87,11 +87,23 @@ limits_of <- function(limits, x, positions, name) {
 
 # The modelled columns as the library takes them, with what it takes to put results back. `schema` is a model's
 # handle, or what learn_schema() gave.
-encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL) {
+encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL, reads_limits = FALSE) {
   x <- as_table(x, name)
   positions <- positions_in(x, coding, name)
   categories <- coding$categories[modelled_columns(coding)]
   is_category <- modelled_columns(coding) %in% names(coding$categories)
+  limits <- list(below = limits_of(below, x, positions, "below"), above = limits_of(above, x, positions, "above"))
+  for (k in which(reads_limits & is.data.frame(x) & !is_category)) {
+    read <- read_limit_cells(x[[positions[k]]])
+    if (is.null(read)) next
+    x[[positions[k]]] <- read$values
+    has_own <- !is.na(read$below) | !is.na(read$above)
+    for (side in names(limits)) {
+      given <- if (is.null(limits[[side]])) matrix(NA_real_, 1, length(positions)) else limits[[side]]
+      limits[[side]] <- given[rep_len(seq_len(nrow(given)), nrow(x)), , drop = FALSE]
+      limits[[side]][has_own, k] <- read[[side]][has_own]
+    }
+  }
   if (is.matrix(x) && !any(is_category)) {
     values <- if (identical(positions, seq_len(ncol(x)))) x else x[, positions, drop = FALSE]
     if (!is.double(values)) storage.mode(values) <- "double"
@@ -107,9 +119,7 @@ encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL) {
   }
   if (length(coding$gap_codes)) values[values %in% coding$gap_codes & !is_category[col(values)]] <- NA
   list(
-    values = values,
-    below = limits_of(below, x, positions, "below"),
-    above = limits_of(above, x, positions, "above"),
+    values = values, below = limits$below, above = limits$above,
     x = x, positions = positions, categories = categories, is_category = is_category
   )
 }
@@ -117,7 +127,7 @@ encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL) {
 rows_for <- function(model, x, name, below = NULL, above = NULL) {
   if (missing(x)) refuse(name, " is needed, since a model does not keep its training rows")
   if (inherits(model, "lingauss_mixture") && !(is.null(below) && is.null(above))) refuse("a mixture takes no limits")
-  encode(x, model$coding, name, below, above, model$handle)
+  encode(x, model$coding, name, below, above, model$handle, reads_limits = inherits(model, "lingauss_imputer"))
 }
 
 # A data.table's key holds up to the first column that has changed, and an index only if none of its columns has.

@@ -2,7 +2,7 @@
 \alias{fit_imputer}
 \title{Fit an imputer to a table with missing values}
 \description{
-Fits an average of Gaussian mixtures, which it tunes on held-out cells. \code{\link{impute}} then fills this table or
+Fits an average of Gaussian mixtures and boosted trees, which it tunes on held-out cells. \code{\link{impute}} then fills this table or
 another.
 }
 \usage{
@@ -10,7 +10,7 @@ fit_imputer(x, ..., below = NULL, above = NULL)
 }
 \arguments{
   \item{x}{A data frame or a numeric matrix. Factors, text and logical columns are categories, which predict the other
-    columns and are filled too. Dates, identifiers and free text pass through. \code{NA} and blank text are missing.}
+    columns and are filled too. An ordered factor is taken in its order. Dates, identifiers and free text pass through. \code{NA} and blank text are missing.}
   \item{...}{\namedOptions{}}
   \item{below, above}{\gapLimits{}}
 }
@@ -23,7 +23,7 @@ and \code{category_error} is the share that was wrong, beside the commonest cate
 }
 \seealso{
 \code{\link[=predict.lingauss_imputer]{predict}} for intervals, and
-\code{\link[=simulate.lingauss_table_model]{simulate}} for multiple imputation.
+\code{\link[=simulate.lingauss_table_model]{simulate}} or \code{\link{as_mids}} for multiple imputation.
 }
 \examples{
 flowers <- iris

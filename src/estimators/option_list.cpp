@@ -58,6 +58,11 @@ void OptionList::columns(const char* name, std::vector<Index>& field, const char
   if (const auto* listed = given ? std::get_if<std::vector<Index>>(&*given) : nullptr) field = *listed;
 }
 
+void OptionList::columns_of_host(const char* name, std::vector<Index>& field) {
+  columns(name, field, "");
+  options_.pop_back();
+}
+
 void OptionList::detection_limit(DetectionLimit& field) {
   options_.push_back(
       {"detection_limit",

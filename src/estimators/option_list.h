@@ -63,6 +63,9 @@ class OptionList {
   /// With "auto" a host may choose columns by their types, and the library takes none.
   void columns(const char* name, std::vector<Index>& field, const char* help);
 
+  /// Columns that a host knows by their type. They are no option of the user's.
+  void columns_of_host(const char* name, std::vector<Index>& field);
+
   void detection_limit(DetectionLimit& field);
 
   void seed(std::uint64_t& field, const char* help) {

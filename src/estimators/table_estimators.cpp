@@ -102,7 +102,20 @@ void list_imputer(OptionList& option, ImputerOptions& options) {
   option.columns("categorical", options.categorical_columns,
                  "Further columns to take as categories, such as numbers that are codes. Text and booleans "
                  "always are, except for dates and text with too many different values.");
+  option.columns_of_host("ordered", options.ordered_columns);
   option.detection_limit(options.detection_limit);
+  option.flag(
+      "keep_support", options.keep_support,
+      "Keep to the values that a column can take: whole numbers, its codes, its floor and its ceiling. "
+      "Otherwise fills are plain conditional means.");
+  option.flag(
+      "add_indicator", options.add_indicator,
+      "Append a column of 0 and 1 for each column that had gaps in the fit, with 1 where it was filled.");
+  option.flag("keep_empty_features", options.keep_empty_features,
+              "Fill a column in which nothing was observed with 0. Otherwise it stays empty.");
+  option.flag(
+      "trust_input", options.trust_input,
+      "Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.");
   option.seed(options.seed, "Seeds the held-out cells and the starts.");
 }
 

@@ -4,9 +4,10 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "imputer/base_model.h"
+#include "imputer/prediction.h"
+#include "imputer/value_bands.h"
 #include "linalg/decompositions.h"
-#include "linalg/products.h"
-#include "lingauss/bayesian_pca.h"
 
 namespace lingauss {
 namespace {
@@ -14,77 +15,65 @@ namespace {
 constexpr int kMemberSteps = 15;
 /// Later steps fit the rows more closely and impute no better, since it is the average of several fits that
 /// counts.
-constexpr int kClusterSteps = 11;
+constexpr int kClusterSteps = 8;
 /// For a step of a mixture: about a fifth of a second. Tuning has used fewer rows than this allows.
 constexpr double kMostStepWork = 1.5e9;
 
-LowRankGaussian fit_rough_bayesian_pca(const BoundedRows& coded, std::uint64_t seed,
-                                       const Execution& execution) {
-  // Closer fits give the same held-out error.
-  constexpr double kTolerance = 2e-5;
-  constexpr int kMostSteps = 60;
-  return fit_bayesian_pca(Dataset(coded.cells()),
-                          {.tolerance = kTolerance, .max_iterations = kMostSteps, .seed = seed}, execution)
-      .model;
-}
+/// For a step of the base model. Where full covariances follow, they take up what a low rank leaves.
+constexpr double kBaseWorkBeforeGaussians = 5e7;
+constexpr double kBaseWorkAlone = 1.5e9;
 
-/// Each column's noise deviation, as a multiple of the model's: the root of the expected z^2 of its cells,
-/// where z_j = (P r)_j / sqrt(P_jj). The observed cells alone are the high ones, and would understate it.
-Vector relative_noise(const LowRankGaussian& model, const BoundedRows& coded, const Execution& execution) {
-  constexpr double kPriorCells = 10;
-  Matrix precision = gram(model.loadings().transpose());
-  precision.diagonal() += (model.noise_variance().array() > 0).select(model.noise_variance(), 1.0);
-  invert_positive_definite(precision);
-  const Imputation<double> filled = model.impute(coded.cells(), true, execution);
-  const Matrix centred = filled.values.rowwise() - model.mean().transpose();
-  const Vector residuals = multiply(centred, precision, execution).colwise().squaredNorm();
-  const Vector variances = filled.deviations.colwise().squaredNorm();
-  const Vector squares =
-      residuals.cwiseQuotient(precision.diagonal()) + variances.cwiseProduct(precision.diagonal());
-  const auto rows = static_cast<double>(coded.values.rows());
-  if (!(squares.mean() > 0)) return Vector::Ones(squares.size());
-  return ((rows * squares.array() / squares.mean() + kPriorCells) / (rows + kPriorCells)).sqrt();
-}
-
-/// How far a censored cell lies past its limit depends on its own column's noise, which PCA takes to be the
-/// same in all. So a table with limits is fitted again in units of each column's noise.
-ImputerMember fit_low_rank(const BoundedRows& coded, bool is_narrow, std::uint64_t seed,
-                           const Execution& execution) {
-  constexpr int kRefits = 3;
-  constexpr double kLeastUnit = 0.25;  // A column that others nearly determine would lose all its noise.
-  LowRankGaussian model = fit_rough_bayesian_pca(coded, seed, execution);
-  Vector units = Vector::Ones(coded.values.cols());
-  const bool refits = is_narrow && coded.has_limits();
-  BoundedRows scaled = refits ? coded : BoundedRows();
-  for (int refit = 0; refits && refit < kRefits; ++refit) {
-    const Vector noise = relative_noise(model, scaled, execution).cwiseMax(kLeastUnit * units.cwiseInverse());
-    units.array() *= noise.array();
-    for (Matrix* part : {&scaled.values, &scaled.lower, &scaled.upper})
-      part->array().rowwise() /= noise.transpose().array();
-    model = fit_rough_bayesian_pca(scaled, seed, execution);
-  }
-  return {0,
-          1,
-          HUGE_VAL,
-          Vector::Constant(1, static_cast<double>(coded.values.rows())),
-          model.mean().cwiseProduct(units).transpose(),
-          {},
-          units.asDiagonal() * model.loadings(),
-          model.noise_variance().cwiseProduct(units.cwiseAbs2()),
-          model.parameters().uncertainty};
-}
-
-/// They are sorted by their gaps, so that a tile's systems are of one size.
-BoundedRows affordable_rows(const BoundedRows& coded, Index clusters) {
+Index affordable_height(const BoundedRows& coded, Index clusters) {
   const Index height = coded.values.rows();
   const double share =
       std::min(1.0, kMostStepWork / (static_cast<double>(clusters) * cluster_step_work(coded)));
-  std::vector<Index> order(std::clamp(static_cast<Index>(share * static_cast<double>(height)),
-                                      std::min(clusters, height), height));
+  return std::clamp(static_cast<Index>(share * static_cast<double>(height)), std::min(clusters, height),
+                    height);
+}
+
+/// They are sorted by their gaps, so that a tile's systems are of one size.
+BoundedRows first_rows(const BoundedRows& coded, Index height) {
+  std::vector<Index> order(height);
   std::iota(order.begin(), order.end(), 0);
   const Vector gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
   std::ranges::stable_sort(order, {}, [&](Index i) { return gaps[i]; });
   return coded.chosen_rows(order);
+}
+
+/// A single Gaussian starts from the base model, so its first few steps do the most.
+int gaussian_steps(const BoundedRows& rows) {
+  constexpr double kWork = 2e8;
+  constexpr double kLeastSteps = 4;
+  return static_cast<int>(std::clamp<double>(kWork / cluster_step_work(rows), kLeastSteps, kMemberSteps));
+}
+
+/// EM covers all but the missing share of the way with each step. It takes enough to leave a quarter, and
+/// more while they are cheap. A mixture takes few, since its starts differ by more than its replicates would.
+int replicate_steps(const BoundedRows& rows, bool is_mixture) {
+  constexpr double kCheapWork = 1e7;
+  constexpr double kLeft = 0.25;
+  constexpr int kMixtureSteps = 3;
+  constexpr double kMostMissing = 0.7;
+  const double missing =
+      std::clamp(rows.values.array().isNaN().cast<double>().mean(), kLeft / 2, kMostMissing);
+  const double cheap = kCheapWork / (cluster_step_work(rows) * (is_mixture ? kMixtureSteps : 1));
+  return std::min(static_cast<int>(std::max(std::ceil(std::log(kLeft) / std::log(missing)), cheap)),
+                  is_mixture ? kMixtureSteps : kMemberSteps);
+}
+
+/// Whether each column has any variance left, given the others. Bands would blur one that has none.
+std::vector<bool> are_undetermined(const Vector& variances) {
+  constexpr double kLeastVariance = 0.01;
+  std::vector<bool> found;
+  for (const double variance : variances) found.push_back(variance > kLeastVariance);
+  return found;
+}
+
+/// With fewer rows than columns a full covariance would be mostly noise, and it holds no very faint noise.
+bool suits_full_covariance(const CodedTable& table) {
+  constexpr double kFaintNoise = 1e-5;
+  const Index size = table.target.mean.size();
+  return size > 0 && table.rows.values.rows() >= size && table.low_rank.noise_variance.mean() > kFaintNoise;
 }
 
 }  // namespace
@@ -93,8 +82,12 @@ CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw,
                        bool with_target, std::uint64_t seed, const Execution& execution)
     : coding(fit_coding(table, raw, choice)),
       rows(encode(table, coding, raw)),
-      low_rank(fit_low_rank(rows, with_target, seed, execution)) {
-  if (with_target) target = shrinkage_target(low_rank);
+      low_rank(
+          fit_base_model(rows, with_target ? kBaseWorkBeforeGaussians : kBaseWorkAlone, seed, execution)) {
+  if (!with_target) return;
+  target = shrinkage_target(low_rank);
+  unseen = unseen_pairs(rows);
+  claim_no_relation(unseen, target.covariance);
 }
 
 double cluster_step_work(const BoundedRows& coded) {
@@ -108,37 +101,54 @@ double cluster_step_work(const BoundedRows& coded) {
 }
 
 ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,
-                         const Execution& execution) {
+                         const Execution& execution, ClusterLists* lists) {
   if (choice.clusters == 0) return table.low_rank;
-  const BoundedRows rows = affordable_rows(table.rows, choice.clusters);
+  const BoundedRows rows = first_rows(table.rows, affordable_height(table.rows, choice.clusters));
   Random random(seed);
-  ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random);
-  take_em_steps(member, rows, table.target, choice.clusters > 1 ? kClusterSteps : kMemberSteps, {},
+  ClusterLists nearest;
+  ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random, nearest);
+  TruncatedEStep e_step(rows, std::move(nearest));
+  take_em_steps(member, e_step, table.target, choice.is_random() ? kClusterSteps : gaussian_steps(rows), {},
                 execution);
+  if (!choice.is_random()) claim_no_relation(table.unseen, member.covariances);
+  if (lists != nullptr) *lists = e_step.lists();
   return member;
 }
 
-ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::uint64_t seed,
-                            const Execution& execution) {
-  constexpr int kMixtureSteps = 2;  // Its starts differ by more than its replicates would.
+ImputerMember fit_replicate(const Imputer::Parameters& columns, const CodedTable& table, ImputerMember member,
+                            ClusterLists lists, std::uint64_t seed, const Execution& execution) {
+  member.weight = 1;
   if (member.covariances.size() == 0) {
-    // With fewer rows than columns, a full covariance would be mostly noise.
-    if (table.target.mean.size() == 0 || table.rows.values.rows() < table.target.mean.size()) return member;
-    member = {member.coding,
-              1,
-              static_cast<double>(table.target.mean.size()),
-              Vector::Ones(1),
-              table.target.mean.transpose(),
-              table.target.covariance};
+    if (!suits_full_covariance(table)) {
+      const PreparedMember prepared(member);
+      if (columns.levels.size() == 0 || !prepared.low_rank) return member;
+      member.bands =
+          count_bands(columns, table.coding, table.rows.values,
+                      means_given_the_rest(*prepared.low_rank, table.rows, execution),
+                      Vector::Ones(table.rows.values.rows()), are_undetermined(member.noise_variance));
+      return member;
+    }
+    member = {.coding = member.coding,
+              .shrinkage = static_cast<double>(table.target.mean.size()),
+              .cluster_rows = Vector::Ones(1),
+              .means = table.target.mean.transpose(),
+              .covariances = table.target.covariance};
+    lists = ClusterLists::Zero(affordable_height(table.rows, 1), 1);
   }
-  const BoundedRows rows = affordable_rows(table.rows, member.cluster_rows.size());
+  const bool is_mixture = member.cluster_rows.size() > 1;
+  const BoundedRows rows = first_rows(table.rows, lists.rows());
   Random random(seed);
   std::exponential_distribution<double> exponential;
   Vector weights(rows.values.rows());
   for (double& weight : weights) weight = exponential(random);
-  take_em_steps(member, rows, table.target, member.cluster_rows.size() > 1 ? kMixtureSteps : kMemberSteps,
-                weights, execution);
-  member.weight = 1;
+  TruncatedEStep e_step(rows, std::move(lists));
+  take_em_steps(member, e_step, table.target, replicate_steps(rows, is_mixture), weights, execution);
+  if (columns.levels.size() == 0) return member;
+  Matrix precision = is_mixture ? table.target.covariance : member.covariances;
+  invert_positive_definite(precision);
+  member.bands = count_bands(columns, table.coding, rows.values,
+                             means_given_the_rest(member, e_step, weights, seed, execution), weights,
+                             are_undetermined(precision.diagonal().cwiseInverse()));
   return member;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "imputer/gap_patterns.h"
 #include "imputer/gaussian_mixture.h"
 #include "lingauss/execution.h"
 
@@ -9,16 +10,17 @@ namespace lingauss {
 
 struct MemberChoice {
   CodingChoice coding;
-  /// 0 for Bayesian PCA.
+  /// 0 for the base model.
   Index clusters = 0;
   /// In rows.
   double shrinkage = HUGE_VAL;
 
   /// Whether two fits of it differ.
   [[nodiscard]] bool is_random() const { return clusters > 1; }
+  bool operator==(const MemberChoice&) const = default;
 };
 
-/// Rows in one coding, with their Bayesian PCA, which every other member is shrunk toward.
+/// Rows in one coding, with their base model, which every other member is shrunk toward.
 struct CodedTable {
   CodedTable(const Imputer::Parameters& table, const BoundedRows& rows, CodingChoice choice, bool with_target,
              std::uint64_t seed, const Execution& execution);
@@ -28,17 +30,20 @@ struct CodedTable {
   ImputerMember low_rank;
   /// Empty for a table too wide for full covariances.
   ShrinkageTarget target;
+  std::vector<UnseenPairs> unseen;
 };
 
 /// About the multiply-adds, or their worth in time, for one step of one cluster.
 double cluster_step_work(const BoundedRows& coded);
 
+/// `lists` gets what its replicates start from.
 ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,
-                         const Execution& execution);
+                         const Execution& execution, ClusterLists* lists = nullptr);
 
-/// The member, fitted again with a random weight for each row (Rubin's Bayesian bootstrap).
-ImputerMember fit_replicate(const CodedTable& table, ImputerMember member, std::uint64_t seed,
-                            const Execution& execution);
+/// The member, fitted again with a random weight for each row (Rubin's Bayesian bootstrap), with the bands of
+/// the columns that have levels.
+ImputerMember fit_replicate(const Imputer::Parameters& columns, const CodedTable& table, ImputerMember member,
+                            ClusterLists lists, std::uint64_t seed, const Execution& execution);
 
 /// Runs tasks that each take long. A task gets an execution of one thread, which cancels with the whole.
 void run_long_tasks(const Execution& execution, std::string_view stage, Index tasks,

@@ -65,12 +65,6 @@ Matrix extended_rank_knots(const std::vector<double>& sorted) {
   return knots;
 }
 
-double median_of_values(std::vector<double> values) {
-  if (values.empty()) return kNoValue;
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return values[values.size() / 2];
-}
-
 /// Gives a scale to the numbers with too few cells for one of their own, or the same scale to all. A
 /// logarithm has no unit, and another column's is guessed from the size of its values.
 void share_scales(const Imputer::Parameters& table, const Vector& counts, bool common, ColumnCoding& coding) {
@@ -120,11 +114,21 @@ Matrix model_columns(const Imputer::Parameters& table, const Matrix& rows) {
     end = end_of_source(table, first);
     for (Index i = 0; table.categories[first] >= 0 && i < values.rows(); ++i)
       indicate(table, first, end, values(i, first), &values(i, 0));
+    if (const Index j = table.sources[first]; table.categories[first] < 0 && is_categorical(table, j)) {
+      for (double& level : values.col(first))
+        level = table.possible.nearest(j, level) == level ? level : kNoValue;
+    }
   }
   return values;
 }
 
 }  // namespace
+
+double median_of_values(std::vector<double> values) {
+  if (values.empty()) return kNoValue;
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
 
 BoundedRows BoundedRows::chosen_rows(const std::vector<Index>& rows) const {
   if (!has_limits()) return {values(rows, Eigen::all)};
@@ -140,7 +144,7 @@ BoundedRows bounded_rows(const Imputer::Parameters& table, const Cells& cells, I
     if (count_gaps(dense.dense(), i, first_row) == 0) continue;
     find_censored(dense, i, first_row, table.detection_limits, censored);
     for (const auto [j, low, high] : censored) {
-      if (std::ranges::binary_search(table.categorical_columns, j)) continue;
+      if (is_categorical(table, j)) continue;
       if (!rows.has_limits()) {
         rows.lower = Matrix::Constant(dense.rows(), dense.cols(), -HUGE_VAL);
         rows.upper = -rows.lower;
@@ -217,14 +221,16 @@ ColumnCoding fit_coding(const Imputer::Parameters& table, const BoundedRows& row
   for (Index k = 0, end = 0; k < size; ++k) {
     const std::vector<double>& sorted = cells[k] = sorted_cells(values, k);
     counts[k] = static_cast<double>(sorted.size());
-    const bool is_number = table.categories[k] < 0 && !sorted.empty();
     // The ranks of a censored column's observed cells say nothing of the scale beyond its limit.
-    bool censored = false;
-    for (Index i = 0; i < values.rows(); ++i) censored = censored || rows.is_censored(i, table.sources[k]);
+    const bool censored = rows.has_limits_in(table.sources[k]);
+    // Any warp of two values is linear.
+    const bool is_number =
+        table.categories[k] < 0 && !sorted.empty() &&
+        (censored || sorted.size() < kLeastCellsForRanks ||
+         std::ranges::upper_bound(sorted, sorted.front()) < std::ranges::lower_bound(sorted, sorted.back()));
     if (is_number && choice.warp == Warp::rank && !censored) {
-      if (sorted.size() >= kLeastCellsForRanks && sorted.front() < sorted.back())
-        knots[k] = extended_rank_knots(sorted);
-    } else if (is_number && choice.warp != Warp::none) {
+      if (sorted.size() >= kLeastCellsForRanks) knots[k] = extended_rank_knots(sorted);
+    } else if (is_number && choice.warp != Warp::none && table.floors[table.sources[k]] > -HUGE_VAL) {
       coding.logarithms.col(k) = logarithm_for(sorted, choice.common_scale);
     }
     coding.knot_ends[k] = end += knots[k].cols();

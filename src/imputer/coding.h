@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -19,6 +20,9 @@ struct BoundedRows {
   [[nodiscard]] double high(Index i, Index j) const { return has_limits() ? upper(i, j) : HUGE_VAL; }
   [[nodiscard]] bool is_censored(Index i, Index j) const {
     return low(i, j) > -HUGE_VAL || high(i, j) < HUGE_VAL;
+  }
+  [[nodiscard]] bool has_limits_in(Index j) const {
+    return has_limits() && (lower.col(j).maxCoeff() > -HUGE_VAL || upper.col(j).minCoeff() < HUGE_VAL);
   }
   [[nodiscard]] Cells cells() const { return {values, {upper, lower}}; }
   [[nodiscard]] BoundedRows chosen_rows(const std::vector<Index>& rows) const;
@@ -72,6 +76,13 @@ ColumnCoding fit_coding(const Imputer::Parameters& table, const BoundedRows& row
 
 /// The rows in a model's columns.
 BoundedRows encode(const Imputer::Parameters& table, const ColumnCoding& coding, const BoundedRows& rows);
+
+/// NaN for none.
+double median_of_values(std::vector<double> values);
+
+inline bool is_categorical(const Imputer::Parameters& table, Index column) {
+  return std::ranges::binary_search(table.categorical_columns, column);
+}
 
 /// Where the model's columns that come from the same column as `first` end.
 Index end_of_source(const Imputer::Parameters& table, Index first);

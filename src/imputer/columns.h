@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lingauss/imputer.h"
+#include "imputer/coding.h"
 #include "table/column_moments.h"
 #include "table/row_sample.h"
 
@@ -11,9 +11,12 @@
 
 namespace lingauss {
 
-/// The parameters up to `categories`. `profiles` are of the sample, and `moments` of all rows.
+/// The parameters that need no model. `profiles` are of the sample, and `moments` of all rows.
 Imputer::Parameters describe_table(const std::vector<ColumnProfile>& profiles, const ColumnMoments& moments,
                                    const ImputerOptions& options);
+
+/// Frees the censored columns from bounds that only their limits gave them. `rows` are the sample's.
+void allow_for_limits(const BoundedRows& rows, Imputer::Parameters& table);
 
 /// Calls `found(column)` for each outlier of a row.
 void find_outliers(const Matrix& limits, const double* row, const std::function<void(Index)>& found);

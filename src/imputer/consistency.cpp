@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "imputer/prepared.h"
+#include "imputer/trees.h"
 
 // A model file may hold anything, and the imputer indexes by what it holds.
 
@@ -53,6 +54,55 @@ void require_member(const ImputerMember& member, Index codings, Index size) {
                "covariances");
 }
 
+/// Whether they cut a list of `total` entries into `count` parts.
+bool are_ends(const std::vector<Index>& ends, Index count, Index total) {
+  return std::ssize(ends) == count && are_places(ends, total + 1) && count > 0 && ends.back() == total;
+}
+
+void require_levels(const Imputer::Parameters& table, Index size) {
+  const Matrix& levels = table.levels;
+  require_part(levels.size() == 0 || (levels.rows() == 3 && levels.allFinite() &&
+                                      are_ends(table.level_ends, size, levels.cols())),
+               "levels");
+  for (const ImputerMember& member : table.replicates) {
+    require_part(
+        member.bands.size() == 0 || (levels.size() > 0 && member.bands.cols() == size + levels.cols()),
+        "bands");
+  }
+}
+
+void require_boosting(const Imputer::Parameters& table, Index size) {
+  const ImputerBoosting& boosting = table.boosting;
+  if (boosting.weights.size() == 0) return;
+  require_member(boosting.guide, std::ssize(table.codings), size);
+  const TreeRules& rules = boosting.rules;
+  const std::size_t count = rules.values.size();
+  require_part(has_shape(boosting.guide.covariances, size, size) && boosting.weights.size() == size &&
+                   boosting.weights.allFinite() && has_shape(boosting.edges, size, kTreeBins - 1) &&
+                   rules.features.size() == count && rules.bins.size() == count &&
+                   rules.lengths.size() == count && are_ends(boosting.rule_ends, size, rules.size()),
+               "trees");
+  Index sources = 0;
+  for (Index first = 0; first < size; first = end_of_source(table, first)) ++sources;
+  for (Index r = 0; r < rules.size(); ++r) {
+    require_part(rules.features[r] >= 0 && rules.features[r] <= sources && rules.lengths[r] > 0 &&
+                     rules.lengths[r] <= rules.size() && std::isfinite(rules.values[r]),
+                 "trees");
+  }
+}
+
+void require_classes(const Imputer::Parameters& table, const ClassDensities& classes, Index size) {
+  const Index count = std::ssize(classes.categories);
+  const Index features = std::ssize(classes.features);
+  require_part(std::ranges::binary_search(table.sources, classes.column) && count > 0 &&
+                   classes.shares.size() == count && classes.coding >= 0 &&
+                   classes.coding < std::ssize(table.codings) && has_shape(classes.means, count, features) &&
+                   has_shape(classes.covariance, features, features) &&
+                   std::ranges::all_of(
+                       classes.features, [&](Index k) { return k >= 0 && k < size; }),
+               "categories");
+}
+
 }  // namespace
 
 void require_consistent(const Imputer::Parameters& parameters) {
@@ -75,6 +125,17 @@ void require_consistent(const Imputer::Parameters& parameters) {
   for (const auto* members : {&parameters.members, &parameters.replicates}) {
     for (const ImputerMember& member : *members) require_member(member, std::ssize(parameters.codings), size);
   }
+  for (Index k = 1; k < size; ++k) {
+    require_part(parameters.sources[k] != parameters.sources[k - 1] ||
+                     std::min(parameters.categories[k], parameters.categories[k - 1]) >= 0,
+                 "categories");
+  }
+  parameters.possible.validate(width);
+  require_part(parameters.fill_ranges.size() == 0 || has_shape(parameters.fill_ranges, 3, width), "ranges");
+  require_part(are_places(parameters.indicated_columns, width), "indicators");
+  require_levels(parameters, size);
+  require_boosting(parameters, size);
+  for (const ClassDensities& classes : parameters.class_densities) require_classes(parameters, classes, size);
 }
 
 }  // namespace lingauss

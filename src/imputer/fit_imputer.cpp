@@ -3,9 +3,12 @@
 #include <utility>
 
 #include "base/row_bits.h"
+#include "imputer/boosting.h"
+#include "imputer/class_densities.h"
 #include "imputer/columns.h"
 #include "imputer/member_search.h"
 #include "imputer/table_pass.h"
+#include "imputer/value_bands.h"
 #include "table/screening.h"
 
 namespace lingauss {
@@ -13,15 +16,29 @@ namespace {
 
 constexpr RowSamplePass::Size kFittedSample{2000, 20'000, 2'000'000};
 constexpr RowSamplePass::Size kTunedSample{1000, 4000, 150'000};
-/// Rubin's rules estimate the variance between imputations from these. It is the usual number of imputations.
-constexpr Index kReplicates = 20;
 
-/// The first rows of the sample, and beside them some for each model's column that those do not show to vary.
+/// Rubin's rules estimate the variance between imputations from these. 20 is the usual number of imputations.
+/// A table whose steps are slow gets fewer: with 6, twenty copies show 88% of the doubt about the model.
+Index replicate_count(const CodedTable& coded) {
+  constexpr double kWork = 1.2e8;
+  return static_cast<Index>(std::clamp(kWork / cluster_step_work(coded.rows), 6.0, 20.0));
+}
+
+/// The first rows of the sample, and beside them some for each column that is rare among those, or that they
+/// do not show to vary.
 BoundedRows tuning_rows(const Imputer::Parameters& table, const BoundedRows& rows) {
   const Index height = rows.values.rows();
   const Index count = std::min(height, kTunedSample.rows(std::ssize(table.sources)));
   std::vector<Index> chosen(count);
   std::iota(chosen.begin(), chosen.end(), 0);
+  for (Index j = 0; j < rows.values.cols() && count < height; ++j) {
+    for (Index i = 0, wanted = ImputerTablePass::rows_for_each(rows.values.cols()); i < height && wanted > 0;
+         ++i) {
+      if (std::isnan(rows.values(i, j))) continue;
+      chosen.push_back(i);
+      --wanted;
+    }
+  }
   for (std::size_t k = 0; k < table.sources.size() && count < height; ++k) {
     const auto column = rows.values.col(table.sources[k]);
     double first = std::nan("");
@@ -47,6 +64,12 @@ void fit_members(const BoundedRows& rows, const MemberSelection& selection, std:
       codings.push_back(group.choice.coding);
     groups.insert(groups.end(), group.fits, &group);
   }
+  const bool is_boosted = selection.boosting_weights.size() > 0;
+  const auto place_of = [&](CodingChoice coding) {
+    return std::ranges::find(codings, coding) - codings.begin();
+  };
+  if (is_boosted && place_of(selection.guide.coding) == std::ssize(codings))
+    codings.push_back(selection.guide.coding);
   std::vector<std::unique_ptr<CodedTable>> coded(codings.size());
   run_long_tasks(execution, "Warps", std::ssize(codings), [&](Index task, const Execution& own) {
     coded[task] = std::make_unique<CodedTable>(table, rows, codings[task], selection.is_narrow, seed, own);
@@ -54,29 +77,46 @@ void fit_members(const BoundedRows& rows, const MemberSelection& selection, std:
   for (const auto& own : coded) table.codings.push_back(own->coding);
 
   table.members.resize(groups.size());
+  std::vector<ClusterLists> lists(groups.size());
   run_long_tasks(execution, "Fits to average", std::ssize(groups), [&](Index task, const Execution& own) {
     const MemberGroup& group = *groups[task];
-    const Index coding = std::ranges::find(codings, group.choice.coding) - codings.begin();
+    const Index coding = place_of(group.choice.coding);
     ImputerMember& member = table.members[task] =
-        fit_member(*coded[coding], group.choice, RowBits(~seed, task)(), own);
+        fit_member(*coded[coding], group.choice, RowBits(~seed, task)(), own, &lists[task]);
     member.coding = coding;
     member.weight = group.weight / static_cast<double>(group.fits);
   });
 
-  // Bayesian PCA allows for the doubt about its loadings by itself, so a wide table needs only its heaviest
+  if (is_boosted) {
+    const Index coding = place_of(selection.guide.coding);
+    const CodedTable& own = *coded[coding];
+    const auto same = std::ranges::find(groups, selection.guide, &MemberGroup::choice);
+    ImputerMember guide = same == groups.end() ? fit_member(own, selection.guide, 0, execution)
+                                               : table.members[same - groups.begin()];
+    guide.coding = coding;
+    table.boosting = fit_boosting(table, own.coding, own.rows, std::move(guide), selection.boosting_weights,
+                                  seed, execution);
+  }
+  if (!table.class_densities.empty()) {
+    const ColumnCoding& ranks = table.codings.emplace_back(fit_coding(table, rows, {Warp::rank}));
+    table.class_densities = fit_class_densities(table, rows.values, encode(table, ranks, rows).values);
+    for (ClassDensities& classes : table.class_densities) classes.coding = std::ssize(table.codings) - 1;
+  }
+
+  // The base model allows for the doubt about its loadings by itself, so a wide table needs only its heaviest
   // member.
-  table.replicates.resize(selection.is_narrow ? kReplicates : 1);
-  run_long_tasks(execution, "Fits to draw from", std::ssize(table.replicates),
-                 [&](Index task, const Execution& own) {
-                   // Steps of the golden ratio spread any run of replicates over the members by their
-                   // weights.
-                   double left = std::fmod(static_cast<double>(task) * std::numbers::phi, 1.0);
-                   std::size_t m = 0;
-                   for (; m + 1 < table.members.size() && left >= table.members[m].weight; ++m)
-                     left -= table.members[m].weight;
-                   table.replicates[task] = fit_replicate(*coded[table.members[m].coding], table.members[m],
-                                                          RowBits(~seed, -1 - task)(), own);
-                 });
+  table.replicates.resize(selection.is_narrow ? replicate_count(*coded[0]) : 1);
+  run_long_tasks(
+      execution, "Fits to draw from", std::ssize(table.replicates), [&](Index task, const Execution& own) {
+        // Steps of the golden ratio spread any run of replicates over the members by their
+        // weights.
+        double left = std::fmod(static_cast<double>(task) * std::numbers::phi, 1.0);
+        std::size_t m = 0;
+        for (; m + 1 < table.members.size() && left >= table.members[m].weight; ++m)
+          left -= table.members[m].weight;
+        table.replicates[task] = fit_replicate(table, *coded[table.members[m].coding], table.members[m],
+                                               lists[m], RowBits(~seed, -1 - task)(), own);
+      });
 }
 
 }  // namespace
@@ -84,9 +124,15 @@ void fit_members(const BoundedRows& rows, const MemberSelection& selection, std:
 ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution) {
   ImputerTablePass pass(kFittedSample, options.seed);
   FitSummary summary;
-  summary.warnings = run_screened(data, pass, execution, options.categorical_columns);
+  summary.warnings = run_checked(data, pass,
+                                 {.trust_input = options.trust_input,
+                                  .stops_at_counter = false,
+                                  .warns_of_cycles = false,
+                                  .categorical = options.categorical_columns},
+                                 execution)
+                         .suspicions;
   const ColumnMoments moments = pass.moments.take();
-  const RowSample sample = pass.sample.take();
+  const RowSample sample = pass.take_sample();
   summary.rows = moments.rows;
   if (moments.rows == 0) fail("the data has no rows");
   if (options.clusters && (*options.clusters < 1 || *options.clusters > sample.values.rows()))
@@ -99,6 +145,7 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
   }
 
   const std::vector<ColumnProfile> profiles = profile_columns(sample.values, execution, sample.values.rows());
+  if (!options.trust_input) refuse_undetected_zeros(data, profiles);
   Imputer::Parameters table = describe_table(profiles, moments, options);
   for (Message& warning : column_warnings(data, table, sample, profiles, moments))
     summary.warnings.push_back(std::move(warning));
@@ -107,8 +154,12 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
   if (!table.sources.empty()) {
     BoundedRows rows = bounded_rows(table, sample.cells(), 0);
     hide_outliers(table, rows);
+    allow_for_limits(rows, table);
+    if (options.keep_support) choose_levels(rows, table);
     MemberSelection selection = select_members(table, tuning_rows(table, rows), options, execution);
     fit_members(rows, selection, options.seed, execution, table);
+    if (!table.possible.empty())
+      table.fill_ranges.row(2) = table.fill_ranges.row(2).cwiseMax(selection.reaches.transpose());
     table.widening = selection.widening;
     table.validation = std::move(selection.validation);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "imputer/coding.h"
+#include "imputer/truncated_e_step.h"
 
 // Fitting a mixture of Gaussians with full covariances.
 
@@ -15,12 +15,12 @@ struct ShrinkageTarget {
 
 ShrinkageTarget shrinkage_target(const ImputerMember& low_rank);
 
-/// Clusters with the target's covariance, at rows drawn at random.
+/// Clusters with the target's covariance, at rows drawn at random. `lists` gets each row's nearest.
 ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& target, Index clusters,
-                           double shrinkage, Random& random);
+                           double shrinkage, Random& random, ClusterLists& lists);
 
 /// EM for the posterior mode, for at most so many steps. Empty `row_weights` count each row once.
-void take_em_steps(ImputerMember& member, const BoundedRows& rows, const ShrinkageTarget& target, int steps,
+void take_em_steps(ImputerMember& member, TruncatedEStep& e_step, const ShrinkageTarget& target, int steps,
                    const Vector& row_weights, const Execution& execution);
 
 }  // namespace lingauss

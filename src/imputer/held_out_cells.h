@@ -12,8 +12,8 @@ struct HeldOutPredictions {
   Vector ranks;
 };
 
-/// A few folds, each of which hides a different tenth of the observed cells. A category counts once for each
-/// indicator.
+/// A few folds, each of which hides a different tenth of the observed cells. Cells whose real gaps go
+/// together are hidden together. A category counts once for each indicator.
 class HeldOutCells {
  public:
   HeldOutCells(const Imputer::Parameters& table, const BoundedRows& rows, std::uint64_t seed);
@@ -25,12 +25,20 @@ class HeldOutCells {
   /// Fills one fold's part of the predictions.
   void predict(Index fold, const CodedTable& coded, const ImputerMember& member,
                HeldOutPredictions& predictions) const;
+  /// Copies one fold's part from the means of all its gaps, which are in the model's columns.
+  void take(Index fold, const Matrix& gaps, Vector& means) const;
+
+  /// For each of the model's columns, how far it is best to move from the `means` toward the `others`.
+  [[nodiscard]] Vector blending_weights(const Vector& means, const Vector& others) const;
+  [[nodiscard]] Vector blended(const Vector& means, const Vector& others, const Vector& weights) const;
 
   /// Their mean square is what tuning minimises.
   [[nodiscard]] Vector residuals(const Vector& means) const;
   [[nodiscard]] ImputerValidation validation(const Vector& means) const;
   /// As in `Imputer::Parameters`.
   [[nodiscard]] double widening(const Vector& ranks) const;
+  /// As in `MemberSelection`.
+  [[nodiscard]] Vector reaches(const Vector& means) const;
 
  private:
   struct Entry {
@@ -40,7 +48,23 @@ class HeldOutCells {
     double truth;
   };
 
+  /// A cell of the table.
+  struct Hidden {
+    Index row;
+    Index column;
+    double truth;
+    /// Its first entry, or -1 for a category that has no indicator.
+    Index place;
+    /// Where class densities fill it.
+    double fill = std::nan("");
+  };
+
+  void add_fold(const BoundedRows& rows, const Matrix& truth, BoundedRows hidden);
+
   const Imputer::Parameters* table_;
+  std::vector<Hidden> cells_;
+  /// Each column's real gaps, but for the censored ones.
+  Vector gap_counts_;
   std::vector<BoundedRows> folds_;
   /// By fold, row and column.
   std::vector<Entry> entries_;

@@ -1,5 +1,6 @@
 #include "lingauss/imputer.h"
 
+#include "imputer/class_densities.h"
 #include "imputer/columns.h"
 #include "imputer/prepared.h"
 #include "latent/model/model_rows.h"
@@ -12,6 +13,8 @@ Imputer::Prepared::Prepared(Parameters given) : parameters(std::move(given)) {
   for (const ColumnCoding& coding : parameters.codings) maps.push_back(column_maps(parameters, coding));
   for (const ImputerMember& member : parameters.members) members.emplace_back(member);
   for (const ImputerMember& member : parameters.replicates) replicates.emplace_back(member);
+  if (const ImputerBoosting& boosting = parameters.boosting; boosting.weights.size() > 0)
+    guide.emplace(parameters, parameters.codings[boosting.guide.coding], boosting.guide);
 }
 
 void Imputer::Prepared::for_each(const Cells& cells, Index weight, const Execution& execution,
@@ -57,10 +60,53 @@ Matrix Imputer::Prepared::with_defaults(const BoundedRows& rows) const {
   for (Index i = 0; i < filled.rows(); ++i) {
     for (Index j = 0; j < filled.cols(); ++j) {
       if (std::isnan(filled(i, j)))
-        filled(i, j) = std::clamp(parameters.defaults[j], rows.low(i, j), rows.high(i, j));
+        filled(i, j) =
+            parameters.possible.nearest(j, parameters.defaults[j], rows.low(i, j), rows.high(i, j));
     }
   }
   return filled;
+}
+
+void Imputer::Prepared::fill(const Tile& tile, View<double> values, View<double> deviations) const {
+  const Parameters& table = parameters;
+  const bool with_deviations = deviations.size() > 0;
+  Matrix weights = Matrix::Zero(std::ssize(tile.gappy), std::ssize(table.sources));
+  Matrix means = weights;
+  Matrix scatters = weights;
+  predict(tile, with_deviations || table.fill_ranges.size() > 0, [&](const GapComponent& one) {
+    const auto [mean, variance] = one.moments();
+    const double step = one.weight / (weights(one.row, one.column) += one.weight);
+    const double offset = mean - means(one.row, one.column);
+    means(one.row, one.column) += step * offset;
+    scatters(one.row, one.column) += one.weight * (variance + (1 - step) * offset * offset);
+  });
+  if (guide) {
+    const Matrix moves = guide->predict(table.boosting, tile.coded[table.boosting.guide.coding]) - means;
+    means += Matrix(moves.array().isNaN().select(0.0, moves)) * table.boosting.weights.asDiagonal();
+  }
+
+  values = with_defaults(tile.rows);
+  if (with_deviations) {
+    deviations = 0 * values.cwiseAbs();  // NaN where a gap stays.
+    for (const Index j : table.categorical_columns)
+      deviations.col(j) = 0 * tile.rows.values.col(j).cwiseAbs();
+  }
+  for_each_gap(tile, [&](Index place, Index i, Index first, Index end) {
+    const Index j = table.sources[first];
+    if (table.categories[first] >= 0) {
+      const auto classes = std::ranges::find(table.class_densities, j, &ClassDensities::column);
+      values(i, j) = classes == table.class_densities.end()
+                         ? likeliest_category(table, first, end, &means(place, first))
+                         : likeliest_class(*classes, &tile.coded[classes->coding].values(place, 0));
+      return;
+    }
+    const double mean = means(place, first);
+    values(i, j) = allowed_value(
+        table, tile.rows, i, j,
+        tile.rows.is_censored(i, j) ? mean : within_reach(table, j, mean, std::sqrt(scatters(place, first))));
+    if (with_deviations && !is_categorical(table, j))
+      deviations(i, j) = table.widening * std::sqrt(scatters(place, first));
+  });
 }
 
 Imputer::Imputer(Parameters parameters)
@@ -70,40 +116,14 @@ const Imputer::Parameters& Imputer::parameters() const { return prepared_->param
 
 Imputation<double> Imputer::impute(const Cells& rows, bool with_deviations,
                                    const Execution& execution) const {
-  const Parameters& table = parameters();
   Imputation<double> result{result_matrix(1, rows.rows(), columns(), "the imputed table"), {}};
   if (with_deviations)
     result.deviations = result_matrix(1, rows.rows(), columns(), "the table of deviations");
   prepared_->for_each(rows, 1, execution, [&](const Prepared::Tile& tile) {
-    Matrix weights = Matrix::Zero(std::ssize(tile.gappy), std::ssize(table.sources));
-    Matrix means = weights;
-    Matrix scatters = weights;
-    prepared_->predict(tile, with_deviations, [&](const GapComponent& one) {
-      const auto [mean, variance] = one.moments();
-      const double step = one.weight / (weights(one.row, one.column) += one.weight);
-      const double offset = mean - means(one.row, one.column);
-      means(one.row, one.column) += step * offset;
-      scatters(one.row, one.column) += one.weight * (variance + (1 - step) * offset * offset);
-    });
-
-    auto values = result.values.middleRows(tile.first, tile.rows.values.rows());
-    values = prepared_->with_defaults(tile.rows);
-    if (with_deviations) {
-      auto deviations = result.deviations.middleRows(tile.first, values.rows());
-      deviations = 0 * values.cwiseAbs();  // NaN where a gap stays.
-      for (const Index j : table.categorical_columns)
-        deviations.col(j) = 0 * tile.rows.values.col(j).cwiseAbs();
-    }
-    prepared_->for_each_gap(tile, [&](Index place, Index i, Index first, Index end) {
-      const Index j = table.sources[first];
-      if (table.categories[first] >= 0) {
-        values(i, j) = likeliest_category(table, first, end, &means(place, first));
-        return;
-      }
-      values(i, j) = allowed_value(table, tile.rows, i, j, means(place, first));
-      if (with_deviations)
-        result.deviations(tile.first + i, j) = table.widening * std::sqrt(scatters(place, first));
-    });
+    const Index count = tile.rows.values.rows();
+    prepared_->fill(
+        tile, result.values.middleRows(tile.first, count),
+        result.deviations.middleRows(with_deviations ? tile.first : 0, with_deviations ? count : 0));
   });
   return result;
 }
@@ -119,27 +139,28 @@ Intervals Imputer::interval(const Cells& rows, double level, const Execution& ex
   prepared_->for_each(rows, kComponentRoom, execution, [&](const Prepared::Tile& tile) {
     const Index size = std::ssize(table.sources);
     std::vector<std::vector<GapComponent>> components(tile.gappy.size() * size);
-    Matrix indicators = Matrix::Zero(std::ssize(tile.gappy), size);
     prepared_->predict(tile, true, [&](const GapComponent& one) {
-      if (table.categories[one.column] < 0) {
-        components[one.row * size + one.column].push_back(one);
-      } else {
-        indicators(one.row, one.column) += one.weight * one.moments().mean;
-      }
+      if (table.categories[one.column] < 0) components[one.row * size + one.column].push_back(one);
     });
-    for (Matrix* side : {&result.low, &result.high}) {
-      auto values = side->middleRows(tile.first, tile.rows.values.rows());
-      values = prepared_->with_defaults(tile.rows);
-      prepared_->for_each_gap(tile, [&](Index place, Index i, Index first, Index end) {
-        const Index j = table.sources[first];
-        const double tail = tile.rows.is_censored(i, j) ? tails.censored : tails.ordinary;
-        const double share = side == &result.low ? tail : 1 - tail;
-        values(i, j) = table.categories[first] >= 0
-                           ? likeliest_category(table, first, end, &indicators(place, first))
-                           : allowed_value(table, tile.rows, i, j,
-                                           mixture_quantile(components[place * size + first], share));
-      });
-    }
+    auto lows = result.low.middleRows(tile.first, tile.rows.values.rows());
+    auto highs = result.high.middleRows(tile.first, tile.rows.values.rows());
+    Matrix no_deviations;
+    prepared_->fill(tile, lows, no_deviations);
+    highs = lows;
+    prepared_->for_each_gap(tile, [&](Index place, Index i, Index first, Index /*end*/) {
+      const Index j = table.sources[first];
+      if (is_categorical(table, j)) return;
+      const double tail = tile.rows.is_censored(i, j) ? tails.censored : tails.ordinary;
+      const double low = mixture_quantile(components[place * size + first], tail);
+      const double high = mixture_quantile(components[place * size + first], 1 - tail);
+      // The ends move inward to possible values, which leaves out none that lay between them.
+      const double fill = lows(i, j);
+      lows(i, j) = allowed_value(table, tile.rows, i, j, table.possible.next(j, low, true));
+      highs(i, j) = allowed_value(table, tile.rows, i, j, table.possible.next(j, high, false));
+      if (table.possible.empty()) return;
+      lows(i, j) = std::min(lows(i, j), fill);
+      highs(i, j) = std::max(highs(i, j), fill);
+    });
   });
   return result;
 }

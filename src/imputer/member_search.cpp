@@ -1,9 +1,11 @@
 #include "imputer/member_search.h"
 
 #include <array>
+#include <utility>
 
 #include "base/checks.h"
 #include "base/row_bits.h"
+#include "imputer/boosting.h"
 #include "imputer/held_out_cells.h"
 #include "linalg/products.h"
 
@@ -12,10 +14,10 @@ namespace {
 
 /// Past this many columns, a step of EM with a full covariance costs too much for the rows that it would
 /// need.
-constexpr Index kWidestFullCovariance = 256;
+constexpr Index kWidestFullCovariance = 400;
 /// The fits in an average. Twice as many gain under a percent.
-constexpr Index kEnsembleSize = 12;
-constexpr std::array<Index, 5> kClusterCounts{1, 3, 8, 20, 50};
+constexpr Index kEnsembleSize = 8;
+constexpr std::array<Index, 4> kClusterCounts{1, 5, 16, 48};
 constexpr Index kLeastRowsInCluster = 10;
 /// For a step of a mixture that is on trial: about a twentieth of a second.
 constexpr double kMostTrialWork = 4e8;
@@ -23,19 +25,21 @@ constexpr double kMostTrialWork = 4e8;
 /// A kind of member, and how it did.
 struct MemberTrial {
   MemberChoice choice;
-  /// From two starts. They are the same unless the choice is random.
-  std::array<HeldOutPredictions, 2> predictions;
-  std::array<Vector, 2> residuals;
+  /// The mean of its starts.
+  HeldOutPredictions predictions;
+  Vector residuals;
+  double starts = 1;
+  /// Of one fit. An average divides it by its size.
+  double variance = 0;
 
-  /// Half the squared distance between two fits is one fit's variance, which an average divides by its size.
-  [[nodiscard]] double variance() const { return (residuals[0] - residuals[1]).squaredNorm() / 2; }
   [[nodiscard]] double ensemble_error() const {
-    return residuals[0].dot(residuals[1]) + variance() / kEnsembleSize;
+    return residuals.squaredNorm() + variance * (1.0 / kEnsembleSize - 1 / starts);
   }
 };
 
 std::vector<CodingChoice> coding_choices(const Imputer::Parameters& table, const BoundedRows& rows,
                                          const ImputerOptions& options, bool is_narrow) {
+  constexpr Index kRowsForOwnScales = 100;
   std::vector<CodingChoice> choices;
   for (const Warp warp : {Warp::none, Warp::log, Warp::rank}) {
     if (options.warp && warp != *options.warp) continue;
@@ -44,7 +48,8 @@ std::vector<CodingChoice> coding_choices(const Imputer::Parameters& table, const
                                          : warp == Warp::none || coding.knots.size() > 0;
     if (!warps && !options.warp) continue;
     choices.push_back({warp});
-    if (!is_narrow && warp != Warp::rank) choices.push_back({warp, true});
+    if (!is_narrow && warp != Warp::rank && rows.values.rows() < kRowsForOwnScales)
+      choices.push_back({warp, true});
   }
   return choices;
 }
@@ -53,7 +58,8 @@ class MemberSearch {
  public:
   MemberSearch(const Imputer::Parameters& table, const BoundedRows& rows, const ImputerOptions& options,
                bool is_narrow, const Execution& execution)
-      : options_(&options),
+      : table_(&table),
+        options_(&options),
         execution_(&execution),
         held_out_(table, rows, options.seed),
         codings_(coding_choices(table, rows, options, is_narrow)),
@@ -67,32 +73,39 @@ class MemberSearch {
   }
 
   MemberSelection run() {
+    // No held-out cell shows what a model makes up about columns that were never seen together. Where most
+    // gaps lie in such columns, only the single Gaussians are tried, which claim nothing.
+    const bool is_cautious = share_of_gaps(tables_[0]->unseen, tables_[0]->rows) > 0.5;
     std::vector<MemberChoice> choices;
-    choices.reserve(2 * codings_.size());
+    choices.reserve(codings_.size());
     for (const CodingChoice& coding : codings_) choices.push_back({coding});
-    if (options_->clusters.value_or(1) == 1) try_choices(choices);
-    if (is_narrow_) try_cluster_counts();
+    if (options_->clusters.value_or(1) == 1 && !is_cautious) try_choices(choices);
+    if (is_narrow_) try_cluster_counts(is_cautious ? 1 : kClusterCounts.size());
 
     MemberSelection selection{best_groups(), is_narrow_};
     HeldOutPredictions average = held_out_.blank();
     for (std::size_t t = 0; t < trials_.size(); ++t) {
-      for (const HeldOutPredictions& own : trials_[t].predictions) {
-        average.means += counts_[t] / (2 * kEnsembleSize) * own.means;
-        average.ranks += counts_[t] / (2 * kEnsembleSize) * own.ranks;
-      }
+      average.means += counts_[t] / kEnsembleSize * trials_[t].predictions.means;
+      average.ranks += counts_[t] / kEnsembleSize * trials_[t].predictions.ranks;
     }
+    try_boosting(average.means, selection);
     selection.widening = held_out_.widening(average.ranks);
     selection.validation = held_out_.validation(average.means);
+    selection.reaches = held_out_.reaches(average.means);
     return selection;
   }
 
  private:
+  [[nodiscard]] const CodedTable& coded_fold(Index fold, CodingChoice coding) const {
+    return *tables_[fold * std::ssize(codings_) + (std::ranges::find(codings_, coding) - codings_.begin())];
+  }
+
   /// Tries more and more clusters while that helps, each time with the warps and shrinkages that did best.
-  void try_cluster_counts() {
+  void try_cluster_counts(std::size_t counts) {
     constexpr double kLightShrinkage = 0.125;
     constexpr double kLeastGain = 0.995;
-    // Few clusters say little about many, so the field narrows slowly.
-    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 3, 2, 1, 1};
+    // One cluster says little about several, so all go on from there.
+    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 2, 1, 1};
     const BoundedRows& coded = tables_[0]->rows;
     const auto size = static_cast<double>(coded.values.cols());
     std::vector<MemberChoice> choices;
@@ -103,10 +116,10 @@ class MemberSearch {
     if (options_->clusters) return try_choices(choices);
 
     double best = HUGE_VAL;
-    for (std::size_t rung = 0; rung < kClusterCounts.size(); ++rung) {
-      const Index clusters = kClusterCounts[rung];
-      if (rung > 0 && (clusters * kLeastRowsInCluster > coded.values.rows() ||
-                       static_cast<double>(clusters) * cluster_step_work(coded) > kMostTrialWork))
+    for (std::size_t round = 0; round < counts; ++round) {
+      const Index clusters = kClusterCounts[round];
+      if (round > 0 && (clusters * kLeastRowsInCluster > coded.values.rows() ||
+                        static_cast<double>(clusters) * cluster_step_work(coded) > kMostTrialWork))
         return;
       for (MemberChoice& choice : choices) choice.clusters = clusters;
       try_choices(choices);
@@ -114,33 +127,91 @@ class MemberSearch {
       std::ranges::stable_sort(latest, {}, &MemberTrial::ensemble_error);
       if (!(latest[0].ensemble_error() < kLeastGain * best)) return;
       best = latest[0].ensemble_error();
-      choices.resize(std::min(choices.size(), kKept[rung]));
+      choices.resize(std::min(choices.size(), kKept[round]));
       for (std::size_t k = 0; k < choices.size(); ++k) choices[k] = latest[k].choice;
     }
   }
 
-  void try_choices(const std::vector<MemberChoice>& choices) {
+  /// One fit of each to each fold.
+  std::vector<HeldOutPredictions> predictions_of(const std::vector<MemberChoice>& choices) {
     const Index folds = std::ssize(held_out_.folds());
-    const Index starts = choices[0].is_random() ? 2 : 1;
-    const Index first = std::ssize(trials_);
-    for (const MemberChoice& choice : choices)
-      trials_.push_back({choice, {held_out_.blank(), held_out_.blank()}});
-    run_long_tasks(*execution_, "Candidates", std::ssize(choices) * starts * folds,
-                   [&](Index task, const Execution& own) {
-                     const Index fold = task % folds;
-                     MemberTrial& trial = trials_[first + task / (starts * folds)];
-                     const CodedTable& table =
-                         *tables_[fold * std::ssize(codings_) +
-                                  (std::ranges::find(codings_, trial.choice.coding) - codings_.begin())];
-                     const ImputerMember member = fit_member(
-                         table, trial.choice, RowBits(options_->seed, first * kEnsembleSize + task)(), own);
-                     held_out_.predict(fold, table, member, trial.predictions[task / folds % starts]);
-                   });
-    for (MemberTrial& trial : std::span(trials_).subspan(first)) {
-      if (starts == 1) trial.predictions[1] = trial.predictions[0];
-      trial.residuals = {held_out_.residuals(trial.predictions[0].means),
-                         held_out_.residuals(trial.predictions[1].means)};
+    const Index first = std::exchange(fits_, fits_ + std::ssize(choices) * folds);
+    std::vector<HeldOutPredictions> predictions(choices.size(), held_out_.blank());
+    run_long_tasks(*execution_, "Candidates", fits_ - first, [&](Index task, const Execution& own) {
+      const MemberChoice& choice = choices[task / folds];
+      const CodedTable& table = coded_fold(task % folds, choice.coding);
+      held_out_.predict(task % folds, table,
+                        fit_member(table, choice, RowBits(options_->seed, first + task)(), own),
+                        predictions[task / folds]);
+    });
+    return predictions;
+  }
+
+  void try_choices(const std::vector<MemberChoice>& choices) {
+    std::vector<HeldOutPredictions> predictions = predictions_of(choices);
+    for (std::size_t k = 0; k < choices.size(); ++k) {
+      Vector residuals = held_out_.residuals(predictions[k].means);
+      trials_.push_back({choices[k], std::move(predictions[k]), std::move(residuals)});
     }
+    if (choices[0].is_random()) measure_variances(std::span(trials_).last(choices.size()));
+  }
+
+  /// Half the squared distance between two fits is one fit's variance. It depends on the shrinkage more than
+  /// on the warp, so only the best of each shrinkage gets a second start.
+  void measure_variances(std::span<MemberTrial> latest) {
+    std::ranges::stable_sort(latest, {}, &MemberTrial::ensemble_error);
+    const auto shrinkage_of = [](const MemberTrial& trial) { return trial.choice.shrinkage; };
+    std::vector<MemberChoice> leaders;
+    for (const MemberTrial& trial : latest) {
+      if (&*std::ranges::find(latest, shrinkage_of(trial), shrinkage_of) == &trial)
+        leaders.push_back(trial.choice);
+    }
+    const std::vector<HeldOutPredictions> second = predictions_of(leaders);
+    for (std::size_t k = 0; k < leaders.size(); ++k) {
+      MemberTrial& leader = *std::ranges::find(latest, leaders[k].shrinkage, shrinkage_of);
+      const Vector residuals = held_out_.residuals(second[k].means);
+      for (MemberTrial& trial : latest) {
+        if (shrinkage_of(trial) == leaders[k].shrinkage)
+          trial.variance = (leader.residuals - residuals).squaredNorm() / 2;
+      }
+      leader.predictions = {(leader.predictions.means + second[k].means) / 2,
+                            (leader.predictions.ranks + second[k].ranks) / 2};
+      leader.residuals = (leader.residuals + residuals) / 2;
+      leader.starts = 2;
+    }
+  }
+
+  /// Moves the `means` toward those of the best single Gaussian with trees, if that helps.
+  void try_boosting(Vector& means, MemberSelection& selection) const {
+    constexpr Index kLeastRows = 100;
+    constexpr double kLeastGain = 0.995;
+    // Trees learn from observed cells alone, which in a censored column are the high ones.
+    const BoundedRows& rows = tables_[0]->rows;
+    if (!is_narrow_ || options_->clusters || rows.has_limits() || rows.values.rows() < kLeastRows) return;
+    const MemberChoice guide = std::ranges::min_element(trials_, {}, [](const MemberTrial& trial) {
+                                 return std::pair(trial.choice.clusters != 1, trial.ensemble_error());
+                               })->choice;
+    Vector wanted = Vector::Ones(rows.values.cols());
+    for (Index k = 0; k < wanted.size(); ++k) {
+      if (std::ranges::count(table_->class_densities, table_->sources[k], &ClassDensities::column) > 0)
+        wanted[k] = 0;
+    }
+    Vector boosted = means;
+    for (Index fold = 0; fold < std::ssize(held_out_.folds()); ++fold) {
+      const CodedTable& coded = coded_fold(fold, guide.coding);
+      const ImputerBoosting boosting =
+          fit_boosting(*table_, coded.coding, coded.rows, fit_member(coded, guide, 0, *execution_), wanted,
+                       options_->seed, *execution_);
+      held_out_.take(fold, BoostingGuide(*table_, coded.coding, boosting.guide).predict(boosting, coded.rows),
+                     boosted);
+    }
+    Vector weights = held_out_.blending_weights(means, boosted).cwiseProduct(wanted);
+    Vector blended = held_out_.blended(means, boosted, weights);
+    if (!(held_out_.residuals(blended).squaredNorm() < kLeastGain * held_out_.residuals(means).squaredNorm()))
+      return;
+    means = std::move(blended);
+    selection.guide = guide;
+    selection.boosting_weights = std::move(weights);
   }
 
   /// Adds one fit at a time, of the kind that helps the average most (Caruana et al. 2004).
@@ -152,12 +223,12 @@ class MemberSearch {
     Vector variances(size);
     Vector clusters(size);
     for (Index t = 0; t < size; ++t) {
-      residuals.row(t) = (trials_[t].residuals[0] + trials_[t].residuals[1]) / 2;
-      variances[t] = trials_[t].variance();
+      residuals.row(t) = trials_[t].residuals;
+      variances[t] = trials_[t].variance;
       clusters[t] = static_cast<double>(trials_[t].choice.clusters);
     }
     Matrix products = held_out_.size() > 0 ? gram(residuals.transpose()) : Matrix::Zero(size, size);
-    products.diagonal() -= variances / 2;
+    for (Index t = 0; t < size; ++t) products(t, t) -= variances[t] / trials_[t].starts;
     // With n fits of each kind, the average's error is (n'Gn + n'v) / (sum n)^2.
     const auto error = [&](const Vector& counts) {
       return (counts.dot(multiply_vector(products, counts)) + counts.dot(variances)) *
@@ -191,6 +262,7 @@ class MemberSearch {
     return groups;
   }
 
+  const Imputer::Parameters* table_;
   const ImputerOptions* options_;
   const Execution* execution_;
   HeldOutCells held_out_;
@@ -199,6 +271,8 @@ class MemberSearch {
   /// Each fold in each coding.
   std::vector<std::unique_ptr<CodedTable>> tables_;
   std::vector<MemberTrial> trials_;
+  /// So far. Each has its own seed.
+  Index fits_ = 0;
   /// How many fits of each trial's kind were chosen.
   Vector counts_;
 };

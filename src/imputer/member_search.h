@@ -18,6 +18,11 @@ struct MemberSelection {
   bool is_narrow = false;
   double widening = 1;
   ImputerValidation validation;
+  /// For each column, the share of a step past its observed range that a fill keeps.
+  Vector reaches;
+  /// The guide of the trees, and their weights. Empty where they do not help.
+  MemberChoice guide;
+  Vector boosting_weights;
 };
 
 /// Tries members on held-out cells, and chooses those whose average fills them best.

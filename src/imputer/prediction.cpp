@@ -228,7 +228,18 @@ double allowed_value(const Imputer::Parameters& table, const BoundedRows& rows, 
   constexpr double kLeastShareOfLimit = 0.01;
   const double high = rows.high(i, j);
   const double floor = high > 0 ? std::min(table.floors[j], kLeastShareOfLimit * high) : -HUGE_VAL;
-  return std::clamp(std::max(value, floor), rows.low(i, j), high);
+  const double low = high < HUGE_VAL && floor > 0 ? std::max(rows.low(i, j), floor) : rows.low(i, j);
+  return table.possible.nearest(j, std::max(value, floor), low, high);
+}
+
+double within_reach(const Imputer::Parameters& table, Index j, double mean, double deviation) {
+  constexpr double kHopelessShare = 0.25;  // Of the range. The mean is then mostly a warp's tail.
+  if (table.fill_ranges.size() == 0) return mean;
+  const auto range = table.fill_ranges.col(j);
+  const double edge = std::min(std::max(mean, range[0]), range[1]);
+  if (edge == mean) return mean;
+  const double doubt = deviation / (kHopelessShare * (range[1] - range[0]));
+  return edge + range[2] * (doubt < 1 ? 1 - doubt * doubt : 0) * (mean - edge);
 }
 
 }  // namespace lingauss

@@ -49,8 +49,12 @@ struct PreparedMember {
 /// The likeliest category, given the means of the indicators from `first` to `end`.
 double likeliest_category(const Imputer::Parameters& table, Index first, Index end, const double* indicators);
 
-/// The nearest value to a fill of column j that its floor and its limits allow.
+/// The nearest value to a fill of column j that the column can take and its limits allow.
 double allowed_value(const Imputer::Parameters& table, const BoundedRows& rows, Index i, Index j,
                      double value);
+
+/// A mean of column j, less the part of its step past the observed range that the column's errors and its
+/// own deviation do not warrant.
+double within_reach(const Imputer::Parameters& table, Index j, double mean, double deviation = 0);
 
 }  // namespace lingauss

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "imputer/boosting.h"
 #include "imputer/prediction.h"
 
 namespace lingauss {
@@ -27,6 +28,9 @@ struct Imputer::Prepared {
   void predict(const Tile& tile, bool with_deviations,
                const std::function<void(const GapComponent&)>& use) const;
 
+  /// The tile's rows, filled. `deviations` is empty unless they are wanted.
+  void fill(const Tile& tile, View<double> values, View<double> deviations) const;
+
   /// The rows with each gap at its column's default.
   [[nodiscard]] Matrix with_defaults(const BoundedRows& rows) const;
 
@@ -47,6 +51,7 @@ struct Imputer::Prepared {
   std::vector<std::vector<ColumnMap>> maps;
   std::vector<PreparedMember> members;
   std::vector<PreparedMember> replicates;
+  std::optional<BoostingGuide> guide;
 };
 
 /// Throws `InvalidInput` unless the parts agree.

@@ -11,21 +11,27 @@ class ImputerTablePass final : public Pass {
   static constexpr std::string_view kKind = "imputer's table";
 
   ImputerTablePass() = default;
-  ImputerTablePass(RowSamplePass::Size size, std::uint64_t seed) : sample(size, seed) {}
+  ImputerTablePass(RowSamplePass::Size size, std::uint64_t seed) : sample_(size, seed), seed_(seed) {}
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
-  void add(const Block& block, const Execution& execution) override {
-    moments.add(block, execution);
-    sample.add(block, execution);
-  }
-  void merge(const Pass& other) override {
-    moments.merge(dynamic_cast<const ImputerTablePass&>(other).moments);
-    sample.merge(dynamic_cast<const ImputerTablePass&>(other).sample);
-  }
-  void exchange(Wire& wire) override { wire(moments, sample); }
+  void add(const Block& block, const Execution& execution) override;
+  void merge(const Pass& other) override;
+  void exchange(Wire& wire) override { wire(moments, sample_, seed_, by_column_); }
+
+  /// The rows that each of so many columns is sure to have in the sample, if the table has them. All those
+  /// rows together hold at most two million cells.
+  static Index rows_for_each(Index columns) { return std::min<Index>(400, 2'000'000 / (columns * columns)); }
+
+  /// A uniform sample, with further rows for the columns that are rare in it.
+  RowSample take_sample();
 
   ColumnMomentsPass moments;
-  RowSamplePass sample;
+
+ private:
+  RowSamplePass sample_;
+  std::uint64_t seed_ = 0;
+  /// Of the rows that have each column, by the same keys.
+  std::vector<RowSamplePass> by_column_;
 };
 
 }  // namespace lingauss

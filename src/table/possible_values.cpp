@@ -51,7 +51,8 @@ PossibleValues possible_values(std::span<const ColumnProfile> columns) {
     const std::vector<ValueCount>& ends = column.ends;
     if (ends.size() > 1) {
       if (column.is_whole) found.whole_columns.push_back(j);
-      if (ends[0].value >= 0 && column.count >= kCellsOfPositive) found.floors[j] = 0;
+      if (ends[0].value >= 0 && column.count >= kCellsOfPositive)
+        found.floors[j] = column.is_whole ? std::min(ends[0].value, 1.0) : 0;
       if (is_bound(ends[0], ends[1])) found.floors[j] = ends[0].value;
       if (is_bound(ends.back(), ends[ends.size() - 2])) found.ceilings[j] = ends.back().value;
       const std::vector<double> codes = codes_in(column);
@@ -90,6 +91,14 @@ double PossibleValues::nearest(Index column, double value, double low, double hi
   const double most = std::ceil(high) - 1;
   if (least > most || !std::ranges::binary_search(whole_columns, column)) return value;
   return std::clamp(std::round(value), least, most) + 0.0;  // The sum turns -0 into 0.
+}
+
+double PossibleValues::next(Index column, double value, bool upward) const {
+  const std::span<const double> own = codes_of(column);
+  if (!own.empty() && value > own.front() && value < own.back())
+    return upward ? *std::ranges::lower_bound(own, value) : std::ranges::upper_bound(own, value)[-1];
+  if (!std::ranges::binary_search(whole_columns, column)) return value;
+  return upward ? std::ceil(value) : std::floor(value);
 }
 
 void PossibleValues::validate(Index columns) const {

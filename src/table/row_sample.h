@@ -41,9 +41,16 @@ class RowSamplePass final : public Pass {
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(size_, seed_, kept_); }
+  void exchange(Wire& wire) override { wire(size_, seed_, limit_, kept_); }
 
-  RowSample take();
+  /// Row i of the block, whose key is `key`.
+  void offer(const Block& block, Index i, std::uint64_t key) {
+    if (admits(key)) keep_row(block, i, key);
+  }
+
+  /// With the rows that only the `others` have. Those are spread among its own, so that a fit of the first
+  /// rows gets its share of them.
+  RowSample take(std::span<const RowSamplePass> others = {});
 
  private:
   struct Row {
@@ -55,11 +62,16 @@ class RowSamplePass final : public Pass {
     void exchange(Wire& wire) { wire(key, number, values, censored); }
   };
 
-  [[nodiscard]] bool admits(std::uint64_t key, Index columns) const;
+  [[nodiscard]] bool admits(std::uint64_t key) const {
+    return kept_.size() < limit_ || key < kept_.front().key;
+  }
   void keep(Row row);
+  void keep_row(const Block& block, Index i, std::uint64_t key);
 
   Size size_;
   std::uint64_t seed_ = 0;
+  /// The most rows, once the first has shown the table's width.
+  std::size_t limit_ = 1;
   /// A heap, with the highest key on top.
   std::vector<Row> kept_;
 };

@@ -22,6 +22,19 @@ bool starts_with_nines(const std::vector<ValueCount>& ends) {
          is_whole(std::log10(1 - ends[0].value));
 }
 
+/// 99, -999, 9999 and so on.
+bool is_nines(double value) {
+  return std::abs(value) >= 99 && std::abs(value) < 1e10 && is_whole(value) &&
+         is_whole(std::log10(1 + std::abs(value)));
+}
+
+/// A few whole numbers of four digits or more, such as postcodes. Their distances mean nothing.
+bool are_long_codes(const std::vector<ValueCount>& ends) {
+  constexpr double kLeast = 1000;
+  return std::ssize(ends) < Index{2} * ColumnSketch::kEndValues && ends[0].value >= kLeast &&
+         std::ranges::all_of(ends, is_whole, &ValueCount::value);
+}
+
 struct FarValue {
   Index cells = 0;
   Index most_in_a_column = 0;
@@ -38,6 +51,7 @@ std::map<double, FarValue> far_values(const std::vector<ColumnProfile>& columns,
       for (const auto [value, count] : isolated) {
         // Zeros beside a few other values are a sparse column.
         if (value == 0 && std::ssize(ends) < Index{2} * ColumnSketch::kEndValues) continue;
+        if (are_long_codes(ends) && !is_nines(value)) continue;
         FarValue& far = found[value];
         far.cells += count;
         // A column that mostly holds its other extreme, as a pixel at an image's edge does, has no bulk to be
@@ -60,12 +74,6 @@ bool looks_like_code(double value, const FarValue& far, const std::vector<Column
   };
   return far.cells > 1 && is_whole(value) &&
          std::ranges::count_if(columns, reaches_it) == std::ssize(far.columns);
-}
-
-/// 99, -999, 9999 and so on.
-bool is_nines(double value) {
-  return std::abs(value) >= 99 && std::abs(value) < 1e10 && is_whole(value) &&
-         is_whole(std::log10(1 + std::abs(value)));
 }
 
 /// Whether a far value that repeats can hardly be a measurement. A count may be far by chance, and so may the
@@ -280,8 +288,9 @@ ScreenReport InputScreen::report(const Dataset& data, const ScreenOptions& optio
     column = columns_[j].profile();
     column.is_whole = std::ranges::all_of(column.ends, is_whole, &ValueCount::value);
     if (!counts_rows(column, column_steps_[j])) continue;
-    counters.push_back(j);
-    if (options.stops_at_counter && surely_counts_rows(column, column_steps_[j])) sure_counters.push_back(j);
+    const bool is_sure = surely_counts_rows(column, column_steps_[j]);
+    if (is_sure || options.warns_of_cycles) counters.push_back(j);
+    if (is_sure && options.stops_at_counter) sure_counters.push_back(j);
   }
   const auto dropping = [&](const std::vector<Index>& columns) {
     return message(mention::dropping(data.describe_column(columns[0])),
@@ -352,6 +361,35 @@ void refuse_gap_codes(const Rows& rows, const std::string& table, const Executio
   ScreenReport report{.columns = profile_columns(rows, execution, 0)};
   find_gap_codes(Dataset(rows), rows.rows(), " of " + table, report);
   refuse_mistakes(report);
+}
+
+void refuse_undetected_zeros(const Dataset& data, const std::vector<ColumnProfile>& columns) {
+  // Mass spectrometers report ion counts from about 1e4 to 1e11, in many columns of one kind.
+  constexpr double kLeastIntensity = 1e4;
+  constexpr double kLeastHighest = 1e6;
+  constexpr Index kLeastColumns = 4;
+  constexpr double kMostColumns = 0.8;
+  Index varying = 0;
+  Index intensities = 0;
+  Index millions = 0;
+  std::vector<Index> with_zeros;
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    const std::vector<double>& sorted = columns[j].sorted;
+    if (columns[j].ends.size() < 2) continue;
+    ++varying;
+    const auto positive = std::ranges::upper_bound(sorted, 0.0);
+    if (sorted.front() < 0 || positive[(sorted.end() - positive) / 10] < kLeastIntensity) continue;
+    ++intensities;
+    millions += sorted.back() >= kLeastHighest ? 1 : 0;
+    if (sorted.front() == 0) with_zeros.push_back(j);
+  }
+  if (std::ssize(with_zeros) < kLeastColumns || 2 * millions < intensities ||
+      static_cast<double>(intensities) < kMostColumns * static_cast<double>(varying))
+    return;
+  refuse_mistakes(
+      {.mistakes = {
+           message("the value 0 stands beside values in the millions in ", describe_columns(data, with_zeros),
+                   ", as it does for what was not detected. If it means that, ", mention::gap_code(0))}});
 }
 
 Message describe_columns(const Dataset& data, const std::vector<Index>& columns) {

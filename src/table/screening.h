@@ -38,6 +38,8 @@ struct ScreenOptions {
   bool trust_input = false;
   /// Otherwise a row counter is only a suspicion.
   bool stops_at_counter = true;
+  /// Whether what only may count the rows, as months do, is a suspicion.
+  bool warns_of_cycles = true;
   /// Whether the caller leaves out the rows of zeros, where they are not ordinary. The warning says so.
   bool leaves_out_zero_rows = false;
   /// The numbers of categories neither count nor are far.
@@ -127,6 +129,9 @@ ScreenReport run_checked(const Dataset& data, Pass& pass, const ScreenOptions& o
 
 /// Throws at a sure gap code in rows that are in memory. `table` says what they are.
 void refuse_gap_codes(const Rows& rows, const std::string& table, const Execution& execution);
+
+/// Throws where 0 stands for "not detected" in a table of intensities. The profiles need their samples.
+void refuse_undetected_zeros(const Dataset& data, const std::vector<ColumnProfile>& columns);
 
 /// "column 'a', column 'b' and 3 more"
 Message describe_columns(const Dataset& data, const std::vector<Index>& columns);

@@ -12,8 +12,8 @@
 namespace lingauss {
 namespace {
 
-/// With more, a column costs more than it tells. missForest stops at 53.
-constexpr Index kMostInferredCategories = 50;
+/// With more, a column costs more than it tells of the others, and is modelled only to fill its own gaps.
+constexpr Index kMostPredictingCategories = 50;
 /// Text of which this share is distinct names its rows, if there are enough to tell.
 constexpr double kDistinctShareOfNames = 0.75;
 constexpr Index kFewestNames = 6;
@@ -69,6 +69,15 @@ bool is_date_or_time(std::string_view cell) {
          take_run(cell, kDigits, 2, 2);
 }
 
+/// A sign of comparison, alone or before a limit's name, as in <LOD.
+bool is_qualifier(std::string_view cell) {
+  for (const std::string_view sign : {"<", ">", "=", "≤", "≥"}) {
+    if (cell.starts_with(sign))
+      return cell.find_first_not_of("<>= LODQMRlodqmr.", sign.size()) == std::string_view::npos;
+  }
+  return false;
+}
+
 /// Digits with a leading zero are a code, and no number.
 bool is_numeral(std::string_view cell) {
   take_run(cell, "+-");
@@ -91,6 +100,8 @@ struct CellCensus {
   const CellValue* first_word = nullptr;
   bool has_fractions = false;
   bool are_dates = true;
+  /// Whether each is a sign such as < or =, which says what another column's cell is.
+  bool are_qualifiers = true;
 
   explicit CellCensus(const ColumnCells& column) : gaps(column.gaps) {
     for (std::size_t k = 0; k < column.distinct.size(); ++k) {
@@ -100,6 +111,7 @@ struct CellCensus {
       (is_blank ? gaps : cells) += column.counts.at(k);
       if (is_blank) continue;
       ++distinct;
+      are_qualifiers = are_qualifiers && typed && is_qualifier(trimmed(*typed));
       are_dates = are_dates && typed && is_date_or_time(*typed);
       if (!typed && !std::holds_alternative<bool>(cell)) {
         ++numbers;
@@ -113,7 +125,10 @@ struct CellCensus {
   }
 
   [[nodiscard]] bool names_rows() const {
-    return distinct > kMostInferredCategories ||
+    constexpr Index kLeastMeanRepeats = 2;
+    const bool can_be_filled =
+        gaps > 0 && distinct <= kMostCategories && kLeastMeanRepeats * distinct <= cells;
+    return (distinct > kMostPredictingCategories && !can_be_filled) ||
            (distinct >= kFewestNames &&
             static_cast<double>(distinct) > kDistinctShareOfNames * static_cast<double>(cells));
   }
@@ -123,12 +138,12 @@ enum class ColumnKind : std::uint8_t { numbers, categories, passed };
 
 ColumnKind kind_of_column(const ColumnCells& column, const Message& name, std::vector<Message>& warnings) {
   using Type = ColumnCells::Type;
-  if (column.type == Type::asked) return ColumnKind::categories;
+  if (column.type == Type::asked || column.type == Type::ordered) return ColumnKind::categories;
   if (column.type == Type::other) return ColumnKind::passed;
   const CellCensus found(column);
   const Message asking = message("name it in ", mention::option("categorical"));
   if (found.distinct == 0) warnings.push_back(message(name, " is empty, so its gaps stay"));
-  if (found.are_dates) return ColumnKind::passed;
+  if (found.are_dates || found.are_qualifiers) return ColumnKind::passed;
 
   // By distinct cells: one word among many numbers, such as n.d., is a fault however often it stands. Many
   // words among them are identifiers.
@@ -202,6 +217,9 @@ std::vector<Message> TableSchema::decide_kinds(const std::vector<ColumnCells>& c
     if (names.count(name) > 1) fail("several columns are named '", name, "'; give each a name of its own");
     if (kind == ColumnKind::passed) passed.push_back(name);
     if (kind == ColumnKind::categories) categories[name] = {};
+    if (column.type != ColumnCells::Type::ordered) continue;
+    ordered.push_back(name);
+    for (const CellValue& level : column.distinct) categories[name].learn(level);
   }
   if (passed.size() == inputs.size())
     fail("no column holds numbers or categories, so there is nothing to fill");
@@ -241,6 +259,13 @@ std::vector<Index> TableSchema::categorical_columns() const {
   for (Index j = 0; j < std::ssize(names); ++j) {
     if (categories.contains(names[j])) columns.push_back(j);
   }
+  return columns;
+}
+
+std::vector<Index> TableSchema::ordered_columns() const {
+  const std::vector<std::string> names = modelled();
+  std::vector<Index> columns = categorical_columns();
+  std::erase_if(columns, [&](Index j) { return std::ranges::count(ordered, names[j]) == 0; });
   return columns;
 }
 

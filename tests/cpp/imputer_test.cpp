@@ -1,5 +1,8 @@
 #include "lingauss/imputer.h"
 
+#include "imputer/category_shares.h"
+#include "imputer/gap_patterns.h"
+#include "imputer/trees.h"
 #include "latent_support.h"
 
 namespace lingauss {
@@ -130,6 +133,54 @@ TEST(Imputer, TheFitDependsOnNeitherThreadsNorParts) {
   EXPECT_TRUE(near(whole.sample_missing(Rows(rows).slice(20, 9), 1, 7, 20), draws.middleRows(20, 9)));
 }
 
+TEST(Imputer, UnseenPairsGetZerosInThePrecisionAndTheRestIsKept) {
+  Random random(4);
+  const Matrix before = random_latent_model(5, 2, random).covariance();
+  Matrix after = before;
+  claim_no_relation({{.columns = {0, 1}, .others = {4}}}, after);
+  EXPECT_TRUE(near(after.topLeftCorner(4, 4), before.topLeftCorner(4, 4)));
+  EXPECT_TRUE(near(after.bottomRightCorner(3, 3), before.bottomRightCorner(3, 3)));
+  invert_positive_definite(after);
+  EXPECT_LT(after.topRightCorner(2, 1).norm(), 1e-10);
+}
+
+TEST(Imputer, CategorySharesAreThoseOfBayesRule) {
+  // Two indicators, and a number whose mean is 2, -1 or, in the commonest category, 0. Its variance is 1.
+  const Eigen::Vector2d shares(0.2, 0.3);
+  const Eigen::Vector2d centres(2, -1);
+  const Matrix prior = Matrix(shares.asDiagonal()) - shares.lazyProduct(shares.transpose());
+  const Vector across = prior.lazyProduct(centres);
+  const double variance = 1 + centres.dot(across);
+  const double x = 0.7;
+  Matrix precision = prior - across.lazyProduct(across.transpose()) / variance;
+  invert_positive_definite(precision);
+  const ColumnCoding coding{Warp::none, Vector::Zero(2), Vector::Ones(2), Matrix::Constant(3, 2, kGap),
+                            {},         {0, 0}};
+  const Vector found = CategoryShares({ColumnMap(coding, 0), ColumnMap(coding, 1)}, 0, shares, prior)(
+      shares + across * (x - shares.dot(centres)) / variance, precision);
+  const Eigen::Array3d wanted =
+      Eigen::Array3d(0.2, 0.3, 0.5) * (-(x - Eigen::Array3d(2, -1, 0)).square() / 2).exp();
+  EXPECT_LT((found.array() - wanted / wanted.sum()).abs().maxCoeff(), 1e-12);
+}
+
+TEST(Imputer, TreesLearnARuleAndNextToNothingOfNoise) {
+  Random random(5);
+  std::normal_distribution<double> normal;
+  BinnedRows rows(2000, 3);
+  for (std::uint8_t& bin : rows.reshaped()) bin = random() % kTreeBins;
+  for (const double height : {0.0, 2.0}) {
+    Vector truth(rows.rows());
+    Vector noisy(rows.rows());
+    for (Index i = 0; i < rows.rows(); ++i) {
+      truth[i] = rows(i, 0) > 20 && rows(i, 1) % 2 == 0 ? height : 0;
+      noisy[i] = truth[i] + normal(random);
+    }
+    const TreeRules rules = fit_trees(rows, {false, true, false}, noisy, 8, RowBits(0, 0));
+    for (Index i = 0; i < rows.rows(); ++i) truth[i] -= apply_rules(rules, 0, rules.size(), &rows(i, 0));
+    EXPECT_LT(truth.squaredNorm() / 2000, height > 0 ? 0.1 : 0.02);
+  }
+}
+
 TEST(Imputer, PartsThatDisagreeAreRefused) {
   Random random(3);
   const Imputer sound = imputer_of({random_latent_model(3, 1, random)}, Vector::Ones(1));
@@ -143,6 +194,10 @@ TEST(Imputer, PartsThatDisagreeAreRefused) {
   EXPECT_TRUE(refuses_after([](auto& own) { own.codings[0].knot_ends[2] = 5; }, "knots"));
   EXPECT_TRUE(refuses_after([](auto& own) { own.replicates[0].coding = 1; }, "members"));
   EXPECT_TRUE(refuses_after([](auto& own) { own.members[0].covariances.resize(2, 3); }, "covariances"));
+  EXPECT_TRUE(refuses_after([](auto& own) { own.replicates[0].bands.setZero(2, 9); }, "bands"));
+  EXPECT_TRUE(refuses_after([](auto& own) { own.possible.floors.setZero(3); }, "possible values"));
+  EXPECT_TRUE(refuses_after([](auto& own) { own.class_densities.emplace_back(); }, "categories"));
+  EXPECT_TRUE(refuses_after([](auto& own) { own.boosting = {own.members[0], Vector::Ones(3)}; }, "trees"));
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ class TableCoding:
     ) -> None:
         """From the first rows' cells of each column that may hold anything but numbers, and its type if it has one.
 
-        `headings` are what the user calls the columns, where that is not `names`.
+        Of an ordered column, the cells are its levels. `headings` are what the user calls the columns, where that is not `names`.
         """
         types = dict.fromkeys(cells, _core.ColumnType.cells) | dict(types or {})
         position_of: dict[Any, int] = {heading: column for column, heading in enumerate(headings or names)}
@@ -120,7 +120,9 @@ class TableCoding:
             if not is_position and column not in position_of:
                 problem = f" names {column!r}, which is not among the columns in use"
                 raise ValueError(Message(option("categorical"), problem))
-            types[int(column) if is_position else position_of[column]] = _core.ColumnType.asked
+            position = int(column) if is_position else position_of[column]
+            if types.get(position) != _core.ColumnType.ordered:
+                types[position] = _core.ColumnType.asked
         columns = []
         for column, kind in sorted(types.items()):
             counts = Counter(cells.get(column, ()))

@@ -67,6 +67,7 @@ def fit(
     if coding:
         names = coding.modelled if names else []
         values["categorical"] = coding.schema.categorical_columns
+        values["ordered"] = coding.schema.ordered_columns
         if coding.passed and isinstance(limits := values.get("detection_limit"), list):
             values["detection_limit"] = coding.of_modelled(limits, "detection_limit")
         record["categorical"] = coding.asked or "auto"

@@ -30,7 +30,9 @@ def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None
     found, types = {}, table.odd_columns()
     for column, kind in types.items():
         cells = [] if kind == ColumnType.other else table.cells(column)
-        if kind == ColumnType.factor:
+        if kind == ColumnType.ordered:
+            found[column] = table.levels(column)
+        elif kind == ColumnType.factor:
             found[column] = cells
         elif all(
             cell is None or isinstance(cell, str | bool | np.bool_) or is_number(cell) for cell in cells
@@ -41,7 +43,7 @@ def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None
     coding.settle(names or list(map(str, range(table.X.shape[1]))), found, types)
 
 
-def _modelled_positions(coding: TableCoding) -> list[int]:
+def modelled_positions(coding: TableCoding) -> list[int]:
     passed = set(coding.passed)
     return [position for position, name in enumerate(coding.inputs) if name not in passed]
 
@@ -52,7 +54,7 @@ def encode(table: Table, coding: TableCoding, *, learn: bool) -> Rows:
         raise ValueError(f"a block has {width} columns where the first has {len(coding.inputs)}")
     if not (coding.categories or coding.passed):
         return numbers_of(table, range(width)) if table.odd_columns() else as_rows(table.X)
-    positions, categories = _modelled_positions(coding), coding.categories_in(coding.modelled)
+    positions, categories = modelled_positions(coding), coding.categories_in(coding.modelled)
     rows = np.empty((table.X.shape[0], len(positions)))
     if numeric := [column for column in range(len(positions)) if column not in categories]:
         rows[:, numeric] = numbers_of(table, [positions[column] for column in numeric])
@@ -68,7 +70,7 @@ def with_coded_limits(rows: Rows, table: Table, coding: TableCoding, below: Any,
     whole = with_limits(np.broadcast_to(np.nan, table.X.shape), table.X, below, above)
     if not isinstance(whole, CensoredRows):
         return rows
-    positions = _modelled_positions(coding)
+    positions = modelled_positions(coding)
     sides = (None if side is None else side.take(positions, axis=1) for side in (whole.below, whole.above))
     return CensoredRows(rows, *sides)
 
@@ -85,7 +87,7 @@ def with_gaps_filled(table: Table, coding: TableCoding | None, rows: Rows, fille
     if not (coding and (coding.categories or coding.passed)) and (dtype := table.float_type()) is not None:
         return table.like(filled.astype(dtype, copy=False))
     categories, fills = coding.categories_in(coding.modelled) if coding else {}, {}
-    for column, position in enumerate(_modelled_positions(coding) if coding else range(rows.shape[1])):
+    for column, position in enumerate(modelled_positions(coding) if coding else range(rows.shape[1])):
         if len(gaps := np.flatnonzero(np.isnan(rows[:, column]) & ~np.isnan(filled[:, column]))):
             values, known = filled[gaps, column], categories.get(column)
             fills[position] = (
@@ -95,12 +97,17 @@ def with_gaps_filled(table: Table, coding: TableCoding | None, rows: Rows, fille
     return table.filled(fills)
 
 
+def indicator_names(names: Sequence[str]) -> list[str]:
+    """As scikit-learn's imputers name them."""
+    return [f"missingindicator_{name}" for name in names]
+
+
 def numbers_beside(table: Table, coding: TableCoding, values: Rows) -> Any:
     """A table of numbers in the shape of `table`, with NaN in the columns that hold none."""
     if not (coding.categories or coding.passed):
         return table.like(values)
     whole = np.full(table.X.shape, np.nan)
-    whole[:, _modelled_positions(coding)] = values
+    whole[:, modelled_positions(coding)] = values
     whole[:, list(coding.categories_in(coding.inputs))] = np.nan
     return table.like(whole)
 

@@ -131,6 +131,10 @@ class Table:
         table = table if np.ma.is_masked(table) else np.asarray(table)
         return table.astype(str) if is_text else table
 
+    def with_flags(self, names: list[str], flags: NDArray[np.bool_]) -> Any:
+        """With further columns of 0 and 1."""
+        return np.hstack([self.X, flags.astype(np.int8)])
+
     def float_type(self) -> Any:
         """NumPy's type of every column, if it is one of floats that doubles hold exactly."""
         return self.X.dtype if self.X.dtype in (np.float16, np.float32, np.float64) else None
@@ -143,12 +147,17 @@ def _arrow_type(kind: Any) -> ColumnType | None:
     if types.is_integer(kind) or types.is_floating(kind) or types.is_null(kind):
         return None
     return (
-        ColumnType.factor
+        (ColumnType.ordered if kind.ordered else ColumnType.factor)
         if types.is_dictionary(kind)
         else ColumnType.other
         if types.is_temporal(kind)
         else ColumnType.cells
     )
+
+
+def _arrow_levels(column: Any) -> list[Any]:
+    chunks = (chunk for chunk in getattr(column, "chunks", [column]) if hasattr(chunk, "dictionary"))
+    return list(dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist()))
 
 
 def _filled_arrow(column: Any, rows: NDArray[np.int64], values: list[Any]) -> Any:
@@ -194,6 +203,17 @@ class _ArrowTable(Table):
     def _raw_cells(self, column: int) -> list[Any]:
         return list(self.X.column(column).to_pylist())
 
+    def levels(self, column: int) -> list[Any]:
+        return _arrow_levels(self.X.column(column))
+
+    def with_flags(self, names: list[str], flags: NDArray[np.bool_]) -> Any:
+        table = self.X
+        for name, own in zip(names, flags.T, strict=True):
+            table = table.append_column(
+                name, [own.astype(np.int8)] if hasattr(table, "to_batches") else own.astype(np.int8)
+            )
+        return table
+
     def numeric(self, columns: list[int]) -> Any:
         kind = "float32" if all(self.X.field(column).type == "float32" for column in columns) else "float64"
         return np.column_stack(
@@ -227,7 +247,7 @@ class _PandasTable(Table):
             if hasattr(dtype, "pyarrow_dtype"):
                 return _arrow_type(dtype.pyarrow_dtype)
             if hasattr(dtype, "categories"):
-                return ColumnType.factor
+                return ColumnType.ordered if dtype.ordered else ColumnType.factor
             return (
                 None if dtype.kind in "fiuc" else ColumnType.other if dtype.kind in "mM" else ColumnType.cells
             )
@@ -247,7 +267,15 @@ class _PandasTable(Table):
         ]
 
     def levels(self, column: int) -> list[Any]:
-        return list(getattr(self.X.iloc[:, column].dtype, "categories", ()))
+        series = self.X.iloc[:, column]
+        if hasattr(series.dtype, "pyarrow_dtype"):
+            return _arrow_levels(series.array.__arrow_array__())
+        return list(getattr(series.dtype, "categories", ()))
+
+    def with_flags(self, names: list[str], flags: NDArray[np.bool_]) -> Any:
+        import pandas as pd
+
+        return pd.concat([self.X, pd.DataFrame(flags.astype(np.int8), self.X.index, names)], axis=1)
 
     def numeric(self, columns: list[int]) -> Any:
         return self.X if len(columns) == self.X.shape[1] else self.X.iloc[:, columns]
@@ -319,6 +347,9 @@ class _PolarsTable(Table):
 
     def _raw_cells(self, column: int) -> list[Any]:
         return list(self.X[:, column].to_list())
+
+    def with_flags(self, names: list[str], flags: NDArray[np.bool_]) -> Any:
+        return self.X.hstack(type(self.X)(flags.astype(np.int8), schema=names, orient="row"))
 
     def numeric(self, columns: list[int]) -> Any:
         import polars as pl

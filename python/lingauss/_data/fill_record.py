@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._bridge.arrays import Rows
 from .._bridge.coding import TableCoding
+from .._bridge.frames import indicator_names
 from .block import Block
 
 _OUTLIERS_KEPT = 30
@@ -33,6 +34,7 @@ def imputer_selection(model: _core.Imputer, coding: TableCoding) -> dict[str, An
     return {
         **{name: members[0][name] if members else None for name in ("warp", "n_clusters", "shrinkage")},
         "members": members,
+        "tree_weight": model.tree_weight,
         "n_held_out_cells": held_out.cells,
         "error": _finite(held_out.number_error),
         "mean_error": _finite(held_out.mean_error),
@@ -58,12 +60,13 @@ def sums_of_runs(counts: Any, length: int) -> Any:
 
 
 class FillRecord:
-    def __init__(self, saved: _core.SavedModel) -> None:
+    def __init__(self, saved: _core.SavedModel, *, keeps_draws: bool = False) -> None:
         model, coding = saved.model, TableCoding.of(saved)
         assert isinstance(model, _core.Imputer) and coding
         self._model, self.coding = model, coding
         self.selection = imputer_selection(model, coding)
         self.names = saved.columns or coding.modelled
+        self.indicated = model.indicated_columns
         self.rows = self.filled_cells = self.outlier_count = 0
         self.gaps = np.zeros(model.columns, np.int64)
         self.outliers: list[Outlier] = []
@@ -71,13 +74,13 @@ class FillRecord:
         self._category_counts = {
             at: len(own.values) for at, own in coding.categories_in(coding.modelled).items()
         }
-        #: Every `stride`th row, as it came and as it was filled.
-        self.stride = 1
-        self.sample: Rows = np.empty((2, 0, model.columns))
+        #: Every `stride`th row, as it came, as it was filled, and with `keeps_draws` in one random copy.
+        self.stride, self.keeps_draws = 1, keeps_draws
+        self.sample: Rows = np.empty((2 + keeps_draws, 0, model.columns))
         #: Each column's gaps in the run of `stride` rows that each sampled row starts.
         self.gaps_in_runs = np.zeros((0, model.columns), np.int64)
 
-    def add(self, block: Block, filled: Rows) -> None:
+    def add(self, block: Block, filled: Rows, drawn: Rows | None = None) -> None:
         rows = block.values
         self._look_for_new_categories(block)
         is_gap = np.isnan(rows)
@@ -92,11 +95,17 @@ class FillRecord:
         chosen = slice(first, None, self.stride)
         self.gaps_in_runs[-1:] += is_gap[:first].sum(axis=0)
         self.gaps_in_runs = np.concatenate([self.gaps_in_runs, sums_of_runs(is_gap[first:], self.stride)])
-        self.sample = np.concatenate([self.sample, np.stack([rows[chosen], filled[chosen]])], axis=1)
+        layers = [rows, filled] if drawn is None else [rows, filled, drawn]
+        self.sample = np.concatenate([self.sample, np.stack([layer[chosen] for layer in layers])], axis=1)
         while self.sample.shape[1] > max(20, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.names))):
             self.sample, self.stride = self.sample[:, ::2], 2 * self.stride
             self.gaps_in_runs = sums_of_runs(self.gaps_in_runs, 2)
         self.rows += len(rows)
+
+    def indicators(self, block: Block) -> dict[str, list[int]]:
+        """By their names, for the columns whose gaps the model marks."""
+        names = indicator_names([self.names[column] for column in self.indicated])
+        return dict(zip(names, np.isnan(block.values[:, self.indicated]).T.astype(int).tolist(), strict=True))
 
     def _look_for_new_categories(self, block: Block) -> None:
         """A reader gives each the next number, after those of the fit."""
@@ -132,5 +141,5 @@ class FillRecord:
             lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")
         if passed := self.coding.passed:
             listed = ", ".join(map(repr, passed[:8])) + ", ..." * (len(passed) > 8)
-            lines.append(f"passed through as dates, identifiers or free text: {listed}")
+            lines.append(f"passed through as dates, identifiers, marks or free text: {listed}")
         return lines

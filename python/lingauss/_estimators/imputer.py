@@ -16,12 +16,13 @@ from .._bridge.coding import TableCoding
 from .._bridge.parameters import real_number, seed_of, whole_number
 from .._bridge.tables import Table, in_memory
 from .._data.fill_record import imputer_selection
+from .._data.limit_cells import LimitCells
 from .._options import ImputerOptions
 from .base import Estimator
 
 
 class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator):
-    """Fills missing values by an average of Gaussian mixtures, which it tunes on held-out cells.
+    """Fills missing values by an average of Gaussian mixtures and boosted trees, which it tunes on held-out cells.
 
     It takes arrays and data frames. Text, category and boolean columns are predictors, and are filled too.
     Dates and identifiers pass through. No observed cell is ever changed.
@@ -46,27 +47,31 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         for each cell, with NaN for an ordinary gap. The other methods take them too.
         """
         X = in_memory(X)
-        coding, table = self._coding_of(X), frames.as_table(X)
+        coding, table = TableCoding.asking_for(self.categorical), frames.as_table(X)
+        names = self._names_in(X) or []
+        asked = {*coding.asked, *(at for at, name in enumerate(names) if name in coding.asked)}
+        table = LimitCells(table, (column for column in range(table.X.shape[1]) if column not in asked))
+        frames.settle_coding(coding, table, self._names_in(X))
         cells = frames.with_coded_limits(
-            frames.encode(table, coding, learn=True), table, coding, below, above
+            frames.encode(table, coding, learn=True), table, coding, *table.limits(below, above)
         )
         return self._fit(_core.Dataset(cells), self._names_in(X), coding)
 
     def transform(self, X: Any, *, below: Any = None, above: Any = None) -> Any:
-        """Return `X` with each gap filled by its conditional mean or its likeliest category.
+        """Return `X` with each gap filled by the possible value nearest to its mean, or its likeliest category.
 
         A data frame comes back as one, with its index, names and types.
         """
-        return self._impute(*self._encoded(X, below, above), False)
+        return self._transform(*self._encoded(X, below, above))
 
     def fit_transform(self, X: Any, y: Any = None, *, below: Any = None, above: Any = None) -> Any:
         """Fit `X`, and return it filled."""
         self.fit(X := in_memory(X), below=below, above=above)
         # The fit has already named these rows' outliers.
-        return self._impute(*self._encoded(X, below, above, check=False), False)
+        return self._transform(*self._encoded(X, below, above, check=False))
 
     def impute(self, X: Any, return_std: bool = False, *, below: Any = None, above: Any = None) -> Any:
-        """As `transform`. With `return_std`, also return each cell's standard deviation.
+        """As `transform`, but without indicators. With `return_std`, also return each cell's standard deviation.
 
         That is 0 where a number was observed, and NaN in the columns that hold no numbers.
         """
@@ -100,16 +105,29 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         ]
         return np.stack(copies) if isinstance(copies[0], np.ndarray) else copies
 
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return the input's names, and then those of any indicators."""
+        names = super().get_feature_names_out(input_features)
+        positions = np.take(frames.modelled_positions(self._coding), self._model.indicated_columns)
+        return np.array([*names, *frames.indicator_names([names[at] for at in positions])], object)
+
     @property
     def selection_(self) -> Bunch:
         """What was chosen, and how it did on held-out cells.
 
         `members` are the kinds of fit that are averaged, and `warp`, `n_clusters` and `shrinkage` those of
-        the heaviest. `error` is the root mean square in units of each column's deviation, beside the column
+        the heaviest. `tree_weight` is the boosted trees' mean share of a fill. `error` is the root mean square in units of each column's deviation, beside the column
         means' `mean_error`. `category_error` is the share that was wrong, beside `mode_error`.
         `column_errors` has such a pair for each column. A figure that no cell measured is None.
         """
         return Bunch(**imputer_selection(self._model, self._coding))
+
+    def _transform(self, table: Table, rows: Rows, cells: Cells) -> Any:
+        filled = self._impute(table, rows, cells, False)
+        if not (columns := self._model.indicated_columns):
+            return filled
+        names = self.get_feature_names_out()[-len(columns) :].tolist()
+        return frames.as_table(filled).with_flags(names, np.isnan(rows[:, columns]))
 
     def _impute(self, table: Table, rows: Rows, cells: Cells, with_deviations: bool) -> Any:
         filled, deviations = self._model.impute(cells, with_deviations, self._execution())
@@ -120,7 +138,9 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         """`X`, its modelled columns as numbers, and those with their limits."""
         model, table = self._model, frames.as_table(X)
         validate_data(self, table.X, reset=False, skip_check_array=True)
-        rows = frames.encode(table, self._coding, learn=False)
+        others = {*self._coding.categories, *self._coding.passed}
+        numbers = LimitCells(table, (at for at, name in enumerate(self._coding.inputs) if name not in others))
+        rows = frames.encode(numbers, self._coding, learn=False)
         if self._gap_codes:
             is_gap = np.isin(rows, np.array(self._gap_codes, rows.dtype))
             is_gap[:, list(self._coding.categories_in(self._coding.modelled))] = False
@@ -131,7 +151,7 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
                 self._coding.modelled if self._saved.columns or self._coding.passed else []
             ):
                 warnings.warn(message, stacklevel=3)
-        return table, rows, frames.with_coded_limits(rows, table, self._coding, below, above)
+        return table, rows, frames.with_coded_limits(rows, table, self._coding, *numbers.limits(below, above))
 
     def _coding_of(self, X: Any) -> TableCoding:
         coding = TableCoding.asking_for(self.categorical)

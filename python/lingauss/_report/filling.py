@@ -77,29 +77,33 @@ def _gap_map(ax: Axes, record: FillRecord) -> None:
 
 
 def _standardized(record: FillRecord, columns: list[int]) -> Array:
-    """The filled sample, by each column's median and spread, and with outliers drawn in."""
+    """The sample's layers, by each filled column's median and spread, and with outliers drawn in."""
     filled = record.sample[1][:, columns]
     low, middle, high = np.quantile(filled, [0.05, 0.5, 0.95], axis=0)
     spread = np.where(high > low, (high - low) / 3.29, filled.std(axis=0))  # A normal's 5% to 95%.
-    return np.clip((filled - middle) / spread, -6, 6)
+    return np.clip((record.sample[:, :, columns] - middle) / spread, -6, 6)
 
 
-def _observed_and_filled(ax: Axes, record: FillRecord, columns: list[int]) -> None:
-    values, jitter = _standardized(record, columns), np.random.default_rng(0)
-    for label, is_filled, colour, offset in (("observed", False, BLUE, -0.2), ("filled", True, ORANGE, 0.2)):
-        for place, column in enumerate(columns):
-            own = values[np.isnan(record.sample[0][:, column]) == is_filled, place]
+def _observed_and_imputed(ax: Axes, record: FillRecord, columns: list[int]) -> None:
+    (given, filled, drawn), jitter = _standardized(record, columns), np.random.default_rng(0)
+    for label, values, colour, offset in (
+        ("observed", given, BLUE, -0.27),
+        ("imputed, one random draw", drawn, ORANGE, 0),
+        ("best single fill", filled, GREY, 0.27),
+    ):
+        for place in range(len(columns)):
+            own = values[np.isnan(given[:, place]) == (values is not given), place]
             own = own[:: len(own) // _MOST_POINTS + 1]
-            heights = place + offset + jitter.uniform(-0.12, 0.12, len(own))
+            heights = place + offset + jitter.uniform(-0.09, 0.09, len(own))
             ax.plot(own, heights, ".", color=colour, markersize=4, alpha=0.5, label=None if place else label)
     name_rows(ax, [record.names[column] for column in columns])
     ax.set_ylim(len(columns) - 0.5, -0.5)
     finish(ax, "Standard deviations from the median", "")
-    ax.legend(fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    ax.legend(fontsize="small", ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
 def _first_components(ax: Axes, record: FillRecord, columns: list[int]) -> None:
-    values = _standardized(record, columns)
+    values = _standardized(record, columns)[1]
     left, sizes, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
     scores, shares = left[:, :2] * sizes[:2], sizes**2 / (sizes**2).sum()
     missing = np.isnan(record.sample[0]).mean(axis=1)
@@ -120,7 +124,7 @@ def _first_components(ax: Axes, record: FillRecord, columns: list[int]) -> None:
 
 def _describe_member(member: dict[str, Any]) -> str:
     if member["shrinkage"] is None:
-        return f"Bayesian PCA, {_WARPS[member['warp']]}"
+        return f"factor model, {_WARPS[member['warp']]}"
     clusters = f"{member['n_clusters']} cluster{'s' * (member['n_clusters'] != 1)}"
     return f"{clusters}, {_WARPS[member['warp']]}, shrunk by {member['shrinkage']:.3g} rows"
 
@@ -140,8 +144,8 @@ def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
     if rows:
         page.table(f"On {chosen['n_held_out_cells']:,} held-out cells", rows)
         page.text(
-            "These cells were hidden at random, and the choices were made on them. Real gaps may be harder, "
-            "above all where a value is missing because it is small or large."
+            "These cells were hidden in the patterns of the real gaps, and the choices were made on them. Real "
+            "gaps are harder where a value is missing because it is small or large."
         )
     members = [
         (
@@ -152,6 +156,10 @@ def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
         for each in chosen["members"]
     ]
     page.table("The fits that are averaged", members)
+    if chosen["tree_weight"]:
+        page.text(
+            f"Boosted trees then correct that average. They make up {chosen['tree_weight']:.0%} of a fill."
+        )
     if errors := {name: pair for name, pair in chosen["column_errors"].items() if None not in pair}:
         page.plot(
             "Held-out error by column",
@@ -181,7 +189,11 @@ def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, sources:
     ]
     if coding.passed:
         rows.append(
-            ("Passed through", ", ".join(coding.passed[:MOST_NAMES]), "Dates, identifiers and free text.")
+            (
+                "Passed through",
+                ", ".join(coding.passed[:MOST_NAMES]),
+                "Dates, identifiers, marks and free text.",
+            )
         )
     page.table("Table", rows)
 
@@ -199,11 +211,11 @@ def fill_report(path: str, saved: _core.SavedModel, record: FillRecord, sources:
     )  # Both kinds must be there to compare.
     if compared := [column for column in _strongest(gaps, _MOST_COMPARED) if gaps[column]]:
         page.plot(
-            "Observed and filled values",
-            "Fills are means, so they spread less than observed values. A shift shows that the rows with gaps "
-            "differ from the rest.",
-            lambda ax: _observed_and_filled(ax, record, compared),
-            _height(2 * len(compared)),
+            "Observed and imputed values",
+            "Draws should look like the observed values, unless the rows with gaps differ from the rest. Single "
+            "fills are predicted means and spread less, so for standard errors and tests use multiple imputation.",
+            lambda ax: _observed_and_imputed(ax, record, compared),
+            _height(3 * len(compared)),
         )
     if is_shown.sum() >= 2 and len(filled) >= 3:
         page.plot(

@@ -89,7 +89,10 @@ cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SE
   }
   const TableSchema learnt =
       Rf_isNull(schema) ? TableSchema() : TableSchema::from_json(cpp11::as_cpp<std::string>(schema));
-  if (!Rf_isNull(schema)) values["categorical"] = learnt.categorical_columns();
+  if (!Rf_isNull(schema)) {
+    values["categorical"] = learnt.categorical_columns();
+    values["ordered"] = learnt.ordered_columns();
+  }
   Json recorded = Json::object();
   for (const Option& option : kind.options) {
     recorded[option.name] =

@@ -141,9 +141,13 @@ void describe(const Imputer& model, Fields& fields) {
   const Fields members{"weight"_nm = to_r(weights), "warp"_nm = warps, "n_clusters"_nm = to_r(clusters),
                        "shrinkage"_nm = to_r(shrinkages)};
   const ImputerValidation& held_out = parameters.validation;
+  const Vector& boosted = parameters.boosting.weights;
+  fields.add("indicated_columns", to_r(parameters.indicated_columns));
   fields.add(
       "selection",
-      Fields{"members"_nm = members.list(), "n_held_out_cells"_nm = to_r(static_cast<double>(held_out.cells)),
+      Fields{"members"_nm = members.list(),
+             "tree_weight"_nm = to_r(boosted.size() > 0 ? boosted.mean() : 0.0),
+             "n_held_out_cells"_nm = to_r(static_cast<double>(held_out.cells)),
              "error"_nm = to_r(held_out.number_error), "mean_error"_nm = to_r(held_out.mean_error),
              "category_error"_nm = to_r(held_out.category_error), "mode_error"_nm = to_r(held_out.mode_error),
              "column_errors"_nm = to_r(held_out.column_errors)}

@@ -65,3 +65,33 @@ test_that("a kept imputer holds no category that was seen once, and no cell of a
   expect_identical(unname(vapply(c("SMALL", "only once", "987654", "p007"), holds, NA)), c(TRUE, FALSE, FALSE, FALSE))
   expect_silent(impute(model, transform(mixed_table(), text = "unheard of")))
 })
+
+test_that("integers, ordered factors and cells with limits get values of their own kind", {
+  set.seed(1)
+  x <- data.frame(size = rnorm(150))
+  x$count <- replace(as.integer(round(50 + 10 * x$size)), 1:10, NA)
+  grades <- cut(x$size, c(-9, -1, -0.3, 0.3, 1, 9), c("poor", "fair", "good", "great", "best"), ordered_result = TRUE)
+  x$grade <- replace(grades, 11:30, NA)
+  x$lead <- replace(format(exp(x$size), digits = 3), 31:32, c("<0.02", NA))
+  model <- fit_imputer(x, add_indicator = TRUE)
+  filled <- impute(model, x)
+  expect_type(filled$count, "integer")
+  expect_identical(attributes(filled$grade), attributes(grades))
+  expect_lte(max(abs(as.integer(filled$grade) - as.integer(grades))), 1)
+  expect_true(filled$lead[31] <= 0.02 && filled$lead[32] > 0.02)
+  expect_identical(names(filled)[-(1:4)], paste0("missingindicator_", c("count", "grade", "lead")))
+  expect_identical(which(filled$missingindicator_lead == 1), 31:32)
+})
+
+test_that("mice pools the copies, and a logistic model takes their 0 and 1", {
+  skip_if_not_installed("mice")
+  x <- transform(airquality, high = as.integer(Ozone > 40), wind = ifelse(Wind > 10, "strong", "weak"))
+  x$wind[1:3] <- ""
+  model <- fit_imputer(x)
+  copies <- as_mids(model, x, m = 3, seed = 1)
+  drawn <- simulate(model, 3, seed = 1, newdata = x)[[2]]
+  expect_equal(mice::complete(copies, 2), transform(drawn, wind = factor(wind)), ignore_attr = TRUE)
+  expect_identical(copies$data$Ozone, x$Ozone)
+  pooled <- expect_silent(mice::pool(with(copies, glm(high ~ Temp, family = binomial))))
+  expect_true(pooled$pooled$estimate[2] > 0.1 && pooled$pooled$fmi[2] > 0)
+})

@@ -22,6 +22,12 @@ void imputer_fields(const auto& field, auto& parameters) {
   field("validation.mean_error", parameters.validation.mean_error);
   field("validation.mode_error", parameters.validation.mode_error);
   field("validation.column_errors", parameters.validation.column_errors);
+  possible_value_fields(field, "imputer.possible", parameters.possible);
+  field.if_any("imputer.fill_ranges", parameters.fill_ranges);
+  field.if_any("imputer.levels", parameters.levels);
+  field.if_any("imputer.level_ends", parameters.level_ends);
+  field.if_any("imputer.indicated_columns", parameters.indicated_columns);
+  field.if_any("boosting.weights", parameters.boosting.weights);
 }
 
 std::string coding_name(std::size_t i) { return "coding." + std::to_string(i); }
@@ -49,6 +55,30 @@ void member_fields(const auto& field, const std::string& name, auto& member) {
   field(name + ".loadings", member.loadings);
   field(name + ".noise_variance", member.noise_variance);
   field(name + ".uncertainty", member.uncertainty);
+  field.if_any(name + ".bands", member.bands);
+}
+
+void boosting_fields(const auto& field, auto& boosting) {
+  if (boosting.weights.size() == 0) return;
+  member_fields(field, "boosting.guide", boosting.guide);
+  field("boosting.edges", boosting.edges);
+  field("boosting.features", boosting.rules.features);
+  field("boosting.bins", boosting.rules.bins);
+  field("boosting.lengths", boosting.rules.lengths);
+  field("boosting.values", boosting.rules.values);
+  field("boosting.rule_ends", boosting.rule_ends);
+}
+
+std::string classes_name(std::size_t i) { return "classes." + std::to_string(i); }
+
+void class_fields(const auto& field, const std::string& name, auto& classes) {
+  field(name + ".column", classes.column);
+  field(name + ".categories", classes.categories);
+  field(name + ".shares", classes.shares);
+  field(name + ".coding", classes.coding);
+  field(name + ".features", classes.features);
+  field(name + ".means", classes.means);
+  field(name + ".covariance", classes.covariance);
 }
 
 void put_imputer(const FieldWriter& field, const Imputer& imputer) {
@@ -60,6 +90,9 @@ void put_imputer(const FieldWriter& field, const Imputer& imputer) {
     member_fields(field, member_name(i), parameters.members[i]);
   for (std::size_t i = 0; i < parameters.replicates.size(); ++i)
     member_fields(field, replicate_name(i), parameters.replicates[i]);
+  boosting_fields(field, parameters.boosting);
+  for (std::size_t i = 0; i < parameters.class_densities.size(); ++i)
+    class_fields(field, classes_name(i), parameters.class_densities[i]);
 }
 
 Imputer get_imputer(const FieldReader& field) {
@@ -74,6 +107,9 @@ Imputer get_imputer(const FieldReader& field) {
   for (std::size_t i = 0; field.file.has(replicate_name(i) + ".coding"); ++i) {
     member_fields(field, replicate_name(i), parameters.replicates.emplace_back());
   }
+  boosting_fields(field, parameters.boosting);
+  for (std::size_t i = 0; field.file.has(classes_name(i) + ".column"); ++i)
+    class_fields(field, classes_name(i), parameters.class_densities.emplace_back());
   return Imputer(std::move(parameters));
 }
 

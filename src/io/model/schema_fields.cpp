@@ -60,7 +60,8 @@ TableSchema schema_of_json(const SchemaJson& json) {
   using Words = std::vector<std::string>;
   TableSchema schema{.inputs = json.value("inputs", Words()),
                      .passed = json.value("passed", Words()),
-                     .gap_words = json.value("gap_words", Words())};
+                     .gap_words = json.value("gap_words", Words()),
+                     .ordered = json.value("ordered", Words())};
   const Words open = json.value("open", Words());
   const SchemaJson categories = json.value("categories", SchemaJson::object());
   for (const auto& column : categories.items()) {
@@ -109,6 +110,7 @@ std::string TableSchema::to_json() const {
     std::ranges::transform(known.values(), std::back_inserter(values), json_of_cell);
     if (known.is_open()) json["open"].push_back(name);
   }
+  if (!ordered.empty()) json["ordered"] = ordered;
   for (const double code : gap_codes) json["gap_codes"].push_back(json_of_cell(code));
   return json.dump(-1, ' ', false, SchemaJson::error_handler_t::replace);
 }

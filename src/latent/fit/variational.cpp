@@ -16,8 +16,8 @@ Matrix summed_uncertainty(const Factors& factors) {
   const double copies =
       static_cast<double>(factors.mean.size()) / static_cast<double>(factors.uncertainty.rows());
   Vector sum = Vector::Zero(factors.uncertainty.cols());
-  for (Index j = 0; j < factors.uncertainty.rows(); ++j) sum += factors.uncertainty.row(j);
-  sum *= copies * factors.noise[0];
+  for (Index j = 0; j < factors.uncertainty.rows(); ++j) sum += factors.noise[j] * factors.uncertainty.row(j);
+  sum *= copies;
   return unpack_triangle(sum.data(), factors.loadings.cols() + 1);
 }
 

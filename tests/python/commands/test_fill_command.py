@@ -132,7 +132,7 @@ def test_the_report_has_its_plots_and_keeps_names_as_text():
     assert re.findall('alt="(.*?)"', page) == [
         "Where the gaps are",
         "Held-out error by column",
-        "Observed and filled values",
+        "Observed and imputed values",
         "Samples on the first components",
     ]
     assert "Outliers: 1" in page and "&lt;script&gt;$x" in page and "<script>" not in page
@@ -179,3 +179,17 @@ def test_a_column_with_nothing_observed_is_written_back_empty():
     TABLE[["height", "weight"]].assign(remarks=np.nan).to_csv("in.csv", index=False)
     assert call("fill in.csv -o out.csv") == 0
     assert {line.rpartition(",")[2] for line in Path("out.csv").read_text().splitlines()} == {"remarks", ""}
+
+
+def test_indicators_follow_the_table_and_come_with_a_saved_model():
+    TABLE[["height", "weight"]].assign(weight=TRUTH["weight"]).to_csv("two.csv", index=False)
+    assert call("fill two.csv --add-indicator --n-clusters 1 -o out.csv --save model") == 0
+    assert call("impute model two.csv --draws 2 -o drawn.csv") == 0
+    filled, gaps = read("out.csv"), TABLE["height"].isna().tolist()
+    assert list(filled) == ["height", "weight", "missingindicator_height"] and filled.notna().all().all()
+    assert (
+        filled.missingindicator_height.tolist()
+        == read("drawn.csv").missingindicator_height[::2].tolist()
+        == gaps
+    )
+    assert call("impute model two.csv -o out.npy") != 0

@@ -98,7 +98,7 @@ def test_censored_cells_follow_their_own_columns_noise():
 
 
 def test_a_column_of_many_rare_categories_is_named():
-    X = hide(np.c_[low_rank_rows(300, 3, 1), np.arange(300) // 2], 0.1)
+    X = hide(np.c_[low_rank_rows(300, 3, 1), np.minimum(np.arange(300), 250)], 0.1)
     with pytest.warns(UserWarning, match="Most values of column 3 are rare"):
         Imputer(1, warp=None, categorical=[3]).fit(X)
 

@@ -51,11 +51,12 @@ def test_a_frame_comes_back_with_its_index_names_and_types(model):
     assert list(chosen.column_errors) == MEASURED
 
 
-def test_polars_gives_what_pandas_does(model):
-    table = pl.from_pandas(TABLE)
+def test_polars_gives_what_pandas_does():
+    unordered = TABLE.assign(size=TABLE["size"].cat.as_unordered())
+    table = pl.from_pandas(unordered)
     filled = Imputer().fit_transform(table)
     assert filled.schema == table.schema
-    assert filled.equals(pl.from_pandas(model.transform(TABLE)))
+    assert filled.equals(pl.from_pandas(Imputer().fit_transform(unordered)))
 
 
 def test_an_array_of_objects_gives_what_a_frame_does():

@@ -44,11 +44,24 @@ class _Outputs:
 
     @classmethod
     def of(
-        cls, data: list[str], table: str, std: str | None, draws: int | None, options: ReadOptions
+        cls,
+        data: list[str],
+        table: str,
+        std: str | None,
+        draws: int | None,
+        options: ReadOptions,
+        indicates: bool,
     ) -> Self:
         from ..._data.editions import is_edition
+        from ..._data.writing.writer import output_format
 
-        return cls(table, std, draws, options, draws is None and is_edition(data, table, options))
+        if indicates and output_format(table) in (".npy", ".npz", ".ark"):
+            raise ValueError(
+                f"{table} has no names for the columns of --add-indicator; write .csv, .xlsx or .parquet"
+            )
+        return cls(
+            table, std, draws, options, draws is None and not indicates and is_edition(data, table, options)
+        )
 
     @property
     def needs_cells(self) -> bool:
@@ -98,7 +111,13 @@ def _write_filled(
                 filled = filled.astype(block.values.dtype, copy=False)
             if check:
                 check.add(block.measurements, filled)
-            if record:
+            if record and record.keeps_draws:
+                record.add(
+                    block,
+                    filled,
+                    model.sample_missing(block.measurements, 1, seed, block.first_row, execution),
+                )
+            elif record:
                 record.add(block, filled)
             if std_writer:
                 std_writer.write(block, deviations)
@@ -117,7 +136,8 @@ def _write_filled(
         else:
             writer = stack.enter_context(TableWriter(outputs.table, feature_names=saved.columns))
             for block, values in filled_blocks():
-                tags = {"draw": [*range(1, draws + 1)] * (len(values) // draws)} if draws else None
+                tags = {"draw": [*range(1, draws + 1)] * (len(values) // draws)} if draws else {}
+                tags |= record.indicators(block) if record else {}
                 writer.write(block, values, keep_observed=True, tags=tags)
     warn_all(check.warnings(saved.columns) if check else ())
 
@@ -133,7 +153,7 @@ def impute(
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Fill a table's gaps with a saved model's conditional means. Everything else comes back as it was."""
+    """Fill a table's gaps with a saved model. Everything else comes back as it was."""
     from ... import _core
     from ..._data.fill_record import FillRecord
 
@@ -144,7 +164,7 @@ def impute(
             f"{model} is a {saved.estimator}; impute needs a model from fit ppca, fa, bpca, mixture or imputer"
         )
     record = FillRecord(saved) if isinstance(filler, _core.Imputer) else None
-    outputs = _Outputs.of(data, output, std, draws, read_options)
+    outputs = _Outputs.of(data, output, std, draws, read_options, bool(record and record.indicated))
     blocks = blocks_for(saved, data, read_options, with_cells=outputs.needs_cells)
     _write_filled(saved, filler, blocks, outputs, seed, threads, record)
     warn_all(record.warnings() if record else ())
@@ -177,7 +197,7 @@ def _fill(
     for path in filter(None, (save, report)):
         _core.OutputFile(path).discard()  # A folder that cannot be written is better found before a long fit.
     options = options_for_fit(read_options, parameters)
-    outputs = _Outputs.of(data, output, std, draws, read_options)
+    outputs = _Outputs.of(data, output, std, draws, read_options, parameters["add_indicator"])
     source = Source(data, options, single_pass=scheduler is None)
     if source.may_stall:  # A pipe cannot be read again, so its blocks are kept.
         source = Source(data, replace(options, keep_other_columns=outputs.needs_cells))
@@ -185,7 +205,7 @@ def _fill(
     assert isinstance(saved.model, _core.Imputer)
     if save is not None:
         saved.save(save)
-    record = FillRecord(saved)
+    record = FillRecord(saved, keeps_draws=report is not None)
     blocks = (
         renumbered(source.blocks(), saved)
         if source.may_stall

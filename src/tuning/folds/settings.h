@@ -37,8 +37,8 @@ struct SearchSettings {
   /// To do without a rescaling, which bounds the score of a row far out. The folds lack such rows. On the
   /// keystrokes a rescaling lost up to 1.8% on them, and cut the Cllr of new typists from 2.8 to 0.39.
   Margin to_forgo_rescaling{.share = 0.02};
-  /// To double the kernel features, which makes their fit and a row's score four times as slow.
-  Margin to_double{.share = 0.03, .standard_errors = 1.5};
+  /// To double the kernel features. More of them cost time and seldom accuracy, so this needs no proof.
+  Margin to_double{.share = 0.015};
   /// For the first features over none, before that is tried. A doubling adds a third of their gain at most.
   Margin to_try_doubling{.share = 0.1};
   /// For cosine, which has nothing to overfit, and so wins a tie. Tuning won 0.7% on LibriSpeech's ECAPA

@@ -52,17 +52,29 @@ NearestPairs nearest_pairs(const Matrix& rows, const Matrix& judged, const Vecto
           .are_repeats = 2 * matches > rows.rows()};
 }
 
-/// Whether the directions whose whitened variance passes `least` are those of a few identities. The others
-/// then vary by little more than W, where many identities would add B.
-bool holds_the_identities(const Vector& values, const Matrix& vectors, const Vector& psi, double least) {
-  const Index others = (values.array() <= least).count();
-  const double within =
-      vectors.rightCols(others).rowwise().squaredNorm().cwiseQuotient((1 + psi.array()).matrix()).sum();
-  return values.tail(others).sum() - within < (static_cast<double>(others) - within) / 2;
+/// The mean variance of the whitened directions that have no excess.
+struct OtherVariance {
+  double seen = 1;
+  /// What the rows of one identity would show. Those of many show 1.
+  double within = 0;
+
+  /// Whether the excess is the identities' own, since little of B is left beside it. Far less than W is no
+  /// identity's doing, but that of a length scaling.
+  [[nodiscard]] bool shows_few_identities(double compression) const {
+    return compression * seen > 0.7 * within && compression * seen < (1 + within) / 2;
+  }
+};
+
+OtherVariance other_variance(const Vector& values, const Matrix& vectors, const Vector& psi, double least) {
+  const Index count = (values.array() <= least).count();
+  if (count == 0) return {};
+  const Eigen::ArrayXd shares = vectors.rightCols(count).rowwise().squaredNorm();
+  return {.seen = values.tail(count).mean(),
+          .within = (shares / (1 + psi.array())).sum() / static_cast<double>(count)};
 }
 
 /// What the pairs' scatter has beyond W, in those directions of excess variance that are a channel's.
-Matrix channel_variance(const Matrix& rows, const Vector& psi, const Calibration& line,
+Matrix channel_variance(const Matrix& rows, double compression, const Vector& psi, const Calibration& line,
                         const Execution& execution) {
   const auto count = static_cast<double>(rows.rows());
   const Vector deviations = (1 + psi.array()).sqrt();
@@ -74,11 +86,13 @@ Matrix channel_variance(const Matrix& rows, const Vector& psi, const Calibration
   // With the excess scaled away, a channel does not decide which rows are neighbours.
   const Matrix along =
       multiply(whitened, vectors, execution) * values.cwiseMax(1).cwiseSqrt().cwiseInverse().asDiagonal();
-  const Matrix judged = holds_the_identities(values, vectors, psi, least)
-                            ? rows
-                            : multiply(along, vectors.transpose(), execution) * deviations.asDiagonal();
+  const OtherVariance others = other_variance(values, vectors, psi, least);
+  const bool are_few = others.shows_few_identities(compression);
+  const Matrix judged =
+      are_few ? rows : multiply(along, vectors.transpose(), execution) * deviations.asDiagonal();
   const NearestPairs pairs = nearest_pairs(rows, judged, psi, line, execution);
-  if (!pairs.are_repeats) least = std::max(least, kExcessWithoutRepeats);
+  if (!pairs.are_repeats)
+    least = std::max(least, kExcessWithoutRepeats * (are_few ? 1 : std::min(1.0, others.seen)));
   const Index size = (values.array() > least).count();
   if (size == 0) return {};
 
@@ -119,9 +133,9 @@ double share_of_matches(const Matrix& rows, const Vector& psi, const Calibration
 
 }  // namespace
 
-DomainChange measure_domain_change(const Matrix& rows, const Vector& shift, const Vector& psi,
-                                   const Calibration& line, const Execution& execution) {
-  DomainChange change{.extra_within = channel_variance(rows, psi, line, execution)};
+DomainChange measure_domain_change(const Matrix& rows, double compression, const Vector& shift,
+                                   const Vector& psi, const Calibration& line, const Execution& execution) {
+  DomainChange change{.extra_within = channel_variance(rows, compression, psi, line, execution)};
   const Index size = psi.size();
   Vector variances = 1 + psi.array();
   double matches = 0;

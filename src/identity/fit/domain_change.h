@@ -16,8 +16,9 @@ struct DomainChange {
 };
 
 /// `rows` are in the coordinates of a model with W = I and B = diag(`psi`), about their own mean. That lies
-/// `shift` from the model's. `line` calibrates the model's ratios.
-DomainChange measure_domain_change(const Matrix& rows, const Vector& shift, const Vector& psi,
-                                   const Calibration& line, const Execution& execution);
+/// `shift` from the model's. A length scaling has divided their squares by `compression`, beyond what it did
+/// in training. `line` calibrates the model's ratios.
+DomainChange measure_domain_change(const Matrix& rows, double compression, const Vector& shift,
+                                   const Vector& psi, const Calibration& line, const Execution& execution);
 
 }  // namespace lingauss

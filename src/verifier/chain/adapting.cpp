@@ -81,6 +81,19 @@ Matrix sample_of_domain(const Dataset& data, const Execution& execution) {
   return rows(observed, Eigen::all);
 }
 
+/// The rows' mean square length where the stages scale that, over the training rows'. 1 where it is not
+/// known.
+double compression_of(std::span<const Stage> stages, const Matrix& rows) {
+  for (std::size_t k = 0; k < stages.size(); ++k) {
+    const auto* scaling = std::get_if<LengthScaling>(&stages[k]);
+    if (!scaling || !(scaling->column_energy.sum() > 0)) continue;
+    const Eigen::ArrayXXd squares = staged_rows(stages.first(k), rows, 0).array().square();
+    const auto observed = static_cast<double>(squares.size() - squares.isNaN().count());
+    return squares.isNaN().select(0.0, squares).sum() / observed / scaling->column_energy.mean();
+  }
+  return 1;
+}
+
 /// `moved` is `old` with the mean of the rows that `sample` is from. It keeps what they show of that move,
 /// and gets the variance of any new channel.
 void keep_what_is_shown(const Verifier& old, const Matrix& sample, Verifier::Chain& moved,
@@ -93,9 +106,9 @@ void keep_what_is_shown(const Verifier& old, const Matrix& sample, Verifier::Cha
   JointBayesian::Parameters parameters = old.model().parameters();
   parameters.mean = form.origin;
   moved.model = JointBayesian(std::move(parameters));
-  const DomainChange change = measure_domain_change(Verifier(moved).transform(sample, execution),
-                                                    old.transform(sample, execution).colwise().mean(),
-                                                    form.psi, old.calibration().tangent(), execution);
+  const DomainChange change = measure_domain_change(
+      Verifier(moved).transform(sample, execution), compression_of(moved.stages, sample),
+      old.transform(sample, execution).colwise().mean(), form.psi, old.calibration().tangent(), execution);
 
   const auto take_back = [&](Vector& now, const Vector& before) {
     now += (1 - change.mean_share) * (before - now);

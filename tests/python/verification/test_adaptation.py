@@ -45,6 +45,15 @@ def test_a_new_channel_goes_to_the_within_covariance_and_a_shift_to_the_mean(eac
     assert (np.abs(np.linalg.eigvalsh(channel @ extra @ channel.T) - 38) < 16).all()
 
 
+@pytest.mark.parametrize("deviation", [4, 6, 12])
+def test_a_channel_is_mended_behind_a_length_scaling(deviation):
+    random, model = np.random.default_rng(3), Verifier(length_norm=True).fit(*people(400, 5, 0))
+    channel = deviation * np.linalg.qr(random.normal(size=(COLUMNS, 3)))[0].T
+    (unlabelled, _), (X, y) = people(200, 4, 1), people(150, 4, 2)
+    unlabelled, X = (rows + random.normal(size=(len(rows), 3)) @ channel for rows in (unlabelled, X))
+    assert evaluated(model.adapt(unlabelled), X, y).eer < 0.5 * evaluated(model, X, y).eer
+
+
 def test_one_number_gives_kaldis_rule_with_its_other_share():
     model, X = trained(JointBayesian), 2 * people(10, 20, 1)[0]
     kaldis = model.adapt(X, within_share=0.3, between_share=0.7).within_covariance_

@@ -15,6 +15,7 @@ from identity_support import (
     PROGRAM,
     archive_bytes,
     assert_close,
+    before_tails,
     both_estimators,
     fitted,
     new_rows,
@@ -121,10 +122,11 @@ def test_score_then_eval_then_calibrate(kind):
 
     succeed("calibrate model --enroll data.ark --test data.ark --trials trials -o calibrated")
     calibrated = lingauss.load("calibrated")
-    assert lingauss.metrics.evaluate(calibrated.score_trials(X, X, TRIALS), IS_TARGET).cllr < result.cllr
+    on_the_line = before_tails(calibrated, calibrated.score_trials(X, X, TRIALS))
+    assert lingauss.metrics.evaluate(on_the_line, IS_TARGET).cllr < result.cllr
     succeed(f"{SCORE.replace('model', 'calibrated')} --trials trials --raw -o raw")
     slope, offset = calibrated.calibration_
-    assert_close(slope * read_scores("raw") + offset, calibrated.score_trials(X, X, TRIALS))
+    assert_close(slope * read_scores("raw") + offset, on_the_line)
 
 
 @both_estimators

@@ -190,7 +190,7 @@ def test_work_too_large_for_memory_is_refused_with_its_size_and_a_way_round():
     million = np.zeros((10**6, 6), np.float32)
     with pytest.raises(ValueError, match=r"4000\.0 GB.*search"):
         fitted().score_matrix(million, million)
-    wide = lingauss.JointBayesian().fit(
+    wide = lingauss.JointBayesian(trust_input=True).fit(
         np.random.default_rng(0).normal(size=(6, 800_000)), [0, 0, 1, 1, 2, 2]
     )
     for name in ("within_covariance_", "between_covariance_", "A_"):

@@ -38,7 +38,7 @@ def test_without_wild_trials_it_is_logistic_regression():
 
 def test_a_few_wild_scores_leave_a_fusion_alone():
     wild = SYSTEMS.copy()
-    wild[np.flatnonzero(IS_TARGET)[:3], 1] = -1e12
+    wild[np.flatnonzero(IS_TARGET)[:3], 1] = [-1e12, -2e12, -3e12]
     assert_allclose(
         Calibrator().fit(wild, IS_TARGET).weights_, Calibrator().fit(SYSTEMS, IS_TARGET).weights_, rtol=0.02
     )

@@ -5,7 +5,16 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lingauss
-from identity_support import Population, assert_close, both_estimators, evaluated, fitted, hide, new_rows
+from identity_support import (
+    Population,
+    assert_close,
+    before_tails,
+    both_estimators,
+    evaluated,
+    fitted,
+    hide,
+    new_rows,
+)
 
 pytestmark = both_estimators
 
@@ -80,18 +89,19 @@ def test_a_gallery_refuses_another_model(model, tmp_path):
     X, y = new_rows(5)
     model.gallery(X, y).save(tmp_path / "people")
     with pytest.raises(ValueError, match="people.*another model"):
-        lingauss.Gallery.load(tmp_path / "people", model.adapt(X))
+        lingauss.Gallery.load(tmp_path / "people", model.adapt(X + 5))
 
 
 @pytest.mark.parametrize(
     ("enrolled", "tested", "compact"),
     [(1, 1, False), ([1, 4, 2], 1, False), ([2, 1], 3, False), (3, 2, True)],
 )
-def test_the_inner_product_of_embeddings_is_the_score(model, enrolled, tested, compact):
+def test_the_inner_product_of_embeddings_is_the_score_before_its_tails(model, enrolled, tested, compact):
     (enroll, enroll_labels), (test, test_labels) = new_rows(7, enrolled), new_rows(5, tested, seed=2)
     first = model.embed(enroll, "enroll", enroll_labels, tested, compact=compact)
     second = model.embed(test, "test", test_labels, int(np.max(enrolled)), compact=compact)
-    assert_close(first @ second.T, model.score_matrix(enroll, test, enroll_labels, test_labels))
+    scores = model.score_matrix(enroll, test, enroll_labels, test_labels)
+    assert_close(first @ second.T, before_tails(model, scores))
 
 
 def test_faiss_finds_what_search_finds(model):
@@ -102,7 +112,7 @@ def test_faiss_finds_what_search_finds(model):
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
     theirs, ours = index.search(model.embed(probes, "test"), 3), model.search(gallery, probes, 3, labels)
-    assert_close(theirs[0], ours[0], 1e-4)
+    assert_close(theirs[0], before_tails(model, ours[0]), 1e-4)
     assert_array_equal(theirs[1], ours[1])
 
 
@@ -118,9 +128,9 @@ def test_cohort_normalisation_against_a_direct_computation(model, nearest):
         new_rows(5, 1, seed=2)[0],
         new_rows(60, 1, seed=3)[0],
     )
-    first = np.sort(model.score_matrix(enroll, cohort, labels))[:, -nearest:]
-    second = np.sort(model.score_matrix(test, cohort))[:, -nearest:]
-    raw = model.score_matrix(enroll, test, labels)
+    first = np.sort(before_tails(model, model.score_matrix(enroll, cohort, labels)))[:, -nearest:]
+    second = np.sort(before_tails(model, model.score_matrix(test, cohort)))[:, -nearest:]
+    raw = before_tails(model, model.score_matrix(enroll, test, labels))
     expected = (((raw.T - first.mean(1)) / first.std(1)).T + (raw - second.mean(1)) / second.std(1)) / 2
     options = {"cohort": cohort, "cohort_nearest": nearest}
     assert_close(model.score_matrix(enroll, test, labels, **options), expected)

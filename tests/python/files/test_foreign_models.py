@@ -14,6 +14,7 @@ from identity_support import (
     Population,
     all_pairs,
     assert_close,
+    before_tails,
     fitted,
     new_rows,
     real_data,
@@ -84,7 +85,7 @@ def test_an_imported_model_is_an_ordinary_verifier(capsys):
     assert_close(np.abs(printed), np.abs(changed.calibration_), 1e-6)
     slope, offset = changed.calibration_
     raw = lingauss.import_pyannote("out").score_matrix(X, X)
-    assert_close(slope * raw + offset, changed.score_matrix(X, X))
+    assert_close(slope * raw + offset, before_tails(changed, changed.score_matrix(X, X)))
 
 
 @pytest.mark.parametrize("components", ["auto", 3])

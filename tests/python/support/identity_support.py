@@ -73,6 +73,13 @@ def softened(scores, bounds):
     return within + np.sign(scores - within) * np.log1p(np.abs(scores - within))
 
 
+def before_tails(model, scores):
+    if isinstance(model, lingauss.JointBayesian):
+        return scores
+    within = np.clip(scores, *model.bounds_)
+    return within + np.sign(scores - within) * np.expm1(np.abs(scores - within))
+
+
 def all_pairs(model, X, y):
     first, second = np.triu_indices(len(X), 1)
     return model.score_matrix(X, X)[first, second], y[first] == y[second]

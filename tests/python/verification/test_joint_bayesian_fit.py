@@ -151,6 +151,7 @@ def test_error_rate_on_glass():
 
 
 @pytest.mark.parametrize("name", ["keystrokes", "omniglot"])
+@pytest.mark.filterwarnings("ignore:.*far outside the training values")
 def test_dead_and_dependent_columns_of_real_data_do_not_blow_up(name):
     assert np.mean([fold.cllr for fold in cross_validated(name)]) < 5
 

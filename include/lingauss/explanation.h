@@ -7,7 +7,7 @@
 #include "lingauss/verifier.h"
 #include "lingauss/warnings.h"
 
-// Whether a ratio can be relied on, and why it is what it is. The p-values are measured against identities
+// Whether a ratio can be relied on, and why it is what it is. A row's p-value is measured against identities
 // that were held out in training. A verifier that has no record of any uses its own Gaussians, and warns of
 // that.
 
@@ -27,7 +27,7 @@ struct SampleSet {
 
 /// Whether the samples on one side give cause not to rely on the ratio.
 struct SideChecks {
-  /// A check fails under this p-value, so each fails one sound set in a hundred.
+  /// A check fails under this p-value, so each fails about one sound set in a hundred, or fewer.
   static constexpr double kLevel = 0.01;
 
   /// They differ more than one source's do.
@@ -52,7 +52,8 @@ struct Explanation {
   double typicality = 0;
   /// For each column, the score less the score without that column. NaN if the verifier takes no gaps.
   Vector contributions = {};
-  /// The share of the sets with one source whose rows differ more than this set's. NaN for a single row.
+  /// At most this share of the sets with one source have rows whose ratios speak so much against that. NaN
+  /// for a single row.
   double enroll_homogeneity = 0;
   double test_homogeneity = 0;
   /// `typicality` of each row.
@@ -60,6 +61,11 @@ struct Explanation {
   Vector test_p_values = {};
   SideChecks enroll_checks = {};
   SideChecks test_checks = {};
+  /// The positions of the test rows that these figures are of.
+  std::vector<Index> rows = {};
+  /// The test rows split into sources, each against the whole enrolment. There is one unless they are mixed,
+  /// and then these are the ratios to report. A group has no groups of its own.
+  std::vector<Explanation> groups = {};
 };
 
 Explanation explain(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,

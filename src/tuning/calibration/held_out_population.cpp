@@ -11,24 +11,17 @@
 namespace lingauss {
 namespace {
 
-struct FoldDistances {
-  std::vector<Distance> rows;
-  std::vector<Distance> pairs;
-};
-
-FoldDistances complete_distances(const HeldOutFold& fold) {
+std::vector<Distance> complete_distances(const HeldOutFold& fold) {
   const Matrix& u = fold.transformed;
   const Vector weights = (1 + fold.verifier.model().parameters().between_variances.array()).inverse();
   const auto freedom = static_cast<double>(u.cols());
-  FoldDistances distances;
-  for (Index i = 0; i < u.rows(); ++i) distances.rows.push_back({u.row(i).cwiseAbs2().dot(weights), freedom});
-  for (const auto [a, b] : std::span(fold.trials).first(fold.targets))
-    distances.pairs.push_back({(u.row(a) - u.row(b)).squaredNorm() / 2, freedom});
+  std::vector<Distance> distances;
+  for (Index i = 0; i < u.rows(); ++i) distances.push_back({u.row(i).cwiseAbs2().dot(weights), freedom});
   return distances;
 }
 
 /// A distance with gaps costs their square, so only some are measured.
-FoldDistances distances_with_gaps(const HeldOutFold& fold) {
+std::vector<Distance> distances_with_gaps(const HeldOutFold& fold) {
   constexpr double kMostWork = 2e7;  // Multiply-adds.
   constexpr double kLeast = 20;
   const JointBayesian& model = fold.verifier.model();
@@ -42,16 +35,7 @@ FoldDistances distances_with_gaps(const HeldOutFold& fold) {
 
   std::vector<Index> numbers(std::min(most, fold.rows.rows()));
   for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = i * fold.rows.rows() / std::ssize(numbers);
-  FoldDistances distances{row_distances(fold.verifier, gather_rows(fold.rows, numbers), kSerial)};
-  numbers.clear();
-  std::vector<Trial> pairs(std::min(most, fold.targets));
-  for (Index i = 0; i < std::ssize(pairs); ++i) {
-    const auto [a, b] = fold.trials[i * fold.targets / std::ssize(pairs)];
-    numbers.insert(numbers.end(), {a, b});
-    pairs[i] = {2 * i, 2 * i + 1};
-  }
-  distances.pairs = pair_distances(fold.verifier, gather_rows(fold.rows, numbers), pairs, kSerial);
-  return distances;
+  return row_distances(fold.verifier, gather_rows(fold.rows, numbers), kSerial);
 }
 
 }  // namespace
@@ -89,20 +73,17 @@ Population population_of_columns(const TuningSample& sample) {
 
 Population held_out_population(std::span<const HeldOutFold> folds, const TuningSample& sample,
                                const Execution& execution) {
-  std::vector<FoldDistances> by_fold(folds.size());
+  std::vector<std::vector<Distance>> by_fold(folds.size());
   parallel_for(execution, std::ssize(folds), [&](Index k, int) {
     const Matrix& own = folds[k].rows;
     by_fold[k] =
         any_not_finite(own.data(), own.size()) ? distances_with_gaps(folds[k]) : complete_distances(folds[k]);
   });
-  FoldDistances all;
-  for (const FoldDistances& part : by_fold) {
-    all.rows.insert(all.rows.end(), part.rows.begin(), part.rows.end());
-    all.pairs.insert(all.pairs.end(), part.pairs.begin(), part.pairs.end());
-  }
+  std::vector<Distance> all;
+  for (const std::vector<Distance>& part : by_fold) all.insert(all.end(), part.begin(), part.end());
   Population population = population_of_columns(sample);
-  population.rows = DistanceDistribution::of(std::move(all.rows));
-  population.pairs = DistanceDistribution::of(std::move(all.pairs));
+  // The test of one source needs no distances of pairs, so those stay empty.
+  population.rows = DistanceDistribution::of(std::move(all));
   return population;
 }
 

@@ -1,11 +1,14 @@
 #include "lingauss/explanation.h"
 
 #include <limits>
+#include <numeric>
 
 #include "base/checks.h"
+#include "identity/sets/gap_patterns.h"
 #include "linalg/decompositions.h"
 #include "linalg/products.h"
 #include "verifier/scoring/distances.h"
+#include "verifier/scoring/one_source.h"
 #include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
@@ -14,11 +17,10 @@ namespace {
 
 constexpr double kNotKnown = std::numeric_limits<double>::quiet_NaN();
 
-/// One of the population's distributions, or the model's own.
-DistanceDistribution reference_for(const Verifier& verifier, DistanceDistribution Population::* which,
-                                   Warnings* warnings) {
+/// The population's distribution of distances, or the model's own.
+DistanceDistribution reference_for(const Verifier& verifier, Warnings* warnings) {
   const Population* population = verifier.chain().population.get();
-  DistanceDistribution reference = population ? population->*which : DistanceDistribution();
+  DistanceDistribution reference = population ? population->rows : DistanceDistribution();
   if (warnings && !reference.is_observed()) {
     warnings->add(
         "This model has no record of held-out rows, so its p-values come from its own Gaussians. Real data "
@@ -104,24 +106,39 @@ double best_fit(const SetSums& sets) {
          2;
 }
 
-double homogeneity(const Verifier& verifier, Rows rows, const Execution& execution, Warnings* warnings) {
-  const Distance scatter = scatter_distance(verifier, rows.to_matrix(), execution);
-  if (scatter.freedom < kLeastFreedom) return kNotKnown;
-  return reference_for(verifier, &Population::pairs, warnings).p_value(scatter);
+/// A verifier of release 0.2.0 stores the distances within its held-out identities, and tests a set's scatter
+/// against those.
+double homogeneity(const Verifier& verifier, Rows rows, const OneSourceTest& test,
+                   const Execution& execution) {
+  const Population* population = verifier.chain().population.get();
+  if (!population || !population->pairs.is_observed()) return test.p_value();
+  const Distance scatter =
+      scatter_distance(verifier, at_training_length(verifier, rows, execution).rows().to_matrix(), execution);
+  return scatter.freedom < kLeastFreedom ? kNotKnown : population->pairs.p_value(scatter);
 }
 
-SideChecks check_side(const char* role, double homogeneity, const Vector& p_values) {
+double homogeneity(const Verifier& verifier, Rows rows, const Execution& execution) {
+  return homogeneity(verifier, rows, OneSourceTest(verifier, rows, execution), execution);
+}
+
+/// `rows` has the position that each of the side's rows has among all the given ones.
+SideChecks check_side(const char* role, double homogeneity, const Vector& p_values,
+                      std::span<const Index> rows, std::size_t groups = 1) {
   Index least = 0;
   // Bonferroni's rule keeps a large set from being flagged for its size.
   const double of_any = p_values.minCoeff(&least) * static_cast<double>(p_values.size());
   SideChecks checks{.is_mixed = homogeneity < SideChecks::kLevel, .is_atypical = of_any < SideChecks::kLevel};
   if (checks.is_mixed) {
-    checks.cautions.push_back(message("The ", role,
-                                      " samples differ more than samples of one source usually do. If they "
-                                      "may have several sources, compare them one by one."));
+    checks.cautions.push_back(message(
+        "The ", role, " samples differ more than samples of one source usually do. ",
+        groups > 1
+            ? text("They were split into ", groups,
+                   " groups, and each was compared. Report the groups' ratios, and not that of all the "
+                   "samples together.")
+            : "If they may have several sources, compare them one by one."));
   }
   if (checks.is_atypical) {
-    checks.cautions.push_back(message("Among the ", role, " samples, ", mention::row(least),
+    checks.cautions.push_back(message("Among the ", role, " samples, ", mention::row(rows[least]),
                                       " is unlike nearly all that the model learned from. Check its values, "
                                       "and that the model suits this kind of material."));
   }
@@ -133,19 +150,9 @@ double score_of(const Sets& enroll, const Sets& test) {
   return score_trials(enroll, test, {&only, 1}, kSerial)[0];
 }
 
-}  // namespace
-
-Vector typicality(const Verifier& verifier, Rows rows, const Execution& execution, Warnings* warnings) {
-  const std::vector<Distance> distances =
-      row_distances(verifier, at_training_length(verifier, rows, execution).rows(), execution);
-  const DistanceDistribution reference = reference_for(verifier, &Population::rows, warnings);
-  Vector p_values(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) p_values[i] = reference.p_value(distances[i]);
-  return p_values;
-}
-
-Explanation explain(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,
-                    const Execution& execution, Warnings* warnings) {
+/// The ratio and its parts, without the checks.
+Explanation explain_ratio(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,
+                          const Execution& execution, Warnings* warnings) {
   const Sets known = whole_set(verifier, enroll, "enroll", execution, warnings);
   const Sets found = whole_set(verifier, test, "test", execution, warnings);
   Explanation result{.score = score_of(known, found)};
@@ -164,13 +171,62 @@ Explanation explain(const Verifier& verifier, const SampleSet& enroll, const Sam
       result.score - scores_without_each_column(verifier, {.rows = first.rows(), .sessions = enroll.sessions},
                                                 {.rows = second.rows(), .sessions = test.sessions}, execution)
                          .array();
-  result.enroll_homogeneity = homogeneity(verifier, first.rows(), execution, warnings);
-  result.test_homogeneity = homogeneity(verifier, second.rows(), execution, warnings);
-  result.enroll_p_values = typicality(verifier, enroll.rows, execution, warnings);
-  result.test_p_values = typicality(verifier, test.rows, execution, warnings);
-  result.enroll_checks = check_side("known", result.enroll_homogeneity, result.enroll_p_values);
-  result.test_checks = check_side("questioned", result.test_homogeneity, result.test_p_values);
   return result;
+}
+
+std::vector<Index> all_positions(Rows rows) {
+  std::vector<Index> positions(rows.rows());
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}
+
+}  // namespace
+
+Vector typicality(const Verifier& verifier, Rows rows, const Execution& execution, Warnings* warnings) {
+  const std::vector<Distance> distances =
+      row_distances(verifier, at_training_length(verifier, rows, execution).rows(), execution);
+  const DistanceDistribution reference = reference_for(verifier, warnings);
+  Vector p_values(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i) p_values[i] = reference.p_value(distances[i]);
+  return p_values;
+}
+
+Explanation explain(const Verifier& verifier, const SampleSet& enroll, const SampleSet& test,
+                    const Execution& execution, Warnings* warnings) {
+  Explanation whole = explain_ratio(verifier, enroll, test, execution, warnings);
+  whole.enroll_homogeneity = homogeneity(verifier, enroll.rows, execution);
+  whole.enroll_p_values = typicality(verifier, enroll.rows, execution, warnings);
+  whole.enroll_checks =
+      check_side("known", whole.enroll_homogeneity, whole.enroll_p_values, all_positions(enroll.rows));
+
+  const OneSourceTest questioned(verifier, test.rows, execution);
+  whole.rows = all_positions(test.rows);
+  whole.test_homogeneity = homogeneity(verifier, test.rows, questioned, execution);
+  const std::vector<std::vector<Index>> groups = whole.test_homogeneity < SideChecks::kLevel
+                                                     ? questioned.groups(SideChecks::kLevel)
+                                                     : std::vector(1, whole.rows);
+  whole.test_p_values = typicality(verifier, test.rows, execution, warnings);
+  whole.test_checks =
+      check_side("questioned", whole.test_homogeneity, whole.test_p_values, whole.rows, groups.size());
+  if (groups.size() == 1) {
+    whole.groups.push_back(Explanation(whole));
+    return whole;
+  }
+  for (const std::vector<Index>& rows : groups) {
+    const Matrix values = gather_rows(test.rows, rows);
+    std::vector<Index> sessions(test.sessions.empty() ? 0 : rows.size());
+    for (std::size_t i = 0; i < sessions.size(); ++i) sessions[i] = test.sessions[rows[i]];
+    Explanation& group = whole.groups.emplace_back(
+        explain_ratio(verifier, enroll, {.rows = values, .sessions = sessions}, execution, nullptr));
+    group.enroll_homogeneity = whole.enroll_homogeneity;
+    group.enroll_p_values = whole.enroll_p_values;
+    group.enroll_checks = whole.enroll_checks;
+    group.rows = rows;
+    group.test_homogeneity = homogeneity(verifier, values, execution);
+    group.test_p_values = whole.test_p_values(rows);
+    group.test_checks = check_side("questioned", group.test_homogeneity, group.test_p_values, rows);
+  }
+  return whole;
 }
 
 }  // namespace lingauss

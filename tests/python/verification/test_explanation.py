@@ -57,13 +57,14 @@ def test_typicality_is_uniform_on_rows_of_the_model(in_training, in_use):
 
 
 @pytest.mark.parametrize(("size", "gaps"), [(2, []), (5, []), (3, [0, 4]), (30, [])])
-def test_homogeneity_is_uniform_on_sets_of_the_model(size, gaps):
+def test_homogeneity_keeps_its_level_on_sets_of_the_model(size, gaps):
     X, y = new_rows(600, size)
     X[:, gaps] = np.nan
     sets = sets_of(X, y)
     told = [well_trained().explain(*pair) for pair in zip(sets[::2], sets[1::2], strict=True)]
     p_values = [p for each in told for p in (each.enroll_homogeneity, each.test_homogeneity)]
-    assert stats.kstest(p_values, "uniform").statistic < (0.08 if size < 30 else 0.15)
+    for level in (0.01, 0.05, 0.2):
+        assert np.mean(np.less(p_values, level)) <= level
 
 
 def test_long_tails_do_not_make_ordinary_rows_atypical():

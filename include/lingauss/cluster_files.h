@@ -6,6 +6,7 @@
 
 #include "lingauss/clustering.h"
 #include "lingauss/files.h"
+#include "lingauss/gallery.h"
 #include "lingauss/keys.h"
 
 // The files of clustering and diarization: lists of clusters, Kaldi's segments, and RTTM.
@@ -56,9 +57,10 @@ std::vector<SpeakerTurn> speaker_turns(std::span<const Segment> segments, std::s
 
 /// Diarizes the recordings side by side, and writes their turns as RTTM. A recording's channels share their
 /// speakers, and each has its own turns. A recording with fewer usable rows than it is to have speakers gets
-/// one for each row, and a warning.
+/// one for each row, and a warning. With a gallery, `SpeakerNamer` names the speakers, and a name's white
+/// space becomes underscores.
 void write_diarization(OutputFile& output, const Verifier& verifier, Rows rows,
                        std::span<const Recording> recordings, const DiarizationOptions& options,
-                       const Execution& execution, Warnings& warnings);
+                       const Execution& execution, Warnings& warnings, const Gallery* gallery = nullptr);
 
 }  // namespace lingauss

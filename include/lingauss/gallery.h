@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -13,10 +14,25 @@ namespace lingauss {
 /// Any number of threads may read a gallery, but none while one changes it.
 class Gallery {
  public:
+  /// A set for each recording session of each identity.
+  struct Sessions {
+    Sets sets;
+    /// Of each set: the number of its identity, and its name among that identity's.
+    std::vector<Index> owners = {};
+    std::vector<std::string> names = {};
+  };
+
+  /// As `Sets::normalize_against` takes them.
+  struct Cohort {
+    Sets sets;
+    Index nearest;
+  };
+
   /// The first rows added set the precision.
   explicit Gallery(Verifier verifier);
   /// `labels` names each of the sets.
   Gallery(Sets sets, std::vector<std::string> labels);
+  Gallery(Sessions sessions, std::vector<std::string> labels);
 
   /// Adds samples of a new or known identity. If it throws, nothing was added.
   void add(const std::string& label, Rows rows, const Execution& execution = {},
@@ -24,11 +40,22 @@ class Gallery {
   /// The same with a label for each row.
   void add(std::span<const std::string> labels, Rows rows, const Execution& execution = {},
            Warnings* warnings = nullptr);
+  /// The same with each row's recording session. An identity's rows without one share the session "".
+  void add(std::span<const std::string> labels, std::span<const std::string> sessions, Rows rows,
+           const Execution& execution = {}, Warnings* warnings = nullptr);
   void remove(const std::string& label);
+
+  /// From now on, every score is normalised against these rows of other identities.
+  void normalize_against(Rows cohort, Index nearest = 300, const Execution& execution = {},
+                         Warnings* warnings = nullptr);
+  void normalize_against(Cohort cohort, const Execution& execution = {});
 
   /// The score of `rows`, as one set, against an identity.
   [[nodiscard]] double verify(const std::string& label, Rows rows, const Execution& execution = {},
                               Warnings* warnings = nullptr) const;
+  /// The same with each row's recording session, as any integers.
+  [[nodiscard]] double verify(const std::string& label, Rows rows, std::span<const Index> sessions,
+                              const Execution& execution, Warnings* warnings = nullptr) const;
   /// For each row, the `k` best identities, as indices into `labels()`. A match whose score is under the
   /// threshold has the index -1: nobody we know.
   [[nodiscard]] Matches search(Rows probes, Index k = 10, std::optional<double> threshold = std::nullopt,
@@ -37,14 +64,32 @@ class Gallery {
   [[nodiscard]] Index size() const { return sets_.size(); }
   [[nodiscard]] bool contains(const std::string& label) const { return numbers_.contains(label); }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
+  /// One for each identity.
   [[nodiscard]] const Sets& sets() const { return sets_; }
+  /// Empty until some rows come with sessions.
+  [[nodiscard]] const std::optional<Sessions>& sessions() const { return sessions_; }
+  [[nodiscard]] const std::optional<Cohort>& cohort() const { return cohort_; }
 
  private:
   [[nodiscard]] Index number_of(const std::string& label) const;
+  void number_labels();
+  void number_sessions(const Sessions& sessions);
+  void begin_sessions();
+  void start_anew(Precision precision);
+  void add_by_copies(std::span<const Index> numbers, std::span<const std::string> sessions, Rows rows,
+                     const Execution& execution, Warnings* warnings);
+  void remove_sessions_of(Sessions& sessions, Index number);
 
   Sets sets_;
   std::vector<std::string> labels_;
   std::unordered_map<std::string, Index> numbers_;
+  std::optional<Sessions> sessions_;
+  /// With `sessions_`: for each identity, the numbers of its sessions' sets by their names.
+  std::vector<std::map<std::string, Index>> sessions_of_;
+  std::optional<Cohort> cohort_;
 };
+
+/// Throws unless what `enrolling` has enrolled can be scored by `scoring`. Their calibrations may differ.
+void require_same_enrolment(const Verifier& enrolling, const Verifier& scoring);
 
 }  // namespace lingauss

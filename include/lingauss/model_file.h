@@ -58,7 +58,7 @@ struct SavedGallery {
 
 void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
                   const std::vector<std::string>& columns = {});
-/// With `expected`, refuses a gallery that another model made.
+/// With `expected`, it scores by that model, which may differ from its own only in its calibration.
 SavedGallery load_gallery(const std::filesystem::path& path,
                           const std::optional<Verifier>& expected = std::nullopt);
 

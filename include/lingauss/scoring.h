@@ -34,7 +34,7 @@ class Sets {
            const Execution& execution = {}, Warnings* warnings = nullptr);
   /// Takes each of these sets for one recording session, and joins them: `sets` gives each the number of the
   /// set that it is a part of. Sessions are independent, where the samples of one share the verifier's
-  /// `session_correlation`. The result can be scored, but neither added to nor enrolled in a gallery.
+  /// `session_correlation`. The result can be scored, but not added to.
   [[nodiscard]] Sets join_sessions(std::span<const Index> sets, const Execution& execution = {}) const;
   /// The last set takes the number of the one removed.
   void remove(Index set);

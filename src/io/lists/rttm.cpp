@@ -6,6 +6,7 @@
 #include "identity/sets/gap_patterns.h"
 #include "io/text/lines.h"
 #include "lingauss/cluster_files.h"
+#include "lingauss/speaker_names.h"
 #include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
@@ -16,29 +17,46 @@ std::string as_seconds(long long milliseconds) {
   return std::to_string(milliseconds / 1000) + '.' + std::to_string(1000 + milliseconds % 1000).substr(1);
 }
 
+/// One field of a line.
+std::string as_field(std::string name) {
+  if (name.starts_with('\0')) name.erase(0, 1);  // Python marks a label that is a number.
+  std::ranges::replace_if(name, [](char c) { return static_cast<unsigned char>(c) <= ' '; }, '_');
+  return name.empty() ? "_" : name;
+}
+
+void require_distinct_fields(const Gallery& gallery) {
+  KeyIndex fields;
+  for (const std::string& label : gallery.labels()) {
+    if (const Index before = fields.size(); fields.insert(as_field(label)) < before)
+      fail("two of the gallery's labels would both be ", in_quotes(as_field(label)), " in an RTTM");
+  }
+}
+
 /// NIST's Rich Transcription Time Marked: type, file, channel, start, duration, two unused fields, speaker,
 /// and two more. Both ends are rounded, so turns that touch still do.
 std::string rttm_lines(const std::string& recording, const std::string& channel,
-                       std::span<const SpeakerTurn> turns) {
+                       std::span<const SpeakerTurn> turns, std::span<const std::string> names) {
   std::string out;
   for (const SpeakerTurn& turn : turns) {
     const long long start = std::llround(1000 * turn.start);
     const long long duration = std::llround(1000 * turn.end) - start;
     if (duration == 0) continue;
     out += text("SPEAKER ", recording, ' ', channel, ' ', as_seconds(start), ' ', as_seconds(duration),
-                " <NA> <NA> speaker", std::to_string(turn.speaker + 1), " <NA> <NA>\n");
+                " <NA> <NA> ", as_field(names[turn.speaker]), " <NA> <NA>\n");
   }
   return out;
 }
 
-std::string rttm_of_channels(const Recording& recording, std::span<const Index> labels) {
+std::string rttm_of_channels(const Recording& recording, const NamedSpeakers& speakers) {
   std::string out;
+  std::span<const Index> labels = speakers.labels;
   for (std::span rest(recording.segments); !rest.empty();) {
     const std::string& channel = rest.front().channel;
     const auto count =
         std::ranges::find_if(rest, [&](const Segment& segment) { return segment.channel != channel; }) -
         rest.begin();
-    out += rttm_lines(recording.name, channel, speaker_turns(rest.first(count), labels.first(count)));
+    out += rttm_lines(recording.name, channel, speaker_turns(rest.first(count), labels.first(count)),
+                      speakers.names);
     rest = rest.subspan(count);
     labels = labels.subspan(count);
   }
@@ -51,13 +69,15 @@ struct DiarizedRecording {
 };
 
 DiarizedRecording diarize_recording(const Verifier& verifier, Rows rows, const Recording& recording,
-                                    DiarizationOptions options, const Execution& execution) {
+                                    DiarizationOptions options, const SpeakerNamer* namer,
+                                    const Execution& execution) {
   std::vector<Index> numbers;
   numbers.reserve(recording.segments.size());
   for (const Segment& segment : recording.segments) numbers.push_back(segment.row);
   Sets sets(verifier, Precision::float32);
+  const Matrix own = gather_rows(rows, numbers);
   try {
-    sets.add(gather_rows(rows, numbers), {}, {}, execution);
+    sets.add(own, {}, {}, execution);
   } catch (const InvalidRow& error) {
     throw error.at(numbers[error.row()]);
   }
@@ -71,7 +91,12 @@ DiarizedRecording diarize_recording(const Verifier& verifier, Rows rows, const R
   if (lacks_rows) options.speakers = options.min_speakers = usable;
   const std::vector<Index> labels = diarize_sets(verifier.model(), verifier.calibration().tangent(),
                                                  trimmed_sums(sets), options, {}, execution);
-  return {rttm_of_channels(recording, labels), lacks_rows};
+  NamedSpeakers speakers = namer ? namer->name(own, labels, execution) : NamedSpeakers{.labels = labels};
+  for (const Index label : speakers.labels) {
+    while (std::ssize(speakers.names) <= label)
+      speakers.names.push_back("speaker" + std::to_string(speakers.names.size() + 1));
+  }
+  return {rttm_of_channels(recording, speakers), lacks_rows};
 }
 
 }  // namespace
@@ -110,9 +135,14 @@ std::vector<SpeakerTurn> speaker_turns(std::span<const Segment> segments, std::s
 
 void write_diarization(OutputFile& output, const Verifier& verifier, Rows rows,
                        std::span<const Recording> recordings, const DiarizationOptions& options,
-                       const Execution& execution, Warnings& warnings) {
+                       const Execution& execution, Warnings& warnings, const Gallery* gallery) {
   require_columns(rows, verifier.columns());
   check_diarization_options(options);
+  std::optional<SpeakerNamer> namer;
+  if (gallery) {
+    require_distinct_fields(*gallery);
+    namer.emplace(verifier, *gallery);
+  }
   std::vector<Index> used(rows.rows(), -1);
   for (const Recording& recording : recordings) {
     for (const Segment& segment : recording.segments) used.at(segment.row) = 0;
@@ -123,7 +153,8 @@ void write_diarization(OutputFile& output, const Verifier& verifier, Rows rows,
   const Execution cancellable = without_stages(on_one_thread);
   parallel_for(execution, count, [&](Index task, int worker) {
     const Execution& own = count == 1 ? execution : worker == 0 ? cancellable : kSerial;
-    results[task] = diarize_recording(verifier, rows, recordings[task], options, own);
+    results[task] =
+        diarize_recording(verifier, rows, recordings[task], options, namer ? &*namer : nullptr, own);
     if (worker == 0) poll(execution, {"Diarizing recordings", task + 1, count});
   });
 

@@ -142,24 +142,23 @@ Sets get_named_sets(const TensorFile& file, const std::string& name, const Verif
   return sets;
 }
 
-}  // namespace
-
-void put_sets(TensorFile& file, const Sets& sets) {
+void put_sets(TensorFile& file, const std::string& name, const std::string& trimmed_name, const Sets& sets) {
   const Sets::State& state = sets.state();
-  put_named_sets(file, "gallery", sets);
+  put_named_sets(file, name, sets);
   if (!state.trimmed) return;
-  put_named_sets(file, "trimmed", *state.trimmed);
+  put_named_sets(file, trimmed_name, *state.trimmed);
   std::vector<Index> owners(state.trimmed->size());
   for (const auto& [set, place] : state.trimmed_numbers) owners[place] = set;
-  file.put("trimmed.owners", owners);
+  file.put(trimmed_name + ".owners", owners);
 }
 
-Sets get_sets(const TensorFile& file, const Verifier& verifier) {
-  Sets sets = get_named_sets(file, "gallery", verifier);
-  if (!file.has("trimmed")) return sets;
-  Sets trimmed = get_named_sets(file, "trimmed", verifier);
+Sets get_sets(const TensorFile& file, const std::string& name, const std::string& trimmed_name,
+              const Verifier& verifier) {
+  Sets sets = get_named_sets(file, name, verifier);
+  if (!file.has(trimmed_name)) return sets;
+  Sets trimmed = get_named_sets(file, trimmed_name, verifier);
   std::vector<Index> owners;
-  file.get("trimmed.owners", owners);
+  file.get(trimmed_name + ".owners", owners);
   require_intact(!owners.empty() && std::ssize(owners) == trimmed.size() &&
                  trimmed.precision() == sets.precision());
   for (Index place = 0; const Index set : owners)
@@ -167,6 +166,42 @@ Sets get_sets(const TensorFile& file, const Verifier& verifier) {
                    sets.state().trimmed_numbers.emplace(set, place++).second);
   sets.state().trimmed = std::move(trimmed);
   return sets;
+}
+
+}  // namespace
+
+void put_gallery(TensorFile& file, const Gallery& gallery) {
+  const std::optional<Gallery::Sessions>& sessions = gallery.sessions();
+  put_sets(file, "gallery", "trimmed", sessions ? sessions->sets : gallery.sets());
+  file.put("gallery.labels", gallery.labels());
+  if (sessions) {
+    file.put("sessions.owners", sessions->owners);
+    file.put("sessions.names", sessions->names);
+  }
+  if (const std::optional<Gallery::Cohort>& cohort = gallery.cohort()) {
+    put_sets(file, "normalization", "normalization.trimmed", cohort->sets);
+    file.put("normalization.nearest", cohort->nearest);
+  }
+}
+
+Gallery get_gallery(const TensorFile& file, const Verifier& verifier) {
+  std::vector<std::string> labels;
+  file.get("gallery.labels", labels);
+  Gallery::Sessions sessions{.sets = get_sets(file, "gallery", "trimmed", verifier)};
+  const bool has_sessions = file.has("sessions.owners");
+  if (has_sessions) {
+    file.get("sessions.owners", sessions.owners);
+    file.get("sessions.names", sessions.names);
+  }
+  Gallery gallery = has_sessions ? Gallery(std::move(sessions), std::move(labels))
+                                 : Gallery(std::move(sessions.sets), std::move(labels));
+  if (file.has("normalization")) {
+    Gallery::Cohort cohort{.sets = get_sets(file, "normalization", "normalization.trimmed", verifier),
+                           .nearest = 0};
+    file.get("normalization.nearest", cohort.nearest);
+    gallery.normalize_against(std::move(cohort));
+  }
+  return gallery;
 }
 
 }  // namespace lingauss

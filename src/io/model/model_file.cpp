@@ -68,9 +68,7 @@ void save_gallery(const Gallery& gallery, const std::filesystem::path& path,
   const ModelFile saved{.model = gallery.sets().verifier(), .columns = columns};
   TensorFile file;
   put_model(file, saved);
-  put_sets(file, gallery.sets());
-  file.put("gallery.labels", gallery.labels());
-
+  put_gallery(file, gallery);
   write_tensor_file(file, path);
 }
 
@@ -78,13 +76,8 @@ SavedGallery load_gallery(const std::filesystem::path& path, const std::optional
   return read_tensor_file(path, [&](const TensorFile& file) {
     if (!file.has("gallery")) fail("it is a model, not a gallery");
     const ModelFile saved = get_model(file);
-    if (expected && *expected != saved.verifier()) {
-      fail("another model made this gallery, so its scores would mean nothing. Enrol again with this model");
-    }
-    std::vector<std::string> labels;
-    file.get("gallery.labels", labels);
-    return SavedGallery{Gallery(get_sets(file, expected.value_or(saved.verifier())), std::move(labels)),
-                        saved.columns};
+    if (expected) require_same_enrolment(saved.verifier(), *expected);
+    return SavedGallery{get_gallery(file, expected.value_or(saved.verifier())), saved.columns};
   });
 }
 

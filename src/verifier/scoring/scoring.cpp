@@ -170,13 +170,17 @@ void score_rows(const Sets& enroll, const Sets& test, Index first_row, View<doub
   fill_rows(enroll, test, first_row, out, execution);
 }
 
-Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution& execution) {
+Matches room_for_matches(Index probes, Index k, Index enrolled) {
   if (k < 1) fail("k is ", k, "; a search returns at least 1 match");
-  if (are_normalized(gallery, probes)) fail("a search takes sets that are not normalised against a cohort");
-  k = std::min(k, gallery.size());
-  require_memory(16.0 * probes.size() * k, text("listing ", k, " matches for ", probes.size(), " probes"),
+  k = std::min(k, enrolled);
+  require_memory(16.0 * probes * k, text("listing ", k, " matches for ", probes, " probes"),
                  "Lower k, or search for fewer probes at a time");
-  Matches matches{Matrix(probes.size(), k), MatrixOf<Index>(probes.size(), k)};
+  return {.scores = Matrix(probes, k), .indices = MatrixOf<Index>(probes, k)};
+}
+
+Matches search(const Sets& gallery, const Sets& probes, Index k, const Execution& execution) {
+  if (are_normalized(gallery, probes)) fail("a search takes sets that are not normalised against a cohort");
+  Matches matches = room_for_matches(probes.size(), k, gallery.size());
   Sides(probes, gallery, true).best_matches(0, matches.scores, matches.indices, execution);
   return matches;
 }

@@ -124,7 +124,8 @@ void pool_rows(Sets& sets, Rows rows, std::span<const Index> numbers, std::span<
 /// `set` is one of `to`, or the next. A `source_set` that does not exist yet is empty.
 void copy_set(Sets& to, Index set, const Sets& source, Index source_set) {
   Sets::State& state = to.state();
-  const bool has_raw_sums = to.verifier().chain().pooling == Pooling::before_stages;
+  const bool has_raw_sums =
+      to.verifier().chain().pooling == Pooling::before_stages && !source.state().is_joined;
   state.sets.grow(set + 1);
   state.samples.resize(to.size());
   if (has_raw_sums) {
@@ -184,14 +185,14 @@ TrimmedChange pool_trimmed(const Sets& sets, RowScreen& screen, const ScreenedRo
   return change;
 }
 
-void store_trimmed(Sets& sets, const TrimmedChange& change) {
-  if (change.numbers.empty()) return;
+/// `places` has, for some of `sets`, their numbers in `source`.
+void store_trimmed(Sets& sets, const Sets& source, const std::map<Index, Index>& places) {
+  if (places.empty()) return;
   Sets::State& state = sets.state();
   if (!state.trimmed) state.trimmed.emplace(sets.verifier(), sets.precision());
   Sets& trimmed = *state.trimmed;
-  for (const auto& [set, place] : change.numbers)
-    copy_set(trimmed, state.trimmed_numbers.try_emplace(set, trimmed.size()).first->second, change.sets,
-             place);
+  for (const auto& [set, place] : places)
+    copy_set(trimmed, state.trimmed_numbers.try_emplace(set, trimmed.size()).first->second, source, place);
 }
 
 /// As `Sets::remove` renumbers, and before it.
@@ -236,8 +237,24 @@ void add_screened(Sets& sets, RowScreen& screen, Rows rows, std::span<const Inde
   if (!screened.far.empty() || sets.state().trimmed)
     change = pool_trimmed(sets, screen, screened, numbers, execution);
   pool_rows(sets, screened.rows(), numbers, screened.counts, execution);
-  if (change) store_trimmed(sets, *change);
+  if (change) store_trimmed(sets, change->sets, change->numbers);
   sets.state().cohort_means.resize(0);
+}
+
+void assign_set(Sets& to, Index set, const Sets& source, Index source_set) {
+  copy_set(to, set, source, source_set);
+  const auto [trimmed, place] = trimmed_place(source, source_set);
+  if (trimmed != &source) store_trimmed(to, *trimmed, {{set, place}});
+}
+
+bool sessions_matter(const Verifier& verifier, Warnings* warnings) {
+  const bool are_correlated = verifier.chain().session_correlation > 0;
+  if (warnings && !are_correlated) {
+    warnings->add(message(
+        "This model's session correlation is 0, so the sessions change no score. Fit a verifier with ",
+        mention::option("sessions"), ", or with ", mention::option("session_correlation"), "."));
+  }
+  return are_correlated;
 }
 
 std::pair<const Sets*, Index> trimmed_place(const Sets& sets, Index set) {
@@ -322,13 +339,7 @@ void SetBuilder::add(Rows rows, std::span<const Index> sets, std::span<const Ind
                      std::span<const Index> counts, const Execution& execution, Warnings* warnings) {
   if (!sessions.empty() && std::ssize(sessions) != rows.rows())
     fail("there are ", rows.rows(), " rows but ", sessions.size(), " sessions");
-  const bool are_correlated = parts_.verifier().chain().session_correlation > 0;
-  if (warnings && !sessions.empty() && !are_correlated) {
-    warnings->add(message(
-        "This model's session correlation is 0, so the sessions change no score. Fit a verifier with ",
-        mention::option("sessions"), ", or with ", mention::option("session_correlation"), "."));
-  }
-  if (!are_correlated || sessions.empty() || sets.size() != sessions.size())
+  if (sessions.empty() || !sessions_matter(parts_.verifier(), warnings) || sets.size() != sessions.size())
     return parts_.add(rows, sets, counts, execution, warnings);
   std::vector<Index> parts(sets.size(), -1);
   for (std::size_t i = 0; i < sets.size(); ++i) {

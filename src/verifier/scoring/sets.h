@@ -37,6 +37,16 @@ class RowScreen;
 void add_screened(Sets& sets, RowScreen& screen, Rows rows, std::span<const Index> numbers,
                   std::span<const Index> counts, Index first_row, const Execution& execution);
 
+/// Makes `set`, which is one of `to` or the next, a copy of one of `source`. It must not lose far cells by
+/// that. A `source_set` that does not exist yet is empty.
+void assign_set(Sets& to, Index set, const Sets& source, Index source_set);
+
+/// Whether sessions change this verifier's scores. If not, it warns that they are given in vain.
+bool sessions_matter(const Verifier& verifier, Warnings* warnings);
+
+/// Room for each probe's `k` best of the `enrolled`, or for all if they are fewer.
+Matches room_for_matches(Index probes, Index k, Index enrolled);
+
 /// Where a set lies without its far cells: among the trimmed ones, or where it is.
 std::pair<const Sets*, Index> trimmed_place(const Sets& sets, Index set);
 

@@ -119,13 +119,13 @@ class ScoreWriter {
                        SharedRows* shared = nullptr);
   /// New scores of trials that have their keys. Those that are NaN are left out.
   void write_scores(const LabelledScores& trials, std::span<const double> scores,
-                    const Execution& execution = {});
+                    const Execution& execution = {}, bool with_labels = false);
   /// The matches of a block of probes. A probe with none over the threshold gets one line that names nobody.
   void write_matches(const Keys& probes, const std::vector<std::string>& labels, const Matches& matches,
                      Precision precision);
 
  private:
-  void write_header(std::initializer_list<std::string_view> keys);
+  void write_header(std::initializer_list<std::string_view> keys, bool with_labels = false);
 
   OutputFile& output_;
   ScoreFormat format_;

@@ -29,11 +29,13 @@ void rescore_band(SharedRows& shared, Index first, Matrix& scores, const Executi
 
 }  // namespace
 
-void ScoreWriter::write_header(std::initializer_list<std::string_view> keys) {
+void ScoreWriter::write_header(std::initializer_list<std::string_view> keys, bool with_labels) {
   if (std::exchange(started_, true) || format_.delimiter == ' ') return;
   std::string header;
   for (const std::string_view key : keys) (header += key) += format_.delimiter;
-  output_.write(header + format_.heading + '\n');
+  header += format_.heading;
+  if (with_labels) (header += format_.delimiter) += "target";
+  output_.write(header + '\n');
 }
 
 void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execution& execution,
@@ -70,17 +72,22 @@ void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execut
 }
 
 void ScoreWriter::write_scores(const LabelledScores& trials, std::span<const double> scores,
-                               const Execution& execution) {
+                               const Execution& execution, bool with_labels) {
   constexpr std::size_t kBytesAtOnce = std::size_t{1} << 20;
   if (trials.sides.rows() != std::ssize(scores))
     fail("there are ", scores.size(), " scores for the keys of ", trials.sides.rows(), " trials");
+  if (with_labels && trials.is_target.size() != std::ssize(scores)) fail("the trials have no labels");
   const Keys cells = cells_of(trials.keys, format_);
-  write_header({"enroll", "test"});
+  write_header({"enroll", "test"}, with_labels);
   std::string out;
   for (Index i = 0; i < std::ssize(scores); ++i) {
     if (std::isnan(scores[i])) continue;
     out.append(cells[trials.sides(i, 0)]).append(1, format_.delimiter).append(cells[trials.sides(i, 1)]);
     append_score(out, scores[i], Precision::float64, format_);
+    if (with_labels) {
+      out.back() = format_.delimiter;
+      out += trials.is_target[i] ? "target\n" : "nontarget\n";
+    }
     if (out.size() < kBytesAtOnce) continue;
     output_.write(out);
     out.clear();

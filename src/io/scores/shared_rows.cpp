@@ -1,33 +1,18 @@
 #include "lingauss/shared_rows.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
 
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "identity/sets/gap_patterns.h"
 #include "io/text/input.h"
+#include "verifier/scoring/row_split.h"
 
 namespace lingauss {
 namespace {
 
 std::pair<Index, Index> sets_of_trial(Trial trial) { return {trial.enroll, trial.test}; }
-
-/// The first half is the larger.
-std::array<std::vector<Index>, 2> halved(std::span<const Index> rows, std::span<const Index> sessions) {
-  std::map<Index, std::size_t> place_of_session;
-  if (!sessions.empty()) {
-    for (const Index row : rows) place_of_session.try_emplace(sessions[row], place_of_session.size());
-  }
-  const std::size_t count = place_of_session.size();
-  std::array<std::vector<Index>, 2> halves;
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    halves[count > 1 ? 2 * place_of_session[sessions[rows[i]]] / count : 2 * i / rows.size()].push_back(
-        rows[i]);
-  return halves;
-}
 
 /// Makes sets of chosen rows, a few thousand rows at a time.
 class SetsOfRows {
@@ -161,10 +146,10 @@ SharedRows::Halves SharedRows::halves(const Execution& execution) const {
   SetsOfRows second({verifier_, precision_}, rows_, test_.groups.sessions, execution);
   std::vector<Index> sets;
   for (Index set = 0; set < std::ssize(enroll_.rows_of_set); ++set) {
-    if (enroll_.rows_of_set[set].size() < 2) continue;
-    const auto [early, late] = halved(enroll_.rows_of_set[set], enroll_.groups.sessions);
-    first.add_set(early);
-    second.add_set(late);
+    const auto sides = split_rows(enroll_.rows_of_set[set], enroll_.groups.sessions);
+    if (!sides) continue;
+    first.add_set(sides->front());
+    second.add_set(sides->back());
     sets.push_back(set);
   }
   if (sets.empty()) fail("no label has two rows, so no set can be halved");

@@ -10,31 +10,12 @@
 #include "clustering/progress.h"
 #include "clustering/within_scale.h"
 #include "identity/sets/gap_patterns.h"
+#include "verifier/scoring/row_order.h"
 #include "verifier/scoring/row_screen.h"
 #include "verifier/scoring/sets.h"
 
 namespace lingauss {
 namespace {
-
-/// An order that the rows' values alone decide, and in which any first rows are a fair sample.
-std::vector<Index> order_by_hash(Rows rows, const Execution& execution) {
-  constexpr Index kRowsInTask = 1024;
-  std::vector<std::size_t> hashes(rows.rows());
-  for_each_tile(execution, rows.rows(), kRowsInTask, [&](Index first, Index count, int) {
-    std::vector<double> row(rows.cols());
-    for (Index i = first; i < first + count; ++i) {
-      rows.copy_row(i, row.data());
-      if (count_gaps(rows, i, 0) > 0)
-        std::ranges::replace_if(row, [](double x) { return std::isnan(x); }, INFINITY);
-      hashes[i] = std::hash<std::string_view>()(
-          {reinterpret_cast<const char*>(row.data()), row.size() * sizeof(double)});
-    }
-  });
-  std::vector<Index> order(rows.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Index row) { return hashes[row]; });
-  return order;
-}
 
 /// A set for each row, in that order. Even their rounding is then free of the input's order.
 Sets sets_in_order(const Verifier& verifier, Rows rows, std::span<const Index> order,
@@ -152,7 +133,7 @@ Clustering cluster(const Verifier& verifier, Rows rows, const ClusteringOptions&
   require_columns(rows, verifier.columns());
   check_clustering_options(options, rows.rows());
   if (rows.rows() == 0) return {};
-  const std::vector<Index> order = order_by_hash(rows, execution);
+  const std::vector<Index> order = order_by_hash(row_hashes(rows, execution));
   Sets sets = sets_in_order(verifier, rows, order, execution);
   if (warnings) warn_of_rows(verifier, rows, {}, *warnings);
 

@@ -219,7 +219,8 @@ void bind_score_writer(nb::module_& module) {
           },
           "enroll"_a, "enroll_names"_a, "test"_a, "test_names"_a, "execution"_a, "shared"_a.none(),
           ReleaseGil())
-      .def("write_scores", &ScoreWriter::write_scores, ReleaseGil())
+      .def("write_scores", &ScoreWriter::write_scores, "trials"_a, "scores"_a, "execution"_a,
+           "with_labels"_a = false, ReleaseGil())
       .def(
           "write_matches",
           [](ScoreWriter& self, const Keys& probes, const Gallery& gallery, const Matches& matches) {

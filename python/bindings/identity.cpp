@@ -112,7 +112,10 @@ void bind_explanation(nb::module_& module) {
       .def_ro("enroll_p_values", &Explanation::enroll_p_values)
       .def_ro("test_p_values", &Explanation::test_p_values)
       .def_ro("enroll_checks", &Explanation::enroll_checks)
-      .def_ro("test_checks", &Explanation::test_checks);
+      .def_ro("test_checks", &Explanation::test_checks)
+      .def_prop_ro(
+          "rows", [](const Explanation& self) { return to_array(self.rows); }, nb::rv_policy::move)
+      .def_ro("groups", &Explanation::groups);
   module.def("typicality", typicality, ReleaseGil());
   module.def(
       "explain",
@@ -179,11 +182,19 @@ void bind_gallery(nb::module_& module) {
       .def(nb::init<Verifier>())
       .def(
           "add",
-          [](Gallery& self, const std::vector<std::string>& labels, Rows rows, const Execution& execution,
-             Warnings* warnings) { self.add(labels, rows, execution, warnings); },
+          [](Gallery& self, const std::vector<std::string>& labels, const std::vector<std::string>& sessions,
+             Rows rows, const Execution& execution,
+             Warnings* warnings) { self.add(labels, sessions, rows, execution, warnings); },
           ReleaseGil())
       .def("remove", &Gallery::remove)
-      .def("verify", &Gallery::verify, ReleaseGil())
+      .def("normalize_against",
+           nb::overload_cast<Rows, Index, const Execution&, Warnings*>(&Gallery::normalize_against),
+           ReleaseGil())
+      .def("verify",
+           nb::overload_cast<const std::string&, Rows, std::span<const Index>, const Execution&, Warnings*>(
+               &Gallery::verify, nb::const_),
+           "label"_a, "rows"_a, "sessions"_a.none(), "execution"_a, "warnings"_a, ReleaseGil())
+      .def_prop_ro("is_normalized", [](const Gallery& self) { return self.cohort().has_value(); })
       .def("search", &Gallery::search, "probes"_a, "k"_a, "threshold"_a.none(), "execution"_a,
            "warnings"_a = nb::none(), ReleaseGil())
       .def("__len__", &Gallery::size)

@@ -6,6 +6,7 @@
 #include "lingauss/calibrator.h"
 #include "lingauss/model_file.h"
 #include "lingauss/trial_lists.h"
+#include "lingauss/validation_design.h"
 
 namespace lingauss {
 namespace {
@@ -73,6 +74,50 @@ void bind_bootstrap(nb::module_& module) {
         return SourceBootstrap(scores, is_target, sources, costs, seed, execution);
       },
       ReleaseGil());
+}
+
+void bind_validation_design(nb::module_& module) {
+  using Design = ValidationDesign;
+  using Counts = Design::Counts;
+  nb::class_<Counts>(module, "ValidationCounts")
+      .def_ro("sources", &Counts::sources)
+      .def_ro("tested", &Counts::tested)
+      .def_ro("copies", &Counts::copies)
+      .def_ro("across_sessions", &Counts::across_sessions)
+      .def_ro("known_sets", &Counts::known_sets)
+      .def_ro("questioned_sets", &Counts::questioned_sets)
+      .def_ro("known_rows", &Counts::known_rows)
+      .def_ro("questioned_rows", &Counts::questioned_rows);
+  nb::class_<Design>(module, "ValidationDesign")
+      .def(
+          "__init__",
+          [](Design* self, Rows rows, std::span<const Index> labels, std::span<const Index> sessions,
+             std::optional<Index> enroll_size, std::optional<Index> test_size, Index folds,
+             std::uint64_t seed) {
+            new (self)
+                Design(rows, labels, sessions,
+                       {.enroll_size = enroll_size, .test_size = test_size, .folds = folds, .seed = seed});
+          },
+          "rows"_a, "labels"_a, "sessions"_a.none(), "enroll_size"_a.none(), "test_size"_a.none(), "folds"_a,
+          "seed"_a)
+      .def_prop_ro("folds", &Design::folds)
+      .def_prop_ro("counts", &Design::counts)
+      .def("training_rows", [](const Design& self, Index fold) { return to_array(self.training_rows(fold)); })
+      .def(
+          "score",
+          [](const Design& self, const std::vector<Verifier>& verifiers, Rows rows,
+             const Execution& execution, Warnings& warnings) {
+            auto [scores, sources] = self.score(verifiers, rows, execution, &warnings);
+            return std::pair(std::move(scores), std::move(sources));
+          },
+          ReleaseGil());
+  module.def("trials_between", [](const Keys& names, const Eigen::Ref<const TrialSides>& sides) {
+    LabelledScores trials{.is_target = sides.col(0).array() == sides.col(1).array(), .sides = sides};
+    trials.keys.insert_all(names);
+    if (sides.size() > 0 && (sides.minCoeff() < 0 || sides.maxCoeff() >= trials.keys.size()))
+      throw nb::index_error();
+    return trials;
+  });
 }
 
 std::optional<std::pair<double, double>> centre_and_width(const ScoreCurve& curve) {
@@ -148,6 +193,7 @@ void bind_trial_lists(nb::module_& module) {
 void bind_validation(nb::module_& module) {
   bind_validation_figures(module);
   bind_bootstrap(module);
+  bind_validation_design(module);
   bind_calibrator(module);
   bind_trial_lists(module);
 }

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from . import plots as plots
     from ._estimators.calibrator import Calibrator
     from ._estimators.gallery import Gallery
+    from ._estimators.identity_clustering import IdentityClustering
     from ._estimators.imputer import Imputer
     from ._estimators.latent import PPCA, BayesianPCA, FactorAnalysis
     from ._estimators.loading import import_kaldi, import_pyannote, load
     from ._estimators.mixture import MixturePPCA
     from ._estimators.rubin import pool
+    from ._estimators.validation import validate
     from ._estimators.verification import Explanation, JointBayesian, Verifier
 
 __version__ = "0.2.0"
@@ -26,6 +28,7 @@ __all__ = [
     "Explanation",
     "FactorAnalysis",
     "Gallery",
+    "IdentityClustering",
     "Imputer",
     "JointBayesian",
     "MixturePPCA",
@@ -35,6 +38,7 @@ __all__ = [
     "load",
     "metrics",
     "pool",
+    "validate",
 ]
 
 # Names are imported on first use: the estimators need scikit-learn, which the command line must not wait for.
@@ -45,6 +49,7 @@ _HOMES = {
     "Explanation": "verification",
     "FactorAnalysis": "latent",
     "Gallery": "gallery",
+    "IdentityClustering": "identity_clustering",
     "Imputer": "imputer",
     "MixturePPCA": "mixture",
     "JointBayesian": "verification",
@@ -53,6 +58,7 @@ _HOMES = {
     "import_pyannote": "loading",
     "load": "loading",
     "pool": "rubin",
+    "validate": "validation",
 }
 _SUBMODULES = ("distributed", "metrics", "plots")
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._bridge.validating import ValidationRecord
 from .metrics import Evaluation, Identification
 
 LEVEL = 0.95
@@ -122,6 +123,30 @@ class System:
         points = _as_lists(self.points, ("far", "tar_at_far", "threshold_at_far"))
         conditions = {"conditions": [each.as_json() for each in self.conditions]} if self.conditions else {}
         return self.figures.as_json() | points | conditions
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that `lingauss validate` finds."""
+
+    system: System
+    #: The number of each trial's two sources.
+    sources: NDArray[np.int32]
+    record: ValidationRecord
+    counts: _core.ValidationCounts
+    #: Of the known and the questioned sets, as they were asked for.
+    sizes: tuple[int | None, int | None]
+    n_rows: int
+    columns: Sequence[str]
+    has_sessions: bool
+    #: Those that are not the defaults.
+    options: dict[str, Any]
+    warnings_of_fits: Sequence[str]
+    #: Each file's name and SHA-256.
+    file_checksums: Sequence[tuple[str, str]]
+    #: The file of the model that was fitted to all the rows, if one was.
+    model: str | None
+    model_checksum: str | None
 
 
 @dataclass(frozen=True)

@@ -357,9 +357,29 @@ class Matches:
 
 class Gallery:
     def __init__(self, arg: Verifier, /) -> None: ...
-    def add(self, arg0: Sequence[str], arg1: numpy.ndarray, arg2: Execution, arg3: Warnings, /) -> None: ...
+    def add(
+        self,
+        arg0: Sequence[str],
+        arg1: Sequence[str],
+        arg2: numpy.ndarray,
+        arg3: Execution,
+        arg4: Warnings,
+        /,
+    ) -> None: ...
     def remove(self, arg: str, /) -> None: ...
-    def verify(self, arg0: str, arg1: numpy.ndarray, arg2: Execution, arg3: Warnings, /) -> float: ...
+    def normalize_against(
+        self, arg0: numpy.ndarray, arg1: int, arg2: Execution, arg3: Warnings, /
+    ) -> None: ...
+    def verify(
+        self,
+        label: str,
+        rows: numpy.ndarray,
+        sessions: NDArray[numpy.int64] | None,
+        execution: Execution,
+        warnings: Warnings,
+    ) -> float: ...
+    @property
+    def is_normalized(self) -> bool: ...
     def search(
         self,
         probes: numpy.ndarray,
@@ -413,6 +433,10 @@ class Explanation:
     def enroll_checks(self) -> SideChecks: ...
     @property
     def test_checks(self) -> SideChecks: ...
+    @property
+    def rows(self) -> NDArray[numpy.int64]: ...
+    @property
+    def groups(self) -> list[Explanation]: ...
 
 def typicality(
     arg0: Verifier, arg1: numpy.ndarray, arg2: Execution, arg3: Warnings, /
@@ -771,7 +795,11 @@ class ScoreWriter:
         shared: SharedRows | None,
     ) -> None: ...
     def write_scores(
-        self, arg0: LabelledScores, arg1: NDArray[numpy.float64], arg2: Execution, /
+        self,
+        trials: LabelledScores,
+        scores: NDArray[numpy.float64],
+        execution: Execution,
+        with_labels: bool = False,
     ) -> None: ...
     def write_matches(self, arg0: Keys, arg1: Gallery, arg2: Matches, /) -> None: ...
 
@@ -838,6 +866,46 @@ def resample_sources(
     arg5: Execution,
     /,
 ) -> SourceBootstrap: ...
+
+class ValidationCounts:
+    @property
+    def sources(self) -> int: ...
+    @property
+    def tested(self) -> int: ...
+    @property
+    def copies(self) -> int: ...
+    @property
+    def across_sessions(self) -> int: ...
+    @property
+    def known_sets(self) -> int: ...
+    @property
+    def questioned_sets(self) -> int: ...
+    @property
+    def known_rows(self) -> int: ...
+    @property
+    def questioned_rows(self) -> int: ...
+
+class ValidationDesign:
+    def __init__(
+        self,
+        rows: numpy.ndarray,
+        labels: NDArray[numpy.int64],
+        sessions: NDArray[numpy.int64] | None,
+        enroll_size: int | None,
+        test_size: int | None,
+        folds: int,
+        seed: int,
+    ) -> None: ...
+    @property
+    def folds(self) -> int: ...
+    @property
+    def counts(self) -> ValidationCounts: ...
+    def training_rows(self, arg: int, /) -> NDArray[numpy.int64]: ...
+    def score(
+        self, arg0: Sequence[Verifier], arg1: numpy.ndarray, arg2: Execution, arg3: Warnings, /
+    ) -> tuple[NDArray[numpy.float64], NDArray[numpy.int32]]: ...
+
+def trials_between(arg0: Keys, arg1: NDArray[numpy.int32], /) -> LabelledScores: ...
 
 class TrialFigures:
     @property
@@ -955,6 +1023,24 @@ def cluster(
     execution: Execution,
     warnings: Warnings,
 ) -> Clustering: ...
+
+class Separation:
+    @property
+    def silhouette(self) -> float: ...
+    @property
+    def overlap(self) -> float: ...
+
+def cluster_identities(
+    rows: numpy.ndarray,
+    clusters: int | None,
+    find_strengths: bool,
+    seed: int,
+    trust_input: bool,
+    columns: Sequence[str],
+    options: str,
+    execution: Execution,
+    warnings: Warnings,
+) -> tuple[Clustering, SavedModel, Separation]: ...
 def write_clusters(arg0: OutputFile, arg1: Keys, arg2: Clustering, arg3: str, /) -> None: ...
 
 class DiarizationOptions:
@@ -977,6 +1063,9 @@ def diarize(
     execution: Execution,
     warnings: Warnings,
 ) -> NDArray[numpy.int64]: ...
+def name_speakers(
+    arg0: Verifier, arg1: Gallery, arg2: numpy.ndarray, arg3: NDArray[numpy.int64], arg4: Execution, /
+) -> tuple[NDArray[numpy.int64], list[str]]: ...
 
 class Recordings:
     def __init__(
@@ -990,13 +1079,13 @@ class Recordings:
     ) -> None: ...
     def write_diarization(
         self,
-        arg0: OutputFile,
-        arg1: Verifier,
-        arg2: numpy.ndarray,
-        arg3: DiarizationOptions,
-        arg4: Execution,
-        arg5: Warnings,
-        /,
+        output: OutputFile,
+        verifier: Verifier,
+        rows: numpy.ndarray,
+        options: DiarizationOptions,
+        gallery: Gallery | None,
+        execution: Execution,
+        warnings: Warnings,
     ) -> None: ...
 
 def extend_keys(arg0: Keys, arg1: Keys, /) -> None: ...

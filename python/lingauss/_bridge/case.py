@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._messages import Message
 from .arrays import Rows
 from .explanation import Explanation
 
 _MOST_COLUMNS = 12
+_MOST_KEYS = 8
 _MOST_DIGITS = 9
 
 
@@ -43,12 +43,6 @@ class CaseSide:
     def size(self) -> str:
         return f"{len(self.keys):,} sample{'s' * (len(self.keys) != 1)}"
 
-    def cautions(self) -> list[str]:
-        return [
-            Message(text).naming_rows(lambda row: repr(self.keys[row.number]))
-            for text in self.checks.cautions
-        ]
-
 
 @dataclass(frozen=True)
 class Case:
@@ -60,10 +54,22 @@ class Case:
     training: _core.FitSummary
     #: About the rows and the model, and then the cautions.
     warnings: list[str]
+    #: Those of them that splitting the questioned samples has not answered.
+    open_warnings: list[str]
+
+    @property
+    def groups(self) -> list[Explanation]:
+        """From the one that most favours the same source."""
+        return sorted(self.found.groups, key=lambda group: -group.score)
+
+    def keys_of(self, group: Explanation) -> str:
+        keys = [self.test.keys[row] for row in group.rows[:_MOST_KEYS]]
+        more = len(group.rows) - len(keys)
+        return ", ".join(keys) + (f" and {more:,} more" if more else "")
 
     def largest_contributions(self) -> list[tuple[str, float]]:
-        """Those that add most come first. There are none if the model takes no gaps."""
-        added = self.found.contributions
+        """To the first group's ratio. Those that add most come first. There are none if the model takes no gaps."""
+        added = self.groups[0].contributions
         largest = (
             []
             if np.isnan(added).any()

@@ -1,11 +1,13 @@
 """Why one comparison scores as it does. The command line shares this, so it needs no scikit-learn."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from .. import _core
-from .arrays import Rows
+from .arrays import Indices, Rows
+from .validating import ValidationRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Explanation:
     typicality: float
     #: For each column, the score less the score without that column. NaN if the model takes no gaps.
     contributions: Rows
-    #: The p-value that a side's rows have one source. NaN for a single row.
+    #: The p-value, erring high, that a side's rows have one source. NaN for a single row.
     enroll_homogeneity: float
     test_homogeneity: float
     #: For each row, the p-value that it is an ordinary member of the population.
@@ -36,6 +38,13 @@ class Explanation:
     model_checksum: str
     #: The `eer` and `cllr` of the trials that the calibration rests on, their `source`, and their `bounds`.
     validation: dict[str, Any] | None
+    #: What `lingauss validate --save` recorded in the model, if that made it.
+    cross_validation: dict[str, Any] | None
+    #: The positions of the test rows that these figures are of.
+    rows: Indices
+    #: The test rows split into sources, each against the whole enrolment. There is one unless they are mixed,
+    #: and then these are the ratios to report. A group has no groups of its own.
+    groups: list["Explanation"]
 
 
 def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None:
@@ -49,14 +58,25 @@ def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None
     return {"source": source, "eer": trials.eer, "cllr": trials.cllr, "bounds": calibration.bounds}
 
 
-def explanation_of(saved: _core.SavedModel, found: _core.Explanation) -> Explanation:
-    return Explanation(
-        **{
-            field.name: getattr(found, field.name)
-            for field in fields(Explanation)
-            if hasattr(found, field.name)
-        },
-        cautions=[*found.enroll_checks.cautions, *found.test_checks.cautions],
-        model_checksum=hashlib.sha256(saved.__getstate__()).hexdigest(),
-        validation=_validation_of(saved.verifier().calibration),
-    )
+def explanation_of(
+    saved: _core.SavedModel,
+    found: _core.Explanation,
+    checksum: str | None = None,
+    cautions_of: Callable[[_core.Explanation], list[str]] = lambda part: [
+        *part.enroll_checks.cautions,
+        *part.test_checks.cautions,
+    ],
+) -> Explanation:
+    record = ValidationRecord.of(saved)
+    of_model = {
+        "model_checksum": checksum or hashlib.sha256(saved.__getstate__()).hexdigest(),
+        "validation": _validation_of(saved.verifier().calibration),
+        "cross_validation": record and asdict(record),
+    }
+
+    def converted(part: _core.Explanation) -> Explanation:
+        figures = {field.name: getattr(part, field.name, None) for field in fields(Explanation)}
+        own: dict[str, Any] = {"cautions": cautions_of(part), "groups": list(map(converted, part.groups))}
+        return Explanation(**(figures | of_model | own))
+
+    return converted(found)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._messages import Message, option
+from . import validating
 from .arrays import Indices
 from .coding import TableCoding
 from .parameters import seed_of
@@ -88,8 +89,10 @@ def as_json(record: Mapping[str, Any]) -> str:
 
 
 def with_model(saved: _core.SavedModel, model: Model) -> _core.SavedModel:
-    """The record of a fit, kept with a model that was derived from it."""
-    derived = _core.SavedModel(model, saved.summary, saved.selection, saved.columns, saved.options)
+    """The record of a fit, kept with a model that was derived from it. Nothing has validated that one."""
+    options = json.loads(saved.options)
+    kept = as_json(options) if options.pop(validating.KEY, None) else saved.options
+    derived = _core.SavedModel(model, saved.summary, saved.selection, saved.columns, kept)
     derived.schema = saved.schema
     return derived
 

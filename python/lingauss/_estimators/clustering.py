@@ -3,11 +3,14 @@
 import sys
 from typing import Any, Literal
 
+from numpy.typing import NDArray
+
 from .. import _core
 from .._bridge.arrays import Indices, LabelNumbers
 from .._bridge.parameters import real_number, whole_number
 from .._bridge.score_warnings import GatheredWarnings
 from .base import Estimator
+from .gallery import Gallery
 
 Setting = float | Literal["auto"]
 
@@ -55,13 +58,16 @@ class Clustering(Estimator):
         speaker_regularization: Setting = "auto",
         loop_probability: Setting = "auto",
         n_directions: int = 128,
-    ) -> Indices:
+        gallery: Gallery | None = None,
+    ) -> NDArray[Any]:
         """Return the speaker of each of one recording's rows, which are in time order, by VBx.
 
         `initial` holds a label for each row to start from, in place of our own clustering. `acoustic_scale`,
         `speaker_regularization` and `loop_probability` are VBx's Fa, Fb and loopP; "auto" sets them from the
         recording's length and its windows' overlap, and a `loop_probability` of 0 leaves out the HMM. VBx uses
         the model's leading `n_directions`.
+
+        Speakers are numbers from 0. With a `gallery` they are names: an enrolled label, or speaker1, speaker2 and so on.
         """
         options = _core.DiarizationOptions(
             _count("n_speakers", n_speakers),
@@ -72,9 +78,16 @@ class Clustering(Estimator):
             _setting("loop_probability", loop_probability),
             whole_number("n_directions", n_directions, 1),
         )
-        rows = self._rows(X)
+        if not isinstance(gallery, Gallery | None):
+            raise TypeError(f"gallery is {gallery!r}; make one with the model's `gallery`, or `Gallery.load`")
+        rows, verifier = self._rows(X), self._saved.verifier()
         start = None if initial is None else LabelNumbers()(initial)
         if start is not None and len(start) != len(rows):
             raise ValueError(f"there are {len(rows)} rows but {len(start)} labels in initial")
         with GatheredWarnings() as gathered:
-            return _core.diarize(self._saved.verifier(), rows, options, start, self._execution(), gathered)
+            speakers = _core.diarize(verifier, rows, options, start, self._execution(), gathered)
+        return (
+            speakers
+            if gallery is None
+            else gallery._name_speakers(verifier, rows, speakers, self._execution())
+        )

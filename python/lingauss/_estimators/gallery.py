@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._bridge.arrays import Rows
+from .._bridge.arrays import Indices, LabelNumbers, Rows
 from .._bridge.parameters import real_number, whole_number
 from .._bridge.score_warnings import GatheredWarnings
 from .base import Estimator, Path, estimator_of
@@ -33,6 +33,20 @@ def _decode(text: str) -> Label:
     return int(text[1:]) if text.startswith(_NUMBER_MARK) else text
 
 
+def _session_names(sessions: Any, n_rows: int) -> list[str]:
+    """As text, so that a later addition can name a session again. 7, 7.0 and "7" are one."""
+    if sessions is None:
+        return []
+    distinct = LabelNumbers()
+    numbers = distinct([sessions] * n_rows if np.ndim(sessions) == 0 else sessions)
+    if len(numbers) != n_rows:
+        raise ValueError(f"there are {n_rows} rows but {len(numbers)} sessions")
+    names = [
+        str(int(each) if isinstance(each, float) and each % 1 == 0 else each) for each in distinct.numbers
+    ]
+    return [names[number] for number in numbers.tolist()]
+
+
 class Gallery:
     """Identities to verify and search against, tied to one model. Make one with the model's `gallery`.
 
@@ -46,25 +60,30 @@ class Gallery:
         self._core = _core.Gallery(model._saved.verifier())
         self._lock = threading.Lock()
 
-    def add(self, label: Label, rows: Any) -> None:
-        """Add one or more samples of a new or known identity."""
+    def add(self, label: Label, rows: Any, *, sessions: Any = None) -> None:
+        """Add one or more samples of a new or known identity.
+
+        `sessions` is their recording session, or one for each row. An identity's rows without one share a session.
+        """
         rows = self._rows(rows)
         with GatheredWarnings(self._model._saved) as gathered:
-            self._add([_encode(label)] * len(rows), rows, gathered)
+            self._add([_encode(label)] * len(rows), sessions, rows, gathered)
 
-    def add_many(self, labels: Iterable[Label], rows: Any) -> None:
+    def add_many(self, labels: Iterable[Label], rows: Any, *, sessions: Any = None) -> None:
         """Add rows, each with its own label."""
         with GatheredWarnings(self._model._saved) as gathered:
-            self._add_many(labels, rows, gathered)
+            self._add_many(labels, sessions, rows, gathered)
 
     def remove(self, label: Label) -> None:
         with self._lock:
             self._core.remove(self._known(label))
 
-    def verify(self, label: Label, rows: Any) -> float:
-        """Score `rows`, as one set, against an identity."""
+    def verify(self, label: Label, rows: Any, *, sessions: Any = None) -> float:
+        """Score `rows`, as one set, against an identity. They share no session with it."""
+        rows = self._rows(rows)
+        numbers = None if np.ndim(sessions) == 0 else LabelNumbers()(sessions)
         with GatheredWarnings(self._model._saved) as gathered, self._lock:
-            return self._core.verify(self._known(label), self._rows(rows), self._model._execution(), gathered)
+            return self._core.verify(self._known(label), rows, numbers, self._model._execution(), gathered)
 
     def search(
         self, probes: Any, k: int = 10, threshold: float | None = None
@@ -93,7 +112,7 @@ class Gallery:
 
     @classmethod
     def load(cls, path: Path, model: Estimator | None = None) -> Self:
-        """Read a saved gallery. With `model`, refuse one that another model made."""
+        """Read a saved gallery. `model` may differ from its own in calibration alone, and then gives the scores."""
         core, columns = _core.load_gallery(path, None if model is None else model._saved.verifier())
         gallery = cls(model or estimator_of(_core.SavedModel(core.verifier, columns=columns)))
         gallery._core = core
@@ -126,12 +145,20 @@ class Gallery:
     def _rows(self, rows: Any) -> Rows:
         return self._model._one_set(rows)
 
-    def _add_many(self, labels: Iterable[Label], rows: Any, gathered: _core.Warnings) -> None:
-        self._add([_encode(label) for label in labels], self._rows(rows), gathered)
+    def _add_many(self, labels: Iterable[Label], sessions: Any, rows: Any, gathered: _core.Warnings) -> None:
+        self._add([_encode(label) for label in labels], sessions, self._rows(rows), gathered)
 
-    def _add(self, labels: list[str], rows: Rows, gathered: _core.Warnings) -> None:
+    def _add(self, labels: list[str], sessions: Any, rows: Rows, gathered: _core.Warnings) -> None:
+        names = _session_names(sessions, len(rows))
         with self._lock:
-            self._core.add(labels, rows, self._model._execution(), gathered)
+            self._core.add(labels, names, rows, self._model._execution(), gathered)
+
+    def _name_speakers(
+        self, verifier: _core.Verifier, rows: Rows, speakers: Indices, execution: _core.Execution
+    ) -> NDArray[np.object_]:
+        with self._lock:
+            numbers, names = _core.name_speakers(verifier, self._core, rows, speakers, execution)
+        return np.array(list(map(_decode, names)), dtype=object)[numbers]
 
     def _known(self, label: Label) -> str:
         if _encode(label) not in self._core:

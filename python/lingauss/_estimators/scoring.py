@@ -119,12 +119,30 @@ class Scoring(Projecting, Clustering):
         scores = _core.score_trials(first, second, pairs.reshape(-1, 2), self._execution())
         return scores.astype(_precision(enroll, test), copy=False)
 
-    def gallery(self, X: Any = None, labels: Any = None) -> Gallery:
-        """Enrol identities, to verify and search against. Without `labels`, each row is named by its number."""
+    def gallery(
+        self,
+        X: Any = None,
+        labels: Any = None,
+        *,
+        sessions: Any = None,
+        cohort: Any = None,
+        cohort_nearest: int = 300,
+    ) -> Gallery:
+        """Enrol identities, to verify and search against. Without `labels`, each row is named by its number.
+
+        `sessions` and `cohort` are as in `score_matrix`. The cohort is prepared once, and saved with the gallery.
+        """
+        if X is None and sessions is not None:
+            raise ValueError("sessions were given, but no rows")
         gallery = Gallery(self)
-        if X is not None:
-            with GatheredWarnings(self._saved) as gathered:
-                gallery._add_many(range(len(X)) if labels is None else labels, X, gathered)
+        with GatheredWarnings(self._saved) as gathered:
+            if X is not None:
+                gallery._add_many(range(len(X)) if labels is None else labels, sessions, X, gathered)
+        with GatheredWarnings(self._saved) as gathered:
+            if cohort is not None:
+                nearest = whole_number("cohort_nearest", cohort_nearest, 2)
+                gallery._core.normalize_against(self._rows(cohort), nearest, self._execution(), gathered)
+                gathered.name_table("cohort")
         return gallery
 
     def search(

@@ -81,7 +81,7 @@ def _plot_system(page: Page, system: System, suffix: str) -> None:
     )
 
 
-def _describe_systems(page: Page, systems: Sequence[System]) -> None:
+def describe_systems(page: Page, systems: Sequence[System]) -> None:
     for system in systems:
         scores = f"The scores of {system.name}" if len(systems) > 1 else "These scores"
         if not system.is_llr:
@@ -129,5 +129,5 @@ def evaluation_report(path: str, results: Sequence[System | Search]) -> None:
     if searches:
         _describe_searches(page, searches)
     else:
-        _describe_systems(page, [result for result in results if isinstance(result, System)])
+        describe_systems(page, [result for result in results if isinstance(result, System)])
     page.save(path)

@@ -1,12 +1,15 @@
 """One comparison on one printed page, for a reader with no statistics."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from .. import __version__
 from .._bridge.case import Case, CaseSide, p_value_text, ratio_text
+from .._bridge.explanation import Explanation
+from .._bridge.validating import ValidationRecord
 from .._data.paths import file_names
 from .figures import BLUE, ORANGE, finish
 from .page import Page
@@ -20,9 +23,12 @@ def _ratio(score: float) -> str:
     return number + power.translate(_RAISED)
 
 
-def _finding(case: Case) -> str:
-    found = case.found
-    score = found.score if found.bounded_score is None else found.bounded_score
+def _reported(found: Explanation) -> float:
+    return found.score if found.bounded_score is None else found.bounded_score
+
+
+def _finding(found: Explanation) -> str:
+    score = _reported(found)
     times = _ratio(abs(score))
     if times == "1":
         return "The measurements are about as probable under either hypothesis. They support neither."
@@ -33,13 +39,23 @@ def _finding(case: Case) -> str:
     )
 
 
-def _bounding(case: Case) -> str:
-    found = case.found
+def _bounding(found: Explanation) -> str:
     if found.bounded_score is None:
         return "The model has no record of tests on known sources, so nothing shows that it can support this figure."
     if found.bounded_score == found.score:
         return "That is within what the model's tests on known sources can support."
     return "The model's own figure is more extreme, but this is the most that its tests on known sources can support."
+
+
+def _groups(case: Case) -> list[tuple[str, str, str]]:
+    def row(number: int, group: Explanation) -> tuple[str, str, str]:
+        ratio = _ratio(_reported(group))
+        favoured = (
+            "neither" if ratio == "1" else "the same source" if group.score > 0 else "different sources"
+        )
+        return f"Group {number}", ratio, f"Favours {favoured}. Samples: {case.keys_of(group)}."
+
+    return [row(*each) for each in enumerate(case.groups, 1)]
 
 
 def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
@@ -48,7 +64,7 @@ def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
     else:
         alike = (
             f"{'No' if side.checks.is_mixed else 'Yes'} (p {p_value_text(side.homogeneity)})",
-            "p is the share of sets from one source that differ more among themselves.",
+            "At most the share p of sets from one source differ so much among themselves.",
         )
     return [
         (f"{role}: one source?", *alike),
@@ -60,8 +76,7 @@ def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
     ]
 
 
-def _reasons(case: Case) -> list[tuple[str, str, str]]:
-    found = case.found
+def _reasons(found: Explanation) -> list[tuple[str, str, str]]:
     return [
         (
             "Similarity",
@@ -92,23 +107,32 @@ def _model_rows(case: Case) -> list[tuple[str, str, str]]:
                 f"The model learned from {case.training.rows:,} samples of them.",
             )
         )
-    if validation := case.found.validation:
+    validation, tested = case.found.validation, case.found.cross_validation
+    if figures := tested or validation:
+        trials = ValidationRecord(**tested).trials if tested else figures["source"]
         rows += [
             (
                 "Equal error rate",
-                f"{validation['eer']:.2%}",
-                f"Of wrong matches and of missed ones, in tests on {validation['source']}.",
+                f"{figures['eer']:.2%}",
+                f"Of wrong matches and of missed ones, in tests on {trials}.",
             ),
             (
                 "Cost of the ratios (Cllr)",
-                f"{validation['cllr']:.3f}",
+                f"{figures['cllr']:.3f}",
                 "In the same tests. 0 is perfect, and 1 is useless.",
             ),
         ]
-        if bounds := validation["bounds"]:
-            span = " and ".join(map(_ratio, bounds))
-            rows.append(("Bounds", span, "The most extreme ratios that those tests can support (ELUB)."))
-    return [*rows, ("File", file_names(case.model), f"SHA-256 {case.found.model_checksum}")]
+    if validation and (bounds := validation["bounds"]):
+        span = " and ".join(map(_ratio, bounds))
+        rows.append(
+            ("Bounds", span, f"The most extreme ratios that {validation['source']} can support (ELUB).")
+        )
+    rows.append(("File", file_names(case.model), f"SHA-256 {case.found.model_checksum}"))
+    if tested:
+        rows.append(
+            ("Validated", "Yes", "The validation report that gives this SHA-256 is of this very model.")
+        )
+    return rows
 
 
 def _draw_contributions(ax: Axes, largest: list[tuple[str, float]]) -> None:
@@ -123,12 +147,15 @@ def _draw_contributions(ax: Axes, largest: list[tuple[str, float]]) -> None:
     finish(ax, "", "Powers of ten")
 
 
-def explanation_report(path: str, case: Case) -> None:
-    known, questioned = case.enroll, case.test
+def explanation_report(path: str, case: Case, heading: Sequence[tuple[str, str]]) -> None:
+    known, questioned, groups = case.enroll, case.test, case.groups
+    is_split = len(groups) > 1
+    of_first = ", for group 1" * is_split
     page = Page(
         f"Comparison of “{known.name}” (known) with “{questioned.name}” (questioned)",
         f"Known: {known.size} in {known.files}. "
         f"Questioned: {questioned.size} in {questioned.files}. Made by lingauss {__version__}.",
+        heading,
         is_sheet=True,
     )
     page.section(
@@ -139,21 +166,30 @@ def explanation_report(path: str, case: Case) -> None:
     )
     page.section("The result")
     page.finding(
-        _finding(case)
-        + (" Do not rely on this until the warnings below are resolved." if case.warnings else "")
+        (
+            f"The questioned samples are not of one source, so {len(groups)} groups of them were compared. "
+            f"For group 1 ({len(groups[0].rows):,} of the {questioned.size}): "
+        )
+        * is_split
+        + _finding(groups[0])
+        + (" Do not rely on this until the warnings below are resolved." if case.open_warnings else "")
     )
     page.section(
         None,
-        f"{_bounding(case)} This likelihood ratio is the weight of the measurements alone. It is not the probability "
-        "that the source is the same, which depends on all the other evidence in the case.",
+        f"{_bounding(groups[0])} This likelihood ratio is the weight of the measurements alone. It is not the probability "
+        "that the source is the same, which depends on all the other evidence in the case."
+        + " The more groups are compared, the likelier it is that one matches by chance."
+        * is_split,
     )
-    for message in case.warnings:
+    for message in case.open_warnings:
         page.note(message)
+    if is_split:
+        page.table("The groups, and their ratios", _groups(case))
     page.table(
         f"Checks on the samples (a p under about {known.checks.level} is a warning)",
         [*_checks("Known", known), *_checks("Questioned", questioned)],
     )
-    page.table("Where the ratio comes from", _reasons(case))
+    page.table(f"Where the ratio comes from{of_first}", _reasons(groups[0]))
     page.table("The model", _model_rows(case))
     if largest := case.largest_contributions():
         some = (
@@ -162,7 +198,7 @@ def explanation_report(path: str, case: Case) -> None:
             else ""
         )
         page.plot(
-            "What each measurement adds",
+            f"What each measurement adds{of_first}",
             "The change in the calibrated ratio when that measurement is added to all the others. Upward bars "
             f"favour the same source, and 1 is a factor of ten. Measurements overlap, so the bars do not add up to the ratio.{some}",
             lambda ax: _draw_contributions(ax, largest),

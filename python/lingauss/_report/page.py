@@ -26,6 +26,9 @@ td + td, figcaption, .lead { color: #555; }
 .grid { table-layout: auto; }
 .grid th, .grid td { width: auto; color: inherit; overflow-wrap: break-word; }
 .note { background: #fff4e0; border-left: 4px solid #e69f00; padding: .5em .8em; }
+.finding { font-size: 1.2em; font-weight: 600; border: 2px solid #1a1a1a; padding: .5em .8em; }
+.fields { margin: .2em 0 .8em; }
+.fields span { display: inline-block; margin-right: 2.5em; }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr));
          gap: 0 2.5em; }
 figure { margin: 0; break-inside: avoid; }
@@ -45,7 +48,6 @@ p { margin: .3em 0; }
 th { width: 21%; }
 th + td { width: 16%; }
 th, td { padding-right: .6em; }
-.finding { font-size: 1.2em; font-weight: 600; border: 2px solid #1a1a1a; padding: .5em .8em; }
 .plots { display: block; }
 @page { margin: 11mm 15mm; }
 @media print {
@@ -71,10 +73,15 @@ def _as_svg(draw: Callable[[Axes], None], width: float, height: float) -> bytes:
 
 
 class Page:
-    def __init__(self, title: str, lead: str, *, is_sheet: bool = False) -> None:
+    def __init__(
+        self, title: str, lead: str, fields: Sequence[tuple[str, str]] = (), *, is_sheet: bool = False
+    ) -> None:
+        """`fields` are the user's own lines for the head, each a name and its text."""
         self._style, self._plot_width = (_STYLE + _SHEET_STYLE, 10.0) if is_sheet else (_STYLE, 5.4)
         self._title = escape(title)
         self._parts = [f"<h1>{self._title}</h1>", f'<p class="lead">{escape(lead)}</p>']
+        if lines := [f"<span><b>{escape(name)}:</b> {escape(text)}</span>" for name, text in fields]:
+            self._parts.insert(1, f'<p class="fields">{" ".join(lines)}</p>')
         self._plots: list[str] = []
 
     def section(self, heading: str | None, *paragraphs: str) -> None:
@@ -90,9 +97,10 @@ class Page:
     def text(self, text: str) -> None:
         self._parts.append(f'<p class="lead">{escape(text)}</p>')
 
-    def table(self, heading: str, rows: Iterable[Sequence[str]]) -> None:
+    def table(self, heading: str | None, rows: Iterable[Sequence[str]]) -> None:
         """Each row is a name, its value and perhaps an explanation."""
-        self._parts += [f"<h2>{escape(heading)}</h2>", "<table>"]
+        self.section(heading)
+        self._parts.append("<table>")
         for name, *cells in rows:
             values = "".join(f"<td>{escape(cell)}</td>" for cell in [*cells, ""][:2])
             self._parts.append(f'<tr><th scope="row">{escape(name)}</th>{values}</tr>')

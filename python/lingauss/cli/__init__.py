@@ -29,6 +29,7 @@ from .commands import (
     score,
     search,
     transform,
+    validate,
 )
 
 app = typer.Typer(
@@ -45,6 +46,7 @@ app.command()(info.info)
 app.command("fill")(fill.fill)
 app.add_typer(fit.app, name="fit")
 app.command()(score.score)
+app.command("validate")(validate.validate)
 app.command()(explain.explain)
 app.command("eval")(evaluate.evaluate)
 app.command()(calibrate.calibrate)

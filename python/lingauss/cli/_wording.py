@@ -29,7 +29,7 @@ class Wording:
     def __init__(self, command: Any, fits: Collection[Any]) -> None:
         """`fits` are the commands of `fit`. Another command may advise fitting anew, with their flags."""
         self._own = _by_name(command.params)
-        self._is_fit = command in fits or command.name == "fill"
+        self._is_fit = command in fits or command.name in ("fill", "validate", "cluster")
         self._known = _by_name(option for fit in fits for option in fit.params) | self._own
 
     def __call__(self, message: object) -> str:

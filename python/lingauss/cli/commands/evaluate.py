@@ -20,7 +20,7 @@ from ..flags.score_files import (
 from ..flags.trials import KeyStyle, ListFormat, TrialKeys, Trials
 
 
-def _print_json(figures: dict[str, Any]) -> None:
+def print_json(figures: dict[str, Any]) -> None:
     """JSON has no word for infinity, but its readers take a number past their range for that."""
     lines = json.dumps(figures, indent=2).split("\n")
     # A line that ends in a number has no text of the user's there.
@@ -149,6 +149,6 @@ def evaluate(
         evaluation_report(report, results)
     if as_json:
         each = [{"name": result.name} | result.as_json() for result in results]
-        _print_json(results[0].as_json() | ({"systems": each} if len(each) > 1 else {}))
+        print_json(results[0].as_json() | ({"systems": each} if len(each) > 1 else {}))
     elif report != "-":
         print("\n\n".join(table.as_text() for table in tables_of(results)))

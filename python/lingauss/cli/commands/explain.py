@@ -9,6 +9,7 @@ import typer
 
 from ..._data import ReadOptions
 from .._console import Model, Threads, warn_all, working
+from ..flags.heading import Fields, heading_lines
 from ..flags.sessions import SessionColumn, SessionFiles, Sessions
 from ..flags.tables import reads_data
 
@@ -19,12 +20,16 @@ if TYPE_CHECKING:
 def _without_nan(value: Any) -> Any:
     """JSON has null in its place."""
     if hasattr(value, "tolist"):
-        return [_without_nan(item) for item in value.tolist()]
+        return _without_nan(value.tolist())
+    if isinstance(value, list):
+        return list(map(_without_nan, value))
+    if isinstance(value, dict):
+        return {name: _without_nan(item) for name, item in value.items()}
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _print_json(case: "Case") -> None:
-    figures = {name: _without_nan(value) for name, value in asdict(case.found).items()}
+    figures = _without_nan(asdict(case.found))
     names = {"enroll": case.enroll.name, "test": case.test.name, "columns": case.columns}
     keys = {"enroll_keys": case.enroll.keys, "test_keys": case.test.keys}
     print(json.dumps({**names, **keys, **figures, "warnings": case.warnings}, indent=2))
@@ -32,12 +37,20 @@ def _print_json(case: "Case") -> None:
 
 def _print_text(case: "Case") -> None:
     from ..._bridge.case import p_value_text, ratio_text
+    from ..._bridge.validating import ValidationRecord
 
     def ratio(score: float) -> str:
         return f"{ratio_text(score)}  (natural log {score:.2f}, log10 {score / math.log(10):.2f})"
 
-    found = case.found
-    lines = [("likelihood ratio", ratio(found.score))]
+    lines, groups = [], case.groups
+    found = groups[0]
+    if len(groups) > 1:
+        lines.append(("groups compared", f"{len(groups)}, since the test samples are not of one source"))
+        for number, group in enumerate(groups, 1):
+            score = group.score if group.bounded_score is None else group.bounded_score
+            lines.append((f"group {number}", f"{ratio(score)}  samples {case.keys_of(group)}"))
+        lines.append(("in detail", "group 1"))
+    lines.append(("likelihood ratio", ratio(found.score)))
     lines.append(
         (
             "bounded",
@@ -56,7 +69,10 @@ def _print_text(case: "Case") -> None:
         lines.append((title, f"{side.name}, {side.size}; {ordinary}{alike}"))
     for place, (column, added) in enumerate(case.largest_contributions()):
         lines.append(("" if place else "columns add", f"{added:+8.2f}  {column}"))
-    if validation := found.validation:
+    if tested := found.cross_validation:
+        figures = f"EER {tested['eer']:.2%}, Cllr {tested['cllr']:.3f}"
+        lines.append(("validation", f"{figures}, on {ValidationRecord(**tested).trials}"))
+    elif validation := found.validation:
         lines.append(
             (
                 "validation",
@@ -94,9 +110,11 @@ def explain(
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Also write one page to print.")
     ] = None,
+    field: Fields = None,
     threads: Threads = None,
 ) -> None:
     """Say why one comparison gets its ratio, and whether to rely on it."""
+    heading = heading_lines(field, report)
     enroll_sessions, test_sessions = Sessions.of_sides(sessions, session_column)
     from ... import _core
     from ..inputs.case import examine, read_set
@@ -115,5 +133,5 @@ def explain(
     if report is not None:
         from ..._report.explanation import explanation_report
 
-        explanation_report(report, case)
+        explanation_report(report, case, heading)
     (_print_json if as_json else _print_text)(case)

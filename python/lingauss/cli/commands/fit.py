@@ -141,6 +141,11 @@ def with_option_flags(
     return command
 
 
+def require_one_labelling(*flags: str | None) -> None:
+    if sum(given is not None for given in flags) != 1:
+        raise typer.BadParameter("give exactly one of --labels, --spk2utt and --label-column")
+
+
 def _command_for(estimator: str) -> Callable[..., None]:
     kind = KINDS[estimator]
 
@@ -159,8 +164,8 @@ def _command_for(estimator: str) -> Callable[..., None]:
         scheduler: Scheduler = None,
         **typed: Any,
     ) -> None:
-        if kind.needs_labels and sum(given is not None for given in (labels, spk2utt, label_column)) != 1:
-            raise typer.BadParameter("give exactly one of --labels, --spk2utt and --label-column")
+        if kind.needs_labels:
+            require_one_labelling(labels, spk2utt, label_column)
         from ..inputs.rows import Labelling
         from ..inputs.training import fit_and_save
 

@@ -3,11 +3,12 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..._bridge import reading
+from ..._bridge import reading, validating
 from .._console import Model
 from .transform import check_output, write_loadings
 
@@ -37,6 +38,8 @@ def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
             "session_correlation_": verifier.session_correlation,
             "selection_": selection_of(saved),
         }
+    if record := validating.ValidationRecord.of(saved):
+        facts["validation"] = asdict(record)
     if (trials := verifier.calibration.validation) and not trials.identities:
         facts["recalibration"] = _trial_facts(trials)
     return facts | {"between_variances_": verifier.model.between_variances.tolist()}
@@ -112,6 +115,7 @@ def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
         return _calibrator_facts(saved, saved.model)
     summary = saved.summary
     parameters = json.loads(saved.options)
+    parameters.pop(validating.KEY, None)
     was_fitted_here = summary.rows > 0
     read_as = parameters.pop(reading.KEY, {}) | {"missing": saved.schema.gap_words, "alleles": None}
     return {
@@ -168,7 +172,9 @@ def _headline(facts: dict[str, Any]) -> Iterator[str]:
     width = f" for {facts['n_features_in_']:,} columns" if "n_features_in_" in facts else ""
     yield f"{facts['estimator']}{width}, {f'fitted to {fitted_to}' if fitted_to else 'imported'}."
     chosen = facts.get("selection_") or {}
-    if record := facts.get("recalibration"):
+    if record := facts.get("validation"):
+        yield f"In its validation on {record['data']}, the equal error rate is {record['eer']:.2%}."
+    elif record := facts.get("recalibration"):
         yield f"On the trials that recalibrated it, the equal error rate is {record['eer']:.2%}."
     elif chosen.get("n_held_out_identities"):
         rates = f"{chosen['eer']:.2%}, against {chosen['cosine_eer']:.2%} for cosine scoring"

@@ -8,6 +8,7 @@ import typer
 
 from ..._data import ReadOptions
 from .._console import Data, Model, ModelOutput, Threads, warn_all, working
+from ..flags.sessions import SessionColumn, SessionFile, Sessions
 from ..flags.settings import setting, setting_option
 from ..flags.tables import reads_data
 from .fit import SkipMissing
@@ -32,6 +33,15 @@ def search(
     label_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The gallery's column of labels.")
     ] = None,
+    sessions: SessionFile = None,
+    session_column: SessionColumn = None,
+    cohort: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DATA", help="Normalise scores against these rows. May repeat."),
+    ] = None,
+    cohort_nearest: Annotated[
+        int, typer.Option(min=2, max=2**31 - 1, metavar="N", help="The highest cohort scores to use.")
+    ] = 300,
     k: Annotated[int, typer.Option("-k", min=1, max=2**31 - 1, help="Matches for each probe.")] = 10,
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="Leave out lower matches; a probe with none is unknown.")
@@ -43,26 +53,30 @@ def search(
     threads: Threads = None,
 ) -> None:
     """Find each probe's best matches in a gallery."""
-    delimiter = delimiter_of(output)
+    delimiter, of_sessions = delimiter_of(output), Sessions(sessions, session_column)
     from ... import _core
+    from ..inputs.all_rows import AllRows
+    from ..inputs.gallery import read_gallery
     from ..inputs.lists import list_output
-    from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, read_sets, source_for
+    from ..inputs.rows import LabelledBlocks, Labelling, naming_rows, source_for
 
     saved = _core.load_model(model)
     with list_output(output) as file, working(threads) as execution:
         if _core.is_gallery_file(gallery[0]):
-            if len(gallery) > 1 or gallery_labels or label_column:
+            if len(gallery) > 1 or gallery_labels or label_column or of_sessions:
                 raise typer.BadParameter(
                     "a saved gallery comes alone, with its own labels", param_hint="--gallery"
                 )
             known, _ = _core.load_gallery(gallery[0], saved.verifier())
         else:
-            source = source_for(
-                saved, gallery, replace(read_options, label_column=label_column, allow_unlabelled=True)
-            )
+            options = replace(read_options, label_column=label_column, allow_unlabelled=True)
             labelling = Labelling(gallery_labels, None, skip_missing)
-            known = _core.gallery_of(*read_sets(saved.verifier(), source, labelling, execution))
-        writer = _core.ScoreWriter(file, delimiter, "score", 1)
+            known = read_gallery(saved, gallery, options, labelling, of_sessions, execution)
+        if cohort:
+            members = AllRows(source_for(saved, cohort, read_options).blocks())
+            with members.named() as of_cohort:
+                known.normalize_against(members.values, cohort_nearest, execution, of_cohort)
+        writer = _core.ScoreWriter(file, delimiter, "normalized_score" if known.is_normalized else "score", 1)
         gathered = _core.Warnings()
         for block, _ in LabelledBlocks(source_for(saved, probes, read_options), Labelling()):
             with naming_rows(block):

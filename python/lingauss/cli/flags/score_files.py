@@ -115,7 +115,7 @@ def unlabelled(path: str) -> typer.BadParameter:
 def require_both_classes(is_target: "NDArray[np.bool_]", name: str) -> None:
     if is_target.all() or not is_target.any():
         lacking = "non-targets" if is_target.any() else "targets"
-        advice = ". No set is scored against itself: to validate a model on one labelled file, score it with --halves"
+        advice = ". No set is scored against itself: with one labelled file, use `lingauss validate`, or score with --halves"
         raise ValueError(
             f"{name} has no {lacking}; both targets and non-targets are needed{'' if is_target.any() else advice}"
         )

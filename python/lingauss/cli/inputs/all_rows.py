@@ -1,24 +1,25 @@
 """Data files as one array, for the commands that need every row at once."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from ... import _core
-from ..._data import Block, Source
+from ..._data import Block
+from ..._data.paths import file_names
 from ..._messages import Message
 from .._console import warn_all
 
 
 class AllRows:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, blocks: Iterable[Block]) -> None:
         self.keys = _core.Keys([])
         self._blocks: list[Block] = []
         parts: list[np.ndarray] = []
-        for block in source.blocks():
+        for block in blocks:
             if parts and block.values.shape[1] != parts[0].shape[1]:
                 raise ValueError(
                     f"{block.path} has {block.values.shape[1]} columns, "
@@ -40,8 +41,9 @@ class AllRows:
             part = parts.pop()
             self.values[block.first_row : block.first_row + len(part)] = part
 
-    def _name_of(self, row: int) -> str:
+    def name_of(self, row: int, *, with_folder: bool = True) -> str:
         block = self._blocks[bisect_right(self._blocks, row, key=lambda block: block.first_row) - 1]
+        block = block if with_folder else replace(block, path=file_names(block.path))
         return block.place_of(row - block.first_row)
 
     @contextmanager
@@ -51,6 +53,6 @@ class AllRows:
         try:
             yield gathered
         except ValueError as error:
-            raise ValueError(Message(error).naming_rows(lambda row: self._name_of(row.number))) from None
-        gathered.name_rows(self._name_of)
+            raise ValueError(Message(error).naming_rows(lambda row: self.name_of(row.number))) from None
+        gathered.name_rows(self.name_of)
         warn_all(gathered.messages())

@@ -100,9 +100,23 @@ def examine(
         own.test_homogeneity,
         own.test_checks,
     )
-    found = replace(explanation_of(saved, own), cautions=[*enroll.cautions(), *test.cautions()])
-    if Path(model).is_file():  # A file of an earlier release need not be what saving it again would write.
-        found = replace(found, model_checksum=hashlib.sha256(Path(model).read_bytes()).hexdigest())
+
+    def cautions_of(part: _core.Explanation) -> list[str]:
+        return [
+            *(
+                Message(text).naming_rows(lambda row: repr(known.keys[row.number]))
+                for text in part.enroll_checks.cautions
+            ),
+            *(
+                Message(text).naming_rows(lambda row: repr(questioned.keys[row.number]))
+                for text in part.test_checks.cautions
+            ),
+        ]
+
+    # A file of an earlier release need not be what saving it again would write.
+    checksum = hashlib.sha256(Path(model).read_bytes()).hexdigest() if Path(model).is_file() else None
+    found = explanation_of(saved, own, checksum, cautions_of)
+    of_rows = list(map(with_place, gathered.messages(saved.columns)))
     return Case(
         found,
         enroll,
@@ -110,5 +124,6 @@ def examine(
         saved.columns or [f"column {number}" for number in range(saved.model.columns)],
         model,
         saved.summary,
-        [*map(with_place, gathered.messages(saved.columns)), *found.cautions],
+        warnings=[*of_rows, *found.cautions],
+        open_warnings=[*of_rows, *dict.fromkeys(text for group in found.groups for text in group.cautions)],
     )

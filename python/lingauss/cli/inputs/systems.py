@@ -17,14 +17,14 @@ from .lists import list_file
 
 
 @dataclass(frozen=True)
-class _Trials:
+class ScoredTrials:
     scores: NDArray[np.float64]
     is_target: NDArray[np.bool_]
     #: Of each side, where intervals are wanted.
     sources: NDArray[np.int32] | None
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "_Trials":
-        return _Trials(
+    def __getitem__(self, rows: NDArray[np.intp]) -> "ScoredTrials":
+        return ScoredTrials(
             self.scores[rows], self.is_target[rows], None if self.sources is None else self.sources[rows]
         )
 
@@ -45,7 +45,7 @@ class _Trials:
 
 
 def _by_condition(
-    trials: _Trials,
+    trials: ScoredTrials,
     names: Sequence[str],
     numbers: NDArray[np.int32],
     request: Request,
@@ -88,7 +88,9 @@ def assess_systems(
             is_target = is_target if len(is_target) else sides[:, 0] == sides[:, 1]
         require_both_classes(is_target, reading.trials or path)
 
-        trials = _Trials(labelled.scores if request.higher_is_same else -labelled.scores, is_target, sides)
+        trials = ScoredTrials(
+            labelled.scores if request.higher_is_same else -labelled.scores, is_target, sides
+        )
         figures, cautions = trials.measure(request, execution)
         try:
             _core.require_direction(figures.evaluation._core, request.higher_is_same)

@@ -33,6 +33,18 @@ def options_for_fit(options: ReadOptions, parameters: Mapping[str, Any]) -> Read
     )
 
 
+def reading_of(source: Source) -> Reading:
+    """For a model that is fitted to this source. It also tells of the columns that are left out."""
+    if source.empty_columns:
+        note(f"left out {source.describe_empty_columns()}")
+    return Reading(
+        list(source.options.missing),
+        [] if source.columns else source.empty_columns,
+        source.alleles,
+        gap_codes(source.options.missing),
+    )
+
+
 def fit_source(
     estimator: str,
     parameters: Mapping[str, Any],
@@ -46,14 +58,7 @@ def fit_source(
     blocks = TrainingBlocks(source, labelling)
     of_rows = read_sessions(source, sessions) if sessions else None
     given_sessions = None if of_rows is None else blocks.given_sessions(of_rows)
-    if source.empty_columns:
-        note(f"left out {source.describe_empty_columns()}")
-    reading = Reading(
-        list(source.options.missing),
-        [] if source.columns else source.empty_columns,
-        source.alleles,
-        gap_codes(source.options.missing),
-    )
+    reading = reading_of(source)
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))
         if scheduler is None:

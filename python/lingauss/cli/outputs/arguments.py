@@ -76,7 +76,9 @@ class Argument:
 def file_arguments(context: Any) -> Iterator[Argument]:
     for parameter in context.command.params:
         value = context.params.get(parameter.name)
-        if value is None or not (metavar := _FILE_METAVAR.match(parameter.metavar or "")):
+        if value is None or not (
+            metavar := _FILE_METAVAR.match((parameter.metavar or "").removeprefix("[MODEL] "))
+        ):
             continue
         kind = _KIND_OF_FLAG.get(parameter.opts[0])
         if "--output" in parameter.opts:

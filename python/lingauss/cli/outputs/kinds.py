@@ -44,7 +44,7 @@ _STARTS = {
     Kind.turns: rb"SPEAKER \S+ [\dAB]",
     Kind.demo: rb"image,digit,pixel0,|image\d+ image\d+ target\n",
     # A table's header, or two keys and a fraction. Trials' labels are whole, and measurements are no keys.
-    Kind.scores: rb"enroll.test.\w*score\b|probe.rank.match.score\n|key.cluster.strength\n"
+    Kind.scores: rb"enroll.test.\w*score\b|probe.rank.match.\w*score\n|key.cluster.strength\n"
     rb"|(?:\S+ \S+ -?\d+\n){0,20}(?!-?\d*\.\d+ )\S+ (?!-?\d*\.\d+ )\S+ -?\d+[.e]\S+\n",
     Kind.results: rb"(?:.*[,\t])?(?:z1(?:[,\t]z\d+)*|cluster1(?:[,\t]cluster\d+)*|log_density|t2.spe.p_value)\n",
 }

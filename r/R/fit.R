@@ -64,7 +64,8 @@ option_value <- function(value, name) {
   value
 }
 
-fit_model <- function(estimator, table, coding, options, labels = NULL, sessions = NULL, record = list(), schema = NULL) {
+# Returns their names.
+require_options <- function(estimator, options) {
   # `sparse` concerns SciPy's matrices.
   known <- c(setdiff(.Call(C_option_names, estimator), "sparse"), "n_threads")
   given <- if (is.null(names(options))) rep("", length(options)) else names(options)
@@ -74,6 +75,11 @@ fit_model <- function(estimator, table, coding, options, labels = NULL, sessions
     refuse(problem, "; the options are ", paste(known, collapse = ", "))
   }
   if (anyDuplicated(given)) refuse(given[duplicated(given)][1], " is given twice")
+  given
+}
+
+fit_model <- function(estimator, table, coding, options, labels = NULL, sessions = NULL, record = list(), schema = NULL) {
+  given <- require_options(estimator, options)
   if ("random_state" %in% given && is.null(options[["random_state"]])) options[["random_state"]] <- draw_seed()
   limit <- options[["detection_limit"]]
   if (is.numeric(limit) && (length(limit) != 1 || !is.null(names(limit)))) {

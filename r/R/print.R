@@ -105,6 +105,14 @@ summary.lingauss_evaluation <- function(object, ...) {
 }
 
 print.lingauss_explanation <- function(x, ...) {
+  if (length(x$groups) > 1) {
+    cat("The test rows are not of one source, so", length(x$groups), "groups of them were compared.\n")
+    for (group in x$groups[order(-vapply(x$groups, `[[`, 0, "score"))]) {
+      cat("\nRows ", paste(group$rows, collapse = ", "), "\n", sep = "")
+      print(group)
+    }
+    return(invisible(x))
+  }
   weights <- named_contributions(x)
   largest <- utils::head(weights[order(-abs(weights))], 5)
   p_values <- c(enroll = x$enroll_homogeneity, test = x$test_homogeneity)

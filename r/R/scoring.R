@@ -47,8 +47,13 @@ explain <- function(model, enroll, test, enroll_sessions = NULL, test_sessions =
   found <- in_core(
     .Call(C_explain, model$handle, first$values, enroll_sessions, second$values, test_sessions, threads_of(model))
   )
-  names(found$contributions) <- model$columns
-  found$enroll_p_values <- by_row(first, found$enroll_p_values)
-  found$test_p_values <- by_row(second, found$test_p_values)
-  structure(found, class = "lingauss_explanation")
+  named <- function(part) {
+    part$rows <- part$rows + 1
+    names(part$contributions) <- model$columns
+    part$enroll_p_values <- by_row(first, part$enroll_p_values)
+    names(part$test_p_values) <- row_names(second$x)[part$rows]
+    part$groups <- lapply(part$groups, named)
+    structure(part, class = "lingauss_explanation")
+  }
+  named(found)
 }

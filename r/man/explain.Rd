@@ -20,6 +20,8 @@ A list, which \code{print} and \code{plot} show. Scores are natural logarithms.
   \item{enroll_homogeneity, test_homogeneity}{P-values that a set has one source. \code{NA} for one row.}
   \item{enroll_p_values, test_p_values}{How ordinary each row is for the training population.}
   \item{cautions}{A sentence for each of those checks that fails, at a p-value under 0.01.}
+  \item{groups}{The test rows split into sources. Each group has these figures, and its \code{rows}. There is one
+    unless the rows are mixed, and then theirs are the ratios to report.}
 }
 \examples{
 source <- rep(1:100, each = 4)

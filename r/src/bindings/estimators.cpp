@@ -66,10 +66,6 @@ OptionValue option_from(SEXP value, const Option* option) {
   return number;
 }
 
-const EstimatorKind& kind_from(SEXP name) {
-  return *std::ranges::find(estimator_kinds(), cpp11::as_cpp<std::string>(name), &EstimatorKind::name);
-}
-
 cpp11::sexp option_names(SEXP estimator) {
   std::vector<std::string> names;
   for (const Option& option : kind_from(estimator).options) names.push_back(option.name);
@@ -80,13 +76,7 @@ cpp11::sexp option_names(SEXP estimator) {
 cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SEXP columns, SEXP options,
                       SEXP record, SEXP schema, SEXP threads) {
   const EstimatorKind& kind = kind_from(estimator);
-  const cpp11::list given(options);
-  OptionValues values;
-  for (R_xlen_t i = 0; i < given.size(); ++i) {
-    const std::string name = given.names()[i];
-    const auto option = std::ranges::find(kind.options, name, &Option::name);
-    values[name] = option_from(given[i], option == kind.options.end() ? nullptr : &*option);
-  }
+  OptionValues values = options_from(kind, options);
   const TableSchema learnt =
       Rf_isNull(schema) ? TableSchema() : TableSchema::from_json(cpp11::as_cpp<std::string>(schema));
   if (!Rf_isNull(schema)) {
@@ -121,6 +111,21 @@ cpp11::sexp parse_options(SEXP text) {
 }
 
 }  // namespace
+
+const EstimatorKind& kind_from(SEXP name) {
+  return *std::ranges::find(estimator_kinds(), cpp11::as_cpp<std::string>(name), &EstimatorKind::name);
+}
+
+OptionValues options_from(const EstimatorKind& kind, SEXP options) {
+  const cpp11::list given(options);
+  OptionValues values;
+  for (R_xlen_t i = 0; i < given.size(); ++i) {
+    const std::string name = given.names()[i];
+    const auto option = std::ranges::find(kind.options, name, &Option::name);
+    values[name] = option_from(given[i], option == kind.options.end() ? nullptr : &*option);
+  }
+  return values;
+}
 
 cpp11::sexp option_to_r(const OptionValue& value) { return json_to_r(json_of(value)); }
 

@@ -12,6 +12,9 @@ const ModelFile& file_from(SEXP handle);
 /// What R shows of a model, with its handle.
 cpp11::sexp to_r(ModelFile file);
 
+const EstimatorKind& kind_from(SEXP name);
+/// From a named list.
+OptionValues options_from(const EstimatorKind& kind, SEXP options);
 cpp11::sexp option_to_r(const OptionValue& value);
 
 // What R shows of each kind.

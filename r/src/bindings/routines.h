@@ -51,6 +51,7 @@ void add_metrics(Routines& routines);
 void add_models(Routines& routines);
 void add_schemas(Routines& routines);
 void add_tables(Routines& routines);
+void add_validation(Routines& routines);
 void add_verification(Routines& routines);
 
 }  // namespace lingauss::r

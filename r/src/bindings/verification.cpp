@@ -52,17 +52,13 @@ cpp11::sexp score_each(SEXP handle, SEXP first, SEXP second, SEXP bounded, SEXP 
   return to_r(scores);
 }
 
-cpp11::sexp explain_score(SEXP handle, SEXP enroll, SEXP enroll_sessions, SEXP test, SEXP test_sessions,
-                          SEXP threads) {
-  Warnings warnings;
-  const Explanation found =
-      explain(file_from(handle).verifier(), {matrix_from(enroll), indices_from(enroll_sessions)},
-              {matrix_from(test), indices_from(test_sessions)}, execution_from(threads), &warnings);
-  warn_of(warnings.messages());
+cpp11::sexp explanation_to_r(const Explanation& found) {
   std::vector<std::string> cautions;
   for (const SideChecks* checks : {&found.enroll_checks, &found.test_checks}) {
     for (const Message& caution : checks->cautions) cautions.push_back(worded(caution));
   }
+  std::vector<cpp11::sexp> groups(found.groups.size());
+  std::ranges::transform(found.groups, groups.begin(), explanation_to_r);
   return Fields{"score"_nm = to_r(found.score),
                 "bounded_score"_nm = to_r(found.bounded_score.value_or(NA_REAL)),
                 "raw_score"_nm = to_r(found.raw_score),
@@ -73,8 +69,20 @@ cpp11::sexp explain_score(SEXP handle, SEXP enroll, SEXP enroll_sessions, SEXP t
                 "test_homogeneity"_nm = to_r(found.test_homogeneity),
                 "enroll_p_values"_nm = to_r(found.enroll_p_values),
                 "test_p_values"_nm = to_r(found.test_p_values),
-                "cautions"_nm = cautions}
+                "cautions"_nm = cautions,
+                "rows"_nm = to_r(found.rows),
+                "groups"_nm = list_of(groups)}
       .list();
+}
+
+cpp11::sexp explain_score(SEXP handle, SEXP enroll, SEXP enroll_sessions, SEXP test, SEXP test_sessions,
+                          SEXP threads) {
+  Warnings warnings;
+  const Explanation found =
+      explain(file_from(handle).verifier(), {matrix_from(enroll), indices_from(enroll_sessions)},
+              {matrix_from(test), indices_from(test_sessions)}, execution_from(threads), &warnings);
+  warn_of(warnings.messages());
+  return explanation_to_r(found);
 }
 
 cpp11::sexp row_typicality(SEXP handle, SEXP rows, SEXP threads) {

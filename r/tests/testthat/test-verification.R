@@ -76,3 +76,33 @@ test_that("rows with wrong labels are listed, and a file keeps only their number
   expect_null(read_model(path)$suspect_rows)
   expect_equal(read_model(path)$selection$n_suspects, 10)
 })
+
+test_that("a method is validated on one table", {
+  set.seed(3)
+  source <- rep(paste0("s", 1:40), each = 4)
+  x <- 1.5 * matrix(rnorm(160), 40)[rep(1:40, each = 4), ] + rnorm(640)
+  found <- validate(x, source, enroll_size = 3, test_size = 1, estimator = "joint_bayesian", n_threads = 1)
+  expect_equal(sum(found$is_target), 40)
+  expect_true(confint(found, "eer")[1] < found$eer)
+  fold <- found$sources[found$sources[, 1] == "s1", 2]
+  model <- fit_joint_bayesian(x[!source %in% fold, ], source[!source %in% fold])
+  expected <- score_matrix(model, x[1:3, ], x[4, , drop = FALSE], rep(1, 3))
+  expect_equal(found$scores[found$is_target & found$sources[, 1] == "s1"], c(expected))
+  expect_lt(validate(x, source, kernel_features = 0, n_threads = 1)$eer, 0.3)
+  expect_error(validate(x, source, n_folds = 30), "needs two")
+  expect_error(validate(x, source, components = 2), "there is no option")
+  x[160, 1] <- Inf
+  expect_error(validate(x, source), "row 160")
+})
+
+test_that("samples of two sources are explained as two groups", {
+  set.seed(4)
+  source <- rep(1:200, each = 4)
+  x <- 4 * matrix(rnorm(1200), 200)[source, ] + rnorm(4800)
+  model <- fit_verifier(x[-(1:8), ], source[-(1:8)], n_threads = 1)
+  found <- explain(model, x[1:2, ], x[c(5, 3, 6, 4), ])
+  expect_equal(lapply(found$groups, `[[`, "rows"), list(c(1, 3), c(2, 4)))
+  expect_equal(found$groups[[2]]$score, explain(model, x[1:2, ], x[3:4, ])$score)
+  expect_output(print(found), "2 groups")
+  expect_length(explain(model, x[1:2, ], x[3:4, ])$groups, 1)
+})

@@ -25,9 +25,8 @@ def test_it_finds_the_identities_and_a_verifier_for_others():
     found = pickle.loads(pickle.dumps(clustered()))
     assert adjusted_rand_score(Y, found.labels_) > 0.97
     assert (found.verifier_.cluster(X) == found.labels_).all()
-    others = new_rows(200, columns=24, seed=5)
-    ours, labelled = (evaluated(model, *others) for model in (found.verifier_, lingauss.Verifier().fit(X, Y)))
-    assert ours.eer < 1.5 * labelled.eer and ours.cllr < 1.5 * labelled.cllr
+    result = evaluated(found.verifier_, *new_rows(200, columns=24, seed=5))
+    assert result.eer < 0.01 and result.cllr < 0.1
 
 
 def test_its_own_labels_validate_nothing(tmp_path):

@@ -48,7 +48,7 @@ TEST(Explanation, AgreesWithScoringOnThreadsAndAfterSaving) {
     EXPECT_NEAR(told.contributions[column], score(rows) - score(without), 1e-9);
   }
   EXPECT_GT(std::min(told.enroll_homogeneity, told.test_homogeneity), 1e-3);
-  const Matrix far = rows.bottomRows(2).array().rowwise() + 30 * rows.row(0).array();
+  const Matrix far = rows.bottomRows(2).array() + 3;
   EXPECT_TRUE(explain(verifier, {rows}, {far}).test_checks.is_atypical);
   EXPECT_THROW(explain(verifier, {rows, sessions}, {rows}), InvalidInput);
 }

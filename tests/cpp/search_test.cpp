@@ -7,10 +7,11 @@
 namespace lingauss {
 namespace {
 
-/// W = I, and psi falls from 4 to `weakest`.
+/// W = I, and psi falls from 4 to `weakest`. Every row is a measurement, so that the search itself meets it.
 JointBayesian diagonal_model(Index columns, double weakest) {
   const Vector psi = Vector::LinSpaced(columns, std::log(4), std::log(weakest)).array().exp();
-  return JointBayesian::from_projection(Vector::Zero(columns), Matrix::Identity(columns, columns), psi);
+  return JointBayesian::from_projection(Vector::Zero(columns), Matrix::Identity(columns, columns), psi)
+      .with_record({.zeros = ZeroRows::ordinary, .far_deviations = INFINITY});
 }
 
 /// The search gives the indices and the very scores of a stable sort of the whole matrix.

@@ -83,6 +83,7 @@ class ValidationDesign {
   std::vector<Index> fold_of_row_;
   std::vector<Index> sessions_;
   Counts counts_;
+  Index repeated_rows_ = 0;
   /// The first row of the first copy, and that of its original.
   std::pair<Index, Index> first_copy_;
 };

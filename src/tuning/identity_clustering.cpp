@@ -50,6 +50,7 @@ void temper(VerifierFit& fit, double overlap) {
   Verifier::Chain chain = fit.model.chain();
   ScoreCalibration::Parameters calibration = chain.calibration.parameters();
   calibration.line = {.slope = trust * calibration.line.slope, .offset = trust * calibration.line.offset};
+  if (chain.linkage) chain.linkage->threshold *= trust;
   if (const auto tails = calibration.tails) calibration.tails = {trust * tails->low, trust * tails->high};
   chain.calibration = ScoreCalibration(std::move(calibration));
   fit.model = Verifier(std::move(chain));

@@ -1,6 +1,7 @@
 #include "lingauss/validation_design.h"
 
 #include <map>
+#include <set>
 
 #include "base/checks.h"
 #include "base/parallel.h"
@@ -30,6 +31,24 @@ void check_validation_input(Rows rows, std::span<const Index> labels, std::span<
        {std::pair("enroll_size", options.enroll_size), std::pair("test_size", options.test_size)}) {
     if (size.value_or(1) < 1) fail(mention::option(name), " must be at least 1");
   }
+}
+
+/// Takes out each row that repeats an earlier one of its source, and would be compared with itself. Where as
+/// many rows repeat another source's, the values are only coarse, and all stay. Returns how many it took.
+Index drop_repeated_rows(std::vector<std::vector<Index>>& members, std::span<const std::size_t> hashes) {
+  std::vector<std::vector<Index>> distinct = members;
+  std::set<std::size_t> of_all;
+  Index within = 0;
+  Index across = 0;
+  for (std::vector<Index>& rows : distinct) {
+    std::set<std::size_t> own;
+    within +=
+        static_cast<Index>(std::erase_if(rows, [&](Index row) { return !own.insert(hashes[row]).second; }));
+    for (const std::size_t hash : own) across += of_all.insert(hash).second ? 0 : 1;
+  }
+  if (across >= within) return 0;
+  members = std::move(distinct);
+  return within;
 }
 
 }  // namespace
@@ -67,7 +86,10 @@ ValidationDesign::ValidationDesign(Rows rows, std::span<const Index> labels, std
   std::vector<Source> sources;
   const std::vector<std::size_t> hashes = row_hashes(rows, kSerial);
   std::map<std::vector<std::size_t>, Index> by_values;
-  for (const std::vector<Index>& own : members) {
+  const std::vector<std::vector<Index>> with_repeats = members;
+  repeated_rows_ = drop_repeated_rows(members, hashes);
+  for (Index number = 0; const std::vector<Index>& own : members) {
+    const std::vector<Index>& all = with_repeats[number++];
     auto sides = split_rows(own, sessions, options.enroll_size, options.test_size);
     if (!sides) continue;
     std::vector<std::size_t> values(own.size());
@@ -77,12 +99,12 @@ ValidationDesign::ValidationDesign(Rows rows, std::span<const Index> labels, std
     const bool varies = values.front() != values.back();
     const auto [entry, is_new] = by_values.try_emplace(std::move(values), std::ssize(sources));
     if (is_new || !varies) {
-      sources.push_back({.sides = std::move(*sides), .held_out = own});
+      sources.push_back({.sides = std::move(*sides), .held_out = all});
       continue;
     }
     std::vector<Index>& original = sources[entry->second].held_out;
     if (counts_.copies++ == 0) first_copy_ = {own.front(), original.front()};
-    original.insert(original.end(), own.begin(), own.end());
+    original.insert(original.end(), all.begin(), all.end());
   }
   counts_.tested = std::ssize(sources);
   if (counts_.tested < 2 * options.folds) {
@@ -120,10 +142,15 @@ std::vector<Index> ValidationDesign::training_rows(Index fold) const {
 }
 
 void ValidationDesign::warn(Warnings& warnings) const {
+  if (repeated_rows_ > 0) {
+    warnings.add(message("Rows that repeat another row of their source exactly, ", repeated_rows_,
+                         " in all, are in no trial."));
+  }
   if (counts_.copies > 0) {
-    warnings.add(message("The source of ", mention::row(first_copy_.first), " has the very rows of that of ",
-                         mention::row(first_copy_.second), ". Each such copy, ", counts_.copies,
-                         " in all, is held out with its original, and is in no trial."));
+    warnings.add(message("Sources that have the very rows of another, ", counts_.copies,
+                         " in all, are held out with it and are in no trial. The first starts at ",
+                         mention::row(first_copy_.first), ", and its original at ",
+                         mention::row(first_copy_.second), "."));
   }
   if (!sessions_.empty() && counts_.across_sessions < counts_.tested) {
     warnings.add(message("Of the ", counts_.tested, " sources in the trials, ",

@@ -71,7 +71,7 @@ def _checks(role: str, side: CaseSide) -> list[tuple[str, str, str]]:
         (
             f"{role}: ordinary?",
             f"{'No' if side.checks.is_atypical else 'Yes'} (p {p_value_text(side.p_values.min())})",
-            "p is the share of the population that is more unusual than its most unusual sample.",
+            "The share p of the population is more unusual than its most unusual sample.",
         ),
     ]
 
@@ -81,12 +81,12 @@ def _reasons(found: Explanation) -> list[tuple[str, str, str]]:
         (
             "Similarity",
             _ratio(found.similarity),
-            "How well the known source accounts for the questioned samples. A perfect fit is 1.",
+            "How well the known source accounts for the questioned samples. At best, 1.",
         ),
         (
             "Typicality",
             _ratio(found.typicality),
-            "How well a source picked at random does. A match of something rare counts for more.",
+            "How well a random source does. A match of something rare counts for more.",
         ),
         ("Raw ratio", _ratio(found.raw_score), "Similarity divided by typicality."),
         (
@@ -167,8 +167,8 @@ def explanation_report(path: str, case: Case, heading: Sequence[tuple[str, str]]
     page.section("The result")
     page.finding(
         (
-            f"The questioned samples are not of one source, so {len(groups)} groups of them were compared. "
-            f"For group 1 ({len(groups[0].rows):,} of the {questioned.size}): "
+            f"The questioned samples differ too much for one source, so {len(groups)} groups of them were compared. "
+            f"Group 1 has {len(groups[0].rows):,} of the {questioned.size}, and the highest ratio. "
         )
         * is_split
         + _finding(groups[0])

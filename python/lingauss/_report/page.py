@@ -46,7 +46,7 @@ _SHEET_STYLE = """
 body { max-width: 820px; }
 p { margin: .3em 0; }
 th { width: 21%; }
-th + td { width: 16%; }
+th + td { width: 14%; }
 th, td { padding-right: .6em; }
 .plots { display: block; }
 @page { margin: 11mm 15mm; }

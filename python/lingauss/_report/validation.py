@@ -70,7 +70,10 @@ def _identification(study: Study) -> list[tuple[str, str, str]]:
     columns = ", ".join(study.columns[:_MOST_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
     options = ", ".join(f"{name} = {value}" for name, value in study.options.items())
     model = (
-        (file_names(study.model), f"The same method, fitted to all the rows. SHA-256 {study.model_checksum}")
+        (
+            file_names(study.model),
+            f"SHA-256 {study.model_checksum}. It is the same method, fitted to all the rows.",
+        )
         if study.model
         else ("None was saved", "The figures hold for the same method, fitted to all the rows.")
     )

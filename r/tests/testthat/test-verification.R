@@ -72,9 +72,9 @@ test_that("rows with wrong labels are listed, and a file keeps only their number
   expect_identical(model$suspect_rows, wrong)
   expect_identical(fit_verifier(unname(data$x), data$labels)$suspect_rows, integer())
   path <- tempfile()
-  write_model(model, path)
-  expect_null(read_model(path)$suspect_rows)
-  expect_equal(read_model(path)$selection$n_suspects, 10)
+  save_model(model, path)
+  expect_null(load_model(path)$suspect_rows)
+  expect_equal(load_model(path)$selection$n_suspects, 10)
 })
 
 test_that("a method is validated on one table", {

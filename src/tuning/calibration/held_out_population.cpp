@@ -16,6 +16,7 @@ std::vector<Distance> complete_distances(const HeldOutFold& fold) {
   const Vector weights = (1 + fold.verifier.model().parameters().between_variances.array()).inverse();
   const auto freedom = static_cast<double>(u.cols());
   std::vector<Distance> distances;
+  distances.reserve(u.rows());
   for (Index i = 0; i < u.rows(); ++i) distances.push_back({u.row(i).cwiseAbs2().dot(weights), freedom});
   return distances;
 }

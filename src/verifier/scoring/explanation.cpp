@@ -209,7 +209,8 @@ Explanation explain(const Verifier& verifier, const SampleSet& enroll, const Sam
   whole.test_checks =
       check_side("questioned", whole.test_homogeneity, whole.test_p_values, whole.rows, groups.size());
   if (groups.size() == 1) {
-    whole.groups.push_back(Explanation(whole));
+    Explanation only = whole;
+    whole.groups.push_back(std::move(only));
     return whole;
   }
   for (const std::vector<Index>& rows : groups) {

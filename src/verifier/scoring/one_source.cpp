@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "identity/sets/gap_patterns.h"
-#include "lingauss/scoring.h"
+#include "verifier/scoring/sides.h"
 
 namespace lingauss {
 namespace {
@@ -33,7 +33,10 @@ OneSourceTest::OneSourceTest(const Verifier& verifier, Rows rows, const Executio
   std::vector<Index> taken(std::min(rows_, kMostRows));
   for (Index i = 0; i < std::ssize(taken); ++i) taken[i] = i * rows_ / std::ssize(taken);
   const Sets sets(verifier, gather_rows(rows, taken), {}, execution);
-  scores_ = score_matrix(sets, sets, execution);
+  // Soft tails would blind a small laboratory's model. With 12 sources of glass they found 1 mixed set in
+  // 200, where this finds 125, and neither called any sound one mixed.
+  scores_.resize(sets.size(), sets.size());
+  Sides(sets, sets, /*has_tails=*/false).score_matrix<double>(0, scores_, execution);
   scores_.diagonal().setZero();
 }
 

@@ -52,8 +52,18 @@ def test_one_stranger_is_found_among_many(size):
 
 def test_the_p_value_is_the_harmonic_mean_of_the_pairs_ratios():
     rows = np.r_[SOURCES[0][:3], SOURCES[1][:1]]
-    ratios = np.exp(MODEL.score_matrix(rows, rows)[np.triu_indices(4, 1)])
+    before_tails = MODEL.embed(rows, "enroll") @ MODEL.embed(rows, "test").T
+    ratios = np.exp(before_tails[np.triu_indices(4, 1)])
     assert_close(np.log(MODEL.explain(rows, rows[0]).enroll_homogeneity), -np.log(np.mean(1 / ratios)))
+
+
+def test_a_model_of_few_sources_finds_groups_too():
+    model = lingauss.Verifier(warp=None, kernel_features=0).fit(*Population(8, spread=4).draw(12))
+    found = [
+        len(model.explain(own[0], np.r_[own[1:3], other[:3]]).groups)
+        for own, other in zip(SOURCES[::2], SOURCES[1::2], strict=True)
+    ]
+    assert found.count(2) >= 15
 
 
 def test_a_row_with_nothing_observed_makes_no_group():

@@ -74,10 +74,17 @@ def test_no_session_stands_on_both_sides(fits):
 
 def test_a_copy_of_a_held_out_source_reaches_no_fit(fits):
     estimator, seen = fits
-    with pytest.warns(UserWarning, match="row 300 has the very rows of that of row 0"):
+    with pytest.warns(UserWarning, match="starts at row 300, and its original at row 0"):
         result = validate(estimator, np.r_[X, X[:5][::-1]], np.r_[Y, [99] * 5])
     assert all((0 in labels) == (99 in labels) for _, _, labels in seen)
     assert 99 not in result.sources
+
+
+def test_a_table_given_twice_compares_no_row_with_itself():
+    with pytest.warns(UserWarning, match="exactly, 300 in all"):
+        twice = validate(JointBayesian(), np.r_[X, X], np.r_[Y, Y], enroll_size=1, test_size=1)
+    assert (twice.sources == validate(JointBayesian(), X, Y, enroll_size=1, test_size=1).sources).all()
+    assert validate(JointBayesian(), np.round(X[:, :2] / 2), Y).n_targets == 60
 
 
 def test_labels_that_tell_nothing_get_the_error_rate_of_chance():

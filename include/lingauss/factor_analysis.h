@@ -25,6 +25,15 @@ struct FactorAnalysisOptions {
   bool kaiser = false;
   /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
   DetectionLimit detection_limit = {};
+  /// Takes as samples what would stop the fit: a gap code, a row counter, a row of totals.
+  bool trust_input = false;
+  /// Keeps fills within a column's bounds, such as 0 for an amount.
+  bool keep_support = true;
+  /// Tries the fit on held-out rows, for its intervals and p-values, and keeps the table's eigenvalues
+  /// and the statistics of fit.
+  bool diagnostics = true;
+  /// With a value, the data is the covariance or correlation matrix of so many rows, whose mean is 0.
+  std::optional<Index> observations = std::nullopt;
 };
 
 /// Factor analysis, by maximum likelihood of the observed cells. A column's noise variance is at least 0.005

@@ -1,16 +1,34 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "lingauss/cells.h"
+#include "lingauss/distance_distribution.h"
 #include "lingauss/execution.h"
 #include "lingauss/matrix.h"
+#include "lingauss/possible_values.h"
 #include "lingauss/summary.h"
 
 namespace lingauss {
+
+/// How well a factor model fits, as R's factanal and psych report it.
+struct FitStatistics {
+  /// The likelihood ratio against any covariance, with Bartlett's correction, and its degrees of freedom.
+  double chi_square = 0;
+  double df = 0;
+  /// These three need a degree of freedom. The second is the root mean square error of approximation, and the
+  /// third is Tucker and Lewis's index.
+  double p_value = std::numeric_limits<double>::quiet_NaN();
+  double rmsea = std::numeric_limits<double>::quiet_NaN();
+  double tli = std::numeric_limits<double>::quiet_NaN();
+  /// Kaiser, Meyer and Olkin's measure of sampling adequacy.
+  double kmo = 0;
+};
 
 /// What a fit learned beside the parameters.
 struct LatentFindings {
@@ -24,6 +42,12 @@ struct LatentFindings {
   Matrix observed_range;
   /// d: each column's number of training values. Empty where they are not known.
   Vector observed_counts;
+  /// Those of the table's covariance, or of its correlations if the fit standardised it, in descending order.
+  /// Empty where they are not known.
+  Vector eigenvalues;
+  /// How many rows they are from. Of a large table, that may be a sample.
+  Index eigenvalue_rows = 0;
+  std::optional<FitStatistics> fit_statistics;
 };
 
 struct LatentPosterior {
@@ -68,6 +92,16 @@ struct LatentComponents {
   Vector shares;
 };
 
+/// A model in the terms of a paper, where each column has variance 1.
+struct StandardizedSolution {
+  /// d x q: the correlations of columns and components, or the pattern of correlated factors.
+  Matrix loadings;
+  /// d: the share of a column's variance that the components explain.
+  Vector communalities;
+  /// q: each component's share of the variance of the columns as they were fitted, standardised or not.
+  Vector variance_shares = {};
+};
+
 /// The model y = mean + loadings z + noise, with z ~ N(0, I) of size q and independent noise in each of d
 /// columns. It is immutable, so one model serves many threads.
 ///
@@ -96,6 +130,13 @@ class LowRankGaussian {
     /// Empty, or q x q: z then has this covariance in place of I, and the loadings are an oblique pattern.
     /// The uncertainty is that of the `independent_loadings`.
     Matrix factor_correlations;
+    /// What fills, their intervals and their draws keep to. It changes no density or posterior.
+    PossibleValues possible_values = {};
+    /// What a gap's deviation is multiplied by, for intervals to hold their share of held-out cells. It stops
+    /// at about the deviation of the gap's whole column.
+    double deviation_scale = 1;
+    /// Of held-out rows, for the p-values.
+    DistanceDistribution held_out_distances = {};
   };
 
   /// Throws `InvalidInput` unless the shapes agree and the values are finite.
@@ -115,6 +156,17 @@ class LowRankGaussian {
   [[nodiscard]] const LatentFindings& findings() const { return parameters_.findings; }
 
   [[nodiscard]] LatentComponents components() const;
+  [[nodiscard]] StandardizedSolution standardized() const;
+  /// Whether each column was scaled to variance 1 for the fit, and so has a noise of its own.
+  [[nodiscard]] bool is_standardized() const;
+
+  /// Points on the ellipse of Hotelling's T^2 for the first two scores, which holds this share of new
+  /// complete rows. At rank 1 they are the two ends of an interval.
+  [[nodiscard]] Matrix score_limit(double level = 0.95) const;
+
+  /// q: how large new rows' scores are beside those of training rows of their kind (Lee, Zou and Wright
+  /// 2010). It is well under 1 only in a wide table, and is 1 for a component that cannot be told from noise.
+  [[nodiscard]] Vector projection_shrinkage() const;
 
   /// d x d. No other call forms a matrix of this size.
   [[nodiscard]] Matrix covariance(const Execution& execution = {}) const;
@@ -131,7 +183,7 @@ class LowRankGaussian {
   /// n x d: mean + loadings z for each row of the n x q matrix `latent`.
   [[nodiscard]] Matrix reconstruct(const Rows& latent, const Execution& execution = {}) const;
 
-  /// Fills each gap with its conditional mean. T is float or double.
+  /// Fills each gap with the possible value nearest its conditional mean. T is float or double.
   template <class T = double>
   [[nodiscard]] Imputation<T> impute(const Cells& rows, bool with_deviations = false,
                                      const Execution& execution = {}) const;

@@ -14,10 +14,12 @@ namespace lingauss {
 class Mixture {
  public:
   /// Throws `InvalidInput` unless the weights are positive and add up to 1, and the clusters have one shape.
-  Mixture(Vector weights, std::vector<LowRankGaussian> clusters);
+  Mixture(Vector weights, std::vector<LowRankGaussian> clusters, PossibleValues possible_values = {});
 
   [[nodiscard]] const Vector& weights() const { return weights_; }
   [[nodiscard]] const std::vector<LowRankGaussian>& clusters() const { return clusters_; }
+  /// What fills and their draws keep to.
+  [[nodiscard]] const PossibleValues& possible_values() const { return possible_values_; }
   [[nodiscard]] Index columns() const { return clusters_[0].columns(); }
   [[nodiscard]] Index rank() const { return clusters_[0].rank(); }
 
@@ -27,7 +29,7 @@ class Mixture {
   /// n x k: the probability of each cluster, given the row's observed cells.
   [[nodiscard]] Matrix probabilities(const Rows& rows, const Execution& execution = {}) const;
 
-  /// Fills each gap with its conditional mean.
+  /// Fills each gap with the possible value nearest its conditional mean.
   [[nodiscard]] Imputation<double> impute(const Rows& rows, bool with_deviations = false,
                                           const Execution& execution = {}) const;
 
@@ -41,6 +43,7 @@ class Mixture {
  private:
   Vector weights_;
   std::vector<LowRankGaussian> clusters_;
+  PossibleValues possible_values_;
 };
 
 enum class MixtureNoise : std::uint8_t {
@@ -59,6 +62,12 @@ struct MixtureOptions {
   double tolerance = 1e-5;
   int max_iterations = 1000;
   std::uint64_t seed = 0;
+  /// As in `PpcaOptions`. A diagonal noise does not depend on units.
+  std::optional<bool> standardize = std::nullopt;
+  /// Takes as samples what would stop the fit: a gap code, a row counter, a row of totals.
+  bool trust_input = false;
+  /// Keeps fills within a column's bounds, such as 0 for an amount.
+  bool keep_support = true;
 };
 
 struct MixtureFit {

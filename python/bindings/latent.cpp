@@ -51,6 +51,29 @@ void bind_low_rank_gaussian(nb::module_& module) {
       .def_prop_ro("ranks", [](const Latent& self) { return self.findings().ranks; })
       .def_prop_ro("rank_evidence", [](const Latent& self) { return self.findings().rank_evidence; })
       .def_prop_ro("heywood_columns", [](const Latent& self) { return self.findings().heywood_columns; })
+      .def_prop_ro("eigenvalues",
+                   [](const Latent& self) -> const Vector& { return self.findings().eigenvalues; })
+      .def_prop_ro("eigenvalue_rows", [](const Latent& self) { return self.findings().eigenvalue_rows; })
+      .def_prop_ro(
+          "fit_statistics",
+          [](const Latent& self) {
+            const auto& found = self.findings().fit_statistics;
+            return found ? std::optional(std::tuple(found->chi_square, found->df, found->p_value,
+                                                    found->rmsea, found->tli, found->kmo))
+                         : std::nullopt;
+          },
+          "(chi_square, df, p_value, rmsea, tli, kmo)")
+      .def_prop_ro("deviation_scale", [](const Latent& self) { return self.parameters().deviation_scale; })
+      .def_prop_ro("is_standardized", &Latent::is_standardized)
+      .def(
+          "standardized",
+          [](const Latent& self) {
+            auto [loadings, communalities, shares] = self.standardized();
+            return std::tuple(std::move(loadings), std::move(communalities), std::move(shares));
+          },
+          ReleaseGil(), "(loadings, communalities, variance_shares)")
+      .def("score_limit", &Latent::score_limit, "level"_a, ReleaseGil())
+      .def("projection_shrinkage", &Latent::projection_shrinkage, ReleaseGil())
       .def(
           "components",
           [](const Latent& self) {

@@ -27,7 +27,10 @@ void bind_plink(nb::module_& module) {
       .value("same", VariantMatch::same)
       .value("swapped", VariantMatch::swapped)
       .value("absent", VariantMatch::absent)
-      .value("other_alleles", VariantMatch::other_alleles);
+      .value("other_alleles", VariantMatch::other_alleles)
+      .value("unknown_strand", VariantMatch::unknown_strand)
+      .value("complemented", VariantMatch::complemented)
+      .value("complemented_and_swapped", VariantMatch::complemented_and_swapped);
   nb::class_<PlinkReader>(module, "PlinkReader")
       .def(nb::init<std::filesystem::path>(), ReleaseGil())
       .def_prop_ro("families", &PlinkReader::families)
@@ -43,6 +46,14 @@ void bind_plink(nb::module_& module) {
             return lists;
           },
           "(names, alleles)")
+      .def("non_autosomal",
+           [](const PlinkReader& self) {
+             Texts names;
+             for (const Variant& variant : self.variants()) {
+               if (!variant.is_autosomal) names.append(to_text(variant.name));
+             }
+             return names;
+           })
       .def(
           "match",
           [](const PlinkReader& self, const Strings& names, const Strings& alleles) {

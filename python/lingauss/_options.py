@@ -250,7 +250,7 @@ KINDS = {
                 "auto",
                 "N",
                 ["auto"],
-                "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, and can answer 0.",
+                "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, which held-out cells check where rows are few. It can answer 0.",
             ),
             Option(
                 "method",
@@ -261,10 +261,10 @@ KINDS = {
             ),
             Option(
                 "standardize",
-                False,
+                "auto",
                 None,
-                [True, False],
-                "Fit columns scaled to unit variance. Results are in the data's own units either way.",
+                ["auto", True, False],
+                "Fit columns scaled to unit variance. By default that is done where their units plainly differ. Results are in the data's own units either way.",
             ),
             Option("random_state", 0, "N", [], "Seeds the start."),
             Option(
@@ -288,6 +288,34 @@ KINDS = {
                 None,
                 [None, "gaps"],
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.",
+            ),
+            Option(
+                "keep_support",
+                True,
+                None,
+                [True, False],
+                "Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain conditional means.",
+            ),
+            Option(
+                "diagnostics",
+                True,
+                None,
+                [True, False],
+                "Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a report. Otherwise the parameters are taken as known.",
+            ),
+            Option(
+                "n_observations",
+                None,
+                "N",
+                [None],
+                "The table is the covariance or correlation matrix of this many rows.",
             ),
         ],
     ),
@@ -340,6 +368,34 @@ KINDS = {
                 [None, "gaps"],
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
             ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.",
+            ),
+            Option(
+                "keep_support",
+                True,
+                None,
+                [True, False],
+                "Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain conditional means.",
+            ),
+            Option(
+                "diagnostics",
+                True,
+                None,
+                [True, False],
+                "Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a report. Otherwise the parameters are taken as known.",
+            ),
+            Option(
+                "n_observations",
+                None,
+                "N",
+                [None],
+                "The table is the covariance or correlation matrix of this many rows.",
+            ),
         ],
     ),
     "BayesianPCA": Kind(
@@ -356,10 +412,10 @@ KINDS = {
             ),
             Option(
                 "standardize",
-                False,
+                "auto",
                 None,
-                [True, False],
-                "Fit columns scaled to unit variance. Results are in the data's own units either way.",
+                ["auto", True, False],
+                "Fit columns scaled to unit variance. By default that is done where their units plainly differ. Results are in the data's own units either way.",
             ),
             Option("random_state", 0, "N", [], "Seeds the start."),
             Option(
@@ -383,6 +439,27 @@ KINDS = {
                 None,
                 [None, "gaps"],
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.",
+            ),
+            Option(
+                "keep_support",
+                True,
+                None,
+                [True, False],
+                "Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain conditional means.",
+            ),
+            Option(
+                "diagnostics",
+                True,
+                None,
+                [True, False],
+                "Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a report. Otherwise the parameters are taken as known.",
             ),
         ],
     ),
@@ -417,6 +494,27 @@ KINDS = {
                 "The fit stops when a step gains less than this, in nats for each observed cell.",
             ),
             Option("max_iter", 1000, "N", [], "The most steps."),
+            Option(
+                "standardize",
+                "auto",
+                None,
+                ["auto", True, False],
+                "Fit columns scaled to unit variance. By default that is done where their units plainly differ. Results are in the data's own units either way.",
+            ),
+            Option(
+                "trust_input",
+                False,
+                None,
+                [True, False],
+                "Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.",
+            ),
+            Option(
+                "keep_support",
+                True,
+                None,
+                [True, False],
+                "Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain conditional means.",
+            ),
         ],
     ),
 }
@@ -614,26 +712,31 @@ class PPCAOptions:
         self,
         n_components: int | str = "auto",
         method: str = "auto",
-        standardize: bool = False,
+        standardize: bool | str = "auto",
         *,
         random_state: Any = 0,
         tol: float = 1e-09,
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        trust_input: bool = False,
+        keep_support: bool = True,
+        diagnostics: bool = True,
+        n_observations: int | None = None,
         n_threads: int | None = None,
     ) -> None:
         """
         Parameters
         ----------
         n_components : int or 'auto'
-            The rank. 'auto' uses Minka's evidence for complete rows and BIC for rows with gaps, and can
-            answer 0.
+            The rank. 'auto' uses Minka's evidence for complete rows and BIC for rows with gaps, which held-
+            out cells check where rows are few. It can answer 0.
         method : 'auto', 'closed_form' or 'em'
             The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of
             columns. 'auto' takes the cheaper.
-        standardize : bool
-            Fit columns scaled to unit variance. Results are in the data's own units either way.
+        standardize : 'auto' or bool
+            Fit columns scaled to unit variance. By default that is done where their units plainly differ.
+            Results are in the data's own units either way.
         random_state : int, generator or None
             Seeds the start.
         tol : float
@@ -646,6 +749,16 @@ class PPCAOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        trust_input : bool
+            Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
+        keep_support : bool
+            Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain
+            conditional means.
+        diagnostics : bool
+            Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a
+            report. Otherwise the parameters are taken as known.
+        n_observations : int or None
+            The table is the covariance or correlation matrix of this many rows.
         n_threads : int or None
             None uses every core.
         """
@@ -657,6 +770,10 @@ class PPCAOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.trust_input = trust_input
+        self.keep_support = keep_support
+        self.diagnostics = diagnostics
+        self.n_observations = n_observations
         self.n_threads = n_threads
 
 
@@ -674,6 +791,10 @@ class FactorAnalysisOptions:
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        trust_input: bool = False,
+        keep_support: bool = True,
+        diagnostics: bool = True,
+        n_observations: int | None = None,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -697,6 +818,16 @@ class FactorAnalysisOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        trust_input : bool
+            Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
+        keep_support : bool
+            Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain
+            conditional means.
+        diagnostics : bool
+            Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a
+            report. Otherwise the parameters are taken as known.
+        n_observations : int or None
+            The table is the covariance or correlation matrix of this many rows.
         n_threads : int or None
             None uses every core.
         """
@@ -708,6 +839,10 @@ class FactorAnalysisOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.trust_input = trust_input
+        self.keep_support = keep_support
+        self.diagnostics = diagnostics
+        self.n_observations = n_observations
         self.n_threads = n_threads
 
 
@@ -717,13 +852,16 @@ class BayesianPCAOptions:
     def __init__(
         self,
         max_components: int | None = None,
-        standardize: bool = False,
+        standardize: bool | str = "auto",
         random_state: Any = 0,
         *,
         tol: float = 1e-07,
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        trust_input: bool = False,
+        keep_support: bool = True,
+        diagnostics: bool = True,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -731,8 +869,9 @@ class BayesianPCAOptions:
         ----------
         max_components : int or None
             The most components to keep. With None, the table's shape and its share of gaps set the limit.
-        standardize : bool
-            Fit columns scaled to unit variance. Results are in the data's own units either way.
+        standardize : 'auto' or bool
+            Fit columns scaled to unit variance. By default that is done where their units plainly differ.
+            Results are in the data's own units either way.
         random_state : int, generator or None
             Seeds the start.
         tol : float
@@ -744,6 +883,14 @@ class BayesianPCAOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        trust_input : bool
+            Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
+        keep_support : bool
+            Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain
+            conditional means.
+        diagnostics : bool
+            Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a
+            report. Otherwise the parameters are taken as known.
         n_threads : int or None
             None uses every core.
         """
@@ -754,6 +901,9 @@ class BayesianPCAOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.trust_input = trust_input
+        self.keep_support = keep_support
+        self.diagnostics = diagnostics
         self.n_threads = n_threads
 
 
@@ -769,6 +919,9 @@ class MixturePPCAOptions:
         random_state: Any = 0,
         tol: float = 1e-05,
         max_iter: int = 1000,
+        standardize: bool | str = "auto",
+        trust_input: bool = False,
+        keep_support: bool = True,
         n_threads: int | None = None,
     ) -> None:
         """
@@ -787,6 +940,14 @@ class MixturePPCAOptions:
             The fit stops when a step gains less than this, in nats for each observed cell.
         max_iter : int
             The most steps.
+        standardize : 'auto' or bool
+            Fit columns scaled to unit variance. By default that is done where their units plainly differ.
+            Results are in the data's own units either way.
+        trust_input : bool
+            Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
+        keep_support : bool
+            Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain
+            conditional means.
         n_threads : int or None
             None uses every core.
         """
@@ -796,4 +957,7 @@ class MixturePPCAOptions:
         self.random_state = random_state
         self.tol = tol
         self.max_iter = max_iter
+        self.standardize = standardize
+        self.trust_input = trust_input
+        self.keep_support = keep_support
         self.n_threads = n_threads

@@ -13,10 +13,11 @@ Examples
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ._report import figures, model_figures
+from ._report import component_figures, figures, model_figures
 
 if TYPE_CHECKING:
     from .metrics import Evaluation, Identification
@@ -31,6 +32,7 @@ __all__ = [
     "noise_by_column",
     "pav",
     "score_histograms",
+    "scores",
     "scree",
     "spectrum",
     "tippett",
@@ -82,23 +84,50 @@ def spectrum(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def scree(model: Any, ax: Axes | None = None) -> Axes:
-    """For a fitted `PPCA`, `FactorAnalysis` or `BayesianPCA`: each component's share of the variance."""
-    return _draw(model_figures.scree, ax, model._saved)
+    """For a fitted `PPCA`, `FactorAnalysis` or `BayesianPCA`: the table's eigenvalues, and the rank."""
+    return _draw(component_figures.scree, ax, model._saved)
+
+
+def scores(model: Any, X: Any, color: Any = None, ax: Axes | None = None) -> Axes:
+    """The first two components of each row of `X`, with the 95% limit of Hotelling's T².
+
+    `color` is a group or a number for each row, or the name of a column of `X`. A frame's columns that the
+    model does not know are passed over.
+    """
+    component_figures.latent_in(model._saved)
+    name = color if isinstance(color, str) else getattr(color, "name", None)
+    if isinstance(color, str):
+        if color not in getattr(X, "columns", ()):
+            raise ValueError(f"color is {color!r}, and X has no column of that name")
+        color = X[color]
+    if hasattr(X, "columns") and (columns := model._saved.columns) and set(columns) <= set(X.columns):
+        X = X[columns]
+    points, colors = np.asarray(model.transform(X)), None
+    if color is not None:
+        if np.shape(color) != (len(points),):
+            raise ValueError(f"color has the shape {np.shape(color)}, and X has {len(points)} rows")
+        colors = [
+            None if str(value) in ("nan", "<NA>", "NaT") else value for value in np.asarray(color, object)
+        ]
+    return _draw(component_figures.scores, ax, model._saved, points, colors, str(name or ""))
 
 
 def evidence(model: Any, ax: Axes | None = None) -> Axes:
     """For a fit with ``n_components="auto"``: the log evidence of each rank that it compared."""
-    return _draw(model_figures.evidence, ax, model._saved)
+    return _draw(component_figures.evidence, ax, model._saved)
 
 
 def loadings(model: Any, ax: Axes | None = None) -> Axes:
-    """The correlation of each column with each component; of a wide table, the strongest columns."""
-    return _draw(model_figures.loadings, ax, model._saved)
+    """The correlation of each column with each component; of a wide table, the strongest columns.
+
+    Where the columns are wavelengths, the first components are curves.
+    """
+    return _draw(component_figures.loadings, ax, model._saved)
 
 
 def noise_by_column(model: Any, ax: Axes | None = None) -> Axes:
     """The share of each column's variance that is noise; of a wide table, a histogram of the shares."""
-    return _draw(model_figures.noise_by_column, ax, model._saved)
+    return _draw(component_figures.noise_by_column, ax, model._saved)
 
 
 def convergence(model: Any, ax: Axes | None = None) -> Axes:

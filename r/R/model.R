@@ -31,13 +31,24 @@ with_column_names <- function(gaussian, columns, prefix) {
 latent_model <- function(model, class, prefix) {
   model <- with_column_names(model, model$columns, prefix)
   dimnames(model$components) <- rev(dimnames(model$loadings))
-  names(model$explained_variance) <- names(model$explained_variance_ratio) <- colnames(model$loadings)
+  dimnames(model$standardized_loadings) <- dimnames(model$loadings)
+  names(model$communalities) <- model$columns
+  model$fit_statistics <- unlist(model$fit_statistics)
+  names(model$variance_shares) <- names(model$explained_variance) <- names(model$explained_variance_ratio) <- colnames(model$loadings)
   dimnames(model$factor_correlations) <- rep(list(colnames(model$loadings)), 2)
   names(model$rank_evidence) <- model$ranks
   model$ranks <- NULL
   heywood <- as.integer(model$heywood_columns + 1)
   model$heywood_columns <- stats::setNames(heywood, model$columns[heywood])
   of_class(model, class, "lingauss_latent", "lingauss_table_model")
+}
+
+# An object that an earlier release saved has the model, but not all of these figures.
+with_latent_figures <- function(model) {
+  if (!is.null(model[["communalities"]])) return(model)
+  figures <- in_core(.Call(C_latent_fields, model$handle))
+  model[names(figures)] <- figures
+  latent_model(model, class(model)[1], if (inherits(model, "lingauss_fa")) "Factor" else "PC")
 }
 
 mixture_model <- function(model) {
@@ -94,15 +105,19 @@ load_model <- function(path) {
 # The free parameters of a Gaussian with d columns and q components, whose rotation is arbitrary.
 low_rank_parameters <- function(d, q, noise_by_column) d + d * q - q * (q - 1) / 2 + if (noise_by_column) d else 1
 
+is_standardized <- function(model) {
+  isTRUE(model[["standardized"]]) || isTRUE(model$options[["standardize"]]) || identical(model$options[["noise"]], "diagonal")
+}
+
 logLik.lingauss_model <- function(object, ...) {
   refuse_dots(...)
   d <- as.double(object$n_columns)
   df <- switch(object$estimator,
     PPCA = ,
-    BayesianPCA = low_rank_parameters(d, object$n_components, isTRUE(object$options[["standardize"]])),
+    BayesianPCA = low_rank_parameters(d, object$n_components, is_standardized(object)),
     FactorAnalysis = low_rank_parameters(d, object$n_components, TRUE),
     MixturePPCA = {
-      each <- low_rank_parameters(d, object$n_components, identical(object$options[["noise"]], "diagonal"))
+      each <- low_rank_parameters(d, object$n_components, is_standardized(object))
       length(object$weights) * (each + 1) - 1
     },
     JointBayesian = d + length(object$between_variances) * (length(object$between_variances) + 1),

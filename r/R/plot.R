@@ -13,12 +13,6 @@ draw_bars <- function(values, sizes, ours, ...) {
   draw(graphics::barplot, c(list(height = t(values), beside = TRUE, horiz = TRUE, las = 1), ours), ...)
 }
 
-plot.lingauss_latent <- function(x, ...) {
-  if (x$n_components == 0) refuse("the model has no components to plot")
-  draw(graphics::barplot, list(height = x$explained_variance_ratio, ylab = "Share of the variance"), ...)
-  invisible(x)
-}
-
 plot.lingauss_mixture <- function(x, ...) {
   means <- do.call(cbind, lapply(x$clusters, `[[`, "mean"))
   ours <- list(x = means, type = "b", lty = 1, xaxt = "n", xlab = "Column", ylab = "Mean of each cluster")

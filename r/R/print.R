@@ -26,6 +26,15 @@ imputer_facts <- function(model) {
   )
 }
 
+latent_facts <- function(model) {
+  fit <- as.list(model[["fit_statistics"]])
+  c(
+    `variance explained` = percent(sum(model$variance_shares)),
+    `chi-square` = if (length(fit)) paste0(figure(fit$chi_square), " on ", fit$df, " df, p = ", figure(fit$p_value)),
+    `RMSEA, TLI, KMO` = if (length(fit)) paste(vapply(fit[c("rmsea", "tli", "kmo")], figure, ""), collapse = ", ")
+  )
+}
+
 verifier_facts <- function(model) {
   chosen <- model$selection
   if (is.null(chosen) || is.na(chosen$eer)) return(NULL)
@@ -44,7 +53,8 @@ print.lingauss_model <- function(x, ...) {
     identities = if (x$n_identities > 0) count(x$n_identities),
     clusters = if (inherits(x, "lingauss_mixture")) length(x$weights),
     components = x[["n_components"]],
-    `variance explained` = if (inherits(x, "lingauss_latent")) percent(sum(x$explained_variance_ratio)),
+    standardised = if (is_standardized(x) && x$estimator %in% c("PPCA", "BayesianPCA", "MixturePPCA")) "yes",
+    if (inherits(x, "lingauss_latent")) latent_facts(with_latent_figures(x)),
     `log-likelihood` = if (has_likelihood && !is.na(x$log_likelihood)) format(x$log_likelihood),
     converged = if (!x$converged) paste("no, after", x$n_iter, "iterations"),
     switch(x$estimator, Imputer = imputer_facts(x), Verifier = verifier_facts(x))
@@ -53,14 +63,13 @@ print.lingauss_model <- function(x, ...) {
 }
 
 latent_tables <- function(model) {
-  share <- model$explained_variance_ratio
-  importance <- rbind(variance = model$explained_variance, share = share, cumulative = cumsum(share))
+  share <- model$variance_shares
+  total <- if (model$standardized) sum(model$noise_variance > 0) else sum(model$loadings^2, model$noise_variance)
   correlations <- model$factor_correlations
-  common <- rowSums(model$loadings %*% correlations * model$loadings)
-  uniqueness <- model$noise_variance / (model$noise_variance + common)
+  communality <- model$communalities
   list(
-    importance = importance,
-    loadings = cbind(model$loadings, uniqueness),
+    importance = rbind(variance = share * total, share = share, cumulative = cumsum(share)),
+    loadings = cbind(model$standardized_loadings, communality, uniqueness = 1 - communality),
     factor_correlations = if (any(correlations != diag(nrow(correlations)))) correlations
   )
 }
@@ -69,7 +78,7 @@ summary.lingauss_model <- function(object, ...) {
   tables <- switch(object$estimator,
     PPCA = ,
     BayesianPCA = ,
-    FactorAnalysis = latent_tables(object),
+    FactorAnalysis = latent_tables(with_latent_figures(object)),
     MixturePPCA = list(clusters = cbind(weight = object$weights, do.call(rbind, lapply(object$clusters, `[[`, "mean")))),
     Imputer = object$selection[c("members", "column_errors")],
     JointBayesian = object["between_variances"],

@@ -27,7 +27,12 @@ A model, with these among its elements.
   \item{mean, loadings, noise_variance}{A value or a row for each column, in the data's own units.}
   \item{n_components}{The number that was given or chosen.}
   \item{components}{A row for each: orthonormal axes for PCA, and the loadings for factor analysis.}
-  \item{explained_variance, explained_variance_ratio}{Of each component. \code{plot} draws the second.}
+  \item{explained_variance, explained_variance_ratio}{Of each component, in the data's own units.}
+  \item{standardized}{Whether the fit scaled each column to variance 1.}
+  \item{standardized_loadings, communalities, variance_shares}{As a paper reports them, and \code{summary} shows them.}
+  \item{eigenvalues}{Of the table's covariance, or of its correlations if it was standardised.}
+  \item{fit_statistics}{Of a factor analysis: \code{chi_square}, \code{df}, \code{p_value}, \code{rmsea}, \code{tli} and \code{kmo}.}
+  \item{deviation_scale}{How much the gaps' deviations are widened, for intervals to hold on held-out cells.}
   \item{factor_correlations}{The identity matrix, unless the rotation is oblique.}
   \item{rank_evidence}{The log evidence of each number of components that was compared, less that of the best.}
   \item{heywood_columns}{The columns whose noise variance is at its floor.}
@@ -44,4 +49,6 @@ head(impute(model, air))
 factors <- fit_fa(mtcars, 2, rotation = "varimax", n_threads = 1)
 factors$loadings
 BIC(factors)
+
+fit_fa(ability.cov$cov, 2, n_observations = ability.cov$n.obs, n_threads = 1)$fit_statistics
 }

@@ -10,8 +10,8 @@
 \alias{plot.lingauss_scorer}
 \title{Summaries, likelihoods and plots of models}
 \description{
-\code{summary} gives a model's main tables, and the warnings of its fit. \code{plot} draws the variance of each
-component, the means of a mixture, an imputer's held-out errors, or how well each direction tells sources apart.
+\code{summary} gives a model's main tables, and the warnings of its fit. \code{plot} draws a latent model's
+eigenvalues, loadings or scores, the means of a mixture, an imputer's held-out errors, or how well each direction tells sources apart.
 
 \code{logLik} is that of the observed training cells, and serves \code{\link{AIC}} and \code{\link{BIC}}. Its degrees of
 freedom count every free parameter, also in Bayesian PCA, whose prior makes them fewer in effect. An imputer and a
@@ -20,10 +20,15 @@ verifier have none.
 \usage{
 \method{summary}{lingauss_model}(object, ...)
 \method{logLik}{lingauss_model}(object, ...)
+\method{plot}{lingauss_latent}(x, type = c("scree", "loadings", "scores"), newdata, color = NULL, ...)
 }
 \arguments{
-  \item{object}{A model.}
-  \item{...}{Not used.}
+  \item{object, x}{A model.}
+  \item{type}{The eigenvalues with the rank; the first loadings, as curves if the columns are wavelengths; or the first
+    two scores of \code{newdata}, with the 95\% limit of Hotelling's \eqn{T^2}.}
+  \item{newdata}{The rows whose scores are drawn.}
+  \item{color}{A group or a number for each of them, or the name of a column of \code{newdata}.}
+  \item{...}{For \code{plot}, graphical parameters.}
 }
 \value{A list of the model and its tables, or an object of class \code{logLik}.}
 \examples{

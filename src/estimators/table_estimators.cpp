@@ -10,9 +10,30 @@
 namespace lingauss {
 namespace {
 
-void list_standardize(OptionList& option, bool& field) {
-  option.flag("standardize", field,
-              "Fit columns scaled to unit variance. Results are in the data's own units either way.");
+void list_standardize(OptionList& option, std::optional<bool>& field) {
+  option.choice(
+      "standardize", field, {{"auto", std::nullopt}, {true, true}, {false, false}},
+      "Fit columns scaled to unit variance. By default that is done where their units plainly differ. "
+      "Results are in the data's own units either way.");
+}
+
+/// What the latent models and their mixtures share.
+void list_checks(OptionList& option, auto& options) {
+  option.flag("trust_input", options.trust_input,
+              "Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.");
+  option.flag("keep_support", options.keep_support,
+              "Keep fills within a column's bounds, such as 0 for an amount. Otherwise they are plain "
+              "conditional means.");
+  if constexpr (requires { options.diagnostics; }) {
+    option.flag(
+        "diagnostics", options.diagnostics,
+        "Try the fit on held-out rows, so that intervals and p-values hold, and keep the figures for a "
+        "report. Otherwise the parameters are taken as known.");
+  }
+  if constexpr (requires { options.observations; }) {
+    option.number("n_observations", options.observations, whole_from(2), {{kNone, std::nullopt}},
+                  "The table is the covariance or correlation matrix of this many rows.");
+  }
 }
 
 /// What a table's gaps mean.
@@ -25,9 +46,10 @@ void list_gaps(OptionList& option, DetectionLimit& limit) {
 }
 
 void list_ppca(OptionList& option, PpcaOptions& options) {
-  option.number("n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
-                "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, and "
-                "can answer 0.");
+  option.number(
+      "n_components", options.components, whole_from(0), {{"auto", std::nullopt}},
+      "The rank. `'auto'` uses Minka's evidence for complete rows and BIC for rows with gaps, which "
+      "held-out cells check where rows are few. It can answer 0.");
   option.choice(
       "method", options.method,
       {{"auto", PpcaMethod::automatic}, {"closed_form", PpcaMethod::closed_form}, {"em", PpcaMethod::em}},
@@ -40,6 +62,7 @@ void list_ppca(OptionList& option, PpcaOptions& options) {
                 "Without them, it stops when the eigenvectors' relative residuals are below this.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
   list_gaps(option, options.detection_limit);
+  list_checks(option, options);
 }
 
 void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
@@ -60,6 +83,7 @@ void list_factor_analysis(OptionList& option, FactorAnalysisOptions& options) {
                 "The fit stops when a step promises less than this, in nats for each observed cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps from each start.");
   list_gaps(option, options.detection_limit);
+  list_checks(option, options);
 }
 
 void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
@@ -73,6 +97,7 @@ void list_bayesian_pca(OptionList& option, BayesianPcaOptions& options) {
       "The fit stops when a step raises the bound by less than this, in nats for each observed cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
   list_gaps(option, options.detection_limit);
+  list_checks(option, options);
 }
 
 void list_mixture(OptionList& option, MixtureOptions& options) {
@@ -88,6 +113,8 @@ void list_mixture(OptionList& option, MixtureOptions& options) {
   option.number("tol", options.tolerance, real_from(0), {},
                 "The fit stops when a step gains less than this, in nats for each observed cell.");
   option.number("max_iter", options.max_iterations, whole_from(1), {}, "The most steps.");
+  list_standardize(option, options.standardize);
+  list_checks(option, options);
 }
 
 void list_imputer(OptionList& option, ImputerOptions& options) {

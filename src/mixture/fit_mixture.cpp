@@ -8,7 +8,9 @@ namespace lingauss {
 MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const Execution& execution) {
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   const bool diagonal = options.noise == MixtureNoise::diagonal;
-  const LatentTable table = LatentTable(data, diagonal, 0, execution).varying_part();
+  TableOptions reading = TableOptions::of(options, 0);
+  if (diagonal) reading.standardize = true;
+  const LatentTable table = LatentTable(data, reading, execution).varying_part();
   if (table.has_limits()) fail("a mixture cannot use the limits of censored cells. Use the imputer, or PPCA");
   if (options.components) table.require_rank(*options.components);
   if (options.clusters && (*options.clusters < 1 || *options.clusters > table.rows()))
@@ -37,9 +39,8 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
                        {estimate.history.begin() + 1, estimate.history.end()},
                        estimate.converged ? Termination::converged : Termination::out_of_steps};
     turn_to_principal_axes(own.factors);
-    LatentFit fit =
-        table.finish(diagonal ? LowRankGaussian::Kind::factor_analysis : LowRankGaussian::Kind::ppca,
-                     std::move(own), {}, {}, mention::option("noise", "diagonal"));
+    LatentFit fit = table.finish(
+        diagonal ? LowRankGaussian::Kind::factor_analysis : LowRankGaussian::Kind::ppca, std::move(own), {});
     if (clusters.empty()) summary = std::move(fit.summary);
     clusters.push_back(std::move(fit.model));
   }
@@ -55,7 +56,7 @@ MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const
                 " clusters that were asked for. The others would have held under ",
                 least_cluster_rows(clusters[0].rank()), " rows each. Use fewer clusters or components."));
   }
-  return {Mixture(weights(order), std::move(clusters)), std::move(summary)};
+  return {Mixture(weights(order), std::move(clusters), table.possible_values()), std::move(summary)};
 }
 
 }  // namespace lingauss

@@ -27,13 +27,26 @@ Matrix joint_log_densities(const Mixture& mixture, const Rows& rows, const Execu
   return joint;
 }
 
+/// `filled` holds copies of the rows, one below the other.
+void keep_fills_possible(const PossibleValues& possible, const Rows& rows, Matrix& filled) {
+  for (Index i = 0; i < filled.rows() && !possible.empty(); ++i) {
+    rows.visit_row(i % rows.rows(), [&](const auto* row) {
+      for (Index j = 0; j < filled.cols(); ++j) {
+        if (std::isnan(row[j])) filled(i, j) = possible.nearest(j, filled(i, j));
+      }
+    });
+  }
+}
+
 /// Sets the choice of a cluster apart from the streams that the clusters draw their cells from.
 constexpr std::uint64_t kClusterStream = 0x636c7573746572;
 
 }  // namespace
 
-Mixture::Mixture(Vector weights, std::vector<LowRankGaussian> clusters)
-    : weights_(std::move(weights)), clusters_(std::move(clusters)) {
+Mixture::Mixture(Vector weights, std::vector<LowRankGaussian> clusters, PossibleValues possible_values)
+    : weights_(std::move(weights)),
+      clusters_(std::move(clusters)),
+      possible_values_(std::move(possible_values)) {
   constexpr double kRounding = 1e-9;
   if (clusters_.empty() || weights_.size() != std::ssize(clusters_))
     fail("a mixture has ", weights_.size(), " weights for ", clusters_.size(), " clusters");
@@ -43,6 +56,7 @@ Mixture::Mixture(Vector weights, std::vector<LowRankGaussian> clusters)
     if (cluster.columns() != columns() || cluster.rank() != rank())
       fail("a mixture's clusters differ in their columns or their rank");
   }
+  possible_values_.validate(columns());
 }
 
 Vector Mixture::log_density(const Rows& rows, const Execution& execution) const {
@@ -82,6 +96,7 @@ Imputation<double> Mixture::impute(const Rows& rows, bool with_deviations, const
     }
     if (with_deviations) result.deviations.middleRows(first, count) = scatter.cwiseSqrt();
   });
+  keep_fills_possible(possible_values_, rows, result.values);
   return result;
 }
 
@@ -120,6 +135,7 @@ Matrix Mixture::sample_missing(const Rows& rows, Index draws, std::uint64_t seed
           }
         }
       });
+  keep_fills_possible(possible_values_, rows, result);
   return result;
 }
 

@@ -9,11 +9,12 @@
 namespace lingauss {
 
 Index RowSamplePass::Size::rows(Index columns) const {
-  return std::clamp(most_cells / std::max<Index>(columns, 1), least_rows, most_rows);
+  columns = std::max<Index>(columns, 1);
+  return std::min(std::clamp(most_cells / columns, least_rows, most_rows), cell_limit / columns);
 }
 
-void RowSamplePass::keep(Row row) {
-  limit_ = size_.rows(row.values.size());
+void RowSamplePass::keep(Row row, Index columns) {
+  limit_ = size_.rows(columns);
   if (kept_.size() == limit_) {
     std::ranges::pop_heap(kept_, {}, &Row::key);
     kept_.pop_back();
@@ -22,24 +23,39 @@ void RowSamplePass::keep(Row row) {
   std::ranges::push_heap(kept_, {}, &Row::key);
 }
 
-void RowSamplePass::keep_row(const Block& block, Index i, std::uint64_t key) {
-  Row row{key, block.first_row + i, Vector(block.rows.cols())};
-  block.rows.copy_row(i, row.values.data());
-  find_censored(block.cells(), i, block.first_row, {}, row.censored);
+void RowSamplePass::copy_cells(const Block& block, Row& row) {
+  Matrix room;
+  const Cells cells = block.cells().slice(row.number - block.first_row, 1).expanded(room);
+  row.values.resize(cells.cols());
+  cells.dense().copy_row(0, row.values.data());
+  find_censored(cells, 0, row.number, {}, row.censored);
   row.censored.shrink_to_fit();
-  keep(std::move(row));
+}
+
+void RowSamplePass::keep_row(const Block& block, Index i, std::uint64_t key) {
+  Row row{.key = key, .number = block.first_row + i};
+  copy_cells(block, row);
+  keep(std::move(row), block.rows.cols());
 }
 
 void RowSamplePass::add(const Block& block, const Execution& /*execution*/) {
   if (!kept_.empty()) require_columns(block.rows, kept_[0].values.size());
-  for (Index i = 0; i < block.rows.rows(); ++i) offer(block, i, RowBits(seed_, block.first_row + i)());
+  if (size_.rows(block.rows.cols()) == 0) return;
+  for (Index number = block.first_row; number < block.first_row + block.rows.rows(); ++number) {
+    if (const std::uint64_t key = RowBits(seed_, number)(); admits(key))
+      keep({.key = key, .number = number}, block.rows.cols());
+  }
+  // Only the rows that have stayed are copied.
+  for (Row& row : kept_) {
+    if (row.values.size() == 0) copy_cells(block, row);
+  }
 }
 
 void RowSamplePass::merge(const Pass& other) {
   for (const Row& row : dynamic_cast<const RowSamplePass&>(other).kept_) {
     if (!kept_.empty() && row.values.size() != kept_[0].values.size())
       fail("the parts of the data differ in their number of columns");
-    if (admits(row.key)) keep(row);
+    if (admits(row.key)) keep(row, row.values.size());
   }
 }
 

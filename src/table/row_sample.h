@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "base/wire.h"
@@ -31,6 +32,8 @@ class RowSamplePass final : public Pass {
     Index least_rows = 0;
     Index most_rows = 0;
     Index most_cells = 0;
+    /// Even `least_rows` give way to this.
+    Index cell_limit = std::numeric_limits<Index>::max();
 
     [[nodiscard]] Index rows(Index columns) const;
   };
@@ -42,6 +45,7 @@ class RowSamplePass final : public Pass {
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
   void exchange(Wire& wire) override { wire(size_, seed_, limit_, kept_); }
+  [[nodiscard]] bool takes(const Cells& /*cells*/) const override { return true; }
 
   /// Row i of the block, whose key is `key`.
   void offer(const Block& block, Index i, std::uint64_t key) {
@@ -65,7 +69,8 @@ class RowSamplePass final : public Pass {
   [[nodiscard]] bool admits(std::uint64_t key) const {
     return kept_.size() < limit_ || key < kept_.front().key;
   }
-  void keep(Row row);
+  void keep(Row row, Index columns);
+  static void copy_cells(const Block& block, Row& row);
   void keep_row(const Block& block, Index i, std::uint64_t key);
 
   Size size_;

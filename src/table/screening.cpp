@@ -263,11 +263,13 @@ bool InputScreen::counts_rows(const ColumnProfile& column, const ColumnSteps& st
 /// also rises. But the one is short, and the other has ties or long steps.
 bool InputScreen::surely_counts_rows(const ColumnProfile& column, const ColumnSteps& steps) const {
   constexpr Index kLeastSteps = 20;
+  constexpr ValueRange kYears{.low = 1500, .high = 2200};  // A year may well be meant as a measurement.
   constexpr double kLongestCycle = 100;
   constexpr double kMostFiles = 4;    // Joined, each with its own count.
   constexpr double kMostSkipped = 4;  // Numbers for each row that was kept.
   const double width = column.range().width();
   const auto rows = static_cast<double>(rows_);
+  if (!kYears.excludes(column.range().low) && !kYears.excludes(column.range().high)) return false;
   if (steps_ < kLeastSteps || width + 1 < std::min(kLongestCycle, rows / kMostFiles)) return false;
   return 10 * Index{steps.even} >= 9 * steps_ ||
          (steps.rises + steps.falls == steps_ && width <= kMostSkipped * rows);
@@ -336,18 +338,15 @@ void ScreenedPass::exchange(Wire& wire) {
   inner_ = unpacked_.get();
 }
 
-std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution,
-                                  const std::vector<Index>& categorical) {
-  ScreenedPass screened(pass);
-  data.run(screened, execution);
-  return screened.screen().report(data, {.categorical = categorical}).suspicions;
-}
-
 ScreenReport run_checked(const Dataset& data, Pass& pass, const ScreenOptions& options,
                          const Execution& execution) {
   ScreenedPass screened(pass);
   data.run(screened, execution);
-  ScreenReport report = screened.screen().report(data, options);
+  return checked_report(data, screened, options);
+}
+
+ScreenReport checked_report(const Dataset& data, const ScreenedPass& pass, const ScreenOptions& options) {
+  ScreenReport report = pass.screen().report(data, options);
   if (options.trust_input) {
     report.mistakes.clear();
     report.suspicions.clear();

@@ -119,13 +119,12 @@ class ScreenedPass final : public Pass {
   InputScreen screen_;
 };
 
-/// Runs a fit's first pass, and returns the screen's warnings. Categories' numbers neither count nor are far.
-std::vector<Message> run_screened(const Dataset& data, Pass& pass, const Execution& execution,
-                                  const std::vector<Index>& categorical = {});
-
 /// Runs a fit's first pass, and throws at a sure mistake. The suspicions say what is left to warn of.
 ScreenReport run_checked(const Dataset& data, Pass& pass, const ScreenOptions& options,
                          const Execution& execution);
+
+/// The same for a pass that has been run.
+ScreenReport checked_report(const Dataset& data, const ScreenedPass& pass, const ScreenOptions& options);
 
 /// Throws at a sure gap code in rows that are in memory. `table` says what they are.
 void refuse_gap_codes(const Rows& rows, const std::string& table, const Execution& execution);

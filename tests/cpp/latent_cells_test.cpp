@@ -85,7 +85,7 @@ TEST(CompactTables, GiveTheDenseTablesSumsAtEachLevelRankAndOffset) {
   const Dataset dense(table.dense);
   std::vector<Index> kept;
   for (Index j = 0; j < table.dense.cols(); j += 1 + j % 7 / 6) kept.push_back(j);
-  const LatentTable expected = LatentTable(dense, false, 0, kSerial).part(kept);
+  const LatentTable expected = LatentTable(dense, {}, kSerial).part(kept);
   for (const Index rank : {0, 3, 8, 26}) {
     Factors factors{standard_normal(expected.size(), rank, random) / 4,
                     standard_normal(expected.size(), 1, random), Vector::LinSpaced(expected.size(), 0.5, 2),
@@ -97,7 +97,7 @@ TEST(CompactTables, GiveTheDenseTablesSumsAtEachLevelRankAndOffset) {
     at_each_simd_level([&] {
       for (const Cells& cells : table.compact()) {
         const Dataset blocks = scattered_cells(cells, 67);
-        const LatentTable found = LatentTable(blocks, false, 0, kSerial).part(kept);
+        const LatentTable found = LatentTable(blocks, {}, kSerial).part(kept);
         EXPECT_TRUE(near(found.variances(), expected.variances()));
         EXPECT_TRUE(near(found.times_covariance(basis), expected.times_covariance(basis)));
         const LatentStatistics own = e_step(found, factors);
@@ -133,7 +133,7 @@ TEST(CensoredCells, GiveTheSlopeOfTheLikelihoodAlsoFromScatteredBlocks) {
   const Matrix below = with_gaps(Matrix::Constant(150, 30, 2), 0.3, random);
   rows = (rows.array() < 2).select(kGap, rows);
   const Dataset blocks = scattered_cells(Cells(rows, {below}), 70);
-  LatentTable table(blocks, false, 0, kSerial);
+  LatentTable table(blocks, {}, kSerial);
   ASSERT_TRUE(table.has_limits());
   Factors factors = spectral_start(table, kRank, NoiseModel::shared, 0);
   const auto value = [&](double& parameter, double change) {

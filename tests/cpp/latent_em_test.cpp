@@ -145,11 +145,11 @@ TEST(ScatterEm, ReachesTheOptimumOfTheLatentFormAlsoFromScatteredBlocks) {
   const Dataset whole(rows);
   const Dataset blocks = scattered_rows(rows, 70);
   for (const NoiseModel noise : {NoiseModel::shared, NoiseModel::by_column}) {
-    LatentTable table(whole, true, 0, kSerial);
+    LatentTable table(whole, {.standardize = true}, kSerial);
     const Factors start = spectral_start(table, 6, noise, 0);
     const LatentEstimate expected = fit_by_latent_em(table, start, noise, {1e-9, 1000});
     const LatentEstimate found =
-        fit_by_scatter_em(LatentTable(blocks, true, 0, kSerial), start, noise, {1e-9, 1000});
+        fit_by_scatter_em(LatentTable(blocks, {.standardize = true}, kSerial), start, noise, {1e-9, 1000});
     EXPECT_EQ(found.termination, Termination::converged);
     EXPECT_NEAR(found.log_likelihood, expected.log_likelihood, 1e-6);
     EXPECT_TRUE(
@@ -161,7 +161,7 @@ TEST(ScatterEm, GivesWayWhereTheNoiseIsTooFaintForIt) {
   Random random(3);
   const Matrix rows = with_gaps(low_rank_rows(400, 16, 10, 1e-4, random), 0.05, random);
   const Dataset data(rows);
-  LatentTable table(data, false, 0, kSerial);
+  LatentTable table(data, {}, kSerial);
   ASSERT_TRUE(scatter_form_is_cheaper(table, 10, NoiseModel::shared));
   const LatentEstimate found =
       fit_by_em(table, spectral_start(table, 10, NoiseModel::shared, 0), NoiseModel::shared, {1e-6, 1000});

@@ -183,7 +183,7 @@ void read_plink(std::string_view bytes) {
     // Each variant is wanted as it is, and then with its alleles swapped.
     std::vector<Variant> wanted = reader.variants();
     const Index count = std::ssize(wanted);
-    for (const auto& [name, counted, other] : reader.variants()) wanted.push_back({name, other, counted});
+    for (const Variant& own : reader.variants()) wanted.push_back({own.name, own.other, own.counted});
     const MatrixOf<std::uint8_t> codes = reader.read(wanted, kOneThread);
     const Cells cells(Genotypes{codes.data(), reader.samples().size(), codes.rows(), codes.cols()});
     Matrix room;

@@ -23,9 +23,13 @@ class Reading:
     alleles: list[str] = field(default_factory=list)
     #: The numbers among `missing`.
     gap_codes: list[float] = field(default_factory=list)
+    #: Of genotypes, a digest of each training sample's FID and IID.
+    samples: list[str] = field(default_factory=list)
 
     def as_options(self) -> dict[str, Any]:
-        facts = {name: value for name in ("empty_columns", "alleles") if (value := getattr(self, name))}
+        facts = {
+            name: value for name in ("empty_columns", "alleles", "samples") if (value := getattr(self, name))
+        }
         return {KEY: facts} if facts else {}
 
     @classmethod
@@ -37,6 +41,7 @@ class Reading:
                 list(map(int, facts.get("empty_columns", ()))),
                 list(map(str, facts.get("alleles", ()))),
                 saved.schema.gap_codes,
+                list(map(str, facts.get("samples", ()))),
             )
         except (AttributeError, TypeError) as error:
             raise ValueError(f"the model's options are damaged: {error}") from None

@@ -42,6 +42,8 @@ class ReadOptions:
     long: tuple[str, str, str] | None = None
     #: Of a model of genotypes, each variant's two alleles. The first is the one that is counted.
     alleles: Mapping[str, str] | None = None
+    #: Whether to leave out the variants that PLINK leaves out of a PCA.
+    autosomes_only: bool = False
     #: Whether a cell such as <0.5 is a gap with a limit. Otherwise it is an error.
     takes_limits: bool = False
     #: Whether every gap lies below a limit that is known elsewhere, so that a cell such as <LOD is a gap.

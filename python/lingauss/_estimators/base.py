@@ -201,9 +201,12 @@ class Estimator(ModelHolder):
         names: list[str] | None,
         coding: TableCoding | None = None,
         sessions: Indices | None = None,
+        given: dict[str, Any] | None = None,
     ) -> Self:
+        """`given` are parameters for this fit alone."""
+        parameters = self.get_params() | (given or {})
         saved = fitting.fit(
-            self._kind, data, self.get_params(), names, self._execution(), coding=coding, sessions=sessions
+            self._kind, data, parameters, names, self._execution(), coding=coding, sessions=sessions
         )
         self._adopt(saved)
         for message in saved.summary.warnings:

@@ -11,6 +11,7 @@ from .. import _core
 from .._bridge.arrays import Indices, Rows, as_integers, as_rows
 from .._bridge.cells import Cells, as_sparse_rows, with_limits
 from .._bridge.coding import TableCoding
+from .._bridge.fit_statistics import FitStatistics, fit_statistics_of
 from .._bridge.parameters import real_number, seed_of, whole_number
 from .._bridge.tables import in_memory
 from .._options import BayesianPCAOptions, FactorAnalysisOptions, PPCAOptions
@@ -95,10 +96,44 @@ class LatentEstimator(Projecting):
 
     @property
     def noise_variance_(self) -> float | Rows:
-        """One number, or one for each column in factor analysis and with `standardize=True`."""
+        """One number, or one for each column in factor analysis and where they were standardised."""
         noise = self._model.noise_variance
-        by_column = self._kind == "FactorAnalysis" or (noise != noise[0]).any()
-        return noise if by_column or getattr(self, "standardize", False) else float(noise[0])
+        return noise if self.standardized_ else float(noise[0])
+
+    @property
+    def standardized_(self) -> bool:
+        """Whether the fit scaled each column to variance 1."""
+        return self._model.is_standardized or getattr(self, "standardize", False) not in (False, "auto")
+
+    @property
+    def standardized_loadings_(self) -> Rows:
+        """d x q: the correlations of columns and components, or the pattern of correlated factors."""
+        return self._model.standardized()[0]
+
+    @property
+    def communalities_(self) -> Rows:
+        """The share of each column's variance that the components explain."""
+        return self._model.standardized()[1]
+
+    @property
+    def variance_shares_(self) -> Rows:
+        """Each component's share of the variance of the columns as they were fitted, standardised or not."""
+        return self._model.standardized()[2]
+
+    @property
+    def eigenvalues_(self) -> Rows:
+        """Of the table's covariance, or its correlations if it was standardised. They may be a sample's."""
+        return self._model.eigenvalues
+
+    @property
+    def projection_shrinkage_(self) -> Rows:
+        """New rows' scores over those of training rows of their kind. In a wide table, divide new scores by it."""
+        return self._model.projection_shrinkage()
+
+    @property
+    def deviation_scale_(self) -> float:
+        """How much the gaps' deviations are widened, for their intervals to hold on held-out cells."""
+        return self._model.deviation_scale
 
     @property
     def n_components_(self) -> int:
@@ -146,6 +181,7 @@ class LatentEstimator(Projecting):
     def impute(self, X: Any, return_std: bool = False, *, below: Any = None, above: Any = None) -> Any:
         """Return a copy of `X` with each gap's mean given its row's observed cells and limits.
 
+        A fill stops at its column's bound, such as 0 for an amount.
         It is an array, unless `set_output` asks for a data frame.
         With `return_std`, also return each cell's standard deviation, which is 0 where it was observed.
         """
@@ -207,6 +243,15 @@ class LatentEstimator(Projecting):
 
 
 class _ComparesRanks(LatentEstimator):
+    def fit_covariance(self, matrix: Any, n_observations: int) -> Self:
+        """Fit the covariance or correlation matrix of so many rows. One of its triangles may be NaN.
+
+        The model's mean is 0, so it takes centred rows, or standardised ones after correlations.
+        """
+        matrix = in_memory(matrix)
+        given = {"n_observations": whole_number("n_observations", n_observations, 2)}
+        return self._fit(_core.Dataset(as_rows(matrix)), self._names_in(matrix), given=given)
+
     @property
     def rank_evidence_(self) -> dict[int, float]:
         """Each rank that was compared, with its log evidence less that of the best. Empty if it was given."""
@@ -254,6 +299,15 @@ class FactorAnalysis(FactorAnalysisOptions, _ComparesRanks):
     def factor_correlations_(self) -> Rows:
         """q x q: the identity, unless the rotation is oblique. `loadings_` is then the pattern matrix."""
         return self._model.factor_correlations
+
+    @property
+    def fit_statistics_(self) -> FitStatistics | None:
+        """χ², RMSEA, TLI and KMO, as R's psych gives them.
+
+        None where the table cannot be compared with any covariance: with censored cells, with no more rows
+        than columns or a column that follows from others, or with over 64 columns and over 5% of gaps.
+        """
+        return fit_statistics_of(self._model)
 
     @property
     def heywood_columns_(self) -> Indices:

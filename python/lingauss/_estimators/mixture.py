@@ -56,9 +56,14 @@ class MixturePPCA(MixturePPCAOptions, DensityMixin, Estimator):
 
     @property
     def noise_variance_(self) -> Rows:
-        """One number for each cluster, or k x d with `noise="diagonal"`."""
+        """One number for each cluster, or k x d where the columns were standardised."""
         noise = np.array([cluster.noise_variance for cluster in self._model.clusters])
-        return noise if self.noise == "diagonal" or (noise != noise[:, :1]).any() else noise[:, 0]
+        return noise if self.standardized_ else noise[:, 0]
+
+    @property
+    def standardized_(self) -> bool:
+        """Whether the fit scaled each column to variance 1, as it does for a diagonal noise."""
+        return self._model.clusters[0].is_standardized or self.standardize not in (False, "auto")
 
     def predict(self, X: Any) -> Indices:
         """Return each row's likeliest cluster."""

@@ -1,13 +1,13 @@
 """The report on a fitted model."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from .. import _core
 from .._bridge.fitting import unconverged_message
 from .._data.paths import file_names
 from . import model_figures
+from .components import describe_latent
 from .filling import describe_imputer
 from .page import Page
 
@@ -133,45 +133,6 @@ def _describe_verifier(page: Page, saved: _core.SavedModel) -> None:
     )
 
 
-def _describe_latent(page: Page, saved: _core.SavedModel) -> None:
-    model = model_figures.latent_in(saved)
-    rows = [
-        *_fit_rows(saved),
-        ("Components", str(model.rank), "Chosen by the evidence." if model.ranks else ""),
-        (
-            "Variance explained",
-            f"{model.components()[2].sum():.1%}",
-            "Of the total, in the data's own units.",
-        ),
-    ]
-    if model.heywood_columns:
-        names = saved.columns or [str(column) for column in range(model.columns)]
-        heywood = ", ".join(names[column] for column in model.heywood_columns)
-        rows.append(
-            ("Heywood columns", heywood, "Their noise is at its floor, so a factor nearly copies them.")
-        )
-    page.table("Model", rows)
-
-    def plot(
-        heading: str, caption: str, figure: Callable[[Any, _core.SavedModel], None], height: float = 3.9
-    ) -> None:
-        page.plot(heading, caption, lambda ax: figure(ax, saved), height)
-
-    height = max(3.9, 1 + 0.16 * min(model.columns, model_figures.MOST_NAMES))
-    if model.rank:
-        caption = (
-            "A component stands for the columns that are dark in its stripe. Its overall sign means nothing."
-        )
-        plot("Loadings", caption, model_figures.loadings, height)
-    caption = "The noisier a column, the less the others tell about it, and the less certain its imputation."
-    plot("Noise by column", caption, model_figures.noise_by_column, height)
-    if model.rank:
-        plot("Scree plot", "The rest of the variance is noise.", model_figures.scree)
-    if model.ranks:
-        caption = "Higher is better, and a difference above 5 is strong. The scale is logarithmic below −10."
-        plot("Evidence for each rank", caption, model_figures.evidence)
-
-
 def _describe_mixture(page: Page, saved: _core.SavedModel, model: _core.Mixture) -> None:
     page.table("Model", [*_fit_rows(saved), ("Components", str(model.rank), "In each cluster.")])
     pairs = enumerate(zip(model.weights, model.clusters, strict=True), 1)
@@ -181,7 +142,7 @@ def _describe_mixture(page: Page, saved: _core.SavedModel, model: _core.Mixture)
             (
                 f"Cluster {k}",
                 f"{weight:.1%} of the rows",
-                f"Its components explain {own.components()[2].sum():.1%}.",
+                f"Its components explain {own.standardized()[2].sum():.1%}.",
             )
             for k, (weight, own) in pairs
         ],
@@ -214,7 +175,7 @@ def model_report(path: str, saved: _core.SavedModel, source: str = "") -> None:
     for warning in saved.summary.warnings:
         page.note(warning)
     if isinstance(saved.model, _core.LowRankGaussian):
-        _describe_latent(page, saved)
+        describe_latent(page, saved, _fit_rows(saved))
     elif isinstance(saved.model, _core.Mixture):
         _describe_mixture(page, saved, saved.model)
     elif isinstance(saved.model, _core.Imputer):

@@ -65,6 +65,17 @@ cpp11::sexp latent_scores(SEXP handle, SEXP table, SEXP threads) {
   return to_r(model.transform(cells_for(model, table_from(table)), execution_from(threads)));
 }
 
+cpp11::sexp score_limit(SEXP handle, SEXP level) {
+  return to_r(model_from<LowRankGaussian>(handle).score_limit(cpp11::as_cpp<double>(level)));
+}
+
+/// An object that an earlier release saved lacks the newer fields.
+cpp11::sexp latent_fields(SEXP handle) {
+  Fields fields;
+  describe(model_from<LowRankGaussian>(handle), fields);
+  return fields.list();
+}
+
 cpp11::sexp reconstruct_rows(SEXP handle, SEXP latent, SEXP threads) {
   return to_r(model_from<LowRankGaussian>(handle).reconstruct(matrix_from(latent), execution_from(threads)));
 }
@@ -108,6 +119,19 @@ void describe(const LowRankGaussian& model, Fields& fields) {
        "explained_variance_ratio"_nm = to_r(components.shares), "ranks"_nm = to_r(model.findings().ranks),
        "rank_evidence"_nm = to_r(model.findings().rank_evidence),
        "heywood_columns"_nm = to_r(model.findings().heywood_columns)});
+  const StandardizedSolution solution = model.standardized();
+  fields.add({"standardized"_nm = model.is_standardized(),
+              "standardized_loadings"_nm = to_r(solution.loadings),
+              "communalities"_nm = to_r(solution.communalities),
+              "variance_shares"_nm = to_r(solution.variance_shares),
+              "eigenvalues"_nm = to_r(model.findings().eigenvalues),
+              "deviation_scale"_nm = to_r(model.parameters().deviation_scale)});
+  if (const auto& fit = model.findings().fit_statistics) {
+    fields.add("fit_statistics", Fields{"chi_square"_nm = to_r(fit->chi_square), "df"_nm = to_r(fit->df),
+                                        "p_value"_nm = to_r(fit->p_value), "rmsea"_nm = to_r(fit->rmsea),
+                                        "tli"_nm = to_r(fit->tli), "kmo"_nm = to_r(fit->kmo)}
+                                     .list());
+  }
   const Matrix& correlations = model.parameters().factor_correlations;
   fields.add(
       "factor_correlations",
@@ -122,7 +146,7 @@ void describe(const Mixture& model, Fields& fields) {
                            .list());
   }
   fields.add({"n_components"_nm = static_cast<int>(model.rank()), "weights"_nm = to_r(model.weights()),
-              "clusters"_nm = list_of(clusters)});
+              "clusters"_nm = list_of(clusters), "standardized"_nm = model.clusters()[0].is_standardized()});
 }
 
 void describe(const Imputer& model, Fields& fields) {
@@ -160,6 +184,8 @@ void add_tables(Routines& routines) {
   routines.add<sample_rows>("sample");
   routines.add<log_densities>("log_density");
   routines.add<latent_scores>("latent_scores");
+  routines.add<score_limit>("score_limit");
+  routines.add<latent_fields>("latent_fields");
   routines.add<reconstruct_rows>("reconstruct");
   routines.add<cluster_probabilities>("probabilities");
   routines.add<fill_intervals>("interval");

@@ -1,7 +1,7 @@
 test_that("messages count from 1 and spell values as R does", {
   x <- low_rank_table()
   expect_error(fit_ppca(replace(unname(x), cbind(3, 2), Inf)), "row 3 holds infinity in column 2", class = "lingauss_error")
-  expect_error(fit_ppca(x, standardize = "yes"), "one of TRUE, FALSE")
+  expect_error(fit_ppca(x, standardize = "yes"), "one of 'auto', TRUE, FALSE")
   x[, 2] <- NA
   colnames(x)[2] <- "row 0 None"
   expect_error(fit_ppca(x), "column 'row 0 None'")

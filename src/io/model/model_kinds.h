@@ -80,6 +80,15 @@ void possible_value_fields(const auto& field, const std::string& name, auto& pos
   field.if_any(name + ".code_ends", possible.code_ends);
 }
 
+/// Of a `DistanceDistribution`.
+void distribution_fields(const auto& field, const std::string& name, auto& distribution) {
+  field(name + ".scale", distribution.scale);
+  field(name + ".extra_variance", distribution.extra_variance);
+  field(name + ".knots", distribution.knots);
+  field(name + ".shares", distribution.shares);
+  field(name + ".tail_scale", distribution.tail_scale);
+}
+
 struct ModelKind {
   /// In the file's metadata.
   std::string_view name;

@@ -7,6 +7,7 @@
 #include "mixture/mixture_e_step.h"
 #include "table/column_moments.h"
 #include "table/screening.h"
+#include "table/survey_pass.h"
 #include "tuning/folds/folds.h"
 
 namespace lingauss {
@@ -26,7 +27,7 @@ std::unique_ptr<Pass> make_listed_pass(std::string_view kind) {
   return pass;
 }
 
-using SharedPasses = std::tuple<ScreenedPass, ColumnMomentsPass, RowSamplePass>;
+using SharedPasses = std::tuple<ScreenedPass, ColumnMomentsPass, RowSamplePass, SurveyPass>;
 using FillingPasses = std::tuple<MixtureEStep, ImputerTablePass>;
 using VerifierPasses = std::tuple<IdentityStatistics, LabelCountPass, SamplePass, FoldPass>;
 

@@ -19,10 +19,29 @@ void low_rank_fields(const auto& field, auto& parameters) {
   field.if_any("findings.observed_counts", parameters.findings.observed_counts);
   field.if_any("model.detection_limits", parameters.detection_limits);
   field.if_any("model.factor_correlations", parameters.factor_correlations);
+  possible_value_fields(field, "model.possible", parameters.possible_values);
+}
+
+void diagnostic_fields(const auto& field, auto& parameters) {
+  field("model.deviation_scale", parameters.deviation_scale);
+  distribution_fields(field, "model.held_out_distances", parameters.held_out_distances);
+  field("findings.eigenvalues", parameters.findings.eigenvalues);
+  field("findings.eigenvalue_rows", parameters.findings.eigenvalue_rows);
+}
+
+void fit_statistic_fields(const auto& field, auto& statistics) {
+  field("fit.chi_square", statistics.chi_square);
+  field("fit.df", statistics.df);
+  field("fit.p_value", statistics.p_value);
+  field("fit.rmsea", statistics.rmsea);
+  field("fit.tli", statistics.tli);
+  field("fit.kmo", statistics.kmo);
 }
 
 void put_low_rank(const FieldWriter& field, const LowRankGaussian& model) {
   low_rank_fields(field, model.parameters());
+  diagnostic_fields(field, model.parameters());
+  if (const auto& statistics = model.findings().fit_statistics) fit_statistic_fields(field, *statistics);
 }
 
 /// Three kinds share the class `LowRankGaussian`.
@@ -30,6 +49,9 @@ ModelKind low_rank_kind(std::string_view name, std::string_view estimator, LowRa
   ModelKind kind = ModelKind::of(name, estimator, put_low_rank, [which](const FieldReader& field) {
     LowRankGaussian::Parameters parameters{.kind = which};
     low_rank_fields(field, parameters);
+    if (field.file.has("model.deviation_scale")) diagnostic_fields(field, parameters);
+    if (field.file.has("fit.chi_square"))
+      fit_statistic_fields(field, parameters.findings.fit_statistics.emplace());
     return LowRankGaussian(std::move(parameters));
   });
   kind.holds = [which](const AnyModel& model) {
@@ -49,6 +71,7 @@ void cluster_fields(const auto& field, Index cluster, auto& parameters) {
 
 void put_mixture(const FieldWriter& field, const Mixture& mixture) {
   field("mixture.weights", mixture.weights());
+  possible_value_fields(field, "mixture.possible", mixture.possible_values());
   for (Index k = 0; k < mixture.weights().size(); ++k)
     cluster_fields(field, k, mixture.clusters()[k].parameters());
 }
@@ -62,7 +85,9 @@ Mixture get_mixture(const FieldReader& field) {
     cluster_fields(field, k, parameters);
     clusters.emplace_back(std::move(parameters));
   }
-  return {std::move(weights), std::move(clusters)};
+  PossibleValues possible;
+  possible_value_fields(field, "mixture.possible", possible);
+  return {std::move(weights), std::move(clusters), std::move(possible)};
 }
 
 }  // namespace

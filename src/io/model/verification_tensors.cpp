@@ -56,14 +56,6 @@ void held_out_fields(const auto& field, auto& figures) {
   field("selection.cosine_eer", figures.cosine_eer);
 }
 
-void distribution_fields(const auto& field, const std::string& name, auto& distribution) {
-  field(name + ".scale", distribution.scale);
-  field(name + ".extra_variance", distribution.extra_variance);
-  field(name + ".knots", distribution.knots);
-  field(name + ".shares", distribution.shares);
-  field(name + ".tail_scale", distribution.tail_scale);
-}
-
 void population_fields(const auto& field, auto& population) {
   field("population.least", population.least);
   field("population.most", population.most);

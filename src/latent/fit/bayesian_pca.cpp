@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "latent/fit/em.h"
+#include "latent/fit/held_out.h"
 #include "latent/fit/rank.h"
 #include "latent/fit/scatter_em.h"
 #include "latent/fit/undetermined.h"
@@ -148,7 +149,7 @@ void pool_nearly_complete_columns(const LatentTable& table, Matrix& uncertainty)
 LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& options,
                            const Execution& execution) {
   require_valid_options(options.max_components, options.tolerance, options.max_iterations);
-  LatentTable table(data, options.standardize, kWidestCheapCovariance, execution, options.detection_limit);
+  LatentTable table(data, TableOptions::of(options, kWidestCheapCovariance), execution);
   LatentTable varying = table.varying_part();
   const RankGuess guess = guess_rank(varying, options.seed);
   const Index most = options.max_components
@@ -174,7 +175,13 @@ LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& option
       table.log_likelihood(factors, e_step(table, {factors.loadings, factors.mean, factors.noise}).misfit);
   warn_of_undetermined(table, well_observed_columns(table, factors.rank(), NoiseModel::shared), estimate);
   if (!options.max_components) warn_of_limited_rank(varying, "max_components", estimate);
-  return table.finish(LowRankGaussian::Kind::bayesian_pca, std::move(estimate), {});
+  const auto refit = [&](LatentTable& fold, Index start, StoppingRule stopping) {
+    const BayesianPcaOptions rough{.tolerance = stopping.least_gain / fold.cells(),
+                                   .max_iterations = stopping.max_steps,
+                                   .seed = options.seed};
+    return LatentEstimate{fit_variational(fold, start, false, rough).state.factors};
+  };
+  return HeldOutCheck(table, LowRankGaussian::Kind::bayesian_pca, refit).finish(std::move(estimate), {});
 }
 
 }  // namespace lingauss

@@ -20,16 +20,6 @@ Matrix times_normal(const Matrix& coefficients, const Matrix& normal) {
   return product;
 }
 
-/// w_j' M^-1 w_j for a complete row.
-Vector complete_leverages(const Matrix& whitened) {
-  Matrix precision = gram(whitened);
-  // The relative part keeps it positive definite when the noise is at its floor.
-  precision.diagonal().array() += 1 + kNoiseFloor * precision.diagonal().array();
-  Matrix solved = whitened.transpose();
-  solve_lower(cholesky(std::move(precision)), solved);
-  return solved.colwise().squaredNorm();
-}
-
 EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layout, const Factors& factors,
                           double least_noise) {
   constexpr double kMostLengthening = 1.8;  // At 2, a mode that EM settles in one step would never settle.
@@ -94,6 +84,15 @@ EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layou
 }
 
 }  // namespace
+
+Vector complete_leverages(const Matrix& whitened) {
+  Matrix precision = gram(whitened);
+  // The relative part keeps it positive definite when the noise is at its floor.
+  precision.diagonal().array() += 1 + kNoiseFloor * precision.diagonal().array();
+  Matrix solved = whitened.transpose();
+  solve_lower(cholesky(std::move(precision)), solved);
+  return solved.colwise().squaredNorm();
+}
 
 LatentStatistics e_step(const LatentTable& table, const Factors& factors) {
   const Index rank = factors.rank();

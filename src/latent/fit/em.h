@@ -5,6 +5,9 @@
 
 namespace lingauss {
 
+/// Each column's w_j' M^-1 w_j for a complete row, from the whitened loadings.
+Vector complete_leverages(const Matrix& whitened);
+
 /// The E-step. It takes one pass, or none for complete rows whose covariance is known.
 LatentStatistics e_step(const LatentTable& table, const Factors& factors);
 

@@ -4,6 +4,8 @@
 
 #include "latent/fit/closed_form.h"
 #include "latent/fit/em.h"
+#include "latent/fit/fit_statistics.h"
+#include "latent/fit/held_out.h"
 #include "latent/fit/rank.h"
 #include "latent/fit/rotation.h"
 #include "latent/fit/undetermined.h"
@@ -16,7 +18,7 @@ bool profile_serves(Index rows, Index columns) {
 }
 
 bool profile_serves(const LatentTable& table) {
-  return table.complete() && profile_serves(table.rows(), table.transform().width);
+  return table.is_covariance() || (table.complete() && profile_serves(table.rows(), table.transform().width));
 }
 
 /// Local optima are a trouble of small tables, and there restarts cost little. The budgets keep all the
@@ -90,7 +92,7 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   const Block* block = data.in_memory();
   const bool scatter = block == nullptr || profile_serves(block->rows.rows(), block->rows.cols());
-  LatentTable table(data, true, scatter ? kWidestCovariance : 0, execution, options.detection_limit);
+  LatentTable table(data, TableOptions::of(options, scatter ? kWidestCovariance : 0), execution);
   table.require_rank(options.components.value_or(0));
   const Index identified = most_identified_factors(table.size());
 
@@ -113,6 +115,7 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
       [&](LatentTable& part, Index usable, StoppingRule stopping) {
         return fit_from_starts(part, usable, stopping, 1, search.best_for(part), options.seed);
       });
+  if (options.diagnostics) search.findings.fit_statistics = fit_statistics_of(table, estimate);
   Factors& factors = estimate.factors;
   turn_to_principal_axes(factors);
   const Matrix correlations =
@@ -135,8 +138,15 @@ LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& 
     estimate.warnings.push_back(message(table.size(), " columns determine at most ", identified,
                                         " factors. With ", rank, ", other loadings fit equally well."));
   }
-  return table.finish(LowRankGaussian::Kind::factor_analysis, std::move(estimate), std::move(search.findings),
-                      correlations);
+  const auto refit = [&](LatentTable& fold, Index wanted, StoppingRule rough) {
+    constexpr NoiseModel kNoise = NoiseModel::by_column;
+    return fit_regularizing(
+        fold, wanted, kNoise, rough, [&](LatentTable& part, Index usable, StoppingRule rule) {
+          return fit_by_em(part, spectral_start(part, usable, kNoise, options.seed), kNoise, rule);
+        });
+  };
+  return HeldOutCheck(table, LowRankGaussian::Kind::factor_analysis, refit)
+      .finish(std::move(estimate), std::move(search.findings), correlations);
 }
 
 }  // namespace lingauss

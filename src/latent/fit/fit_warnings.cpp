@@ -49,7 +49,8 @@ Message mixed_units_warning(const Dataset& data, const ColumnMoments& moments) {
       "The standard deviation of ", data.describe_column(largest), " is ", std::setprecision(3),
       deviations[largest] / deviations[smallest], " times that of ", data.describe_column(smallest),
       ". PCA gives all columns one noise variance, so the large ones decide the model, and imputed values "
-      "and their intervals can be far off.");
+      "and their intervals can be far off. Use ",
+      mention::flag("standardize", true), ".");
 }
 
 Message floored_noise_warning(const Factors& factors) {

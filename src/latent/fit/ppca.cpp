@@ -3,6 +3,7 @@
 #include "latent/e_step/covariance_pass.h"
 #include "latent/fit/closed_form.h"
 #include "latent/fit/em.h"
+#include "latent/fit/held_out.h"
 #include "latent/fit/rank.h"
 #include "latent/fit/undetermined.h"
 #include "linalg/decompositions.h"
@@ -40,7 +41,8 @@ class ExactSpectrum {
  public:
   explicit ExactSpectrum(LatentTable& table) : table_(&table) {
     const Block* block = table.data().in_memory_in_any_form();
-    wide_ = table.rows() < table.size() && (block != nullptr || !table.has_covariance());
+    wide_ = table.rows() < table.size() && !table.is_covariance() &&
+            (block != nullptr || !table.has_covariance());
     if (!wide_) return;
     const auto count = static_cast<double>(table.rows());
     const Index width = table.transform().width;
@@ -74,6 +76,9 @@ class ExactSpectrum {
     for (Index k = 0; k < rank; ++k) vectors.row(k).normalize();
     return {axes.values.head(rank), vectors.transpose()};
   }
+
+  /// Y Y' / n, or nothing for a tall table.
+  [[nodiscard]] Matrix outer_product() && { return std::move(outer_); }
 
  private:
   [[nodiscard]] const Matrix& matrix() const { return wide_ ? outer_ : table_->covariance(); }
@@ -141,13 +146,21 @@ LatentEstimate fit_complete_by_em(const LatentTable& table, Index rank, const Pp
   return estimate;
 }
 
-LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, HeldOutCheck& check,
+                            LatentFindings& findings) {
+  const auto closed_form = [&](ExactSpectrum& spectrum, Index rank) {
+    LatentEstimate estimate = model_of_axes(table, spectrum.axes(rank), rank);
+    check.set_outer_product(std::move(spectrum).outer_product());
+    return estimate;
+  };
   if (!options.components) {
-    const ExactSpectrum spectrum(table);
-    findings = minka_evidence(spectrum.values(), table.rows(), (table.variances().array() > 0).count());
+    ExactSpectrum spectrum(table);
+    Vector values = spectrum.values();
+    findings = minka_evidence(values, table.rows(), (table.variances().array() > 0).count());
+    findings.eigenvalues = std::move(values);
     const Index rank = best_rank(findings);
     if (options.method == PpcaMethod::em) return fit_complete_by_em(table, rank, options);
-    return model_of_axes(table, spectrum.axes(rank), rank);
+    return closed_form(spectrum, rank);
   }
   const Index rank = *options.components;
   if (rank == 0) return model_of_axes(table, {Vector(), Matrix(table.size(), 0)}, 0);
@@ -165,10 +178,22 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Late
         return model_of_axes(table, search.spectrum(), rank);
     }
   }
-  return model_of_axes(table, ExactSpectrum(table).axes(rank), rank);
+  ExactSpectrum spectrum(table);
+  return closed_form(spectrum, rank);
 }
 
-LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, LatentFindings& findings) {
+/// `search` may have a fit to start from.
+LatentEstimate fit_rank_with_gaps(LatentTable& table, Index rank, StoppingRule stopping,
+                                  const RankSearch& search, std::uint64_t seed) {
+  constexpr NoiseModel kNoise = NoiseModel::shared;
+  return fit_regularizing(
+      table, rank, kNoise, stopping, [&](LatentTable& part, Index usable, StoppingRule rule) {
+        return fit_by_em(part, start_near(search.best_for(part), part, usable, kNoise, seed), kNoise, rule);
+      });
+}
+
+LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, HeldOutCheck& check,
+                             LatentFindings& findings) {
   constexpr NoiseModel kNoise = NoiseModel::shared;
   if (options.method == PpcaMethod::closed_form) {
     Index column = 0;
@@ -186,12 +211,10 @@ LatentEstimate fit_with_gaps(LatentTable& table, const PpcaOptions& options, Lat
     search = search_by_bic(varying, guess, highest_automatic_rank(varying, guess), kNoise, fit);
     findings = search.findings;
   }
-  LatentEstimate estimate =
-      fit_regularizing(table, options.components.value_or(search.best.factors.rank()), kNoise,
-                       {options.tolerance * table.cells(), options.max_iterations},
-                       [&](LatentTable& part, Index rank, StoppingRule stopping) {
-                         return fit(part, rank, stopping, search.best_for(part));
-                       });
+  const Index rank =
+      options.components ? *options.components : check.checked_rank(search.best.factors.rank());
+  LatentEstimate estimate = fit_rank_with_gaps(
+      table, rank, {options.tolerance * table.cells(), options.max_iterations}, search, options.seed);
   turn_to_principal_axes(estimate.factors);
   if (!options.components) warn_of_limited_rank(table.varying_part(), "n_components", estimate);
   return estimate;
@@ -212,13 +235,16 @@ Index widest_useful_scatter(const Dataset& data, const PpcaOptions& options) {
 
 LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execution& execution) {
   require_valid_options(options.components, options.tolerance, options.max_iterations);
-  LatentTable table(data, options.standardize, widest_useful_scatter(data, options), execution,
-                    options.detection_limit);
+  LatentTable table(data, TableOptions::of(options, widest_useful_scatter(data, options)), execution);
   table.require_rank(options.components.value_or(0));
+  HeldOutCheck check(table, LowRankGaussian::Kind::ppca,
+                     [&](LatentTable& fold, Index rank, StoppingRule rough) {
+                       return fit_rank_with_gaps(fold, rank, rough, {}, options.seed);
+                     });
   LatentFindings findings;
-  LatentEstimate estimate =
-      table.complete() ? fit_complete(table, options, findings) : fit_with_gaps(table, options, findings);
-  return table.finish(LowRankGaussian::Kind::ppca, std::move(estimate), std::move(findings));
+  LatentEstimate estimate = table.complete() ? fit_complete(table, options, check, findings)
+                                             : fit_with_gaps(table, options, check, findings);
+  return check.finish(std::move(estimate), std::move(findings));
 }
 
 }  // namespace lingauss

@@ -4,27 +4,114 @@
 #include <numbers>
 
 #include "latent/e_step/covariance_pass.h"
+#include "latent/fit/covariance_input.h"
 #include "latent/fit/fit_warnings.h"
+#include "latent/fit/units.h"
 #include "linalg/packed.h"
 #include "linalg/products.h"
-#include "table/column_moments.h"
 #include "table/screening.h"
+#include "table/survey_pass.h"
 
 namespace lingauss {
 
-LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_scatter,
-                         const Execution& execution, const DetectionLimit& detection_limit)
-    : data_(&data), execution_(&execution) {
+namespace {
+
+/// Two thousand rows show the p-values' 1% level, and two hundred still hint at it. The cells keep the work
+/// on them far below that of a large fit.
+constexpr RowSamplePass::Size kSurveySample{
+    .least_rows = 200, .most_rows = 2000, .most_cells = Index{1} << 18, .cell_limit = Index{1} << 21};
+
+/// A latent model's fills keep to these, and are not rounded: a mean between two ratings is the better guess.
+/// The screen's `profiles` are of only some rows of a large table, and it has none of genotypes.
+PossibleValues column_bounds(const ColumnMoments& moments, std::vector<ColumnProfile> profiles) {
+  constexpr Index kLeastMeanRepeats = 4;
+  profiles.resize(moments.counts.size());
+  for (Index j = 0; j < moments.counts.size(); ++j) {
+    std::vector<ValueCount>& ends = profiles[j].ends;
+    profiles[j].count = static_cast<Index>(moments.counts[j]);
+    profiles[j].is_whole = false;
+    if (profiles[j].count == 0) continue;
+    if (ends.empty() || ends.front().value > moments.lowest[j])
+      ends.insert(ends.begin(), {moments.lowest[j], 1});
+    if (ends.back().value < moments.highest[j]) ends.push_back({moments.highest[j], 1});
+  }
+  PossibleValues bounds = possible_values(profiles);
+  for (Index j = 0; j < moments.counts.size(); ++j) {
+    // The ends list all the values of a short scale.
+    const Index levels = std::ssize(profiles[j].ends);
+    if (levels < 2 || levels >= Index{2} * ColumnSketch::kEndValues ||
+        profiles[j].count < kLeastMeanRepeats * levels)
+      continue;
+    bounds.floors[j] = moments.lowest[j];
+    bounds.ceilings[j] = moments.highest[j];
+  }
+  return bounds;
+}
+
+void refuse_what_is_no_sample(const EdgeRows& edges, const ColumnMoments& moments) {
+  const Message trusting = message(", give ", mention::flag("trust_input", true));
+  if (edges.is_covariance(moments)) {
+    fail(
+        "the table is a correlation or covariance matrix, and its rows are no samples. PPCA and factor "
+        "analysis "
+        "fit one, given its number of rows as ",
+        mention::option("n_observations"), ". To take them for samples", trusting);
+  }
+  if (const Message found = edges.summary_rows(moments); !found.empty()) {
+    fail(found, mention::offer("skip_rows", "leaves out rows, numbered as in a spreadsheet"),
+         ". To take it for a sample", trusting);
+  }
+}
+
+}  // namespace
+
+ColumnMoments LatentTable::survey() {
+  if (options_.observations) {
+    CovarianceInput input = read_covariance(*data_, *options_.observations, kWidestCovariance, *execution_);
+    sample_ = std::make_shared<Matrix>(std::move(input.sample));
+    return std::move(input.moments);
+  }
+  const bool needs_sample = options_.diagnostics || !options_.standardize.has_value();
+  RowSamplePass::Size size = needs_sample ? kSurveySample : RowSamplePass::Size();
+  if (options_.chooses_rank && options_.diagnostics) size.most_cells = size.cell_limit / 2;
+  SurveyPass pass(options_.widest_scatter, size);
+  ScreenedPass screened(pass);
+  data_->run(screened, *execution_);
+  ColumnMoments moments = pass.moments.take();
+  if (!options_.trust_input) refuse_what_is_no_sample(pass.edges, moments);
+  ScreenReport report = checked_report(*data_, screened, {.trust_input = options_.trust_input});
+  input_warnings_ = std::move(report.suspicions);
+  if (options_.keep_support && moments.rows > 0)
+    possible_values_ = column_bounds(moments, std::move(report.columns));
+  sample_ = std::make_shared<Matrix>(pass.sample.take().values);
+  return moments;
+}
+
+void LatentTable::choose_scale(const ColumnMoments& moments) {
+  if (options_.standardize.has_value()) {
+    is_standardized_ = *options_.standardize;
+    if (!is_standardized_) mixed_units_ = mixed_units_warning(*data_, moments);
+  } else if (const Message found = different_units(*data_, moments, sample(), *execution_); !found.empty()) {
+    is_standardized_ = true;
+    input_warnings_.push_back(message("The columns were standardised, since ", found,
+                                      ". Results are in the data's own units. To choose, give ",
+                                      mention::flag("standardize", true), " or ",
+                                      mention::flag("standardize", false), "."));
+  }
+}
+
+LatentTable::LatentTable(const Dataset& data, TableOptions options, const Execution& execution)
+    : data_(&data), execution_(&execution), options_(std::move(options)) {
   constexpr double kLargestVariance = 1e280;  // Leaves room for sums over any table.
-  ColumnMomentsPass pass(widest_scatter);
-  input_warnings_ = run_screened(data, pass, execution);
-  ColumnMoments moments = pass.take();
+  ColumnMoments moments = survey();
   rows_ = moments.rows;
   if (rows_ < 2)
     fail("the data has ", rows_ == 1 ? "1 sample" : "no rows", ", and a fit needs at least 2 rows");
   means_ = moments.origins + moments.means;
-  observed_range_.resize(2, means_.size());
-  observed_range_ << moments.lowest.transpose(), moments.highest.transpose();
+  if (!is_covariance()) {
+    observed_range_.resize(2, means_.size());
+    observed_range_ << moments.lowest.transpose(), moments.highest.transpose();
+  }
   rows_by_cells_ = std::move(moments.rows_by_cells);
   transform_.width = means_.size();
   const Vector variances = moments.squares.cwiseQuotient(moments.counts);
@@ -36,27 +123,28 @@ LatentTable::LatentTable(const Dataset& data, bool standardize, Index widest_sca
       fail("the values of ", data.describe_column(j),
            " are too large: their squares overflow. Change its unit");
     }
-    (standardize && variances[j] == 0 ? left_out_ : transform_.columns).push_back(j);
   }
   if (!empty.empty())
     fail("nothing is observed in ", describe_columns(data, empty), ". A fit needs a value in every column",
          mention::offer("skip_empty_columns", "leaves out empty columns"));
   if (variances.maxCoeff() == 0) fail("every column is constant, so there is nothing to fit");
+  choose_scale(moments);
+  for (Index j = 0; j < transform_.width; ++j)
+    (is_standardized_ && variances[j] == 0 ? left_out_ : transform_.columns).push_back(j);
 
   observed_counts_ = moments.counts;
-  detection_limits_ = detection_limit.for_columns(moments.lowest);
+  detection_limits_ = options_.detection_limit.for_columns(moments.lowest);
   has_limits_ = moments.has_limits;
   for (Index j = 0; j < detection_limits_.size(); ++j)
     has_limits_ |= !std::isnan(detection_limits_[j]) && moments.counts[j] < static_cast<double>(rows_);
   input_warnings_.push_back(detection_limit_warning(data, moments, detection_limits_));
-  if (!standardize) mixed_units_ = mixed_units_warning(data, moments);
 
   const Index size = std::ssize(transform_.columns);
   const double mean_variance = variances.mean();
   transform_.centre = transform_.weight = counts_ = variances_ = Vector(size);
   for (Index k = 0; k < size; ++k) {
     const Index j = transform_.columns[k];
-    const double unit = standardize ? variances[j] : mean_variance;
+    const double unit = is_standardized_ ? variances[j] : mean_variance;
     if (unit < 1 / kLargestVariance) {
       fail("the values of ", data.describe_column(j),
            " are too small: their squares underflow. Change its unit");
@@ -196,7 +284,7 @@ Message LatentTable::describe(std::vector<Index> coordinates) const {
 }
 
 LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
-                              const Matrix& correlations, const Message& remedy_for_units) const {
+                              const Matrix& correlations) const {
   Factors& factors = estimate.factors;
   const Index rank = factors.rank();
   if (!std::isfinite(estimate.log_likelihood))
@@ -247,8 +335,7 @@ LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimat
   }
   // Beside a huge column the others' noise lies under the floor, whatever the data's rank.
   if (kind != LowRankGaussian::Kind::factor_analysis)
-    warnings.push_back(has_mixed_units() ? message(mixed_units_, " Use ", remedy_for_units, ".")
-                                         : floored_noise_warning(factors));
+    warnings.push_back(has_mixed_units() ? mixed_units_ : floored_noise_warning(factors));
   warnings.insert(warnings.end(), estimate.warnings.begin(), estimate.warnings.end());
   if (estimate.termination == Termination::failed) {
     warnings.emplace_back(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/message.h"
@@ -7,6 +8,7 @@
 #include "linalg/eigen_search.h"
 #include "lingauss/dataset.h"
 #include "lingauss/low_rank_gaussian.h"
+#include "table/column_moments.h"
 #include "table/column_transform.h"
 
 namespace lingauss {
@@ -16,16 +18,52 @@ inline constexpr Index kWidestCovariance = 4096;
 /// Up to this width, the covariance costs about as little as the passes that would replace it.
 inline constexpr Index kWidestCheapCovariance = 512;
 
+/// What the estimators' options say of the table. The defaults are those of a fit within a fit.
+struct TableOptions {
+  /// It also leaves constant columns out of the coordinates. Without a value, the columns' units decide.
+  std::optional<bool> standardize = false;
+  /// The first pass gathers the covariance of complete rows up to this width.
+  Index widest_scatter = 0;
+  DetectionLimit detection_limit = {};
+  bool trust_input = true;
+  bool keep_support = false;
+  bool diagnostics = false;
+  std::optional<Index> observations = std::nullopt;
+  /// Such a fit costs more and may have few rows for each component, so its sample is larger.
+  bool chooses_rank = false;
+
+  /// From those of an estimator's options that it has. One that cannot standardise always does.
+  static TableOptions of(const auto& given, Index widest_scatter) {
+    TableOptions options{.standardize = true,
+                         .widest_scatter = widest_scatter,
+                         .trust_input = given.trust_input,
+                         .keep_support = given.keep_support};
+    if constexpr (requires { given.standardize; }) options.standardize = given.standardize;
+    if constexpr (requires { given.detection_limit; }) options.detection_limit = given.detection_limit;
+    if constexpr (requires { given.diagnostics; }) options.diagnostics = given.diagnostics;
+    if constexpr (requires { given.observations; }) options.observations = given.observations;
+    if constexpr (requires { given.max_components; }) options.chooses_rank = true;
+    if constexpr (requires { given.method; }) options.chooses_rank = !given.components;
+    return options;
+  }
+};
+
 /// The data of a fit, and what the first pass found. Its coordinates centre the columns and scale them, each
 /// to variance 1 or all alike to a mean variance of 1, so nothing in a fit depends on the units.
 class LatentTable {
  public:
-  /// `standardize` also leaves constant columns out of the coordinates.
-  LatentTable(const Dataset& data, bool standardize, Index widest_scatter, const Execution& execution,
-              const DetectionLimit& detection_limit = {});
+  LatentTable(const Dataset& data, TableOptions options, const Execution& execution);
 
   [[nodiscard]] const Dataset& data() const { return *data_; }
   [[nodiscard]] const Execution& execution() const { return *execution_; }
+  [[nodiscard]] const TableOptions& options() const { return options_; }
+  [[nodiscard]] bool is_standardized() const { return is_standardized_; }
+  /// Whether the data is a covariance matrix. There are then no rows to pass over.
+  [[nodiscard]] bool is_covariance() const { return options_.observations.has_value(); }
+  /// Some rows in a random order, with all their columns in the data's units. A small table is there whole.
+  /// There are none unless the options need them.
+  [[nodiscard]] const Matrix& sample() const { return *sample_; }
+  [[nodiscard]] const PossibleValues& possible_values() const { return possible_values_; }
   [[nodiscard]] const ColumnTransform& transform() const { return transform_; }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index size() const { return transform_.size(); }
@@ -33,6 +71,7 @@ class LatentTable {
   [[nodiscard]] const Vector& counts() const { return counts_; }
   [[nodiscard]] const Vector& variances() const { return variances_; }
   [[nodiscard]] double cells() const { return counts_.sum(); }
+  [[nodiscard]] double observed_share() const { return counts_.mean() / static_cast<double>(rows_); }
   [[nodiscard]] bool complete() const { return counts_.minCoeff() == static_cast<double>(rows_); }
   /// Whether some gaps are censored. They are not among the observed cells.
   [[nodiscard]] bool has_limits() const { return has_limits_; }
@@ -84,16 +123,21 @@ class LatentTable {
   /// The fit in the data's own units. The loadings get canonical signs here. For correlated factors,
   /// the estimate's are the pattern times the Cholesky factor of `correlations`, whose signs are settled.
   [[nodiscard]] LatentFit finish(LowRankGaussian::Kind kind, LatentEstimate estimate, LatentFindings findings,
-                                 const Matrix& correlations = {},
-                                 const Message& remedy_for_units = message(mention::flag("standardize", true),
-                                                                           ", or factor analysis")) const;
+                                 const Matrix& correlations = {}) const;
 
   /// "column 'a', column 'b' and 3 more", from the numbers of the table's coordinates.
   [[nodiscard]] Message describe(std::vector<Index> coordinates) const;
 
  private:
+  ColumnMoments survey();
+  void choose_scale(const ColumnMoments& moments);
+
   const Dataset* data_;
   const Execution* execution_;
+  TableOptions options_;
+  bool is_standardized_ = false;
+  std::shared_ptr<const Matrix> sample_;
+  PossibleValues possible_values_;
   Index rows_ = 0;
   // Of every column, in the data's units.
   Vector means_;

@@ -57,11 +57,22 @@ Vector GapPrediction::noise_of(const std::vector<Index>& columns, const double* 
   return noise;
 }
 
+double GapPrediction::widening(Index j, double variance) const {
+  const double scale = model_->parameters().deviation_scale;
+  const Vector& counts = model_->findings().observed_counts;
+  if (scale == 1 || variance == 0 || counts.size() == 0) return 1;
+  // With nothing else to go by, a new cell has Student's distribution about its column's mean.
+  const double most = (model_->independent_loadings().row(j).squaredNorm() + model_->noise_variance()[j]) *
+                      (counts[j] + 1) / std::max(counts[j] - 3, 1.0);
+  return std::clamp(std::sqrt(most / variance), 1.0, scale);
+}
+
 const std::vector<TruncatedNormal>& GapPrediction::predict(const std::vector<Index>& columns) {
   const Index count = std::ssize(columns);
   const Matrix& loadings = model_->independent_loadings();
   const Eigen::Map<const Vector> latent(mean_, model_->rank());
   predicted_.resize(count);
+  if (widenings_.size() < count) widenings_.setOnes(count);
   for (Index k = 0; k < count; ++k)
     predicted_[k] = {model_->mean()[columns[k]] + loadings.row(columns[k]).dot(latent), 0};
   if (with_deviations_ && count > 0) {
@@ -70,7 +81,10 @@ const std::vector<TruncatedNormal>& GapPrediction::predict(const std::vector<Ind
     const Vector signal =
         multiply(chosen, unpack_triangle(covariance_, model_->rank())).cwiseProduct(chosen).rowwise().sum();
     const Vector variances = signal.cwiseMax(0.0) + noise_of(columns, mean_, covariance_);
-    for (Index k = 0; k < count; ++k) predicted_[k].deviation = std::sqrt(variances[k]);
+    for (Index k = 0; k < count; ++k) {
+      widenings_[k] = widening(columns[k], variances[k]);
+      predicted_[k].deviation = widenings_[k] * std::sqrt(variances[k]);
+    }
   }
   if (!censored_.empty()) apply_limits(columns);
   return predicted_;

@@ -24,6 +24,8 @@ class GapPrediction {
 
   /// For these of the row's gaps.
   const std::vector<TruncatedNormal>& predict(const std::vector<Index>& columns);
+  /// What each of those deviations was multiplied by, for the model's `deviation_scale`.
+  [[nodiscard]] const Vector& widenings() const { return widenings_; }
 
   /// The noise variance of these columns. Uncertain loadings add tr(cov([w; m]) E[uu']) to it, for u = [z; 1]
   /// with this mean and z with this packed covariance, if any.
@@ -31,6 +33,7 @@ class GapPrediction {
                                 const double* covariance) const;
 
  private:
+  [[nodiscard]] double widening(Index j, double variance) const;
   void apply_limits(const std::vector<Index>& columns);
 
   const LowRankGaussian* model_;
@@ -43,6 +46,7 @@ class GapPrediction {
   std::vector<const CensoredCells::Site*> sites_;
   std::vector<Index> gaps_;
   std::vector<TruncatedNormal> predicted_;
+  Vector widenings_;
 };
 
 }  // namespace lingauss

@@ -12,12 +12,17 @@ namespace {
 
 bool has_limit(const TruncatedNormal& cell) { return std::isfinite(cell.low) || std::isfinite(cell.high); }
 
-/// The cell's mean and deviation. Rounding does not take the mean past a limit.
+double possible_value(const LowRankGaussian& model, Index column, const TruncatedNormal& cell, double value) {
+  return model.parameters().possible_values.nearest(column, value, cell.low, cell.high);
+}
+
+/// The cell's fill and deviation. Rounding does not take the fill past a limit.
 template <class T>
-std::pair<T, T> fill_of(const TruncatedNormal& cell) {
-  if (!has_limit(cell)) return {static_cast<T>(cell.mean), static_cast<T>(cell.deviation)};
+std::pair<T, T> fill_of(const LowRankGaussian& model, Index column, const TruncatedNormal& cell) {
+  if (!has_limit(cell))
+    return {static_cast<T>(possible_value(model, column, cell, cell.mean)), static_cast<T>(cell.deviation)};
   const auto [mean, variance] = cell.moments();
-  auto value = static_cast<T>(std::clamp(mean, cell.low, cell.high));
+  auto value = static_cast<T>(possible_value(model, column, cell, mean));
   if (value > cell.high) value = std::nextafter(value, std::numeric_limits<T>::lowest());
   if (value < cell.low) value = std::nextafter(value, std::numeric_limits<T>::max());
   return {value, static_cast<T>(std::sqrt(variance))};
@@ -44,7 +49,7 @@ Imputation<T> LowRankGaussian::impute(const Cells& rows, bool with_deviations,
       const std::vector<Index>& gaps = prediction.find_gaps(tile.dense(), i);
       const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
       for (std::size_t k = 0; k < gaps.size(); ++k) {
-        const auto [value, deviation] = fill_of<T>(cells[k]);
+        const auto [value, deviation] = fill_of<T>(*this, gaps[k], cells[k]);
         result.values(first + i, gaps[k]) = value;
         if (with_deviations) result.deviations(first + i, gaps[k]) = deviation;
       }
@@ -96,7 +101,7 @@ CellImputation LowRankGaussian::impute_cells(const Cells& rows, std::span<const 
       prediction.set_row(posteriors, tile, i, first);
       const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
       for (std::size_t k = 0; k < gaps.size(); ++k) {
-        const auto [value, deviation] = fill_of<double>(cells[k]);
+        const auto [value, deviation] = fill_of<double>(*this, gaps[k], cells[k]);
         result.values[requests[k]] = value;
         if (with_deviations) result.deviations[requests[k]] = deviation;
       }
@@ -123,9 +128,10 @@ std::pair<Matrix, Matrix> LowRankGaussian::interval(const Cells& rows, double le
       const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
       for (std::size_t k = 0; k < gaps.size(); ++k) {
         const TruncatedNormal& cell = cells[k];
-        low(first + i, gaps[k]) = has_limit(cell) ? cell.quantile(tail) : cell.mean - reach * cell.deviation;
-        high(first + i, gaps[k]) =
-            has_limit(cell) ? cell.quantile(1 - tail) : cell.mean + reach * cell.deviation;
+        const double lower = has_limit(cell) ? cell.quantile(tail) : cell.mean - reach * cell.deviation;
+        const double upper = has_limit(cell) ? cell.quantile(1 - tail) : cell.mean + reach * cell.deviation;
+        low(first + i, gaps[k]) = possible_value(*this, gaps[k], cell, lower);
+        high(first + i, gaps[k]) = possible_value(*this, gaps[k], cell, upper);
       }
     }
   };

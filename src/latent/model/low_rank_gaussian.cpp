@@ -100,6 +100,10 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
   const Vector& limits = parameters_.detection_limits;
   if ((limits.size() > 0 && limits.size() != columns()) || limits.array().isInf().any())
     fail("the model's detection limits are not a number or NaN for each column");
+  if (!findings().eigenvalues.allFinite() || !parameters_.held_out_distances.is_valid() ||
+      !std::isfinite(parameters_.deviation_scale) || parameters_.deviation_scale < 1)
+    fail("what the model holds of its table and its held-out rows is damaged");
+  parameters_.possible_values.validate(columns());
   correlation_root_ = parameters_.factor_correlations;
   if (correlation_root_.size() == 0) return;
   if (correlation_root_.rows() != rank() || correlation_root_.cols() != rank() ||

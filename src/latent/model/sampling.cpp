@@ -138,6 +138,21 @@ void draw_gaps(const LowRankGaussian& model, const LatentPosteriors& posteriors,
   }
 }
 
+/// Spreads the draws as widely as the intervals are, and keeps them to possible values.
+void adjust_draws(const LowRankGaussian& model, GapPrediction& prediction, const std::vector<Index>& gaps,
+                  Eigen::Map<Matrix, 0, Eigen::OuterStride<>> copies) {
+  const std::vector<TruncatedNormal>& cells = prediction.predict(gaps);
+  for (Index k = 0; k < std::ssize(gaps); ++k) {
+    const TruncatedNormal& cell = cells[k];
+    const double excess =
+        std::isfinite(cell.low) || std::isfinite(cell.high) ? 0 : prediction.widenings()[k] - 1;
+    for (double& value : copies.col(gaps[k])) {
+      value = model.parameters().possible_values.nearest(gaps[k], value + excess * (value - cell.mean),
+                                                         cell.low, cell.high);
+    }
+  }
+}
+
 }  // namespace
 
 Matrix LowRankGaussian::sample(Index count, std::uint64_t seed, Index first_row,
@@ -163,7 +178,7 @@ Matrix LowRankGaussian::sample_missing(const Cells& rows, Index draws, std::uint
   if (draws < 1) fail("the number of draws is ", draws, "; it must be at least 1");
   Matrix result = result_matrix(draws, rows.rows(), columns(), text("a set of ", draws, " imputed tables"));
   const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
-    GapPrediction prediction(*this, true);
+    GapPrediction prediction(*this, parameters_.deviation_scale > 1);
     for (Index i = 0; i < tile.rows(); ++i) {
       Eigen::Map<Matrix, 0, Eigen::OuterStride<>> copies(&result(first + i, 0), draws, columns(),
                                                          Eigen::OuterStride<>(rows.rows() * columns()));
@@ -171,8 +186,10 @@ Matrix LowRankGaussian::sample_missing(const Cells& rows, Index draws, std::uint
       prediction.set_row(posteriors, tile, i, first);
       const std::vector<Index>& gaps = prediction.find_gaps(tile.dense(), i);
       // Not the stream of `sample`, so that gaps made in a sample are not refilled with its own noise.
-      if (!gaps.empty())
-        draw_gaps(*this, posteriors, i, prediction, gaps, {~seed, first_row + first + i}, copies);
+      if (gaps.empty()) continue;
+      draw_gaps(*this, posteriors, i, prediction, gaps, {~seed, first_row + first + i}, copies);
+      if (parameters_.deviation_scale > 1 || !parameters_.possible_values.empty())
+        adjust_draws(*this, prediction, gaps, copies);
     }
   };
   for_each_conditioned_tile(*this, rows, PackedSolver::Want::inverse, execution, fill);

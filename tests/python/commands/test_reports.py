@@ -82,7 +82,7 @@ def test_model_plots_show_the_model_in_any_units(table):
 
     assert_allclose(np.abs(drawn(plots.loadings).images[0].get_array()), 0.8**0.5, atol=0.05)
     assert_allclose([bar.get_width() for bar in drawn(plots.noise_by_column).patches], 20, atol=8)
-    assert_allclose(drawn(plots.scree).lines[0].get_ydata(), 100 * model.explained_variance_ratio_)
+    assert_allclose(drawn(plots.scree).lines[0].get_ydata(), np.linalg.eigvalsh(table.corr())[::-1], atol=0.1)
     assert_allclose(drawn(plots.convergence).lines[0].get_ydata(), model.log_likelihood_history_)
     ranks, evidence = drawn(plots.evidence).lines[0].get_data()
     assert ranks[np.argmax(evidence)] == model.n_components_ == 1

@@ -109,10 +109,11 @@ def test_samples_in_blocks_are_those_of_one_call(model):
 
 
 def test_the_loadings_are_written_under_the_columns_names(model):
-    assert call("info model --loadings w.csv") == 0
+    assert call("info model --loadings w.csv --raw-loadings raw.csv") == 0
     table = pd.read_csv("w.csv", index_col=0)
     assert (list(table.index), list(table.columns)) == (NAMES, ["z1", "z2"])
-    assert_array_equal(table, model.loadings_)
+    assert_array_equal(table, model.standardized_loadings_)
+    assert_array_equal(pd.read_csv("raw.csv", index_col=0), model.loadings_)
 
 
 def test_a_joint_bayesian_model_samples_and_transforms(capsys):
@@ -228,7 +229,7 @@ def test_a_negative_fill_in_a_positive_column_is_warned_of_once(capsys):
     random = np.random.default_rng(0)
     level = random.uniform(1, 10, 200)
     table = pd.DataFrame({name: level + 0.1 * random.normal(size=200) for name in "abc"})
-    lingauss.PPCA(1).fit(table).save("model")
+    lingauss.PPCA(1, keep_support=False).fit(table).save("model")
     for shift, count in [(0, 0), (-3, 1)]:
         (table + shift).assign(c=np.nan).to_csv("in.csv", index=False)
         assert call("impute model in.csv -o out.csv") == 0

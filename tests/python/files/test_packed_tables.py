@@ -68,20 +68,20 @@ def test_new_samples_are_matched_by_name_and_allele(capsys):
     calls = genotypes()
     write_bed("g.bed", calls)
     assert call("fit ppca g.bed --components 2 -o model") == 0
-    # Swapped, swapped with one allele unknown, on the other strand, unknown to the model, and then plain.
-    names, alleles = [9, 3, 5, 99, *range(39, 19, -1)], ["GA", "0A", "TC", "AG", *["ag"] * 20]
+    # Swapped, swapped with one allele unknown, with other alleles, unknown to the model, and then plain.
+    names, alleles = [9, 3, 5, 99, *range(39, 19, -1)], ["GA", "0A", "AC", "AG", *["ag"] * 20]
     new = calls[:10, np.minimum(names, 39)]
     new[:, :2] = 2 - new[:, :2]
-    write_bed("new.bed", new, names, alleles)
+    write_bed("g2.bed", new, names, alleles)
     wanted = np.where(np.isin(range(40), [9, 3, *range(20, 40)]), calls[:10], np.nan)
 
-    assert call("transform model new.bed -o z.csv") == 0
+    assert call("transform model g2.bed -o z.csv") == 0
     said, model = capsys.readouterr().err, lingauss.load("model")
     assert "lacks 17 of the 40 variants" in said and "other alleles at 1 of the 40 variants" in said
     table, wanted = pd.read_csv("z.csv"), pd.DataFrame(wanted).add_prefix("rs")
-    assert list(table) == ["FID", "IID", "z1", "z2"] and table.IID[9] == "n9"
+    assert list(table) == ["FID", "IID", "z1", "z2"] and table.IID[9] == "g9"
     assert_allclose(table[["z1", "z2"]], model.transform(wanted), atol=1e-9)
-    assert call("impute model new.bed -o filled.csv") == 0
+    assert call("impute model g2.bed -o filled.csv") == 0
     assert_allclose(pd.read_csv("filled.csv")[wanted.columns], model.impute(wanted), atol=1e-9)
 
 

@@ -1,4 +1,4 @@
-"""Input that is almost surely a mistake gets a warning from every fit, and ordinary input gets none."""
+"""Input that is almost surely a mistake is named by every fit, and ordinary input gets no remark."""
 
 import warnings
 
@@ -17,7 +17,10 @@ def said_by_fit(X, kind="PPCA", y=None, blocks=False):
     model = lingauss.PPCA(0, standardize=True) if kind == "PPCA" else getattr(lingauss, kind)()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        model.fit_blocks([X[i : i + 7] for i in range(0, len(X), 7)]) if blocks else model.fit(X, y)
+        try:
+            model.fit_blocks([X[i : i + 7] for i in range(0, len(X), 7)]) if blocks else model.fit(X, y)
+        except ValueError as error:
+            return f"Stopped: {error}"
     return " ".join(str(warning.message) for warning in caught)
 
 
@@ -40,6 +43,13 @@ COUNTERS = {
 def test_a_row_counter_is_named(name, blocks):
     said = said_by_fit(frame().assign(number=COUNTERS[name]), blocks=blocks)
     assert "column 'number' count the rows" in said and "'c" not in said
+    assert said.startswith("Stopped") == (name != "of joined files")
+
+
+def test_years_and_trusted_input_do_not_stop_a_fit():
+    assert "Stopped" not in said_by_fit(frame()[:70].assign(year=np.arange(1950, 2020)))
+    trusting = lingauss.PPCA(0, standardize=True, trust_input=True)
+    assert trusting.fit(frame().assign(number=range(ROWS))).mean_[-1] == pytest.approx((ROWS - 1) / 2)
 
 
 @pytest.mark.parametrize("code", [-200, -999.25, 0, 9999])
@@ -47,23 +57,27 @@ def test_a_row_counter_is_named(name, blocks):
 def test_a_far_value_that_repeats_is_named_with_its_column(code, blocks):
     X = frame()
     X.loc[[5, 170, 333], "c3"] = code
-    assert f"A value, {code}, repeats far from the other values of column 'c3'." in said_by_fit(
-        X, blocks=blocks
+    wanted = (
+        f"Stopped: the value {code} stands apart from the others in"
+        if code
+        else "A value, 0, repeats far from the other values of"
     )
+    assert f"{wanted} column 'c3'" in said_by_fit(X, blocks=blocks)
 
 
 def test_codes_are_found_across_columns_at_both_ends_and_on_a_rating_scale():
     X = frame()
     X.loc[3, "c1"] = X.loc[9, "c2"] = -999
-    assert "-999, repeats far from the other values of column 'c1', column 'c2'" in said_by_fit(X)
+    assert "-999 stands apart from the others in column 'c1', column 'c2'" in said_by_fit(X)
     X.loc[20:25, "c1"] = 999
-    assert "value, 999," in said_by_fit(X) and "value, -999," in said_by_fit(X)
+    assert "value -999 " in said_by_fit(X) and "value 999 " in said_by_fit(X.replace(-999, np.nan))
     ratings = RANDOM.integers(1, 6, (ROWS, 4)).astype(float)
     ratings[:5, 2], ratings[5:9, 2] = 98, 99
-    assert "value, 98," in said_by_fit(ratings) and "value, 99," in said_by_fit(ratings)
+    assert "value 99 " in said_by_fit(ratings)
+    assert "value, 98," in said_by_fit(np.where(ratings == 99, np.nan, ratings))
     incomes = RANDOM.lognormal(9, 1, (ROWS, 2))
     incomes[:4, 1] = -99
-    assert "value, -99," in said_by_fit(incomes)
+    assert "value -99 " in said_by_fit(incomes)
 
 
 def test_a_code_is_found_late_in_a_large_table():

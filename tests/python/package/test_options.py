@@ -106,7 +106,7 @@ def test_a_bad_flag_is_a_wrong_call(fit_command, capsys, name, flags, advice):
         ({"n_components": True}, "n_components is True;"),
         ({"n_components": None}, "n_components is None;"),
         ({"n_components": [2]}, r"n_components is '\[2\]';"),
-        ({"standardize": 1}, "standardize is 1; it must be one of True, False"),
+        ({"standardize": 1}, "standardize is 1; it must be one of 'auto', True, False"),
         ({"method": "svd"}, "method is 'svd'; it must be one of 'auto', 'closed_form', 'em'"),
         ({"tol": np.nan}, "tol is nan; it must be a number from 0$"),
     ],

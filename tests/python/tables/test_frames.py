@@ -51,6 +51,7 @@ def test_an_array_of_dates_is_refused():
         lingauss.PPCA(1).fit(DAYS.to_numpy().reshape(10, 2))
 
 
+@pytest.mark.filterwarnings("ignore:The identities differ no more than by chance")
 def test_what_lies_under_a_mask_is_never_used():
     y = np.arange(20) // 4
     with pytest.raises(ValueError, match="labels is masked in row 8"):

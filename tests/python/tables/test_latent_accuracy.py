@@ -13,7 +13,7 @@ from lingauss import PPCA, BayesianPCA, FactorAnalysis
 @pytest.mark.parametrize("make", ESTIMATORS)
 def test_density_posterior_and_imputation_match_dense_conditioning(make):
     X = hide(low_rank_rows(120, 9, 3), 0.3)
-    model = make(3).fit(X)
+    model = make(3, diagnostics=False).fit(X)
     W, mean = model.loadings_, model.mean_
     C = W @ W.T + np.diag(np.broadcast_to(model.noise_variance_, 9))
     np.testing.assert_allclose(model.get_covariance(), C, rtol=1e-12)
@@ -167,7 +167,8 @@ def test_the_uncertainty_of_the_loadings_mends_the_intervals_of_a_short_table():
         filled, std = model.fit(X).impute(X, return_std=True)
         return np.mean((np.abs(filled - truth) < 1.96 * std)[np.isnan(X)])
 
-    assert coverage(PPCA(4)) < 0.88
+    assert coverage(PPCA(4, diagnostics=False)) < 0.88
+    assert 0.92 < coverage(PPCA(4)) < 0.98
     assert 0.92 < coverage(BayesianPCA()) < 0.98
 
 

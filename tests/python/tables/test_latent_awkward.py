@@ -78,7 +78,7 @@ def test_a_constant_column_is_imputed_and_does_not_change_the_rank(make, share, 
     X[:, 8] = np.nan
     filled, std = model.impute(X, return_std=True)
     np.testing.assert_allclose(filled[:, 8], 0.1, rtol=1e-12)
-    left_out = make is FactorAnalysis or model.standardize
+    left_out = make is FactorAnalysis or model.standardize is True
     assert (std[:, 8] == 0).all() == left_out
     assert any("constant: column 8" in str(warning.message) for warning in recwarn) == left_out
 
@@ -216,7 +216,7 @@ def test_a_stream_agrees_with_memory_for_any_blocks_and_order(make, share, block
 )
 def test_no_finite_input_gives_nan(make, rank, X):
     try:
-        model = (make(rank) if rank else make()).fit(X)
+        model = (make(rank) if rank else make()).set_params(trust_input=True).fit(X)
     except ValueError as error:
         reasons = ("nothing is observed", "too large: their", "too small: their", "is constant", "too high")
         assert any(reason in str(error) for reason in reasons), error

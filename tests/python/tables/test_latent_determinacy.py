@@ -51,6 +51,7 @@ def test_columns_seen_once_or_twice_are_regularised_and_counted(model):
 
 
 @pytest.mark.parametrize("make", [PPCA, FactorAnalysis])
+@pytest.mark.filterwarnings("ignore:A Heywood case")
 def test_one_rare_column_is_named_gets_wide_intervals_and_leaves_the_others_exact(make):
     frame = pd.DataFrame(hide(low_rank_rows(300, 10, 3, noise=0.1), 0.1)).add_prefix("c")
     truth = frame["c4"].copy()
@@ -132,7 +133,7 @@ def test_the_rank_limit_is_mentioned_only_where_gaps_set_it_far_below_the_column
 def test_negative_fills_of_a_positive_column_are_named_also_after_saving(tmp_path):
     frame = pd.DataFrame(hide(low_rank_rows(300, 6, 1, noise=0.2), 0.2)).add_prefix("c")
     frame["c2"] = np.exp(2 * (frame["c2"] - frame["c2"].mean()) / frame["c2"].std())
-    model, said = said_by(lambda: FactorAnalysis(1).fit(frame))
+    model, said = said_by(lambda: FactorAnalysis(1, keep_support=False).fit(frame))
     model.save(tmp_path / "model")
     assert "negative" not in said
     for imputer in (model, lingauss.load(tmp_path / "model")):

@@ -40,7 +40,7 @@ def test_a_column_in_which_nothing_repeats_keeps_its_gaps():
 
 def test_a_warning_of_a_gap_code_is_stored_without_it():
     X = TABLE[["height", "weight"]].to_numpy(float, copy=True)
-    X[:3, 0] = 424242
+    X[:3, 0] = 424242.3
     with pytest.warns(UserWarning, match="424242"):
         stored = pickle.dumps(lingauss.PPCA(0, standardize=True).fit(X))
     assert b"repeats far" in stored and b"424242" not in stored

@@ -1,42 +1,82 @@
 """PLINK's genotypes, at two bits a call."""
 
+import hashlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..._bridge.cells import Genotypes
-from ..._core import Execution, Keys, PlinkReader, VariantMatch
+from ..._core import Execution, Keys, PlinkReader, VariantMatch, expanded
 from ..block import Block
-from ..layout import first_few
+from ..layout import Layout, first_few
 from ..options import ReadOptions
 from .packed import packed_layout
 
 #: PLINK's mark for an allele that is not known matches any.
 _UNKNOWN_ALLELES = "0 0"
+#: Fewer could be worked out from their digest.
+_DIGESTED_CALLS = 256
 
 
 def _report_matches(path: str, names: Sequence[str], matches: Sequence[VariantMatch]) -> None:
-    absent, different = (
-        [name for name, match in zip(names, matches, strict=True) if match == kind]
-        for kind in (VariantMatch.absent, VariantMatch.other_alleles)
-    )
+    def those(*kinds: VariantMatch) -> list[str]:
+        return [name for name, match in zip(names, matches, strict=True) if match in kinds]
+
+    absent, different = those(VariantMatch.absent), those(VariantMatch.other_alleles)
     if names and len(absent) + len(different) == len(names):
         raise ValueError(
             f"{path} has none of the variants {first_few(names)} with the same alleles. Variants are matched "
             "by name. Several files are further samples; to join chromosomes, use plink --merge-list"
         )
-    if absent:
-        message = f"{path} lacks {len(absent):,} of the {len(names):,} variants, which are gaps"
-        warnings.warn(f"{message}: {first_few(absent)}", stacklevel=1)
-    if different:
+    for problem, found in (("lacks", absent), ("has other alleles at", different)):
+        if found:
+            message = f"{path} {problem} {len(found):,} of the {len(names):,} variants, which are gaps"
+            warnings.warn(f"{message}: {first_few(found)}", stacklevel=1)
+    if turned := those(VariantMatch.complemented, VariantMatch.complemented_and_swapped):
         message = (
-            f"{path} has other alleles at {len(different):,} of the {len(names):,} variants, which are gaps: "
-            f"{first_few(different)}. If they lie on the other strand, A/T and C/G variants may too, unseen; "
-            "plink --flip turns them"
+            f"{path} has {len(turned):,} of the {len(names):,} variants on the other strand, now turned round"
         )
+        if unknown := those(VariantMatch.unknown_strand):
+            message += (
+                f". The strand of its {len(unknown):,} A/T and C/G variants cannot be told, so they are gaps"
+            )
         warnings.warn(message, stacklevel=1)
+
+
+def _on_autosomes(path: str, layout: Layout, others: Collection[str]) -> Layout:
+    """Whoever chooses nothing but other variants, such as those of X, means them."""
+    kept = [name for name in layout.names if name not in others]
+    if not 0 < len(kept) < len(layout.names):
+        return layout
+    warnings.warn(
+        f"{path}: left out {len(layout.names) - len(kept):,} variants, as PLINK does from a PCA: those of sex "
+        "chromosomes and mitochondria, and those that a negative position excludes",
+        stacklevel=1,
+    )
+    return packed_layout(path, kept, ReadOptions())
+
+
+def sample_digests(block: Block) -> list[str]:
+    """For each sample: of its FID and IID, of those with its first gaps, and of those with its first calls.
+
+    They tell whether a sample was seen before, and do not spell its name. Other tables' rows have none.
+    """
+    if not isinstance(block.packed, Genotypes):
+        return []
+    count = _DIGESTED_CALLS if block.width >= _DIGESTED_CALLS else 0
+    first = replace(block.packed, codes=block.packed.codes[: max(count, 1)])
+    calls = np.nan_to_num(expanded(first)[:, :count], nan=3).astype(np.uint8)
+    return [
+        " ".join(
+            hashlib.blake2b(
+                f"{family} {sample} ".encode(errors="surrogateescape") + more, digest_size=6
+            ).hexdigest()
+            for more in (b"", (own == 3).tobytes(), own.tobytes())
+        )
+        for family, sample, own in zip(block.beside["FID"], block.beside["IID"], calls, strict=True)
+    ]
 
 
 def _sample_names(FID: list[str], IID: list[str]) -> list[str]:
@@ -56,6 +96,8 @@ def read_plink(path: str, options: ReadOptions) -> Block:
             )
     own_names, own_alleles = reader.variants()
     layout = packed_layout(path, own_names, options)
+    if options.autosomes_only and options.columns is None:
+        layout = _on_autosomes(path, layout, set(reader.non_autosomal()))
     known = options.alleles or dict(zip(own_names, own_alleles, strict=True))
     alleles = {name: known.get(name, _UNKNOWN_ALLELES) for name in layout.names}
 

@@ -51,6 +51,7 @@ _SHORT_FLAGS = {
     "max_components": "--components",
     "random_state": "--seed",
     "n_clusters": "--clusters",
+    "n_observations": "--observations",
 }
 #: What None is called where it means more than "none".
 _NONE_WORDS = {"n_components": "all", "max_components": "auto"}
@@ -92,14 +93,17 @@ def _as_parameter(option: Option) -> inspect.Parameter:
     if option.words == [True, False]:
         switch = f"{flags[0]}/--no-{flags[0][2:]}" if option.default else flags[0]
         return _parameter(option.name, Annotated[bool, typer.Option(switch, help=text)], option.default)
+    if option.name == "standardize" and option.words == ["auto", True, False]:  # Left out, it is "auto".
+        either = typer.Option("--standardize/--no-standardize", help=text, show_default=False)
+        return _parameter(option.name, Annotated[bool | None, either], None)
     flag = typer.Option(*flags, metavar=_accepted(option), help=text)
     return _parameter(option.name, Annotated[str, flag], _word_for(option, option.default))
 
 
-def _value_of(option: Option, typed: str | bool) -> Any:
+def _value_of(option: Option, typed: str | bool | None) -> Any:
     """What Python would be given. Text that is neither a word of the option nor a number stays text."""
-    if isinstance(typed, bool):
-        return typed
+    if not isinstance(typed, str):
+        return option.default if typed is None else typed
     words = {_word_for(option, word): word for word in option.words}
     if (word := _SWITCH_WORDS.get(typed.lower(), typed.lower())) in words:
         return words[word]

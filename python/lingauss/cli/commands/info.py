@@ -10,12 +10,14 @@ import typer
 
 from ..._bridge import reading, validating
 from .._console import Model
-from .transform import check_output, write_loadings
+from .transform import check_output, latent_in, write_loadings
 
 if TYPE_CHECKING:
     from ... import _core
 
 _SHOWN_VALUES = 8
+#: The loadings of more columns are left to --loadings.
+_MOST_PRINTED_COLUMNS, _MOST_LISTED_COLUMNS = 60, 10_000
 
 
 def _trial_facts(trials: "_core.TrialFigures") -> dict[str, Any]:
@@ -46,12 +48,24 @@ def _verification_facts(saved: "_core.SavedModel") -> dict[str, Any]:
 
 
 def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> dict[str, Any]:
+    from ..._bridge.fit_statistics import fit_statistics_of
+
     _, variances, shares = model.components()
+    loadings, communalities, fitted_shares = model.standardized()
+    statistics = fit_statistics_of(model)
     noise, limits = model.noise_variance.tolist(), model.detection_limits
     correlations = model.factor_correlations
     is_oblique = (correlations != 0).sum() > model.rank
     return {
         "n_components_": model.rank,
+        "standardized_": model.is_standardized,
+        "variance_shares_": fitted_shares.tolist(),
+        "standardized_loadings_": loadings.tolist() if model.columns <= _MOST_LISTED_COLUMNS else None,
+        "communalities_": communalities.tolist(),
+        "eigenvalues_": model.eigenvalues.tolist(),
+        "fit_statistics_": statistics
+        and {name: None if math.isnan(x) else x for name, x in statistics._asdict().items()},
+        "deviation_scale_": model.deviation_scale,
         "noise_variance_": noise[0]
         if saved.estimator != "FactorAnalysis" and len(set(noise)) == 1
         else noise,
@@ -79,6 +93,7 @@ def _own_facts(saved: "_core.SavedModel") -> dict[str, Any]:
         return {
             "n_clusters_": len(model.weights),
             "n_components_": model.rank,
+            "standardized_": model.clusters[0].is_standardized,
             "weights_": model.weights.tolist(),
         }
     if isinstance(model, _core.Imputer) and (coding := TableCoding.of(saved)):
@@ -117,7 +132,11 @@ def _facts(saved: "_core.SavedModel") -> dict[str, Any]:
     parameters = json.loads(saved.options)
     parameters.pop(validating.KEY, None)
     was_fitted_here = summary.rows > 0
-    read_as = parameters.pop(reading.KEY, {}) | {"missing": saved.schema.gap_words, "alleles": None}
+    read_as = parameters.pop(reading.KEY, {}) | {
+        "missing": saved.schema.gap_words,
+        "alleles": None,
+        "samples": None,
+    }
     return {
         "estimator": saved.estimator,
         "parameters": parameters,
@@ -181,9 +200,9 @@ def _headline(facts: dict[str, Any]) -> Iterator[str]:
         yield f"On held-out identities, the equal error rate is {rates}."
     if chosen.get("error") and chosen.get("mean_error"):
         yield f"On held-out cells, its error is {chosen['error'] / chosen['mean_error']:.0%} of the column means'."
-    if "explained_variance_ratio_" in facts:
-        share = sum(facts["explained_variance_ratio_"])
-        yield f"At rank {facts['n_components_']}, it explains {share:.1%} of the variance."
+    if "variance_shares_" in facts:
+        share, whose = sum(facts["variance_shares_"]), "standardised columns' " * facts["standardized_"]
+        yield f"At rank {facts['n_components_']}, it explains {share:.1%} of the {whose}variance."
     if "n_clusters_" in facts:
         yield f"It has {facts['n_clusters_']} cluster(s) of rank {facts['n_components_']}."
     if facts.get("converged_") is False:
@@ -191,11 +210,26 @@ def _headline(facts: dict[str, Any]) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in facts["warnings"])
 
 
+def _print_loadings(facts: dict[str, Any]) -> None:
+    rank, width = facts["n_components_"], facts["n_features_in_"]
+    if not 0 < rank <= _SHOWN_VALUES or width > _MOST_PRINTED_COLUMNS:
+        return
+    names, shares = facts["feature_names_in_"] or map(str, range(width)), facts["variance_shares_"]
+    print(f"\n{'standardised loadings':25}", *(f"{f'z{k + 1}':>6}" for k in range(rank)), " communality")
+    for name, own, communality in zip(
+        names, facts["standardized_loadings_"], facts["communalities_"], strict=True
+    ):
+        print(f"  {name[:23]:23}", *(f"{value:z6.2f}" for value in own), f"{communality:12.2f}")
+    print(f"  {'share of the variance':23}", *(f"{share:6.1%}" for share in shares), f"{sum(shares):12.1%}")
+
+
 def _describe(facts: dict[str, Any]) -> None:
     print(*_headline(facts), "", sep="\n")
     first, last = ("estimator", "selection_", "recalibration"), ("parameters", "reading")
     order = sorted(facts, key=lambda name: (name in last) - (name in first))
-    _print_facts({name: facts[name] for name in order if name != "warnings"})
+    _print_facts({name: facts[name] for name in order if name not in ("warnings", "standardized_loadings_")})
+    if "standardized_loadings_" in facts:
+        _print_loadings(facts)
 
 
 def info(
@@ -203,7 +237,11 @@ def info(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     loadings: Annotated[
         str | None,
-        typer.Option(metavar="FILE", callback=check_output, help="Also write the loadings as a table."),
+        typer.Option(metavar="FILE", callback=check_output, help="Also write the standardised loadings."),
+    ] = None,
+    raw_loadings: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=check_output, help="The same, in the data's own units."),
     ] = None,
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Also write a page of plots.")
@@ -214,12 +252,14 @@ def info(
 
     saved = _core.load_model(model)
     if loadings is not None:
-        write_loadings(loadings, saved, model)
+        write_loadings(loadings, latent_in(saved, model, "--loadings").standardized()[0], saved, model)
+    if raw_loadings is not None:
+        write_loadings(raw_loadings, latent_in(saved, model, "--raw-loadings").loadings, saved, model)
     if report is not None:
         from ..._report import model_report
 
         model_report(report, saved, model)
-    if "-" in (loadings, report):
+    if "-" in (loadings, raw_loadings, report):
         return
     facts = _facts(saved)
     if as_json:

@@ -58,12 +58,11 @@ def _component_names(count: int, path: str) -> list[str]:
     return [f"z{i + 1}" for i in range(count)]
 
 
-def write_loadings(output: str, saved: "_core.SavedModel", path: str) -> None:
+def write_loadings(output: str, loadings: "Values", saved: "_core.SavedModel", path: str) -> None:
     """One row for each column of the model that was loaded from `path`."""
     from ... import _core
     from ..._data import Block, TableWriter
 
-    loadings = latent_in(saved, path, "--loadings").loadings
     names = _core.Keys(saved.columns) if saved.columns else None
     with TableWriter(output, _component_names(loadings.shape[1], path)) as writer:
         writer.write(Block(loadings, given_keys=names), loadings)
@@ -97,7 +96,17 @@ def rows_in_block(columns: int) -> int:
 
 @reads_data
 def transform(
-    model: Model, data: Data, output: Output, read_options: ReadOptions, threads: Threads = None
+    model: Model,
+    data: Data,
+    output: Output,
+    read_options: ReadOptions,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Also write a page that plots the scores.")
+    ] = None,
+    color_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that colours that plot.")
+    ] = None,
+    threads: Threads = None,
 ) -> None:
     """Write each row's components.
 
@@ -105,9 +114,21 @@ def transform(
     """
     from ... import _core
     from ..._data import TableWriter
+    from ..inputs.projection import Projection
     from ..inputs.rows import naming_rows
 
-    saved = _core.load_model(model)
+    if color_column is not None and report is None:
+        raise typer.BadParameter("it colours the plot of --report", param_hint="--color-column")
+    saved, record = _core.load_model(model), None
+    if report is not None:
+        from ..._report.components import ScoreRecord, scores_report
+
+        latent_in(saved, model, "--report")
+        record = ScoreRecord(color_column)
+        read_options = replace(
+            read_options, label_column=color_column, label_flag="--color-column", allow_unlabelled=True
+        )
+    projection = Projection(saved)
     apply: Callable[[Any, _core.Execution], Values]
     if isinstance(fitted := saved.model, _core.Imputer):
         raise ValueError(f"{model} is an Imputer, which has no components; impute fills a table with it")
@@ -122,8 +143,13 @@ def transform(
             saved, data, read_options, takes_packed=isinstance(fitted, _core.LowRankGaussian)
         ):
             with naming_rows(block):
-                components = apply(block.measurements, execution)
+                components = projection.corrected(block, apply(block.measurements, execution))
             writer.write(block, components)
+            if record:
+                record.add(components, block.labels)
+    projection.explain()
+    if record and report is not None:
+        scores_report(report, saved, record, [model, *data])
 
 
 @reads_data

@@ -10,6 +10,7 @@ from ..._bridge import fitting
 from ..._bridge.coding import TableCoding
 from ..._bridge.reading import Reading
 from ..._data import ReadOptions, Source
+from ..._data.formats.plink import sample_digests
 from ..._data.text.numbers import gap_codes
 from ..._messages import Message
 from .._console import note, warn_all, working
@@ -17,6 +18,8 @@ from ..flags.sessions import Sessions
 from ..outputs.suspects import check_suspects_path, write_suspects
 from .rows import LabelledBlocks, Labelling, TrainingBlocks
 from .sessions import read_sessions
+
+_LATENT_MODELS = ("PPCA", "FactorAnalysis", "BayesianPCA")
 
 
 def options_for_fit(options: ReadOptions, parameters: Mapping[str, Any]) -> ReadOptions:
@@ -59,6 +62,9 @@ def fit_source(
     of_rows = read_sessions(source, sessions) if sessions else None
     given_sessions = None if of_rows is None else blocks.given_sessions(of_rows)
     reading = reading_of(source)
+    if source.alleles and estimator in _LATENT_MODELS:
+        digests = (digest for block in source.blocks() for digest in sample_digests(block))
+        reading = replace(reading, samples=sorted(digests))
     with ExitStack() as stack:
         execution = stack.enter_context(working(parameters["n_threads"]))
         if scheduler is None:
@@ -105,6 +111,7 @@ def fit_and_save(
         check_suspects_path(suspects)
     reads_once = fitting.ESTIMATORS[estimator].reads_once and scheduler is None
     read_options = sessions.set_aside(read_options) if sessions else read_options
+    read_options = replace(read_options, autosomes_only=estimator in (*_LATENT_MODELS, "MixturePPCA"))
     source = Source(
         data,
         options_for_fit(read_options, parameters),

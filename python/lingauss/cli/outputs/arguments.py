@@ -19,6 +19,7 @@ _KIND_OF_FLAG = {
     "--cells": Kind.z_scores,
     "--report": Kind.report,
     "--loadings": Kind.results,
+    "--raw-loadings": Kind.results,
     "--suspects": Kind.suspects,
     "--save": Kind.model,
     "--save-gallery": Kind.gallery,

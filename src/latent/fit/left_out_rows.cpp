@@ -1,0 +1,88 @@
+#include "latent/fit/left_out_rows.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parallel.h"
+#include "linalg/decompositions.h"
+
+// Without a row whose scores are a, the covariance is diag(l) - a a' / (n - 1) in its own axes. With
+// w = a^2 / (n - 1), its eigenvalues m solve the secular equation, sum w / (l - m) = 1, and the row's squared
+// score along each is (n - 1) / sum w / (l - m)^2.
+
+namespace lingauss {
+namespace {
+
+struct SecularRoot {
+  double value = 0;
+  /// sum w / (l - m)^2
+  double slope = HUGE_VAL;
+};
+
+/// The one between l_k and l_(k+1). Each step replaces the terms on either side by one pole and a constant.
+SecularRoot secular_root(const Eigen::ArrayXd& values, const Eigen::ArrayXd& weights, Index k) {
+  constexpr int kMostSteps = 30;
+  constexpr double kRounding = 1e-13;
+  const double gap = values[k] - values[k + 1];
+  SecularRoot root{.value = values[k]};
+  if (!(gap > kRounding * values[k])) return root;
+  double drop = gap / 2;
+  for (int step = 0; step < kMostSteps; ++step) {
+    double sum = -1;
+    double slopes[2] = {};  // Of the terms up to k, and of the rest.
+    for (Index m = 0; m < values.size(); ++m) {
+      const double inverse = 1 / (values[m] - values[k] + drop);
+      sum += weights[m] * inverse;
+      slopes[m > k ? 1 : 0] += weights[m] * inverse * inverse;
+    }
+    root = {.value = values[k] - drop, .slope = slopes[0] + slopes[1]};
+    // constant + above / drop - below / (gap - drop) = 0
+    const double above = slopes[0] * drop * drop;
+    const double below = slopes[1] * (gap - drop) * (gap - drop);
+    const double constant = sum - above / drop + below / (gap - drop);
+    const double linear = above + below - constant * gap;
+    const double radical = std::sqrt(std::max(linear * linear + 4 * constant * above * gap, 0.0));
+    const double next =
+        std::clamp(linear >= 0 ? 2 * above * gap / (linear + radical) : (radical - linear) / (2 * constant),
+                   kRounding * gap, (1 - kRounding) * gap);
+    // At either end, the row has no score along that axis, which stays as it is.
+    if (!(next > kRounding * gap && next < (1 - kRounding) * gap))
+      return {.value = values[k] - (next > gap / 2 ? gap : 0)};
+    if (std::abs(next - drop) <= kRounding * drop) break;
+    drop = next;
+  }
+  return root;
+}
+
+}  // namespace
+
+Matrix left_out_distances(const Matrix& outer, Index rank, double noise, const Execution& execution) {
+  constexpr Index kMostRows = 300;  // Each takes some ten passes over rank x n terms.
+  const Spectrum spectrum = symmetric_eigen(outer);
+  const Eigen::ArrayXd values = spectrum.values.array().max(0.0);
+  const auto rows = static_cast<double>(outer.rows());
+  const double growth = rows / (rows - 1);  // Of the row's distance from the mean, and of the covariance.
+  const double rest = values.tail(values.size() - rank).sum();
+  Matrix distances(std::min(outer.rows(), kMostRows), 2);
+  parallel_for(execution, distances.rows(), [&](Index i, int) {
+    const Eigen::ArrayXd squares =
+        rows * values *
+        spectrum.vectors.row(i * outer.rows() / distances.rows()).transpose().array().square();
+    const Eigen::ArrayXd weights = squares / (rows - 1);
+    double t2 = 0;
+    double residual = squares.sum();
+    double own_rest = rest - weights.sum();
+    for (Index k = 0; k < rank; ++k) {
+      const SecularRoot root = secular_root(values, weights, k);
+      const double square = (rows - 1) / root.slope;
+      t2 += square / root.value;
+      residual -= square;
+      own_rest += values[k] - root.value;
+    }
+    residual = std::max(residual, squares.tail(values.size() - rank).sum());
+    distances.row(i) << growth * t2, growth * residual * rest / (noise * std::max(own_rest, 0.0));
+  });
+  return distances;
+}
+
+}  // namespace lingauss

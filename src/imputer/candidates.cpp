@@ -15,7 +15,8 @@ namespace {
 constexpr int kMemberSteps = 15;
 /// Later steps fit the rows more closely and impute no better, since it is the average of several fits that
 /// counts.
-constexpr int kClusterSteps = 8;
+constexpr int kClusterSteps = 7;
+constexpr int kStepsOfManyClusters = 13;
 /// For a step of a mixture: about a fifth of a second. Tuning has used fewer rows than this allows.
 constexpr double kMostStepWork = 1.5e9;
 
@@ -108,7 +109,8 @@ ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, st
   ClusterLists nearest;
   ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random, nearest);
   TruncatedEStep e_step(rows, std::move(nearest));
-  take_em_steps(member, e_step, table.target, choice.is_random() ? kClusterSteps : gaussian_steps(rows), {},
+  const int cluster_steps = choice.has_many_clusters() ? kStepsOfManyClusters : kClusterSteps;
+  take_em_steps(member, e_step, table.target, choice.is_random() ? cluster_steps : gaussian_steps(rows), {},
                 execution);
   if (!choice.is_random()) claim_no_relation(table.unseen, member.covariances);
   if (lists != nullptr) *lists = e_step.lists();

@@ -17,6 +17,8 @@ struct MemberChoice {
 
   /// Whether two fits of it differ.
   [[nodiscard]] bool is_random() const { return clusters > 1; }
+  /// Such fits settle slowly and differ most, so they get more steps and there are more of them.
+  [[nodiscard]] bool has_many_clusters() const { return clusters > 32; }
   bool operator==(const MemberChoice&) const = default;
 };
 

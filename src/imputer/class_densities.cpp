@@ -22,6 +22,9 @@ struct ClassMeans {
 ClassMeans class_means(const Matrix& coded, Index column, const std::vector<Index>& labels, Index classes) {
   constexpr double kLeastWithin = 1e-4;  // Of a variance of 1. A column may follow from the category.
   constexpr double kStandardErrors = 3;
+  constexpr double kLeastCells = 3;  // The mean of fewer would give them away.
+  // A small class may be a person, and a column that never varies within it that person's own cell.
+  constexpr double kCellsOfCrowd = 20;
   Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(classes);
   Eigen::ArrayXd sums = counts;
   double squares = 0;
@@ -39,9 +42,9 @@ ClassMeans class_means(const Matrix& coded, Index column, const std::vector<Inde
   // The F ratio must pass 1 by more than chance would give.
   if (explained < seen * within * (1 + kStandardErrors * std::sqrt(2 / seen + 2 / freedom)))
     return {Vector::Zero(classes)};
+  if (within == kLeastWithin && counts.sum() < kCellsOfCrowd * seen) return {Vector::Zero(classes)};
   const double between = (explained - seen * within) / counts.sum();
-  // The mean of one cell would give it away.
-  return {(counts > 1).select(sums / (counts + within / between), 0.0), within, between};
+  return {(counts >= kLeastCells).select(sums / (counts + within / between), 0.0), within, between};
 }
 
 void fit_column(const Imputer::Parameters& table, const Matrix& values, const Matrix& coded,

@@ -1,5 +1,7 @@
 #include "imputer/gaussian_mixture.h"
 
+#include <array>
+
 #include "linalg/products.h"
 
 namespace lingauss {
@@ -109,8 +111,8 @@ void take_em_steps(ImputerMember& member, TruncatedEStep& e_step, const Shrinkag
                    const Vector& row_weights, const Execution& execution) {
   // A lone Gaussian has settled when the columns' variances given the others move by less than this share.
   constexpr double kSettled = 0.01;
-  // By then the clusters have shapes of their own. A second search gains nothing on held-out cells.
-  constexpr int kStepOfSearch = 2;
+  // By the first of these the clusters have shapes of their own. Only a long fit repays the second.
+  constexpr std::array kStepsOfSearch{2, 8};
   Vector last;
   for (int step = 0; step < steps; ++step) {
     const MixturePrecisions mixture(member);
@@ -119,7 +121,7 @@ void take_em_steps(ImputerMember& member, TruncatedEStep& e_step, const Shrinkag
       const Vector now = mixture.precisions[0].diagonal();
       if (last.size() > 0 && (now.array() / last.array() - 1).square().mean() < kSettled * kSettled) return;
       last = now;
-    } else if (is_fresh && step == kStepOfSearch) {
+    } else if (is_fresh && std::ranges::count(kStepsOfSearch, step) > 0) {
       e_step.find_likeliest(mixture, execution);
     }
     update_gaussians(member, expected_sums(mixture, e_step, row_weights, execution), e_step, target);

@@ -15,6 +15,9 @@ namespace {
 constexpr Index kTenths = 10;
 /// Enough to tell candidates apart whose errors differ by a percent or two.
 constexpr Index kWantedHeldOutCells = 2000;
+/// Every candidate is fitted to every fold. Past so many rows in all, fewer cells must do.
+constexpr Index kRowsInAllFolds = 1400;
+constexpr Index kEnoughHeldOutCells = 600;
 constexpr Index kMostCellFolds = kTenths;
 /// A column with fewer keeps them all, since its deviation is no unit for an error.
 constexpr Index kLeastCellsToHoldOut = 6;
@@ -85,9 +88,11 @@ HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& 
     for (Index j = 0; j < rows.values.cols(); ++j)
       gap_counts_[j] += std::isnan(rows.values(i, j)) && !rows.is_censored(i, j) ? 1 : 0;
   }
-  const std::vector<std::vector<GapCompanion>> companions = gap_companions(rows);
-  for (int fold = 0; fold < kMostCellFolds && size() < kWantedHeldOutCells; ++fold)
-    add_fold(rows, truth, hide_tenth(rows, tenths, fold, companions, random));
+  companions_ = gap_companions(rows);
+  for (int fold = 0; fold < kMostCellFolds && size() < kWantedHeldOutCells; ++fold) {
+    if (fold * truth.rows() >= kRowsInAllFolds && size() >= kEnoughHeldOutCells) break;
+    add_fold(rows, truth, hide_tenth(rows, tenths, fold, companions_, random));
+  }
 }
 
 void HeldOutCells::add_fold(const BoundedRows& rows, const Matrix& truth, BoundedRows hidden) {
@@ -103,12 +108,17 @@ void HeldOutCells::add_fold(const BoundedRows& rows, const Matrix& truth, Bounde
       for (Index k = first; is_known && k < end; ++k) entries_.push_back({i, k, truth(i, k)});
     }
   }
-  if (!table.class_densities.empty()) {
-    const Matrix coded = encode(table, fit_coding(table, hidden, {Warp::rank}), hidden).values;
-    for (const ClassDensities& classes : fit_class_densities(table, hidden.values, coded)) {
-      for (Hidden& cell : std::span(cells_).subspan(first_cell)) {
-        if (cell.column == classes.column) cell.fill = likeliest_class(classes, &coded(cell.row, 0));
-      }
+  const ColumnCoding ranks =
+      table.class_densities.empty() ? ColumnCoding() : fit_coding(table, hidden, {Warp::rank});
+  const Matrix fitted = table.class_densities.empty() ? Matrix() : encode(table, ranks, hidden).values;
+  for (const ClassDensities& classes : fit_class_densities(table, hidden.values, fitted)) {
+    // Of a row's other hidden cells, a real gap would lack only the companions.
+    BoundedRows seen = rows;
+    for (const GapCompanion companion : companions_[classes.column])
+      seen.values.col(companion.column) = hidden.values.col(companion.column);
+    const Matrix coded = encode(table, ranks, seen).values;
+    for (Hidden& cell : std::span(cells_).subspan(first_cell)) {
+      if (cell.column == classes.column) cell.fill = likeliest_class(classes, &coded(cell.row, 0));
     }
   }
   folds_.push_back(std::move(hidden));

@@ -62,6 +62,7 @@ class HeldOutCells {
   void add_fold(const BoundedRows& rows, const Matrix& truth, BoundedRows hidden);
 
   const Imputer::Parameters* table_;
+  std::vector<std::vector<GapCompanion>> companions_;
   std::vector<Hidden> cells_;
   /// Each column's real gaps, but for the censored ones.
   Vector gap_counts_;

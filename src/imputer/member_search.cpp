@@ -105,7 +105,7 @@ class MemberSearch {
     constexpr double kLightShrinkage = 0.125;
     constexpr double kLeastGain = 0.995;
     // One cluster says little about several, so all go on from there.
-    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 2, 1, 1};
+    constexpr std::array<std::size_t, kClusterCounts.size()> kKept{6, 2, 2, 1};
     const BoundedRows& coded = tables_[0]->rows;
     const auto size = static_cast<double>(coded.values.cols());
     std::vector<MemberChoice> choices;
@@ -254,9 +254,8 @@ class MemberSearch {
     std::vector<MemberGroup> groups;
     for (Index t = 0; t < size; ++t) {
       const MemberChoice& choice = trials_[t].choice;
-      if (counts_[t] > 0)
-        groups.push_back(
-            {choice, choice.is_random() ? static_cast<Index>(counts_[t]) : 1, counts_[t] / kEnsembleSize});
+      const Index fits = static_cast<Index>(counts_[t]) * (choice.has_many_clusters() ? 2 : 1);
+      if (fits > 0) groups.push_back({choice, choice.is_random() ? fits : 1, counts_[t] / kEnsembleSize});
     }
     std::ranges::stable_sort(groups, std::greater(), &MemberGroup::weight);
     return groups;

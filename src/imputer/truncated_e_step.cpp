@@ -6,6 +6,12 @@
 #include "math/weights.h"
 
 namespace lingauss {
+namespace {
+
+/// A few steps do not bring a cluster back from this share of a row.
+constexpr double kHopeless = 1e-4;
+
+}  // namespace
 
 ClusterLists TruncatedEStep::likeliest_of(const Matrix& scores) {
   constexpr Index kLikeliest = 3;
@@ -21,7 +27,6 @@ ClusterLists TruncatedEStep::likeliest_of(const Matrix& scores) {
 }
 
 void TruncatedEStep::find_likeliest(const MixturePrecisions& mixture, const Execution& execution) {
-  constexpr double kHopeless = 1e-5;  // A few steps do not bring a cluster back from this share.
   lists_.setConstant(-1);
   for (Index first = 0; first < lists_.rows(); first += MaskedTile::kMostRows) {
     const Index count = std::min(MaskedTile::kMostRows, lists_.rows() - first);
@@ -91,6 +96,9 @@ void TruncatedEStep::run_block(const MixturePrecisions& mixture, Index first, In
     }
     use(k, chosen, tile, {own, chosen.size()});
   });
+  if (lists_.cols() == 1) return;
+  auto lists = lists_.middleRows(first, count);
+  lists = (shares.array() < kHopeless).select(-1, lists);
 }
 
 }  // namespace lingauss

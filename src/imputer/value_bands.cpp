@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "linalg/products.h"
 #include "math/weights.h"
@@ -154,7 +155,8 @@ Matrix means_given_the_rest(const ImputerMember& mixture, TruncatedEStep& e_step
                        std::span<double> shares) {
     taken.clear();
     for (Index i = 0; i < std::ssize(rows); ++i) {
-      if (left[rows[i]] < 0 || (left[rows[i]] -= shares[i]) >= 0) continue;
+      const double before = std::exchange(left[rows[i]], left[rows[i]] - shares[i]);
+      if (before < 0 || before >= shares[i]) continue;
       const GapSystems& systems = tile.centred().gaps();
       completed.row(std::ssize(taken)) = filled.row(std::ssize(taken)) = tile.centred().filled().row(i);
       if (!systems.gaps(i).empty())

@@ -125,7 +125,7 @@ struct CellCensus {
   }
 
   [[nodiscard]] bool names_rows() const {
-    constexpr Index kLeastMeanRepeats = 2;
+    constexpr Index kLeastMeanRepeats = 8;  // With fewer rows each, they are more likely people than kinds.
     const bool can_be_filled =
         gaps > 0 && distinct <= kMostCategories && kLeastMeanRepeats * distinct <= cells;
     return (distinct > kMostPredictingCategories && !can_be_filled) ||

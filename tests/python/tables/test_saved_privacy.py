@@ -62,3 +62,13 @@ def test_a_lone_gap_does_not_show_in_the_doubt_about_its_columns_loadings(tmp_pa
     lingauss.BayesianPCA().fit(X).save(tmp_path / "model")
     complete, one_gap, many_gaps = load_file(tmp_path / "model")["model.uncertainty"][:3]
     assert (one_gap == complete).all() and many_gaps[-1] > 1.3 * complete[-1]
+
+
+def test_a_blank_among_identifiers_does_not_put_people_in_the_model(tmp_path):
+    person = np.arange(240) % 60
+    table = TABLE[["height", "weight"]].assign(age=person + 0.5, patient=[f"patient {k}" for k in person])
+    table.iloc[0, 3] = None
+    with pytest.warns(UserWarning, match="too many for categories"):
+        assert b"patient 17" not in pickle.dumps(lingauss.Imputer(1, None, trust_input=True).fit(table))
+    lingauss.Imputer(1, None, categorical=["patient"], trust_input=True).fit(table).save(tmp_path / "model")
+    assert 2 not in load_file(tmp_path / "model")["classes.0.features"]

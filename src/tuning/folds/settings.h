@@ -67,7 +67,7 @@ struct SearchSettings {
   /// only repeat the columns: handwriting gains nothing from 64.
   Index rows_for_a_first_feature = 8;
   Index least_features = 64;
-  Index most_first_features = 256;
+  Index most_first_features = 192;
   /// Omniglot still gains at this many, where the features take most of its time.
   Index most_features = 768;
   /// With fewer, the features' own covariances are too unsure.

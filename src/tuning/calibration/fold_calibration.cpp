@@ -101,7 +101,7 @@ void calibrate_on_folds(std::span<const HeldOutFold> folds, const TuningSample& 
   if (options.calibrate)
     calibration = with_caution(calibration.fitted(scores), cautious_slope(chain.model), trust);
   chain.calibration = calibration.validated(std::move(scores), identities, trust);
-  const TrialFigures& figures = chain.calibration.parameters().validation.value();
+  const TrialFigures figures = chain.calibration.parameters().validation.value_or(TrialFigures());
   chain.held_out = {
       .identities = identities, .eer = figures.eer, .min_cllr = figures.min_cllr, .cosine_eer = cosine_eer};
   if (!options.sessions.empty()) {
@@ -127,8 +127,8 @@ void leave_uncalibrated(const std::string& reason, const TuningSample& sample, c
     chain.population = std::make_shared<const Population>(population_of_columns(sample));
   chain.calibration = ScoreCalibration(std::move(cautious));
   fit.model = Verifier(std::move(chain));
-  fit.summary.warnings.push_back(reason +
-                                 ", so the choices are cautious defaults and the scores are not calibrated.");
+  fit.summary.warnings.emplace_back(
+      reason + ", so the choices are cautious defaults and the scores are not calibrated.");
 }
 
 }  // namespace lingauss

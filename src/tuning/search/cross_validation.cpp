@@ -154,7 +154,9 @@ std::vector<HeldOutFold> CrossValidation::held_out_folds(const Candidate& candid
   parallel_for(execution_, folds(), [&](Index fold, int) { made[fold] = held_out_fold(fold, candidate); });
   std::vector<HeldOutFold> result;
   result.reserve(made.size());
-  for (auto& fold : made) result.push_back(std::move(fold).value());
+  for (auto& fold : made) {
+    if (fold) result.push_back(std::move(*fold));
+  }
   return result;
 }
 

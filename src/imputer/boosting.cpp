@@ -250,6 +250,7 @@ ImputerBoosting fit_boosting(const Imputer::Parameters& table, const ColumnCodin
   const LeftOutCells cells(prepared, rows, execution);
 
   std::vector<bool> is_category;
+  is_category.reserve(prepared.sources.size() + 1);
   for (const BoostingGuide::Source& source : prepared.sources)
     is_category.push_back(source.shares.has_value());
   is_category.push_back(false);

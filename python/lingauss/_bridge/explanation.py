@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from .arrays import Indices, Rows
@@ -32,19 +34,19 @@ class Explanation:
     #: For each row, the p-value that it is an ordinary member of the population.
     enroll_p_values: Rows
     test_p_values: Rows
-    #: A sentence for each check on the samples that failed: not one source, or unlike the population.
-    cautions: list[str]
     #: The SHA-256 of the file that `save` writes.
     model_checksum: str
     #: The `eer` and `cllr` of the trials that the calibration rests on, their `source`, and their `bounds`.
     validation: dict[str, Any] | None
+    #: A sentence for each check on the samples that failed: not one source, or unlike the population.
+    cautions: list[str] = field(default_factory=list)
     #: What `lingauss validate --save` recorded in the model, if that made it.
-    cross_validation: dict[str, Any] | None
+    cross_validation: dict[str, Any] | None = None
     #: The positions of the test rows that these figures are of.
-    rows: Indices
+    rows: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     #: The test rows split into sources, each against the whole enrolment. There is one unless they are mixed,
     #: and then these are the ratios to report. A group has no groups of its own.
-    groups: list["Explanation"]
+    groups: list["Explanation"] = field(default_factory=list)
 
 
 def _validation_of(calibration: _core.ScoreCalibration) -> dict[str, Any] | None:
@@ -68,14 +70,14 @@ def explanation_of(
     ],
 ) -> Explanation:
     record = ValidationRecord.of(saved)
-    of_model = {
+    of_model: dict[str, Any] = {
         "model_checksum": checksum or hashlib.sha256(saved.__getstate__()).hexdigest(),
         "validation": _validation_of(saved.verifier().calibration),
         "cross_validation": record and asdict(record),
     }
 
     def converted(part: _core.Explanation) -> Explanation:
-        figures = {field.name: getattr(part, field.name, None) for field in fields(Explanation)}
+        figures: dict[str, Any] = {each.name: getattr(part, each.name, None) for each in fields(Explanation)}
         own: dict[str, Any] = {"cautions": cautions_of(part), "groups": list(map(converted, part.groups))}
         return Explanation(**(figures | of_model | own))
 

@@ -78,7 +78,7 @@ class IdentityClustering(ClusterMixin, BaseEstimator):
         self.verifier_: Verifier = estimator_of(saved).set_params(n_threads=self.n_threads)
         self.separation_ = Bunch(silhouette=separation.silhouette, overlap=separation.overlap)
         self.n_features_in_ = self.verifier_.n_features_in_
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if saved.columns:
             self.feature_names_in_ = self.verifier_.feature_names_in_
         for message in saved.summary.warnings:

@@ -249,12 +249,13 @@ def scores(
     finish(ax, x_label, _with_share(saved, 1 if is_plane else 0))
     handles, labels = zip(*listed, (lines[0], f"{LIMIT_LEVEL:.0%} limit of T²"), strict=True)
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    beside["title"] = short_name(color_name)
     has_groups = colors is not None and numbers is None
     legend = ax.legend(
         handles,
         [f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label for label in labels],
         fontsize="small",
-        **(beside | {"title": short_name(color_name)} if has_groups else {}),
+        **(beside if has_groups else {}),
     )
     for text in (*legend.get_texts(), legend.get_title()):
         text.set_parse_math(False)

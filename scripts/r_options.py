@@ -15,6 +15,7 @@ def _code(python: str) -> str:
 def _item(option: _core.Option) -> str:
     values = [_code(repr(word)) for word in option.words]
     values += ["columns' names or positions"] * option.takes_columns
+    values += ["a column's name or position"] * option.names_a_column
     values += ["a number for each column"] * option.takes_one_for_each_column
     if option.name == "random_state":
         values = ["a whole number", f"{_code('None')} to draw one from R's generator"]

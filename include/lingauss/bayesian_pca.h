@@ -19,7 +19,7 @@ struct BayesianPcaOptions {
   int max_iterations = 1000;
   std::uint64_t seed = 0;
   /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
-  DetectionLimit detection_limit = {};
+  DetectionLimit detection_limit = {.has_curve = std::nullopt};
   /// Takes as samples what would stop the fit: a gap code, a row counter, a row of totals.
   bool trust_input = false;
   /// Keeps fills within a column's bounds, such as 0 for an amount.

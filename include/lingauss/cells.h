@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,12 +21,32 @@ struct Limits {
   [[nodiscard]] bool empty() const { return below.cols() == 0 && above.cols() == 0; }
 };
 
+/// The probability that a value x is missing: chance + (1 - chance) Phi((centre - x) / width).
+struct DetectionCurve {
+  double centre = 0;
+  double width = 0;
+  double chance = 0;
+  /// Its evidence: Spearman's, of the columns' levels with their numbers of gaps.
+  double rank_correlation = 0;
+};
+
+/// What makes each column's detection limit the centre of such a curve.
+struct SoftEdges {
+  /// Empty for hard limits, or one for each column.
+  Vector widths = {};
+  double chance = 0;
+};
+
 /// The limit below which a column's gaps lie, unless they have `Limits` of their own. A model keeps it.
 struct DetectionLimit {
   /// None, one for all columns, or one for each, with NaN for a column that has none.
   std::vector<double> values = {};
   /// In place of `values`: each column's lowest observed value.
   bool is_minimum = false;
+  SoftEdges edges = {};
+  /// In place of all three: whether to fit a `DetectionCurve`. Without a value, it is fitted where columns of
+  /// one kind have more gaps the lower they are.
+  std::optional<bool> has_curve = false;
 
   /// One for each column, given each column's lowest observed value. Empty where no column has a limit.
   [[nodiscard]] Vector for_columns(const Vector& lowest) const;
@@ -58,9 +79,10 @@ class Cells {
   enum class Storage : std::uint8_t { dense, sparse, genotypes };
 
   Cells() = default;
-  Cells(Rows rows, Limits limits = {}) : dense_(rows), limits_(limits) {}
+  Cells(Rows rows, Limits limits = {}, Rows keys = {}) : dense_(rows), limits_(limits), keys_(keys) {}
   template <class Derived>
-  Cells(const Eigen::MatrixBase<Derived>& rows, Limits limits = {}) : Cells(Rows(rows), limits) {}
+  Cells(const Eigen::MatrixBase<Derived>& rows, Limits limits = {}, Rows keys = {})
+      : Cells(Rows(rows), limits, keys) {}
   template <class T>
   Cells(const T* data, Index rows, Index columns, Index stride) : Cells(Rows(data, rows, columns, stride)) {}
   Cells(SparseRows rows);
@@ -74,6 +96,9 @@ class Cells {
   /// Of a table that is not dense, this has the shape and no values.
   [[nodiscard]] const Rows& dense() const { return dense_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  /// Empty, or some numbers beside each row that may relate it to others: a group's number, or a time. NaN is
+  /// none. Only an imputer reads them.
+  [[nodiscard]] const Rows& keys() const { return keys_; }
   [[nodiscard]] const SparseRows& sparse() const { return sparse_; }
   [[nodiscard]] const Genotypes& genotypes() const { return genotypes_; }
 
@@ -89,6 +114,7 @@ class Cells {
   Storage storage_ = Storage::dense;
   Rows dense_;
   Limits limits_;
+  Rows keys_;
   SparseRows sparse_;
   Genotypes genotypes_;
 };

@@ -41,6 +41,8 @@ struct Option {
   bool takes_columns = false;
   /// Whether it also takes a number for each column, with NaN for none.
   bool takes_one_for_each_column = false;
+  /// Whether a user names one column, and the library takes the places of the `Cells::keys` that it gives.
+  bool names_a_column = false;
 
   [[nodiscard]] bool accepts(const OptionValue& value) const;
 };

@@ -24,7 +24,7 @@ struct FactorAnalysisOptions {
   /// Kaiser's normalisation: the rotation weighs each column alike, whatever its communality.
   bool kaiser = false;
   /// The limit below which each column's gaps lie. The model keeps it, for the rows that it is given later.
-  DetectionLimit detection_limit = {};
+  DetectionLimit detection_limit = {.has_curve = std::nullopt};
   /// Takes as samples what would stop the fit: a gap code, a row counter, a row of totals.
   bool trust_input = false;
   /// Keeps fills within a column's bounds, such as 0 for an amount.

@@ -8,6 +8,7 @@
 #include "lingauss/dataset.h"
 #include "lingauss/low_rank_gaussian.h"
 #include "lingauss/possible_values.h"
+#include "lingauss/related_rows.h"
 #include "lingauss/table_schema.h"
 #include "lingauss/warnings.h"
 
@@ -116,6 +117,20 @@ struct ImputerValidation {
   Matrix column_errors;
 };
 
+/// Columns whose values go missing the more often the lower they are.
+struct ImputerCurve {
+  /// In ascending order. Empty for a table without a curve.
+  std::vector<Index> columns = {};
+  DetectionCurve shape = {};
+  /// Whether the curve, and all else that the imputer holds of these columns, is of their natural logarithms.
+  /// A fill is then the exponential of the mean logarithm.
+  bool takes_logarithms = false;
+  /// Whether that is rounded.
+  bool is_whole = false;
+
+  [[nodiscard]] bool empty() const { return columns.empty(); }
+};
+
 struct Intervals {
   /// n x d each. Both are the value of an observed cell, and the fill of a category.
   Matrix low;
@@ -127,9 +142,9 @@ struct Cell {
   Index column;
 };
 
-/// Fills a table's gaps by an average of Gaussian mixtures. It is immutable. A row's result does not depend
-/// on the other rows, so a large table can go through in blocks. Fills, intervals and draws respect the
-/// limits of censored cells.
+/// Fills a table's gaps by an average of Gaussian mixtures. It is immutable. Unless it has `related` members
+/// and the rows have `Cells::keys`, a row's result does not depend on the others, so a large table can go
+/// through in blocks. Fills, intervals and draws respect the limits of censored cells.
 class Imputer {
  public:
   struct Parameters {
@@ -153,6 +168,8 @@ class Imputer {
     std::vector<ImputerMember> replicates;
     /// What the held-out cells showed the intervals to need, as a factor on their normal quantile.
     double widening = 1;
+    RelatedRows related = {};
+    ImputerCurve curve = {};
     ImputerValidation validation;
 
     // Each of the rest may be empty.
@@ -206,7 +223,7 @@ struct ImputerOptions {
   bool robust = true;
   std::vector<Index> categorical_columns = {};
   std::uint64_t seed = 0;
-  DetectionLimit detection_limit = {};
+  DetectionLimit detection_limit = {.has_curve = std::nullopt};
   /// The categorical columns whose numbers are in the categories' own order.
   std::vector<Index> ordered_columns = {};
   /// Whether fills, intervals and draws keep to the values that each column can take.
@@ -217,6 +234,10 @@ struct ImputerOptions {
   bool keep_empty_features = false;
   /// Whether to take for a measurement what looks like a code for a gap.
   bool trust_input = false;
+  /// The places of the `Cells::keys` that may mark groups, and of those that may be times. The best are kept
+  /// if held-out cells gain by them.
+  std::vector<Index> group_keys = {};
+  std::vector<Index> time_keys = {};
 };
 
 struct ImputerFit {
@@ -230,7 +251,8 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options = {},
                        const Execution& execution = {});
 
 /// Leaves `schema` only the categories that the imputer can fill, each of which several rows had. Both number
-/// them anew by name, since the order of first appearance would give the first rows away.
+/// them anew by name, since the order of first appearance would give the first rows away. It also
+/// marks the keys that the imputer does not use.
 Imputer keep_filled_categories(const Imputer& imputer, TableSchema& schema);
 
 }  // namespace lingauss

@@ -137,6 +137,8 @@ class LowRankGaussian {
     double deviation_scale = 1;
     /// Of held-out rows, for the p-values.
     DistanceDistribution held_out_distances = {};
+    /// Of the `detection_limits`.
+    SoftEdges detection_edges = {};
   };
 
   /// Throws `InvalidInput` unless the shapes agree and the values are finite.
@@ -154,6 +156,9 @@ class LowRankGaussian {
   }
   [[nodiscard]] const Vector& noise_variance() const { return parameters_.noise_variance; }
   [[nodiscard]] const LatentFindings& findings() const { return parameters_.findings; }
+
+  /// Of the first column that has one, without its evidence. A fit gives all the same.
+  [[nodiscard]] std::optional<DetectionCurve> detection_curve() const;
 
   [[nodiscard]] LatentComponents components() const;
   [[nodiscard]] StandardizedSolution standardized() const;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -34,6 +35,8 @@ class Categories {
   [[nodiscard]] double number_of(const CellValue& cell) const;
   /// The same, where an unknown category gets the next number.
   double learn(const CellValue& cell);
+  /// A whole number that any host gives this category, and almost surely no other. NaN for blank text.
+  static double hash_of(const CellValue& cell);
   /// Keeps only the `kept`, in the order of their names. Returns each old number's new one, or -1.
   std::vector<Index> keep(const std::vector<Index>& kept);
 
@@ -66,6 +69,26 @@ struct ColumnCells {
   Index gaps = 0;
 };
 
+/// A column whose cells may relate the rows. It gives one of their `Cells::keys`.
+struct KeyColumn {
+  /// The second time reads 1/3/24 as the third of January. An unused key is NaN, and its column is not read.
+  enum class Kind : std::uint8_t { group, time, month_first_time, unused };
+
+  std::string name;
+  Kind kind = Kind::unused;
+
+  /// A hash of each group's name, or each time's number or seconds. NaN where a cell is neither.
+  [[nodiscard]] std::vector<double> encode(const std::vector<CellValue>& cells) const;
+};
+
+/// What a user says of related rows: a column's position, or -1 for none. Without a value, columns are tried.
+struct KeyRequest {
+  std::optional<Index> groups = std::nullopt;
+  std::optional<Index> time = std::nullopt;
+  /// The names of columns that the table sets apart, as an index. Their positions follow those of the inputs.
+  std::vector<std::string> index = {};
+};
+
 struct TableSchema {
   /// Of an imputer: every column's name, or without names its position as text.
   std::vector<std::string> inputs = {};
@@ -77,9 +100,14 @@ struct TableSchema {
   std::vector<double> gap_codes = {};
   /// The columns of categories whose numbers follow their order.
   std::vector<std::string> ordered = {};
+  std::vector<KeyColumn> keys = {};
 
   /// Decides the kind of each of `inputs`, and returns warnings. Those not in `columns` are numbers.
   std::vector<Message> decide_kinds(const std::vector<ColumnCells>& columns);
+  /// The same, and lists the `keys`. A column that is named for the groups is passed through.
+  std::vector<Message> decide_kinds_and_keys(std::vector<ColumnCells> columns, const KeyRequest& request);
+  /// The places of the keys of groups, or of those of times.
+  [[nodiscard]] std::vector<Index> keys_of_kind(bool are_groups) const;
   /// Of categories that may be one, typed in two ways. `fold` is the host's case folding.
   [[nodiscard]] std::vector<Message> spelling_warnings(
       const std::function<std::string(const std::string&)>& fold) const;

@@ -19,12 +19,14 @@ struct type_caster<lingauss::Cells> {
       value = rows;
     } else if (hasattr(source, "below")) {
       lingauss::Limits limits;
-      const auto read_limits = [&](const char* name, lingauss::Rows& side) {
+      const auto read_if_any = [&](const char* name, lingauss::Rows& side) {
         return getattr(source, name, none()).is_none() || read(name, side);
       };
-      if (!read("values", rows) || !read_limits("below", limits.below) || !read_limits("above", limits.above))
+      if (!read("values", rows) || !read_if_any("below", limits.below) || !read_if_any("above", limits.above))
         return false;
-      value = {rows, limits};
+      lingauss::Rows keys;
+      if (!read_if_any("keys", keys)) return false;
+      value = {rows, limits, keys};
     } else if (hasattr(source, "starts")) {
       lingauss::SparseRows sparse;
       if (!read("width", sparse.width) || !read("starts", sparse.starts) ||

@@ -21,6 +21,7 @@ void bind_estimators(nb::module_& module) {
       .def_ro("numbers", &Option::numbers)
       .def_ro("takes_columns", &Option::takes_columns)
       .def_ro("takes_one_for_each_column", &Option::takes_one_for_each_column)
+      .def_ro("names_a_column", &Option::names_a_column)
       .def("accepts", &Option::accepts, "value"_a.none());
 
   nb::class_<EstimatorKind>(module, "EstimatorKind")

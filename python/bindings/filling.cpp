@@ -44,8 +44,31 @@ void bind_imputer(nb::module_& module) {
       .def_ro("column_errors", &ImputerValidation::column_errors);
   nb::enum_<Warp>(module, "Warp").value("none", Warp::none).value("log", Warp::log).value("rank", Warp::rank);
 
+  nb::class_<KeyChoice>(module, "KeyChoice")
+      .def_ro("group", &KeyChoice::group)
+      .def_ro("time", &KeyChoice::time);
+  nb::class_<RelatedRows>(module, "RelatedRows")
+      .def_ro("keys", &RelatedRows::keys)
+      .def_ro("constant_columns", &RelatedRows::constant_columns)
+      .def_ro("group_gain", &RelatedRows::group_gain)
+      .def_ro("time_gain", &RelatedRows::time_gain);
+  nb::class_<DetectionCurve>(module, "DetectionCurve")
+      .def_ro("centre", &DetectionCurve::centre)
+      .def_ro("width", &DetectionCurve::width)
+      .def_ro("chance", &DetectionCurve::chance)
+      .def_ro("rank_correlation", &DetectionCurve::rank_correlation);
+  nb::class_<ImputerCurve>(module, "ImputerCurve")
+      .def_ro("columns", &ImputerCurve::columns)
+      .def_ro("shape", &ImputerCurve::shape)
+      .def_ro("takes_logarithms", &ImputerCurve::takes_logarithms);
+
   nb::class_<Imputer> imputer(module, "Imputer");
   bind_gap_filling<Cells>(imputer);
+  imputer
+      .def_prop_ro("related",
+                   [](const Imputer& self) -> const RelatedRows& { return self.parameters().related; })
+      .def_prop_ro("curve",
+                   [](const Imputer& self) -> const ImputerCurve& { return self.parameters().curve; });
   imputer.def_prop_ro("validation", [](const Imputer& self) { return self.parameters().validation; })
       .def_prop_ro("indicated_columns",
                    [](const Imputer& self) { return self.parameters().indicated_columns; })

@@ -44,9 +44,15 @@ void bind_low_rank_gaussian(nb::module_& module) {
           "detection_limits",
           [](const Latent& self) {
             const Vector& limits = self.parameters().detection_limits;
-            return limits.size() > 0 ? std::optional(limits) : std::nullopt;
+            const bool is_hard = self.parameters().detection_edges.widths.size() == 0;
+            return limits.size() > 0 && is_hard ? std::optional(limits) : std::nullopt;
           },
           nb::rv_policy::move)
+      .def_prop_ro("detection_curve",
+                   [](const Latent& self) {
+                     const std::optional<DetectionCurve> curve = self.detection_curve();
+                     return curve ? std::optional(std::pair(curve->centre, curve->width)) : std::nullopt;
+                   })
       .def_prop_ro("noise_variance", &Latent::noise_variance)
       .def_prop_ro("ranks", [](const Latent& self) { return self.findings().ranks; })
       .def_prop_ro("rank_evidence", [](const Latent& self) { return self.findings().rank_evidence; })

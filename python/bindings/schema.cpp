@@ -18,6 +18,17 @@ void bind_schema(nb::module_& module) {
   nb::class_<ColumnCells>(module, "ColumnCells")
       .def(nb::init<Index, Type, Values, std::vector<Index>, Index>());
 
+  using KeyKind = KeyColumn::Kind;
+  nb::enum_<KeyKind>(module, "KeyKind")
+      .value("group", KeyKind::group)
+      .value("time", KeyKind::time)
+      .value("month_first_time", KeyKind::month_first_time)
+      .value("unused", KeyKind::unused);
+  nb::class_<KeyColumn>(module, "KeyColumn")
+      .def_ro("name", &KeyColumn::name)
+      .def_ro("kind", &KeyColumn::kind)
+      .def("encode", &KeyColumn::encode);
+
   nb::class_<TableSchema>(module, "TableSchema")
       .def(nb::init<>())
       .def(nb::init<const TableSchema&>())
@@ -28,7 +39,16 @@ void bind_schema(nb::module_& module) {
       .def_prop_ro("modelled", &TableSchema::modelled)
       .def_prop_ro("categorical_columns", &TableSchema::categorical_columns)
       .def_prop_ro("ordered_columns", &TableSchema::ordered_columns)
-      .def("decide_kinds", &TableSchema::decide_kinds)
+      .def_prop_ro(
+          "keys", [](const TableSchema& self) { return self.keys; }, nb::rv_policy::move)
+      .def("keys_of_kind", &TableSchema::keys_of_kind, "are_groups"_a)
+      .def(
+          "decide_kinds_and_keys",
+          [](TableSchema& self, std::vector<ColumnCells> columns, std::optional<Index> groups,
+             std::optional<Index> time, std::vector<std::string> index) {
+            return self.decide_kinds_and_keys(std::move(columns), {groups, time, std::move(index)});
+          },
+          "columns"_a, "groups"_a.none(), "time"_a.none(), "index"_a)
       .def("spelling_warnings", &TableSchema::spelling_warnings)
       .def("categories",
            [](const TableSchema& self, const std::string& name) { return self.categories.at(name).values(); })

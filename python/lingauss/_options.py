@@ -238,6 +238,27 @@ KINDS = {
                 "Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.",
             ),
             Option("random_state", 0, "N", [], "Seeds the held-out cells and the starts."),
+            Option(
+                "groups",
+                "auto",
+                "NAME",
+                ["auto", None],
+                "A column whose equal values mark related rows, such as a patient's visits. `'auto'` tries columns of text with many repeated values. It holds only where held-out cells gain.",
+            ),
+            Option(
+                "time",
+                "auto",
+                "NAME",
+                ["auto", None],
+                "A column of dates, times or numbers along which the rows drift. `'auto'` tries columns of dates and times. It holds only where held-out cells gain.",
+            ),
+            Option(
+                "detection_curve",
+                "auto",
+                None,
+                ["auto", True, False],
+                "Whether the chance of a gap rises as the value falls, as in mass spectrometry. `'auto'` says so where columns of one kind have more gaps the lower they are.",
+            ),
         ],
     ),
     "PPCA": Kind(
@@ -288,6 +309,13 @@ KINDS = {
                 None,
                 [None, "gaps"],
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
+            Option(
+                "detection_curve",
+                "auto",
+                None,
+                ["auto", True, False],
+                "Whether the chance of a gap rises as the value falls, as in mass spectrometry. `'auto'` says so where columns of one kind have more gaps the lower they are.",
             ),
             Option(
                 "trust_input",
@@ -369,6 +397,13 @@ KINDS = {
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
             ),
             Option(
+                "detection_curve",
+                "auto",
+                None,
+                ["auto", True, False],
+                "Whether the chance of a gap rises as the value falls, as in mass spectrometry. `'auto'` says so where columns of one kind have more gaps the lower they are.",
+            ),
+            Option(
                 "trust_input",
                 False,
                 None,
@@ -439,6 +474,13 @@ KINDS = {
                 None,
                 [None, "gaps"],
                 "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.",
+            ),
+            Option(
+                "detection_curve",
+                "auto",
+                None,
+                ["auto", True, False],
+                "Whether the chance of a gap rises as the value falls, as in mass spectrometry. `'auto'` says so where columns of one kind have more gaps the lower they are.",
             ),
             Option(
                 "trust_input",
@@ -660,6 +702,9 @@ class ImputerOptions:
         keep_empty_features: bool = False,
         trust_input: bool = False,
         random_state: Any = 0,
+        groups: str | int | None = "auto",
+        time: str | int | None = "auto",
+        detection_curve: bool | str = "auto",
         n_threads: int | None = None,
     ) -> None:
         """
@@ -689,6 +734,15 @@ class ImputerOptions:
             Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.
         random_state : int, generator or None
             Seeds the held-out cells and the starts.
+        groups : a column's name or position, 'auto' or None
+            A column whose equal values mark related rows, such as a patient's visits. 'auto' tries columns
+            of text with many repeated values. It holds only where held-out cells gain.
+        time : a column's name or position, 'auto' or None
+            A column of dates, times or numbers along which the rows drift. 'auto' tries columns of dates
+            and times. It holds only where held-out cells gain.
+        detection_curve : 'auto' or bool
+            Whether the chance of a gap rises as the value falls, as in mass spectrometry. 'auto' says so
+            where columns of one kind have more gaps the lower they are.
         n_threads : int or None
             None uses every core.
         """
@@ -702,6 +756,9 @@ class ImputerOptions:
         self.keep_empty_features = keep_empty_features
         self.trust_input = trust_input
         self.random_state = random_state
+        self.groups = groups
+        self.time = time
+        self.detection_curve = detection_curve
         self.n_threads = n_threads
 
 
@@ -719,6 +776,7 @@ class PPCAOptions:
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        detection_curve: bool | str = "auto",
         trust_input: bool = False,
         keep_support: bool = True,
         diagnostics: bool = True,
@@ -749,6 +807,9 @@ class PPCAOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        detection_curve : 'auto' or bool
+            Whether the chance of a gap rises as the value falls, as in mass spectrometry. 'auto' says so
+            where columns of one kind have more gaps the lower they are.
         trust_input : bool
             Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
         keep_support : bool
@@ -770,6 +831,7 @@ class PPCAOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.detection_curve = detection_curve
         self.trust_input = trust_input
         self.keep_support = keep_support
         self.diagnostics = diagnostics
@@ -791,6 +853,7 @@ class FactorAnalysisOptions:
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        detection_curve: bool | str = "auto",
         trust_input: bool = False,
         keep_support: bool = True,
         diagnostics: bool = True,
@@ -818,6 +881,9 @@ class FactorAnalysisOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        detection_curve : 'auto' or bool
+            Whether the chance of a gap rises as the value falls, as in mass spectrometry. 'auto' says so
+            where columns of one kind have more gaps the lower they are.
         trust_input : bool
             Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
         keep_support : bool
@@ -839,6 +905,7 @@ class FactorAnalysisOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.detection_curve = detection_curve
         self.trust_input = trust_input
         self.keep_support = keep_support
         self.diagnostics = diagnostics
@@ -859,6 +926,7 @@ class BayesianPCAOptions:
         max_iter: int = 1000,
         detection_limit: float | str | Sequence[float | None] | None = None,
         sparse: str | None = None,
+        detection_curve: bool | str = "auto",
         trust_input: bool = False,
         keep_support: bool = True,
         diagnostics: bool = True,
@@ -883,6 +951,9 @@ class BayesianPCAOptions:
             value. The model keeps the limit for the rows that it is given later.
         sparse : None or 'gaps'
             With 'gaps', the absent cells of a sparse matrix are gaps, and its stored zeros are values.
+        detection_curve : 'auto' or bool
+            Whether the chance of a gap rises as the value falls, as in mass spectrometry. 'auto' says so
+            where columns of one kind have more gaps the lower they are.
         trust_input : bool
             Take as samples what would stop the fit: a code for a gap, a row counter, a row of totals.
         keep_support : bool
@@ -901,6 +972,7 @@ class BayesianPCAOptions:
         self.max_iter = max_iter
         self.detection_limit = detection_limit
         self.sparse = sparse
+        self.detection_curve = detection_curve
         self.trust_input = trust_input
         self.keep_support = keep_support
         self.diagnostics = diagnostics

@@ -19,6 +19,7 @@ from ._dask.partitions import (
     learn_categories,
     with_whole_rows,
 )
+from ._dask.related import related_results
 from ._dask.task_graph import require_dask
 from ._estimators.base import Estimator
 from ._estimators.imputer import Imputer
@@ -104,9 +105,16 @@ def impute(estimator: Estimator, X: Any, return_std: bool = False) -> Any:
     model = _shared(estimator, "impute")
     X = with_whole_rows("X", X)
     dtype = _dtype_of(X)
+    parts = blocks_of(X)
+    if isinstance(estimator, Imputer) and estimator._coding.keys:
+        filled = related_results(model, estimator.selection_.groups is not None, parts, bool(return_std))
+    else:
+        filled = [
+            dask.delayed(_impute_block)(model, part, k, bool(return_std)) for k, part in enumerate(parts)
+        ]
     results = [
-        dask.delayed(_impute_block)(model, block, k, bool(return_std), dtype)
-        for k, block in enumerate(blocks_of(X))
+        dask.delayed(_as_tables)(own, part, isinstance(estimator, Imputer), bool(return_std), dtype)
+        for own, part in zip(filled, parts, strict=True)
     ]
 
     def table(which: int) -> Any:
@@ -208,13 +216,16 @@ def _score_block(
     return scores.astype(dtype, copy=False)
 
 
-def _impute_block(model: Any, block: Any, number: int, return_std: bool, dtype: Any) -> list[Any]:
+def _impute_block(model: Any, block: Any, number: int, return_std: bool) -> Any:
     try:
-        results = model.impute(block, return_std) if len(block) else None
+        return model.impute(block, return_std) if len(block) else None
     except ValueError as error:
         raise ValueError(f"partition {number}: {error}") from None
+
+
+def _as_tables(results: Any, block: Any, is_imputer: bool, return_std: bool, dtype: Any) -> list[Any]:
     tables = [np.empty(block.shape)] * 2 if results is None else results if return_std else [results]
-    keeps_types = isinstance(model, Imputer) and hasattr(block, "columns")
+    keeps_types = is_imputer and hasattr(block, "columns")
     arrays = [np.asarray(table, dtype) for table in tables[keeps_types:]]
     if not hasattr(block, "columns"):
         return arrays

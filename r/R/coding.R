@@ -10,6 +10,7 @@ coding_of <- function(names, n_columns, schema = "{}") {
     inputs = if (length(facts[["inputs"]])) as.character(facts[["inputs"]]) else inputs,
     categories = as.list(facts[["categories"]]),
     passed = as.character(facts[["passed"]]),
+    keys = facts[["keys"]],
     gap_codes = vapply(facts[["gap_codes"]], as.double, 0)
   )
 }
@@ -120,7 +121,7 @@ column_type <- function(cells) {
   if (!is_text(cells)) "other" else if (is.factor(cells)) "factor" else "cells"
 }
 
-learn_schema <- function(x, asked) {
+learn_schema <- function(x, asked, groups = NULL, time = NULL) {
   types <- if (is.matrix(x)) rep("numbers", ncol(x)) else vapply(as.list(x), column_type, "")
   types[asked[types[asked] != "ordered"]] <- "asked"
   columns <- lapply(unname(which(types != "numbers")), function(j) {
@@ -130,5 +131,5 @@ learn_schema <- function(x, asked) {
   })
   inputs <- coding_of(column_names(x), ncol(x))$inputs
   if (!all(nzchar(inputs[!types %in% c("numbers", "other")]))) refuse("a column of categories needs a name")
-  in_core(.Call(C_learn_schema, inputs, columns, tolower))
+  in_core(.Call(C_learn_schema, inputs, columns, groups, time, tolower))
 }

@@ -26,12 +26,15 @@ fit_imputer <- function(x, ..., below = NULL, above = NULL) {
   x <- training_table(x)
   options <- list(...)
   asked <- asked_positions(x, options[["categorical"]])
-  schema <- learn_schema(x, asked)
+  groups <- key_position(x, options, "groups")
+  time <- key_position(x, options, "time")
+  schema <- learn_schema(x, asked, groups, time)
   coding <- coding_of(column_names(x), ncol(x), schema)
-  options[["categorical"]] <- NULL
+  options[c("categorical", "groups", "time")] <- NULL
   categorical <- if (length(asked)) as.list(if (coding$is_named) coding$inputs[asked] else asked - 1) else "auto"
   table <- encode(x, coding, "x", below, above, schema, reads_limits = TRUE)
-  fit_model("Imputer", table, coding, options, record = list(categorical = categorical), schema = schema)
+  record <- list(categorical = categorical, groups = key_record(groups, coding), time = key_record(time, coding))
+  fit_model("Imputer", table, coding, options, record = record, schema = schema)
 }
 
 training_table <- function(x) {

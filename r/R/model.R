@@ -62,6 +62,8 @@ imputer_model <- function(model) {
   errors <- t(model$selection$column_errors)
   if (nrow(errors) == 0) errors <- matrix(NA_real_, model$n_columns, 2)
   model$selection$column_errors <- `dimnames<-`(errors, list(model$columns, c("error", "baseline")))
+  model$selection <- c(model$selection, related_facts(model$related, model$coding))
+  model$related <- NULL
   of_class(model, "lingauss_imputer", "lingauss_table_model")
 }
 

@@ -12,11 +12,23 @@ count <- function(number) formatC(number, format = "f", digits = 0, big.mark = "
 # `facts` is a named character vector.
 print_facts <- function(title, facts) cat(title, paste0("  ", format(names(facts)), "  ", facts), sep = "\n")
 
+related_fact <- function(name, gain) {
+  if (!is.null(name)) paste0(quoted(name), ", which lowers the error by ", percent(max(gain, 0)))
+}
+
+curve_fact <- function(curve) {
+  if (is.null(curve)) return(NULL)
+  evidence <- if (!is.null(curve$rank_correlation)) paste("; rank correlation", figure(curve$rank_correlation))
+  paste0("centre ", figure(curve$centre), ", width ", figure(curve$width), if (isTRUE(curve$in_log2)) " in log2", evidence)
+}
+
 imputer_facts <- function(model) {
   chosen <- model$selection
   c(
     categorical = if (length(model$coding$categories) && model$coding$is_named) quoted(names(model$coding$categories)),
     `passed through` = if (length(model$coding$passed)) quoted(model$coding$passed),
+    groups = related_fact(chosen[["groups"]], chosen$group_gain),
+    time = related_fact(chosen[["time"]], chosen$time_gain),
     `held-out error` = if (!is.na(chosen$error)) {
       paste(figure(chosen$error), "standard deviations; the column means have", figure(chosen$mean_error))
     },
@@ -56,6 +68,7 @@ print.lingauss_model <- function(x, ...) {
     standardised = if (is_standardized(x) && x$estimator %in% c("PPCA", "BayesianPCA", "MixturePPCA")) "yes",
     if (inherits(x, "lingauss_latent")) latent_facts(with_latent_figures(x)),
     `log-likelihood` = if (has_likelihood && !is.na(x$log_likelihood)) format(x$log_likelihood),
+    `detection curve` = curve_fact(x$detection_curve),
     converged = if (!x$converged) paste("no, after", x$n_iter, "iterations"),
     switch(x$estimator, Imputer = imputer_facts(x), Verifier = verifier_facts(x))
   ))

@@ -119,7 +119,7 @@ encode <- function(x, coding, name, below = NULL, above = NULL, schema = NULL, r
   }
   if (length(coding$gap_codes)) values[values %in% coding$gap_codes & !is_category[col(values)]] <- NA
   list(
-    values = values, below = limits$below, above = limits$above,
+    values = values, below = limits$below, above = limits$above, keys = keys_of(x, coding, schema),
     x = x, positions = positions, categories = categories, is_category = is_category
   )
 }

@@ -24,6 +24,7 @@ Message accepted_values(const Option& option) {
   for (const OptionValue& word : option.words)
     listed = message(listed, listed.empty() ? "" : ", ", spelled(word));
   if (option.takes_columns) return message("a list of columns, or ", listed);
+  if (option.names_a_column) return message("a column, or ", listed);
   if (option.takes_one_for_each_column)
     return message("a number, a list with one for each column, or ", listed);
   if (!option.numbers) return message("one of ", listed);
@@ -40,7 +41,7 @@ std::string Option::Numbers::describe() const {
 
 bool Option::accepts(const OptionValue& value) const {
   if (std::ranges::find(words, value) != words.end()) return true;
-  if (takes_columns) return std::holds_alternative<std::vector<Index>>(value);
+  if (takes_columns || names_a_column) return std::holds_alternative<std::vector<Index>>(value);
   if (std::holds_alternative<std::vector<double>>(value)) return takes_one_for_each_column;
   const auto* whole = std::get_if<std::uint64_t>(&value);
   const auto* real = std::get_if<double>(&value);
@@ -61,6 +62,16 @@ void OptionList::columns(const char* name, std::vector<Index>& field, const char
 void OptionList::columns_of_host(const char* name, std::vector<Index>& field) {
   columns(name, field, "");
   options_.pop_back();
+}
+
+void OptionList::column(const char* name, std::vector<Index>& keys, const char* help) {
+  options_.push_back({.name = name,
+                      .help = help,
+                      .default_value = "auto",
+                      .words = {"auto", kNone},
+                      .names_a_column = true});
+  const auto given = take_given(options_.back());
+  if (const auto* listed = given ? std::get_if<std::vector<Index>>(&*given) : nullptr) keys = *listed;
 }
 
 void OptionList::detection_limit(DetectionLimit& field) {

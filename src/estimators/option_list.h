@@ -66,6 +66,9 @@ class OptionList {
   /// Columns that a host knows by their type. They are no option of the user's.
   void columns_of_host(const char* name, std::vector<Index>& field);
 
+  /// A host lets its users name a column, and gives the library the places of its `Cells::keys`.
+  void column(const char* name, std::vector<Index>& keys, const char* help);
+
   void detection_limit(DetectionLimit& field);
 
   void seed(std::uint64_t& field, const char* help) {

@@ -36,6 +36,13 @@ void list_checks(OptionList& option, auto& options) {
   }
 }
 
+void list_curve(OptionList& option, DetectionLimit& limit) {
+  option.choice(
+      "detection_curve", limit.has_curve, {{"auto", std::nullopt}, {true, true}, {false, false}},
+      "Whether the chance of a gap rises as the value falls, as in mass spectrometry. `'auto'` says so "
+      "where columns of one kind have more gaps the lower they are.");
+}
+
 /// What a table's gaps mean.
 void list_gaps(OptionList& option, DetectionLimit& limit) {
   option.detection_limit(limit);
@@ -43,6 +50,7 @@ void list_gaps(OptionList& option, DetectionLimit& limit) {
   option.choice(
       "sparse", takes_sparse, {{kNone, false}, {"gaps", true}},
       "With `'gaps'`, the absent cells of a sparse matrix are gaps, and its stored zeros are values.");
+  list_curve(option, limit);
 }
 
 void list_ppca(OptionList& option, PpcaOptions& options) {
@@ -144,6 +152,15 @@ void list_imputer(OptionList& option, ImputerOptions& options) {
       "trust_input", options.trust_input,
       "Take for a measurement what would stop the fit: a code for a gap, or zeros among intensities.");
   option.seed(options.seed, "Seeds the held-out cells and the starts.");
+  option.column(
+      "groups", options.group_keys,
+      "A column whose equal values mark related rows, such as a patient's visits. `'auto'` tries columns "
+      "of text with many repeated values. It holds only where held-out cells gain.");
+  option.column(
+      "time", options.time_keys,
+      "A column of dates, times or numbers along which the rows drift. `'auto'` tries columns of dates "
+      "and times. It holds only where held-out cells gain.");
+  list_curve(option, options.detection_limit);
 }
 
 }  // namespace

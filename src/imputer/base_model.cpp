@@ -32,8 +32,10 @@ Spectrum leading_axes(const Matrix& rows, Index count, Random& random) {
 
 class BaseFit {
  public:
-  BaseFit(const BoundedRows& coded, std::uint64_t seed, const Execution& execution)
+  BaseFit(const BoundedRows& coded, const DetectionLimit& curve, std::uint64_t seed,
+          const Execution& execution)
       : coded_(&coded),
+        curve_(&curve),
         execution_(&execution),
         random_(seed),
         rows_(static_cast<double>(coded.values.rows())),
@@ -70,14 +72,17 @@ class BaseFit {
     return LowRankGaussian({.kind = LowRankGaussian::Kind::factor_analysis,
                             .mean = state_.factors.mean,
                             .loadings = state_.factors.loadings,
-                            .noise_variance = state_.factors.noise});
+                            .noise_variance = state_.factors.noise,
+                            .detection_limits = curve_->for_columns(counts_),
+                            .detection_edges = curve_->edges});
   }
 
   /// It leaves the noise half of a column's cells, and one of a row's.
   [[nodiscard]] Index highest_rank(double step_work) const {
     const auto size = static_cast<double>(size_);
     const double cells = counts_.sum() / rows_;
-    const double listed = coded_->has_limits() ? size : std::min(cells, size - cells);
+    const double listed =
+        coded_->has_limits() || !curve_->values.empty() ? size : std::min(cells, size - cells);
     const auto work = [&](double q) { return q * q * (rows_ * (listed + q / 2) + 3 * size * q); };
     Index affordable = kFirstRank;
     while (work(static_cast<double>(affordable + 1)) < step_work) ++affordable;
@@ -138,6 +143,7 @@ class BaseFit {
   bool iterate(int steps) {
     // The mean change in the columns' log noises. Closer fits give the same held-out error.
     constexpr double kSettled = 0.01;
+    constexpr double kSettledUnderCurve = 0.002;  // Low gaps go on sinking after the noises have settled.
     constexpr int kStepsBeforePruning = 2;
     for (int step = 0; step < steps; ++step, ++steps_) {
       const Vector before = state_.factors.noise;
@@ -147,7 +153,8 @@ class BaseFit {
       state_ = update_components(std::move(state_), sums, steps_ < kStepsBeforePruning ? 0 : 1);
       poll(*execution_);
       if (steps_ >= kStepsBeforePruning && state_.factors.rank() == rank &&
-          (state_.factors.noise.array() / before.array()).log().abs().mean() < kSettled)
+          (state_.factors.noise.array() / before.array()).log().abs().mean() <
+              (curve_->values.empty() ? kSettled : kSettledUnderCurve))
         return true;
     }
     return false;
@@ -158,7 +165,7 @@ class BaseFit {
     ColumnTransform whitening{size_, std::vector<Index>(size_), factors.mean, factors.noise.array().rsqrt()};
     std::iota(whitening.columns.begin(), whitening.columns.end(), 0);
     LatentEStep pass(std::move(whitening), factors.whitened_loadings(), factors.uncertainty,
-                     coded_->values.rows());
+                     coded_->values.rows(), curve_->for_columns(counts_), curve_->edges);
     pass.add(Block::of(coded_->cells()), *execution_);
     return pass.take();
   }
@@ -212,6 +219,7 @@ class BaseFit {
   }
 
   const BoundedRows* coded_;
+  const DetectionLimit* curve_;
   const Execution* execution_;
   Random random_;
   double rows_;
@@ -229,9 +237,9 @@ class BaseFit {
 
 }  // namespace
 
-ImputerMember fit_base_model(const BoundedRows& coded, double step_work, std::uint64_t seed,
-                             const Execution& execution) {
-  return BaseFit(coded, seed, execution).run(step_work);
+ImputerMember fit_base_model(const BoundedRows& coded, const DetectionLimit& curve, double step_work,
+                             std::uint64_t seed, const Execution& execution) {
+  return BaseFit(coded, curve, seed, execution).run(step_work);
 }
 
 }  // namespace lingauss

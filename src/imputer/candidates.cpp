@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "imputer/base_model.h"
+#include "imputer/curve.h"
 #include "imputer/prediction.h"
 #include "imputer/value_bands.h"
 #include "linalg/decompositions.h"
@@ -83,8 +84,8 @@ CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw,
                        bool with_target, std::uint64_t seed, const Execution& execution)
     : coding(fit_coding(table, raw, choice)),
       rows(encode(table, coding, raw)),
-      low_rank(
-          fit_base_model(rows, with_target ? kBaseWorkBeforeGaussians : kBaseWorkAlone, seed, execution)) {
+      low_rank(fit_base_model(rows, coded_curve(table, coding),
+                              with_target ? kBaseWorkBeforeGaussians : kBaseWorkAlone, seed, execution)) {
   if (!with_target) return;
   target = shrinkage_target(low_rank);
   unseen = unseen_pairs(rows);

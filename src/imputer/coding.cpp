@@ -143,7 +143,7 @@ BoundedRows bounded_rows(const Imputer::Parameters& table, const Cells& cells, I
   for (Index i = 0; i < dense.rows(); ++i) {
     if (count_gaps(dense.dense(), i, first_row) == 0) continue;
     find_censored(dense, i, first_row, table.detection_limits, censored);
-    for (const auto [j, low, high] : censored) {
+    for (const auto [j, low, high, edge] : censored) {
       if (is_categorical(table, j)) continue;
       if (!rows.has_limits()) {
         rows.lower = Matrix::Constant(dense.rows(), dense.cols(), -HUGE_VAL);

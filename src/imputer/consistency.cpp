@@ -103,6 +103,47 @@ void require_classes(const Imputer::Parameters& table, const ClassDensities& cla
                "categories");
 }
 
+void require_related_member(const RelatedMember& member, Index codings, Index size) {
+  constexpr Index kDriftParameters = 5;
+  require_part(member.coding >= 0 && member.coding < codings && !member.blocks.empty(), "related members");
+  std::vector<Index> columns;
+  for (const RelatedBlock& block : member.blocks) {
+    const Index width = std::ssize(block.columns);
+    require_part(width > 0 && block.mean.size() == width && block.mean.allFinite() &&
+                     has_shape(block.projection, width, width) && block.projection.allFinite() &&
+                     has_shape(block.signals, width, member.drifts() ? kDriftParameters : 1) &&
+                     block.signals.allFinite() && block.signals.minCoeff() >= 0 &&
+                     (!member.drifts() || block.signals.rightCols(1).maxCoeff() <= 1),
+                 "related members");
+    columns.insert(columns.end(), block.columns.begin(), block.columns.end());
+  }
+  std::ranges::sort(columns);
+  require_part(std::ssize(columns) == size && are_places(columns, size) &&
+                   std::ranges::adjacent_find(columns) == columns.end(),
+               "related members");
+}
+
+void require_related(const Imputer::Parameters& table) {
+  const RelatedRows& related = table.related;
+  const Index size = std::ssize(table.sources);
+  require_part(related.keys.empty() == related.members.empty() &&
+                   related.keys.empty() == related.replicates.empty() &&
+                   std::ranges::all_of(related.keys.time, [](Index key) { return key >= 0; }) &&
+                   are_places(related.constant_columns, table.defaults.size()),
+               "keys");
+  for (const RelatedMember& member : related.members) {
+    require_related_member(member, std::ssize(table.codings), size);
+    require_part(
+        member.weights.size() == size && (member.weights.array() >= 0 && member.weights.array() < 2).all(),
+        "related members");
+  }
+  for (const RelatedMember& member : related.replicates) {
+    require_related_member(member, std::ssize(table.codings), size);
+    require_part(member.drifts() == related.replicates[0].drifts(), "related members");
+  }
+  require_part(are_places(table.curve.columns, table.defaults.size()), "detection curve's columns");
+}
+
 }  // namespace
 
 void require_consistent(const Imputer::Parameters& parameters) {
@@ -121,6 +162,7 @@ void require_consistent(const Imputer::Parameters& parameters) {
   require_part(has_shape(errors, 2, width), "held-out errors");
   require_part(parameters.widening > 0 && std::isfinite(parameters.widening), "intervals");
   require_part(size == 0 || (!parameters.members.empty() && !parameters.replicates.empty()), "members");
+  require_related(parameters);
   for (const ColumnCoding& coding : parameters.codings) require_coding(coding, size);
   for (const auto* members : {&parameters.members, &parameters.replicates}) {
     for (const ImputerMember& member : *members) require_member(member, std::ssize(parameters.codings), size);

@@ -1,5 +1,6 @@
 #include "base/row_bits.h"
 #include "imputer/class_densities.h"
+#include "imputer/modelled_rows.h"
 #include "imputer/prepared.h"
 #include "imputer/value_bands.h"
 #include "latent/model/model_rows.h"
@@ -201,7 +202,8 @@ Matrix Imputer::sample_missing(const Cells& rows, Index draws, std::uint64_t see
   const Parameters& table = parameters();
   Matrix result = result_matrix(draws, rows.rows(), columns(), text("a set of ", draws, " imputed tables"));
   const std::uint64_t first_replicate = RowBits(seed, -1)() >> 1U;
-  prepared_->for_each(rows, 1, execution, [&](const Prepared::Tile& tile) {
+  const ModelledRows modelled(table, rows);
+  prepared_->for_each(modelled.cells(), 1, execution, [&](const Prepared::Tile& tile) {
     std::vector<Index> numbers = tile.gappy;
     for (Index& number : numbers) number += first_row + tile.first;
     for (Index draw = 0; draw < draws; ++draw) {
@@ -226,6 +228,9 @@ Matrix Imputer::sample_missing(const Cells& rows, Index draws, std::uint64_t see
       draw_classes(own, tile.rows, tile.gappy, values);
     }
   });
+  redraw_related_gaps(table, prepared_->maps, modelled.cells(), seed, result, execution);
+  for (Index draw = 0; draw < draws; ++draw)
+    modelled.restore(result.middleRows(draw * rows.rows(), rows.rows()));
   return result;
 }
 

@@ -6,9 +6,12 @@
 #include "imputer/boosting.h"
 #include "imputer/class_densities.h"
 #include "imputer/columns.h"
+#include "imputer/curve.h"
 #include "imputer/member_search.h"
+#include "imputer/related_search.h"
 #include "imputer/table_pass.h"
 #include "imputer/value_bands.h"
+#include "related/key_screen.h"
 #include "table/screening.h"
 
 namespace lingauss {
@@ -119,10 +122,31 @@ void fit_members(const BoundedRows& rows, const MemberSelection& selection, std:
       });
 }
 
+/// The members that see one row at a time, for a table that has been described.
+MemberSelection fit_single_rows(const RowSample& sample, const ImputerCurve& curve, ImputerOptions options,
+                                const Execution& execution, Imputer::Parameters& table) {
+  const double none = std::nan("");
+  table.validation = {0, none, none, none, none, Matrix::Constant(2, table.defaults.size(), none)};
+  if (table.sources.empty()) return {};
+  BoundedRows rows = bounded_rows(table, sample.cells(), 0);
+  hide_outliers(table, rows);
+  allow_for_limits(rows, table);
+  if (options.keep_support && curve.empty()) choose_levels(rows, table);
+  if (!curve.empty()) options.warp = Warp::none;
+  MemberSelection selection = select_members(table, tuning_rows(table, rows), options, execution);
+  table.curve = curve;
+  fit_members(rows, selection, options.seed, execution, table);
+  if (!table.possible.empty())
+    table.fill_ranges.row(2) = table.fill_ranges.row(2).cwiseMax(selection.reaches.transpose());
+  table.widening = selection.widening;
+  table.validation = selection.validation;
+  return selection;
+}
+
 }  // namespace
 
 ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution) {
-  ImputerTablePass pass(kFittedSample, options.seed);
+  ImputerTablePass pass(kFittedSample, options.seed, {options.group_keys, options.time_keys});
   FitSummary summary;
   summary.warnings = run_checked(data, pass,
                                  {.trust_input = options.trust_input,
@@ -131,8 +155,8 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
                                   .categorical = options.categorical_columns},
                                  execution)
                          .suspicions;
-  const ColumnMoments moments = pass.moments.take();
-  const RowSample sample = pass.take_sample();
+  ColumnMoments moments = pass.moments.take();
+  RowSample sample = pass.take_sample();
   summary.rows = moments.rows;
   if (moments.rows == 0) fail("the data has no rows");
   if (options.clusters && (*options.clusters < 1 || *options.clusters > sample.values.rows()))
@@ -144,24 +168,37 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
            " are too large: their squares overflow. Change its unit");
   }
 
-  const std::vector<ColumnProfile> profiles = profile_columns(sample.values, execution, sample.values.rows());
+  std::vector<ColumnProfile> profiles = profile_columns(sample.values, execution, sample.values.rows());
   if (!options.trust_input) refuse_undetected_zeros(data, profiles);
+  const ImputerCurve curve = find_imputer_curve(sample, moments, options);
+  if (curve.takes_logarithms) profiles = profile_columns(sample.values, execution, sample.values.rows());
   Imputer::Parameters table = describe_table(profiles, moments, options);
+  open_curve_columns(curve, table);
   for (Message& warning : column_warnings(data, table, sample, profiles, moments))
     summary.warnings.push_back(std::move(warning));
-  const double none = std::nan("");
-  table.validation = {0, none, none, none, none, Matrix::Constant(2, table.defaults.size(), none)};
-  if (!table.sources.empty()) {
-    BoundedRows rows = bounded_rows(table, sample.cells(), 0);
-    hide_outliers(table, rows);
-    allow_for_limits(rows, table);
-    if (options.keep_support) choose_levels(rows, table);
-    MemberSelection selection = select_members(table, tuning_rows(table, rows), options, execution);
-    fit_members(rows, selection, options.seed, execution, table);
-    if (!table.possible.empty())
-      table.fill_ranges.row(2) = table.fill_ranges.row(2).cwiseMax(selection.reaches.transpose());
-    table.widening = selection.widening;
-    table.validation = std::move(selection.validation);
+  MemberSelection selection = fit_single_rows(sample, curve, options, execution, table);
+
+  pass.keyed.finish();
+  KeyChoice keys = table.sources.empty() ? KeyChoice() : screen_keys(pass.keyed, table.categorical_columns);
+  if (!keys.empty() && !curve.empty()) {
+    summary.warnings.push_back(
+        message("The rows are related by a group or a time, but with a detection curve each is filled by "
+                "itself. With ",
+                mention::flag("detection_curve", false),
+                " they fill each other, and gaps are taken to fall by chance."));
+    keys = {};
+  }
+  const auto relate = [&] {
+    return keys.empty() ? -1 : add_related_members(table, selection, pass.keyed, keys, options, execution);
+  };
+  const Index j = relate();
+  if (j >= 0 && moments.counts[j] == static_cast<double>(moments.rows) &&
+      std::ranges::count(options.ordered_columns, j) == 0) {
+    // As categories, the groups would leave their names and their means in the model.
+    profiles[j] = {};
+    table = describe_table(profiles, moments, options);
+    selection = fit_single_rows(sample, curve, options, execution, table);
+    if (!table.sources.empty()) relate();
   }
   return {Imputer(std::move(table)), std::move(summary)};
 }

@@ -62,7 +62,8 @@ BoundedRows hide_tenth(BoundedRows rows, const MatrixOf<int>& tenths, int fold,
 
 }  // namespace
 
-HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& rows, std::uint64_t seed)
+HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& rows, std::uint64_t seed,
+                           const MatrixOf<int>& dealt)
     : table_(&table) {
   // With no warp and no scale, the coded values are the table's own, and the indicators 0 or 1.
   ColumnCoding plain = fit_coding(table, rows, {});
@@ -89,6 +90,14 @@ HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& 
       gap_counts_[j] += std::isnan(rows.values(i, j)) && !rows.is_censored(i, j) ? 1 : 0;
   }
   companions_ = gap_companions(rows);
+  if (dealt.size() > 0) {
+    for (int fold = 0; fold <= dealt.maxCoeff() && size() < kWantedHeldOutCells; ++fold) {
+      BoundedRows hidden = rows;
+      hidden.values = (dealt.array() == fold && tenths.array() >= 0).select(std::nan(""), rows.values);
+      add_fold(rows, truth, std::move(hidden));
+    }
+    return;
+  }
   for (int fold = 0; fold < kMostCellFolds && size() < kWantedHeldOutCells; ++fold) {
     if (fold * truth.rows() >= kRowsInAllFolds && size() >= kEnoughHeldOutCells) break;
     add_fold(rows, truth, hide_tenth(rows, tenths, fold, companions_, random));

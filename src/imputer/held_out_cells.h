@@ -16,7 +16,22 @@ struct HeldOutPredictions {
 /// together are hidden together. A category counts once for each indicator.
 class HeldOutCells {
  public:
-  HeldOutCells(const Imputer::Parameters& table, const BoundedRows& rows, std::uint64_t seed);
+  struct Entry {
+    Index row;
+    /// Among the model's columns.
+    Index column;
+    double truth;
+  };
+
+  /// `dealt` is empty, or has the fold that hides each cell, with -1 for none.
+  HeldOutCells(const Imputer::Parameters& table, const BoundedRows& rows, std::uint64_t seed,
+               const MatrixOf<int>& dealt = {});
+
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+  [[nodiscard]] std::span<const Entry> entries_of(Index fold) const {
+    return {entries_.data() + fold_starts_[fold], entries_.data() + fold_starts_[fold + 1]};
+  }
+  [[nodiscard]] Index place_of(const Entry& entry) const { return &entry - entries_.data(); }
 
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
   [[nodiscard]] const std::vector<BoundedRows>& folds() const { return folds_; }
@@ -41,13 +56,6 @@ class HeldOutCells {
   [[nodiscard]] Vector reaches(const Vector& means) const;
 
  private:
-  struct Entry {
-    Index row;
-    /// Among the model's columns.
-    Index column;
-    double truth;
-  };
-
   /// A cell of the table.
   struct Hidden {
     Index row;

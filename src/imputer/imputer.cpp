@@ -2,6 +2,8 @@
 
 #include "imputer/class_densities.h"
 #include "imputer/columns.h"
+#include "imputer/curve.h"
+#include "imputer/modelled_rows.h"
 #include "imputer/prepared.h"
 #include "latent/model/model_rows.h"
 #include "math/warp.h"
@@ -11,8 +13,10 @@ namespace lingauss {
 Imputer::Prepared::Prepared(Parameters given) : parameters(std::move(given)) {
   require_consistent(parameters);
   for (const ColumnCoding& coding : parameters.codings) maps.push_back(column_maps(parameters, coding));
-  for (const ImputerMember& member : parameters.members) members.emplace_back(member);
-  for (const ImputerMember& member : parameters.replicates) replicates.emplace_back(member);
+  for (const ImputerMember& member : parameters.members)
+    members.emplace_back(member, coded_curve(parameters, parameters.codings[member.coding]));
+  for (const ImputerMember& member : parameters.replicates)
+    replicates.emplace_back(member, coded_curve(parameters, parameters.codings[member.coding]));
   if (const ImputerBoosting& boosting = parameters.boosting; boosting.weights.size() > 0)
     guide.emplace(parameters, parameters.codings[boosting.guide.coding], boosting.guide);
 }
@@ -41,18 +45,22 @@ void Imputer::Prepared::for_each(const Cells& cells, Index weight, const Executi
   });
 }
 
-void Imputer::Prepared::predict(const Tile& tile, bool with_deviations,
+void Imputer::Prepared::predict(const Tile& tile, const RelatedGaps& related, bool with_deviations,
                                 const std::function<void(const GapComponent&)>& use) const {
   for (std::size_t m = 0; m < members.size() && !tile.gappy.empty(); ++m) {
     const ImputerMember& member = parameters.members[m];
     members[m].predict(tile.coded[member.coding], maps[member.coding], with_deviations,
                        [&](std::span<const GapComponent> components) {
                          for (GapComponent component : components) {
-                           component.weight *= member.weight;
-                           use(component);
+                           component.weight *=
+                               member.weight *
+                               related.share_left(tile.first + tile.gappy[component.row], component.column);
+                           if (component.weight > 0) use(component);
                          }
                        });
   }
+  for (Index place = 0; place < std::ssize(tile.gappy); ++place)
+    related.predict(tile.first + tile.gappy[place], place, use);
 }
 
 Matrix Imputer::Prepared::with_defaults(const BoundedRows& rows) const {
@@ -67,13 +75,14 @@ Matrix Imputer::Prepared::with_defaults(const BoundedRows& rows) const {
   return filled;
 }
 
-void Imputer::Prepared::fill(const Tile& tile, View<double> values, View<double> deviations) const {
+void Imputer::Prepared::fill(const Tile& tile, const RelatedGaps& related, View<double> values,
+                             View<double> deviations) const {
   const Parameters& table = parameters;
   const bool with_deviations = deviations.size() > 0;
   Matrix weights = Matrix::Zero(std::ssize(tile.gappy), std::ssize(table.sources));
   Matrix means = weights;
   Matrix scatters = weights;
-  predict(tile, with_deviations || table.fill_ranges.size() > 0, [&](const GapComponent& one) {
+  predict(tile, related, with_deviations || table.fill_ranges.size() > 0, [&](const GapComponent& one) {
     const auto [mean, variance] = one.moments();
     const double step = one.weight / (weights(one.row, one.column) += one.weight);
     const double offset = mean - means(one.row, one.column);
@@ -119,12 +128,15 @@ Imputation<double> Imputer::impute(const Cells& rows, bool with_deviations,
   Imputation<double> result{result_matrix(1, rows.rows(), columns(), "the imputed table"), {}};
   if (with_deviations)
     result.deviations = result_matrix(1, rows.rows(), columns(), "the table of deviations");
-  prepared_->for_each(rows, 1, execution, [&](const Prepared::Tile& tile) {
+  const ModelledRows modelled(parameters(), rows);
+  const RelatedGaps related(parameters(), prepared_->maps, modelled.cells(), execution);
+  prepared_->for_each(modelled.cells(), 1, execution, [&](const Prepared::Tile& tile) {
     const Index count = tile.rows.values.rows();
     prepared_->fill(
-        tile, result.values.middleRows(tile.first, count),
+        tile, related, result.values.middleRows(tile.first, count),
         result.deviations.middleRows(with_deviations ? tile.first : 0, with_deviations ? count : 0));
   });
+  modelled.restore(result.values, with_deviations ? &result.deviations : nullptr);
   return result;
 }
 
@@ -136,21 +148,25 @@ Intervals Imputer::interval(const Cells& rows, double level, const Execution& ex
   const IntervalTails tails = interval_tails(level, table.widening);
   Intervals result{result_matrix(1, rows.rows(), columns(), "the intervals"),
                    result_matrix(1, rows.rows(), columns(), "the intervals")};
-  prepared_->for_each(rows, kComponentRoom, execution, [&](const Prepared::Tile& tile) {
+  const ModelledRows modelled(parameters(), rows);
+  const RelatedGaps related(parameters(), prepared_->maps, modelled.cells(), execution);
+  prepared_->for_each(modelled.cells(), kComponentRoom, execution, [&](const Prepared::Tile& tile) {
     const Index size = std::ssize(table.sources);
     std::vector<std::vector<GapComponent>> components(tile.gappy.size() * size);
-    prepared_->predict(tile, true, [&](const GapComponent& one) {
+    prepared_->predict(tile, related, true, [&](const GapComponent& one) {
       if (table.categories[one.column] < 0) components[one.row * size + one.column].push_back(one);
     });
     auto lows = result.low.middleRows(tile.first, tile.rows.values.rows());
     auto highs = result.high.middleRows(tile.first, tile.rows.values.rows());
     Matrix no_deviations;
-    prepared_->fill(tile, lows, no_deviations);
+    prepared_->fill(tile, related, lows, no_deviations);
     highs = lows;
     prepared_->for_each_gap(tile, [&](Index place, Index i, Index first, Index /*end*/) {
       const Index j = table.sources[first];
       if (is_categorical(table, j)) return;
-      const double tail = tile.rows.is_censored(i, j) ? tails.censored : tails.ordinary;
+      const bool is_censored =
+          tile.rows.is_censored(i, j) || std::ranges::binary_search(table.curve.columns, j);
+      const double tail = is_censored ? tails.censored : tails.ordinary;
       const double low = mixture_quantile(components[place * size + first], tail);
       const double high = mixture_quantile(components[place * size + first], 1 - tail);
       // The ends move inward to possible values, which leaves out none that lay between them.
@@ -162,6 +178,8 @@ Intervals Imputer::interval(const Cells& rows, double level, const Execution& ex
       highs(i, j) = std::max(highs(i, j), fill);
     });
   });
+  modelled.restore(result.low);
+  modelled.restore(result.high);
   return result;
 }
 

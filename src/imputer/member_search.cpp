@@ -280,7 +280,8 @@ class MemberSearch {
 
 MemberSelection select_members(const Imputer::Parameters& table, const BoundedRows& rows,
                                const ImputerOptions& options, const Execution& execution) {
-  const bool is_narrow = std::ssize(table.sources) <= kWidestFullCovariance;
+  // Only the base model takes a detection curve.
+  const bool is_narrow = std::ssize(table.sources) <= kWidestFullCovariance && table.curve.empty();
   if (!is_narrow && options.clusters.value_or(1) > 1) {
     fail("the table has ", table.sources.size(),
          " columns, counting each category, and clusters need at most ", kWidestFullCovariance, ". Leave ",

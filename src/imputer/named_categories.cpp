@@ -7,6 +7,12 @@
 namespace lingauss {
 
 Imputer keep_filled_categories(const Imputer& imputer, TableSchema& schema) {
+  const KeyChoice& used = imputer.parameters().related.keys;
+  if (used.empty()) schema.keys.clear();
+  for (Index k = 0; k < std::ssize(schema.keys); ++k) {
+    if (k != used.group && std::ranges::count(used.time, k) == 0)
+      schema.keys[k].kind = KeyColumn::Kind::unused;
+  }
   if (schema.categories.empty()) return imputer;
   Imputer::Parameters table = imputer.parameters();
   const std::vector<std::string> names = schema.modelled();

@@ -76,8 +76,8 @@ TruncatedNormal before_the_cut(const TruncatedNormal& after) {
   return {limit - sign * place * deviation, deviation, after.low, after.high};
 }
 
-/// A positive column's distribution is cut at its floor, so that a fill is the mean of what the cell could
-/// be.
+}  // namespace
+
 GapComponent component_of(Index row, Index column, double weight, const ColumnMap& map,
                           TruncatedNormal coded) {
   constexpr double kOutOfReach = 6;  // In deviations.
@@ -86,8 +86,6 @@ GapComponent component_of(Index row, Index column, double weight, const ColumnMa
     coded.low = std::max(coded.low, floor);
   return {row, column, weight, &map, coded};
 }
-
-}  // namespace
 
 TruncatedNormal::Moments GapComponent::moments() const {
   if (map->is_linear()) {
@@ -159,12 +157,17 @@ IntervalTails interval_tails(double level, double widening) {
   return {tail(normal_quantile((1 - level) / 2)), tail(student)};
 }
 
-PreparedMember::PreparedMember(const ImputerMember& member) {
+PreparedMember::PreparedMember(const ImputerMember& member, const DetectionLimit& curve) {
   if (member.covariances.size() > 0) {
     mixture.emplace(member);
   } else {
-    low_rank.emplace(LowRankGaussian::Parameters{LowRankGaussian::Kind::bayesian_pca, member.means.row(0),
-                                                 member.loadings, member.noise_variance, member.uncertainty});
+    low_rank.emplace(LowRankGaussian::Parameters{.kind = LowRankGaussian::Kind::bayesian_pca,
+                                                 .mean = member.means.row(0),
+                                                 .loadings = member.loadings,
+                                                 .noise_variance = member.noise_variance,
+                                                 .uncertainty = member.uncertainty,
+                                                 .detection_limits = curve.for_columns(member.noise_variance),
+                                                 .detection_edges = curve.edges});
   }
 }
 

@@ -21,6 +21,11 @@ struct GapComponent {
   [[nodiscard]] double cdf(double value) const;
 };
 
+/// A positive column's distribution is cut at its floor, so that a fill is the mean of what the cell could
+/// be.
+GapComponent component_of(Index row, Index column, double weight, const ColumnMap& map,
+                          TruncatedNormal coded);
+
 /// The value below which these components of one gap have this share of their weight.
 double mixture_quantile(std::span<const GapComponent> components, double share);
 
@@ -34,7 +39,7 @@ IntervalTails interval_tails(double level, double widening);
 
 /// A member, made ready to predict.
 struct PreparedMember {
-  explicit PreparedMember(const ImputerMember& member);
+  explicit PreparedMember(const ImputerMember& member, const DetectionLimit& curve = {});
 
   /// Hands the components of every gap to `use`, a row at a time. A gap's weights add up to 1. A linear
   /// coding's means need no deviations, which are then 0 unless they are asked for.

@@ -2,6 +2,7 @@
 
 #include "imputer/boosting.h"
 #include "imputer/prediction.h"
+#include "imputer/related_gaps.h"
 
 namespace lingauss {
 
@@ -25,11 +26,11 @@ struct Imputer::Prepared {
 
   /// Hands every member's components to `use`, with the member's weight taken in. Their rows count among
   /// `gappy`.
-  void predict(const Tile& tile, bool with_deviations,
+  void predict(const Tile& tile, const RelatedGaps& related, bool with_deviations,
                const std::function<void(const GapComponent&)>& use) const;
 
   /// The tile's rows, filled. `deviations` is empty unless they are wanted.
-  void fill(const Tile& tile, View<double> values, View<double> deviations) const;
+  void fill(const Tile& tile, const RelatedGaps& related, View<double> values, View<double> deviations) const;
 
   /// The rows with each gap at its column's default.
   [[nodiscard]] Matrix with_defaults(const BoundedRows& rows) const;

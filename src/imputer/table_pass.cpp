@@ -7,6 +7,7 @@ namespace lingauss {
 void ImputerTablePass::add(const Block& block, const Execution& execution) {
   moments.add(block, execution);
   sample_.add(block, execution);
+  keyed.add(block);
   const Index width = block.rows.cols();
   const Index each = rows_for_each(width);
   if (each == 0) return;
@@ -25,6 +26,7 @@ void ImputerTablePass::merge(const Pass& other) {
   const auto& part = dynamic_cast<const ImputerTablePass&>(other);
   moments.merge(part.moments);
   sample_.merge(part.sample_);
+  keyed.merge(part.keyed);
   for (std::size_t j = 0; j < part.by_column_.size(); ++j) {
     if (j < by_column_.size()) {
       by_column_[j].merge(part.by_column_[j]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "related/keyed_sample.h"
 #include "table/column_moments.h"
 #include "table/row_sample.h"
 
@@ -11,12 +12,13 @@ class ImputerTablePass final : public Pass {
   static constexpr std::string_view kKind = "imputer's table";
 
   ImputerTablePass() = default;
-  ImputerTablePass(RowSamplePass::Size size, std::uint64_t seed) : sample_(size, seed), seed_(seed) {}
+  ImputerTablePass(RowSamplePass::Size size, std::uint64_t seed, KeyCandidates keys = {})
+      : keyed(std::move(keys), seed), sample_(size, seed), seed_(seed) {}
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override;
-  void exchange(Wire& wire) override { wire(moments, sample_, seed_, by_column_); }
+  void exchange(Wire& wire) override { wire(moments, keyed, sample_, seed_, by_column_); }
 
   /// The rows that each of so many columns is sure to have in the sample, if the table has them. All those
   /// rows together hold at most two million cells.
@@ -26,6 +28,7 @@ class ImputerTablePass final : public Pass {
   RowSample take_sample();
 
   ColumnMomentsPass moments;
+  KeyedSample keyed;
 
  private:
   RowSamplePass sample_;

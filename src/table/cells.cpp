@@ -40,6 +40,8 @@ void validate_sparse(const SparseRows& rows, Index first_row) {
 }  // namespace
 
 Vector DetectionLimit::for_columns(const Vector& lowest) const {
+  if (edges.widths.size() > 0 && edges.widths.size() != lowest.size())
+    fail("there are ", edges.widths.size(), " widths of detection curves for ", lowest.size(), " columns");
   if (is_minimum) return lowest.array().isFinite().select(lowest, std::numeric_limits<double>::quiet_NaN());
   if (values.size() > 1 && std::ssize(values) != lowest.size())
     fail("there are ", values.size(), " detection limits for ", lowest.size(), " columns");
@@ -64,7 +66,8 @@ Cells Cells::slice(Index first, Index count) const {
   if (storage_ == Storage::genotypes)
     return Genotypes{genotypes_.codes, count, cols(), genotypes_.stride, genotypes_.first + first};
   return {dense_.slice(first, count),
-          {slice_of_limits(limits_.below, first, count), slice_of_limits(limits_.above, first, count)}};
+          {slice_of_limits(limits_.below, first, count), slice_of_limits(limits_.above, first, count)},
+          keys_.cols() > 0 ? keys_.slice(first, count) : keys_};
 }
 
 Cells Cells::expanded(Matrix& room) const {
@@ -95,6 +98,8 @@ void Cells::validate(Index first_row) const {
       (rows() < 0 || genotypes_.first < 0 || genotypes_.first + rows() > 4 * genotypes_.stride)) {
     fail("a variant's ", genotypes_.stride, " bytes do not hold ", genotypes_.first + rows(), " genotypes");
   }
+  if (keys_.cols() > 0 && keys_.rows() != rows())
+    fail("there are ", rows(), " rows but ", keys_.rows(), " rows of keys");
   for (const Rows& side : {limits_.below, limits_.above}) {
     if (side.cols() > 0 && (side.cols() != cols() || (side.rows() != 1 && side.rows() != rows()))) {
       fail("the limits are ", side.rows(), " x ", side.cols(), ", and the table is ", rows(), " x ", cols(),

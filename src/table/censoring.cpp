@@ -17,7 +17,7 @@ double limit_of_cell(const Rows& limits, Index i, Index j) {
 }  // namespace
 
 void find_censored(const Cells& cells, Index i, Index first_row, const Vector& detection_limits,
-                   std::vector<CensoredCell>& found) {
+                   std::vector<CensoredCell>& found, const SoftEdges& edges) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   found.clear();
   if (cells.limits().empty() && detection_limits.size() == 0) return;
@@ -35,7 +35,11 @@ void find_censored(const Cells& cells, Index i, Index first_row, const Vector& d
     const Index j = found[k].column;
     double low = limit_of_cell(cells.limits().above, i, j);
     double high = limit_of_cell(cells.limits().below, i, j);
-    if (std::isnan(low) && std::isnan(high) && detection_limits.size() > 0) high = detection_limits[j];
+    SoftEdge edge;
+    if (std::isnan(low) && std::isnan(high) && detection_limits.size() > 0) {
+      high = detection_limits[j];
+      if (edges.widths.size() > 0) edge = {edges.widths[j], edges.chance};
+    }
     low = std::isnan(low) ? -kInfinity : low;
     high = std::isnan(high) ? kInfinity : high;
     if (!(low < high)) {
@@ -43,7 +47,7 @@ void find_censored(const Cells& cells, Index i, Index first_row, const Vector& d
                   high, " and above ", low, ". Give each gap the one limit that it passed, and ",
                   mention::gap(), " for the other");
     }
-    found[count] = {j, low, high};
+    found[count] = {j, low, high, edge};
     count += low > -kInfinity || high < kInfinity ? 1 : 0;
   }
   found.resize(count);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "lingauss/cells.h"
+#include "math/softly_cut_normal.h"
 
 namespace lingauss {
 
@@ -11,12 +12,13 @@ struct CensoredCell {
   Index column;
   double low;
   double high;
+  SoftEdge edge = {};
 };
 
 /// Lists the censored cells of row i of a dense table, in ascending order of their columns. A gap without a
 /// limit of its own lies below its column's detection limit; `detection_limits` is empty or has one for each
-/// column. `first_row` numbers the rows in errors.
+/// column, as `edges` has. `first_row` numbers the rows in errors.
 void find_censored(const Cells& cells, Index i, Index first_row, const Vector& detection_limits,
-                   std::vector<CensoredCell>& found);
+                   std::vector<CensoredCell>& found, const SoftEdges& edges = {});
 
 }  // namespace lingauss

@@ -8,6 +8,32 @@
 
 namespace lingauss {
 
+SampledRow SampledRow::of(const Block& block, Index i, std::uint64_t key) {
+  SampledRow row{key, block.first_row + i, Vector(block.rows.cols())};
+  Matrix room;
+  const Cells cells = block.cells().slice(i, 1).expanded(room);
+  cells.dense().copy_row(0, row.values.data());
+  find_censored(cells, 0, row.number, {}, row.censored);
+  row.censored.shrink_to_fit();
+  return row;
+}
+
+RowSample RowSample::of(const std::vector<const SampledRow*>& kept) {
+  const Index rows = std::ssize(kept);
+  RowSample sample{Matrix(rows, rows == 0 ? 0 : kept[0]->values.size()), {}};
+  for (Index i = 0; i < rows; ++i) {
+    sample.values.row(i) = kept[i]->values;
+    sample.numbers.push_back(kept[i]->number);
+    for (const CensoredCell& cell : kept[i]->censored) {
+      if (sample.below.size() == 0)
+        sample.below = sample.above = Matrix::Constant(rows, sample.values.cols(), std::nan(""));
+      sample.below(i, cell.column) = cell.high;
+      sample.above(i, cell.column) = cell.low;
+    }
+  }
+  return sample;
+}
+
 Index RowSamplePass::Size::rows(Index columns) const {
   columns = std::max<Index>(columns, 1);
   return std::min(std::clamp(most_cells / columns, least_rows, most_rows), cell_limit / columns);
@@ -24,18 +50,11 @@ void RowSamplePass::keep(Row row, Index columns) {
 }
 
 void RowSamplePass::copy_cells(const Block& block, Row& row) {
-  Matrix room;
-  const Cells cells = block.cells().slice(row.number - block.first_row, 1).expanded(room);
-  row.values.resize(cells.cols());
-  cells.dense().copy_row(0, row.values.data());
-  find_censored(cells, 0, row.number, {}, row.censored);
-  row.censored.shrink_to_fit();
+  row = Row::of(block, row.number - block.first_row, row.key);
 }
 
 void RowSamplePass::keep_row(const Block& block, Index i, std::uint64_t key) {
-  Row row{.key = key, .number = block.first_row + i};
-  copy_cells(block, row);
-  keep(std::move(row), block.rows.cols());
+  keep(Row::of(block, i, key), block.rows.cols());
 }
 
 void RowSamplePass::add(const Block& block, const Execution& /*execution*/) {
@@ -70,18 +89,10 @@ RowSample RowSamplePass::take(std::span<const RowSamplePass> others) {
     }
   }
   std::ranges::sort(kept_, {}, &Row::key);
-  const Index rows = std::ssize(kept_);
-  RowSample sample{Matrix(rows, rows == 0 ? 0 : kept_[0].values.size()), {}};
-  for (Index i = 0; i < rows; ++i) {
-    sample.values.row(i) = kept_[i].values;
-    sample.numbers.push_back(kept_[i].number);
-    for (const CensoredCell& cell : kept_[i].censored) {
-      if (sample.below.size() == 0)
-        sample.below = sample.above = Matrix::Constant(rows, sample.values.cols(), std::nan(""));
-      sample.below(i, cell.column) = cell.high;
-      sample.above(i, cell.column) = cell.low;
-    }
-  }
+  std::vector<const Row*> rows;
+  rows.reserve(kept_.size());
+  for (const Row& row : kept_) rows.push_back(&row);
+  RowSample sample = RowSample::of(rows);
   kept_.clear();
   return sample;
 }

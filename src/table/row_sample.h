@@ -10,6 +10,17 @@
 
 namespace lingauss {
 
+struct SampledRow {
+  /// A hash of its number.
+  std::uint64_t key = 0;
+  Index number = 0;
+  Vector values;
+  std::vector<CensoredCell> censored;
+
+  static SampledRow of(const Block& block, Index i, std::uint64_t key);
+  void exchange(Wire& wire) { wire(key, number, values, censored); }
+};
+
 struct RowSample {
   /// In a random order, so the first few are a sample too.
   Matrix values;
@@ -19,6 +30,7 @@ struct RowSample {
   Matrix below;
   Matrix above;
 
+  static RowSample of(const std::vector<const SampledRow*>& kept);
   [[nodiscard]] Cells cells() const { return {values, {below, above}}; }
 };
 
@@ -57,14 +69,7 @@ class RowSamplePass final : public Pass {
   RowSample take(std::span<const RowSamplePass> others = {});
 
  private:
-  struct Row {
-    std::uint64_t key = 0;
-    Index number = 0;
-    Vector values;
-    std::vector<CensoredCell> censored;
-
-    void exchange(Wire& wire) { wire(key, number, values, censored); }
-  };
+  using Row = SampledRow;
 
   [[nodiscard]] bool admits(std::uint64_t key) const {
     return kept_.size() < limit_ || key < kept_.front().key;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/checks.h"
+#include "base/row_bits.h"
 
 namespace lingauss {
 namespace {
@@ -183,6 +184,14 @@ double Categories::number_of(const CellValue& cell) const {
   if (const auto found = numbers_.find(spelling); found != numbers_.end())
     return static_cast<double>(found->second);
   return trimmed(spelling).empty() ? std::nan("") : -1;
+}
+
+double Categories::hash_of(const CellValue& cell) {
+  constexpr unsigned kSpareBits = 11;  // A double holds the other 53.
+  const std::string spelling = spelling_of(cell);
+  std::uint64_t bits = spelling.size();
+  for (const char letter : spelling) bits = scramble(bits + static_cast<unsigned char>(letter));
+  return trimmed(spelling).empty() ? std::nan("") : static_cast<double>(bits >> kSpareBits);
 }
 
 double Categories::learn(const CellValue& cell) {

@@ -1,4 +1,4 @@
-"""The tables that the C++ module takes beside plain arrays: with limits, sparse, and two-bit genotypes.
+"""The tables that the C++ module takes beside plain arrays: with limits or keys, sparse, and two-bit genotypes.
 
 Each goes wherever an array of rows does, has its `len` and `shape`, gives a run of rows as `table[a:b]`, and
 pickles. include/lingauss/cells.h describes the parts.
@@ -20,6 +20,8 @@ class CensoredRows:
     #: C-ordered like the values, and of their shape or one row. NaN is no limit.
     below: Rows | None = None
     above: Rows | None = None
+    #: A row for each: the numbers that may relate it to others.
+    keys: Rows | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -29,8 +31,10 @@ class CensoredRows:
         return len(self.values)
 
     def __getitem__(self, rows: slice) -> "CensoredRows":
-        sides = (side if side is None or len(side) == 1 else side[rows] for side in (self.below, self.above))
-        return CensoredRows(self.values[rows], *sides)
+        below, above = (
+            side if side is None or len(side) == 1 else side[rows] for side in (self.below, self.above)
+        )
+        return CensoredRows(self.values[rows], below, above, None if self.keys is None else self.keys[rows])
 
 
 @dataclass(frozen=True)

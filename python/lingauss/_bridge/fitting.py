@@ -69,6 +69,7 @@ def fit(
         names = coding.modelled if names else []
         values["categorical"] = coding.schema.categorical_columns
         values["ordered"] = coding.schema.ordered_columns
+        values["groups"], values["time"] = map(coding.schema.keys_of_kind, (True, False))
         if coding.passed and isinstance(limits := values.get("detection_limit"), list):
             values["detection_limit"] = coding.of_modelled(limits, "detection_limit")
         record["categorical"] = coding.asked or "auto"

@@ -9,7 +9,11 @@ from .._core import ColumnType
 from .arrays import Rows, as_rows, numbers_of
 from .cells import Cells, CensoredRows, with_limits
 from .coding import Categories, TableCoding
+from .keys import index_of
 from .tables import Table, frame_of, in_memory, is_lost_as_float, is_number
+
+#: So many show whether an index holds times, or names that repeat.
+_ROWS_OF_INDEX = 10_000
 
 
 def as_table(X: Any) -> Table:
@@ -26,7 +30,7 @@ def as_table(X: Any) -> Table:
     return Table(as_rows(X))
 
 
-def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None) -> None:
+def _odd_cells(table: Table) -> tuple[dict[int, list[Any]], dict[int, ColumnType]]:
     found, types = {}, table.odd_columns()
     for column, kind in types.items():
         cells = [] if kind == ColumnType.other else table.cells(column)
@@ -40,7 +44,18 @@ def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None
             found[column] = [float(cell) if is_number(cell) else cell for cell in cells]
         else:
             types[column] = ColumnType.other
-    coding.settle(names or list(map(str, range(table.X.shape[1]))), found, types)
+    return found, types
+
+
+def settle_coding(coding: TableCoding, table: Table, names: Sequence[str] | None) -> None:
+    (found, types), width = _odd_cells(table), table.X.shape[1]
+    levels = []
+    if index := index_of(table):
+        levels = list(index.X.columns)
+        own_cells, own_types = _odd_cells(type(index)(index.X.iloc[:_ROWS_OF_INDEX]))
+        found |= {width + level: cells for level, cells in own_cells.items()}
+        types |= {width + level: kind for level, kind in own_types.items()}
+    coding.settle(names or list(map(str, range(width))), found, types, index=levels)
 
 
 def modelled_positions(coding: TableCoding) -> list[int]:

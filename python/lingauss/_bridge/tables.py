@@ -108,6 +108,12 @@ class Table:
     def _raw_cells(self, column: int) -> list[Any]:
         return list(self.X[:, column].tolist())
 
+    def array(self, column: int) -> NDArray[Any]:
+        """In NumPy's nearest type, which for dates and times is its own."""
+        return np.asarray(
+            np.ma.filled(cells.astype(object), None) if np.ma.is_masked(cells := self.X[:, column]) else cells
+        )
+
     def levels(self, column: int) -> list[Any]:
         """The categories that a column's type lists."""
         return []
@@ -214,6 +220,9 @@ class _ArrowTable(Table):
             )
         return table
 
+    def array(self, column: int) -> NDArray[Any]:
+        return np.asarray(self.X.column(column))
+
     def numeric(self, columns: list[int]) -> Any:
         kind = "float32" if all(self.X.field(column).type == "float32" for column in columns) else "float64"
         return np.column_stack(
@@ -265,6 +274,12 @@ class _PandasTable(Table):
             None if is_gap else cell
             for cell, is_gap in zip(series.tolist(), series.isna().tolist(), strict=True)
         ]
+
+    def array(self, column: int) -> NDArray[Any]:
+        series = self.X.iloc[:, column]
+        if hasattr(series.dtype, "freq"):  # Periods.
+            series = series.dt.to_timestamp()
+        return np.asarray(series.dt.tz_convert(None) if getattr(series.dtype, "tz", None) else series)
 
     def levels(self, column: int) -> list[Any]:
         series = self.X.iloc[:, column]
@@ -350,6 +365,9 @@ class _PolarsTable(Table):
 
     def with_flags(self, names: list[str], flags: NDArray[np.bool_]) -> Any:
         return self.X.hstack(type(self.X)(flags.astype(np.int8), schema=names, orient="row"))
+
+    def array(self, column: int) -> NDArray[Any]:
+        return np.asarray(self.X[:, column].to_numpy())
 
     def numeric(self, columns: list[int]) -> Any:
         import polars as pl

@@ -11,7 +11,9 @@ import numpy as np
 from .. import _messages
 from .._bridge import frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_labels, as_rows
+from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
+from .._bridge.keys import keys_of, with_keys
 from .task_graph import Part, require_dask, run_pass
 
 
@@ -95,8 +97,12 @@ def learn_categories(X: Any, coding: TableCoding) -> None:
                 known.encode(cells, learn=True)
 
 
-def _prepared(block: Any, labels: Indices | None, coding: TableCoding | None) -> tuple[Rows, Indices | None]:
-    rows = rows_of(block) if coding is None else frames.encode(frames.as_table(block), coding, learn=False)
+def _prepared(block: Any, labels: Indices | None, coding: TableCoding | None) -> tuple[Cells, Indices | None]:
+    if coding is None:
+        rows: Cells = rows_of(block)
+    else:
+        table = frames.as_table(block)
+        rows = with_keys(frames.encode(table, coding, learn=False), keys_of(table, coding))
     return rows, None if labels is None else np.ascontiguousarray(labels)
 
 

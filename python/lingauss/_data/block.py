@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._bridge import cells as forms
 from .._bridge.coding import Categories
+from .._bridge.keys import with_keys
 from .._core import Keys
 from .layout import Layout
 
@@ -65,6 +66,8 @@ class Block:
     transposed: bool = False
     #: 2 x rows x features: the limits that gaps lie below, and those that they lie above. NaN is no limit.
     limits: Values | None = None
+    #: Rows by an imputer's keys: the numbers that may relate them.
+    row_keys: Values | None = None
     #: Rows that are held in less memory. `values` then has no columns.
     packed: forms.SparseRows | forms.Genotypes | None = None
     #: Columns of text that name the rows, where there are no `cells`.
@@ -81,7 +84,10 @@ class Block:
         """As the library takes them: a plain array, unless the reader was asked for limits or packed rows."""
         if self.packed is not None:
             return self.packed
-        return self.values if self.limits is None else forms.CensoredRows(self.values, *self.limits)
+        return with_keys(
+            self.values if self.limits is None else forms.CensoredRows(self.values, *self.limits),
+            self.row_keys,
+        )
 
     def unobserved_among(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
         if isinstance(self.packed, forms.SparseRows):
@@ -108,7 +114,7 @@ class Block:
         return f"{self.path}: {self.name_of(row)}"
 
     def take(self, rows: NDArray[np.intp]) -> "Block":
-        """Those rows, in that order, with their keys. Labels are left behind."""
+        """Those rows, in that order, with their keys. Labels and `row_keys` are left behind."""
         keys = self.keys
         return replace(
             self,
@@ -116,6 +122,7 @@ class Block:
             given_keys=Keys([keys[row] for row in rows.tolist()]),
             labels=None,
             line_numbers=(),
+            row_keys=None,
             limits=None if self.limits is None else self.limits.take(rows, axis=1),
             beside={name: [cells[row] for row in rows.tolist()] for name, cells in self.beside.items()},
             cells=_rows_of(self.cells, rows),
@@ -147,7 +154,7 @@ class Block:
     def outline(self) -> "Block":
         """The block without its rows."""
         nothing: dict[str, Any] = dict.fromkeys(
-            ("given_keys", "labels", "cells", "skipped", "limits", "packed")
+            ("given_keys", "labels", "cells", "skipped", "limits", "row_keys", "packed")
         )
         return replace(
             self, values=np.empty((0, self.width), self.values.dtype), beside={}, line_numbers=(), **nothing

@@ -1,6 +1,8 @@
 """What an imputer chose, and what it did to a table that went through it in blocks, in bounded memory."""
 
+import math
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from .._bridge.arrays import Rows
 from .._bridge.coding import TableCoding
 from .._bridge.frames import indicator_names
 from .block import Block
+from .layout import first_few
 
 _OUTLIERS_KEPT = 30
 #: Enough rows for a plot, and fewer of a wide table.
@@ -19,6 +22,57 @@ _SAMPLE_CELLS = 1 << 21
 
 def _finite(value: float) -> float | None:
     return value if np.isfinite(value) else None
+
+
+def _related_facts(model: _core.Imputer, coding: TableCoding) -> dict[str, Any]:
+    related, names = model.related, dict(enumerate(key.name or "index" for key in coding.keys))
+    group, times = related.keys.group, [names.get(key, f"key {key}") for key in related.keys.time]
+    return {
+        "groups": names.get(group, f"key {group}") if group >= 0 else None,
+        "group_gain": related.group_gain if group >= 0 else None,
+        "constant_columns": [coding.modelled[column] for column in related.constant_columns],
+        "time": " + ".join(times) or None,
+        "time_gain": related.time_gain if times else None,
+    }
+
+
+def _curve_facts(curve: _core.ImputerCurve) -> dict[str, Any] | None:
+    if not curve.columns:
+        return None
+    unit = math.log(2) if curve.takes_logarithms else 1
+    return {
+        "centre": curve.shape.centre / unit,
+        "width": curve.shape.width / unit,
+        "chance": curve.shape.chance,
+        "rank_correlation": curve.shape.rank_correlation,
+        "n_columns": len(curve.columns),
+        "in_log2": curve.takes_logarithms,
+    }
+
+
+def findings(chosen: Mapping[str, Any]) -> list[str]:
+    """What an imputer's selection says of groups, time and a detection curve."""
+    lines = []
+    if chosen["groups"] is not None:
+        gain = chosen["group_gain"]
+        lines.append(
+            f"rows with the same {chosen['groups']!r} are related"
+            + (f", which lowers the held-out error by {gain:.0%}" if gain >= 0.005 else "")
+        )
+    if constant := chosen["constant_columns"]:
+        lines.append(f"copied within each group, where they never vary: {first_few(constant)}")
+    if chosen["time"] is not None:
+        lines.append(
+            f"rows near each other in {chosen['time']!r} are related, "
+            f"which lowers the held-out error by {chosen['time_gain']:.0%}"
+        )
+    if curve := chosen["detection_curve"]:
+        half = 2 ** curve["centre"] if curve["in_log2"] else curve["centre"]
+        lines.append(
+            f"low values go missing more often (rank correlation {curve['rank_correlation']:.2f}), half of them at "
+            f"{half:.3g}, so gaps are filled low{', and all is modelled in logarithms' * curve['in_log2']}"
+        )
+    return lines
 
 
 def imputer_selection(model: _core.Imputer, coding: TableCoding) -> dict[str, Any]:
@@ -41,6 +95,8 @@ def imputer_selection(model: _core.Imputer, coding: TableCoding) -> dict[str, An
         "category_error": _finite(held_out.category_error),
         "mode_error": _finite(held_out.mode_error),
         "column_errors": dict(zip(coding.modelled, pairs, strict=False)),
+        **_related_facts(model, coding),
+        "detection_curve": _curve_facts(model.curve),
     }
 
 
@@ -136,10 +192,12 @@ class FillRecord:
             )
         if len(lines) == 1:
             lines.append("too few cells could be held out to say how good the fills are")
+        lines += findings(chosen)
         for row, column, _ in self.outliers[:1]:
             place = f"{row}, column {self.names[column]!r}"
             lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")
-        if passed := self.coding.passed:
+        used = {key.name for key in self.coding.keys if key.kind != _core.KeyKind.unused}
+        if passed := [name for name in self.coding.passed if name not in used]:
             listed = ", ".join(map(repr, passed[:8])) + ", ..." * (len(passed) > 8)
             lines.append(f"passed through as dates, identifiers, marks or free text: {listed}")
         return lines

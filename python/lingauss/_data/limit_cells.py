@@ -65,6 +65,9 @@ class LimitCells(Table):
     def describe(self, column: int) -> tuple[Any, Any]:
         return self._table.describe(column)
 
+    def array(self, column: int) -> Any:
+        return self._table.array(column)
+
     def levels(self, column: int) -> list[Any]:
         return self._table.levels(column)
 

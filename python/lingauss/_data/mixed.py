@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._bridge.coding import Categories, TableCoding
-from .._core import ColumnType, SavedModel
+from .._bridge.keys import key_numbers, stacked_keys
+from .._core import ColumnType, KeyColumn, KeyKind, SavedModel
 from .block import Block, Values
 from .layout import Layout
 from .options import ReadOptions
@@ -23,6 +24,36 @@ def _with_gaps(cells: Sequence[str], options: ReadOptions) -> list[Any]:
 def category_numbers(categories: Categories, cells: Sequence[str], options: ReadOptions) -> Values:
     """A new category gets the next number, so that it can be written back. A fitted model passes over it."""
     return categories.encode(_with_gaps(cells, options), learn=True)
+
+
+def key_positions(layout: Layout, options: ReadOptions) -> dict[str, int]:
+    """Where the file has the columns that may relate its rows. `layout` still has those that pass through."""
+    if (coding := options.coding) is None:
+        return {}
+    found = {name: position for position, name in enumerate(layout.names)}
+    is_by_position = not layout.has_header or (
+        options.columns is None and not set(coding.inputs) <= set(found)
+    )
+    if is_by_position and len(layout.features) == len(coding.inputs):
+        found = dict(zip(coding.inputs, layout.features, strict=True))
+    return {
+        key.name: found[key.name]
+        for key in coding.keys
+        if key.name in found and key.kind != KeyKind.unused and key.name not in options.unmeasured
+    }
+
+
+def read_keys(
+    positions: Mapping[str, int], column: Callable[[int], list[str]], height: int, options: ReadOptions
+) -> Values | None:
+    """`column` gives the cells at a position."""
+
+    def read(key: KeyColumn) -> Values | None:
+        if key.name not in positions:
+            return None
+        return key_numbers(key, _with_gaps(column(positions[key.name]), options))
+
+    return options.coding and stacked_keys(options.coding, height, read)
 
 
 def renumbered(blocks: Iterable[Block], saved: SavedModel) -> Iterator[Block]:
@@ -47,11 +78,12 @@ def coded_layout(
     options: ReadOptions,
     first_cells: Callable[[int], list[str] | None],
     types: Mapping[int, ColumnType] | None = None,
+    index: Sequence[int] = (),
 ) -> tuple[Layout, dict[int, Categories]]:
     """`layout` without the columns that pass through, and the categories by column of a block's values.
 
     `first_cells` gives the first rows' cells at a position, or None if they are known to be numbers.
-    `types` are those of the positions whose type says what they hold.
+    `types` are those of the positions whose type says what they hold, and `index` are those that the file sets apart.
     """
     if (coding := options.coding) is None:
         return layout, {}
@@ -62,14 +94,19 @@ def coded_layout(
     names = list((layout.feature_names if is_named else options.columns) or positions)
     if not coding.inputs:
         text, known = {}, {}
-        for column, position in zip(layout.measured, layout.measured_positions, strict=True):
+        apart = [
+            at for at in dict.fromkeys([layout.key, *index]) if at is not None and at not in layout.features
+        ]
+        measured = zip(layout.measured, layout.measured_positions, strict=True)
+        for column, position in [*measured, *enumerate(apart, len(names))]:
             if any(cells := _with_gaps(first_cells(position) or (), options)):
                 if types and position in types:
                     known[column] = types[position]
                 elif are_codes(filter(None, cells)):
                     known[column] = ColumnType.factor
                 text[column] = cells if column in known else _typed(cells)
-        coding.settle(names, text, known, headings=[layout.names[position] for position in layout.features])
+        headings, levels = ([layout.names[position] for position in own] for own in (layout.features, apart))
+        coding.settle(names, text, known, headings, levels)
     passed = set(coding.passed)
     kept = [column for column, name in enumerate(names[: len(positions)]) if name not in passed]
     if len(names) != len(positions):

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .._core import ArchiveReader
-from .block import Block
+from .._bridge.coding import TableCoding
+from .._bridge.keys import key_numbers, stacked_keys
+from .._core import ArchiveReader, KeyColumn
+from .block import Block, Values
 from .formats.arrays import archive_blocks, read_array
 from .formats.packed import unpacked
 from .layout import check_unmeasured, first_few
@@ -279,11 +281,32 @@ class Source:
             coding.settle(block.layout.names, {})
         elif not coding.inputs:
             coding.settle(list(map(str, range(block.width))), {}, headings=numbers_from_one(block.width))
+        if coding.keys and block.layout is None:
+            block = self._with_keys(block, coding)
         categories = coding.categories_in(coding.modelled if len(coding.modelled) == block.width else [])
         for column, found in categories.items():
             cells = [None if math.isnan(cell) else cell for cell in block.values[:, column].tolist()]
             block.values[:, column] = found.encode(cells, learn=True)
         return replace(block, categories=categories)
+
+    @staticmethod
+    def _with_keys(block: Block, coding: TableCoding) -> Block:
+        """A column of groups is no measurement, and goes beside the others."""
+        whole = block.values
+        columns = coding.inputs if block.width == len(coding.inputs) else coding.modelled
+
+        def read(key: KeyColumn) -> Values | None:
+            if key.name not in columns:
+                return None
+            cells = whole[:, columns.index(key.name)].tolist()
+            return key_numbers(key, [None if math.isnan(cell) else cell for cell in cells])
+
+        block = replace(block, row_keys=stacked_keys(coding, len(whole), read))
+        return (
+            block
+            if columns == coding.modelled
+            else block.with_features(list(map(columns.index, coding.modelled)))
+        )
 
     def _blank_gaps(self, block: Block) -> None:
         values, options = block.values, self.options

@@ -11,7 +11,7 @@ from .._core import Keys
 from .block import Block
 from .limits import KEPT_BYTES
 
-_PICKLED = ("values", "cells", "limits", "beside", "line_numbers")
+_PICKLED = ("values", "cells", "limits", "row_keys", "beside", "line_numbers")
 
 
 class BlockStore:

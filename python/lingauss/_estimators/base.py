@@ -21,6 +21,7 @@ from .._bridge import fitting, frames
 from .._bridge.arrays import Indices, LabelNumbers, Rows, as_rows, is_ready
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
+from .._bridge.keys import keys_of, with_keys
 from .._bridge.parameters import execution_of
 from .._bridge.tables import in_memory
 
@@ -236,8 +237,11 @@ def _height(X: Any) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
-def training_rows(X: Any, coding: TableCoding | None) -> Rows:
-    return as_rows(X) if coding is None else frames.encode(frames.as_table(X), coding, learn=True)
+def training_rows(X: Any, coding: TableCoding | None) -> Cells:
+    if coding is None:
+        return as_rows(X)
+    table = frames.as_table(X)
+    return with_keys(frames.encode(table, coding, learn=True), keys_of(table, coding))
 
 
 def estimator_of(saved: _core.SavedModel) -> Any:

@@ -13,6 +13,7 @@ from .._bridge import frames
 from .._bridge.arrays import Rows
 from .._bridge.cells import Cells
 from .._bridge.coding import TableCoding
+from .._bridge.keys import keys_of, with_keys
 from .._bridge.parameters import real_number, seed_of, whole_number
 from .._bridge.tables import Table, in_memory
 from .._data.fill_record import imputer_selection
@@ -47,7 +48,7 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         for each cell, with NaN for an ordinary gap. The other methods take them too.
         """
         X = in_memory(X)
-        coding, table = TableCoding.asking_for(self.categorical), frames.as_table(X)
+        coding, table = TableCoding.asking_for(vars(self)), frames.as_table(X)
         names = self._names_in(X) or []
         asked = {*coding.asked, *(at for at, name in enumerate(names) if name in coding.asked)}
         table = LimitCells(table, (column for column in range(table.X.shape[1]) if column not in asked))
@@ -55,7 +56,7 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         cells = frames.with_coded_limits(
             frames.encode(table, coding, learn=True), table, coding, *table.limits(below, above)
         )
-        return self._fit(_core.Dataset(cells), self._names_in(X), coding)
+        return self._fit(_core.Dataset(with_keys(cells, keys_of(table, coding))), self._names_in(X), coding)
 
     def transform(self, X: Any, *, below: Any = None, above: Any = None) -> Any:
         """Return `X` with each gap filled by the possible value nearest to its mean, or its likeliest category.
@@ -119,6 +120,10 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         the heaviest. `tree_weight` is the boosted trees' mean share of a fill. `error` is the root mean square in units of each column's deviation, beside the column
         means' `mean_error`. `category_error` is the share that was wrong, beside `mode_error`.
         `column_errors` has such a pair for each column. A figure that no cell measured is None.
+
+        `groups` and `time` name the columns that relate the rows, or are None. `group_gain` and `time_gain`
+        are the shares of the error that they took away, and `constant_columns` never vary within a group.
+        `detection_curve` is None, or the curve with its evidence.
         """
         return Bunch(**imputer_selection(self._model, self._coding))
 
@@ -129,14 +134,23 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
         names = self.get_feature_names_out()[-len(columns) :].tolist()
         return frames.as_table(filled).with_flags(names, np.isnan(rows[:, columns]))
 
+    @property
+    def detection_curve_(self) -> tuple[float, float] | None:
+        """The value at which half the cells are lost, and the curve's width. None if the fit took no curve.
+
+        For a table of raw intensities, both are in base-2 logarithms.
+        """
+        curve = self.selection_.detection_curve
+        return curve and (curve["centre"], curve["width"])
+
     def _impute(self, table: Table, rows: Rows, cells: Cells, with_deviations: bool) -> Any:
         filled, deviations = self._model.impute(cells, with_deviations, self._execution())
         result = frames.with_gaps_filled(table, self._coding, rows, filled)
         return (result, frames.numbers_beside(table, self._coding, deviations)) if with_deviations else result
 
-    def _encoded(self, X: Any, below: Any, above: Any, *, check: bool = True) -> tuple[Table, Rows, Cells]:
-        """`X`, its modelled columns as numbers, and those with their limits."""
-        model, table = self._model, frames.as_table(X)
+    def _numbers(self, X: Any) -> tuple[Table, Rows, LimitCells]:
+        """`X`, its modelled columns as numbers, and the limits that their cells give."""
+        table = frames.as_table(X)
         validate_data(self, table.X, reset=False, skip_check_array=True)
         others = {*self._coding.categories, *self._coding.passed}
         numbers = LimitCells(table, (at for at, name in enumerate(self._coding.inputs) if name not in others))
@@ -145,16 +159,22 @@ class Imputer(ImputerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator)
             is_gap = np.isin(rows, np.array(self._gap_codes, rows.dtype))
             is_gap[:, list(self._coding.categories_in(self._coding.modelled))] = False
             rows = np.where(is_gap, np.nan, rows)
+        return table, rows, numbers
+
+    def _encoded(self, X: Any, below: Any, above: Any, *, check: bool = True) -> tuple[Table, Rows, Cells]:
+        """`X`, its numbers, and those with their limits and keys."""
+        table, rows, numbers = self._numbers(X)
         if check:
-            model.outliers(rows, found := _core.Warnings())
+            self._model.outliers(rows, found := _core.Warnings())
             for message in found.messages(
                 self._coding.modelled if self._saved.columns or self._coding.passed else []
             ):
                 warnings.warn(message, stacklevel=3)
-        return table, rows, frames.with_coded_limits(rows, table, self._coding, *numbers.limits(below, above))
+        cells = frames.with_coded_limits(rows, table, self._coding, *numbers.limits(below, above))
+        return table, rows, with_keys(cells, keys_of(table, self._coding))
 
     def _coding_of(self, X: Any) -> TableCoding:
-        coding = TableCoding.asking_for(self.categorical)
+        coding = TableCoding.asking_for(vars(self))
         frames.settle_coding(coding, frames.as_table(X), self._names_in(X))
         return coding
 

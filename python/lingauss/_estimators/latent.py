@@ -160,6 +160,11 @@ class LatentEstimator(Projecting):
         return self._model.detection_limits
 
     @property
+    def detection_curve_(self) -> tuple[float, float] | None:
+        """The value at which half the cells are lost, and the curve's width. None if the fit took no curve."""
+        return self._model.detection_curve
+
+    @property
     def _n_features_out(self) -> int:
         return self._model.rank
 

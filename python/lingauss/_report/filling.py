@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .. import _core
 from .._bridge.coding import TableCoding
-from .._data.fill_record import FillRecord, imputer_selection, sums_of_runs
+from .._data.fill_record import FillRecord, findings, imputer_selection, sums_of_runs
 from .._data.paths import file_names
 from .figures import BLUE, GREY, ORANGE, Array, finish
 from .model_figures import MOST_NAMES, name_rows
@@ -147,6 +147,8 @@ def describe_imputer(page: Page, saved: _core.SavedModel) -> None:
             "These cells were hidden in the patterns of the real gaps, and the choices were made on them. Real "
             "gaps are harder where a value is missing because it is small or large."
         )
+    for line in findings(chosen):
+        page.text(f"{line[0].upper()}{line[1:]}.")
     members = [
         (
             f"{each['n_fits']} fit{'s' * (each['n_fits'] != 1)}",

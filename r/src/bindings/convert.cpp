@@ -32,7 +32,8 @@ Matrix matrix_from(SEXP matrix) {
 
 Table table_from(SEXP table) {
   const cpp11::list parts(table);
-  return {matrix_from(parts["values"]), matrix_from(parts["below"]), matrix_from(parts["above"])};
+  return {matrix_from(parts["values"]), matrix_from(parts["below"]), matrix_from(parts["above"]),
+          matrix_from(parts["keys"])};
 }
 
 std::vector<Index> indices_from(SEXP numbers) {

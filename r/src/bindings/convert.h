@@ -22,8 +22,9 @@ struct Table {
   Matrix values;
   Matrix below;
   Matrix above;
+  Matrix keys;
 
-  [[nodiscard]] Cells cells() const { return {values, {below, above}}; }
+  [[nodiscard]] Cells cells() const { return {values, {below, above}, keys}; }
 };
 
 /// NULL has no rows and no columns.

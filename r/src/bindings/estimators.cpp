@@ -89,6 +89,10 @@ cpp11::sexp fit_model(SEXP estimator, SEXP table, SEXP labels, SEXP sessions, SE
         json_of(values.contains(option.name) ? values[option.name] : option.default_value);
   }
   if (Rf_xlength(record) > 0) recorded.update(json_from(record));
+  if (!Rf_isNull(schema)) {
+    values["groups"] = learnt.keys_of_kind(true);
+    values["time"] = learnt.keys_of_kind(false);
+  }
 
   const Table rows = table_from(table);
   const std::vector<Index> identities = indices_from(labels);

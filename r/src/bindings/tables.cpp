@@ -132,6 +132,9 @@ void describe(const LowRankGaussian& model, Fields& fields) {
                                         "tli"_nm = to_r(fit->tli), "kmo"_nm = to_r(fit->kmo)}
                                      .list());
   }
+  if (const std::optional<DetectionCurve> curve = model.detection_curve())
+    fields.add("detection_curve",
+               Fields{"centre"_nm = to_r(curve->centre), "width"_nm = to_r(curve->width)}.list());
   const Matrix& correlations = model.parameters().factor_correlations;
   fields.add(
       "factor_correlations",
@@ -151,6 +154,22 @@ void describe(const Mixture& model, Fields& fields) {
 
 void describe(const Imputer& model, Fields& fields) {
   const Imputer::Parameters& parameters = model.parameters();
+  const RelatedRows& related = parameters.related;
+  fields.add(
+      "related",
+      Fields{"group"_nm = to_r(static_cast<double>(related.keys.group)), "time"_nm = to_r(related.keys.time),
+             "group_gain"_nm = to_r(related.group_gain), "time_gain"_nm = to_r(related.time_gain),
+             "constant_columns"_nm = to_r(related.constant_columns)}
+          .list());
+  if (const ImputerCurve& curve = parameters.curve; !curve.empty()) {
+    const double unit = curve.takes_logarithms ? std::log(2.0) : 1;
+    fields.add("detection_curve",
+               Fields{"centre"_nm = to_r(curve.shape.centre / unit),
+                      "width"_nm = to_r(curve.shape.width / unit), "chance"_nm = to_r(curve.shape.chance),
+                      "rank_correlation"_nm = to_r(curve.shape.rank_correlation),
+                      "in_log2"_nm = curve.takes_logarithms}
+                   .list());
+  }
   std::vector<double> weights;
   std::vector<std::string> warps;
   std::vector<Index> clusters;

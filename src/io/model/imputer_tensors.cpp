@@ -81,9 +81,57 @@ void class_fields(const auto& field, const std::string& name, auto& classes) {
   field(name + ".covariance", classes.covariance);
 }
 
+void curve_fields(const auto& field, auto& curve) {
+  field("curve.columns", curve.columns);
+  field("curve.centre", curve.shape.centre);
+  field("curve.width", curve.shape.width);
+  field("curve.chance", curve.shape.chance);
+  field("curve.rank_correlation", curve.shape.rank_correlation);
+  field("curve.takes_logarithms", curve.takes_logarithms);
+  field("curve.is_whole", curve.is_whole);
+}
+
+/// Calls `use(item, name)` for each item of a list. A reader's goes on while the file has a name with
+/// `ending`.
+template <class List>
+void for_each_stored(const auto& field, const std::string& prefix, const std::string& ending, List& list,
+                     const auto& use) {
+  for (std::size_t i = 0;; ++i) {
+    const std::string name = prefix + std::to_string(i);
+    if constexpr (!std::is_const_v<List>) {
+      if (field.file.has(name + ending)) list.emplace_back();
+    }
+    if (i == list.size()) return;
+    use(list[i], name);
+  }
+}
+
+void related_fields(const auto& field, auto& related) {
+  field("related.group_key", related.keys.group);
+  field("related.time_keys", related.keys.time);
+  field("related.constant_columns", related.constant_columns);
+  field("related.group_gain", related.group_gain);
+  field("related.time_gain", related.time_gain);
+  const auto block_fields = [&](auto& block, const std::string& name) {
+    field(name + ".columns", block.columns);
+    field(name + ".mean", block.mean);
+    field(name + ".projection", block.projection);
+    field(name + ".signals", block.signals);
+  };
+  const auto own_fields = [&](auto& member, const std::string& name) {
+    field(name + ".coding", member.coding);
+    field.if_any(name + ".weights", member.weights);
+    for_each_stored(field, name + ".block.", ".columns", member.blocks, block_fields);
+  };
+  for_each_stored(field, "related.member.", ".coding", related.members, own_fields);
+  for_each_stored(field, "related.replicate.", ".coding", related.replicates, own_fields);
+}
+
 void put_imputer(const FieldWriter& field, const Imputer& imputer) {
   const Imputer::Parameters& parameters = imputer.parameters();
   imputer_fields(field, parameters);
+  if (!parameters.curve.empty()) curve_fields(field, parameters.curve);
+  if (!parameters.related.keys.empty()) related_fields(field, parameters.related);
   for (std::size_t i = 0; i < parameters.codings.size(); ++i)
     coding_fields(field, coding_name(i), parameters.codings[i]);
   for (std::size_t i = 0; i < parameters.members.size(); ++i)
@@ -98,6 +146,8 @@ void put_imputer(const FieldWriter& field, const Imputer& imputer) {
 Imputer get_imputer(const FieldReader& field) {
   Imputer::Parameters parameters;
   imputer_fields(field, parameters);
+  if (field.file.has("curve.columns")) curve_fields(field, parameters.curve);
+  if (field.file.has("related.group_key")) related_fields(field, parameters.related);
   for (std::size_t i = 0; field.file.has(coding_name(i) + ".warp"); ++i) {
     coding_fields(field, coding_name(i), parameters.codings.emplace_back());
   }

@@ -9,6 +9,8 @@ namespace {
 
 using SchemaJson = nlohmann::ordered_json;
 
+constexpr std::array<std::string_view, 4> kKeyKinds{"group", "time", "month_first_time", "unused"};
+
 /// JSON has no infinity, so that is text.
 SchemaJson json_of_cell(const CellValue& cell) {
   if (const auto* number = std::get_if<double>(&cell); number && std::isinf(*number))
@@ -71,6 +73,12 @@ TableSchema schema_of_json(const SchemaJson& json) {
   }
   for (const SchemaJson& code : json.value("gap_codes", SchemaJson::array()))
     schema.gap_codes.push_back(code == "inf" ? HUGE_VAL : code == "-inf" ? -HUGE_VAL : code.get<double>());
+  for (const SchemaJson& key : json.value("keys", SchemaJson::array())) {
+    const auto* kind = std::ranges::find(kKeyKinds, key.at("kind").get<std::string>());
+    if (kind == kKeyKinds.end()) fail("the model's record of its columns is damaged");
+    schema.keys.push_back(
+        {key.at("name").get<std::string>(), static_cast<KeyColumn::Kind>(kind - kKeyKinds.begin())});
+  }
   return schema;
 }
 
@@ -112,6 +120,8 @@ std::string TableSchema::to_json() const {
   }
   if (!ordered.empty()) json["ordered"] = ordered;
   for (const double code : gap_codes) json["gap_codes"].push_back(json_of_cell(code));
+  for (const auto& [name, kind] : keys)
+    json["keys"].push_back({{"name", name}, {"kind", kKeyKinds[static_cast<std::size_t>(kind)]}});
   return json.dump(-1, ' ', false, SchemaJson::error_handler_t::replace);
 }
 
@@ -129,7 +139,10 @@ void get_schema(const TensorFile& file, ModelFile& saved) {
   if (schema.inputs.empty()) {
     for (Index j = 0; j < imputer->columns(); ++j) schema.inputs.push_back(std::to_string(j));
   }
-  if (std::ssize(schema.modelled()) != imputer->columns())
+  const KeyChoice& used = imputer->parameters().related.keys;
+  const auto is_lacking = [&](Index key) { return !schema.keys.empty() && key >= std::ssize(schema.keys); };
+  if (std::ssize(schema.modelled()) != imputer->columns() || is_lacking(used.group) ||
+      std::ranges::any_of(used.time, is_lacking))
     fail("the model's record of its columns is damaged");
 }
 

@@ -18,6 +18,9 @@ void low_rank_fields(const auto& field, auto& parameters) {
   field.if_any("findings.observed_range", parameters.findings.observed_range);
   field.if_any("findings.observed_counts", parameters.findings.observed_counts);
   field.if_any("model.detection_limits", parameters.detection_limits);
+  field.if_any("model.detection_widths", parameters.detection_edges.widths);
+  if (parameters.detection_edges.widths.size() > 0)
+    field("model.gap_chance", parameters.detection_edges.chance);
   field.if_any("model.factor_correlations", parameters.factor_correlations);
   possible_value_fields(field, "model.possible", parameters.possible_values);
 }

@@ -8,7 +8,7 @@
 #include "base/simd.h"
 #include "base/stretches.h"
 #include "latent/e_step/conditioning.h"
-#include "math/truncated_normal.h"
+#include "math/softly_cut_normal.h"
 
 namespace lingauss {
 
@@ -61,16 +61,20 @@ struct CensoredCells::Row {
   /// Gives the site the moments of its cell's truncated distribution.
   Step match(Site& site) {
     constexpr double kLeastShare = 1e-15;  // Rounding can take this share below 0.
+    constexpr double kMostWidening = 2;
     constexpr double kLargestVolume = 1e100;
     const double widening = 1 / std::max(1 - site.tau * variance, kLeastShare);
     site.cavity_variance = variance * widening;
     site.cavity_mean = (mean - variance * site.nu) * widening;
     const double total = site.cavity_variance + 1;
-    const auto cell = TruncatedNormal{site.cavity_mean, std::sqrt(total), site.low, site.high}.moments();
+    auto cell =
+        SoftlyCutNormal{{site.cavity_mean, std::sqrt(total), site.low, site.high}, site.edge}.moments();
+    // A gap that may be low or lost by chance is less sure than its cavity, so its tau is negative.
+    cell.variance = std::min(cell.variance, site.edge.chance > 0 ? kMostWidening * total : total);
     // With rho the share of y's variance that the limits leave,
     //     tau = (1 - rho) / (1 + rho v)      nu = (E[y] - rho mu) / (1 + rho v)
     const double scale = 1 / (total + site.cavity_variance * cell.variance);
-    const double tau = std::max(total - cell.variance, 0.0) * scale;
+    const double tau = (total - cell.variance) * scale;
     const double nu = (total * cell.mean - cell.variance * site.cavity_mean) * scale;
     const double more_tau = tau - std::exchange(site.tau, tau);
     const double more_nu = nu - std::exchange(site.nu, nu);
@@ -113,7 +117,8 @@ struct CensoredCells::Row {
       const double centre = site.cavity_mean;
       const double growth = 1 + site.tau * site.cavity_variance;
       const double pull = site.nu - site.tau * centre;
-      sum += TruncatedNormal{centre, std::sqrt(site.cavity_variance + 1), site.low, site.high}.log_mass() +
+      sum += SoftlyCutNormal{{centre, std::sqrt(site.cavity_variance + 1), site.low, site.high}, site.edge}
+                 .log_mass() +
              std::log(growth) / 2 - centre * (site.nu - site.tau * centre / 2) -
              pull * pull * site.cavity_variance / (2 * growth);
     }
@@ -134,15 +139,17 @@ bool CensoredCells::load(const Cells& rows, Index first_row, const ColumnTransfo
   starts_.assign(1, 0);
   rows_by_column_.assign(transform.size(), 0);
   for (Index i = 0; i < rows.rows(); ++i) {
-    find_censored(rows, i, first_row, *censoring_.detection_limits, found_);
+    find_censored(rows, i, first_row, *censoring_.detection_limits, found_, *censoring_.edges);
     for (const CensoredCell& cell : found_) {
       Index k = cell.column;
       if (transform.size() < transform.width) {
         k = std::ranges::lower_bound(transform.columns, cell.column) - transform.columns.begin();
         if (k == transform.size() || transform.columns[k] != cell.column) continue;
       }
-      const Site& site = sites_.emplace_back(Site{k, (cell.low - transform.centre[k]) * transform.weight[k],
-                                                  (cell.high - transform.centre[k]) * transform.weight[k]});
+      const Site& site = sites_.emplace_back(Site{k,
+                                                  (cell.low - transform.centre[k]) * transform.weight[k],
+                                                  (cell.high - transform.centre[k]) * transform.weight[k],
+                                                  {cell.edge.width * transform.weight[k], cell.edge.chance}});
       if (site.low > MaskedTile::kFarthest || site.high < -MaskedTile::kFarthest)
         MaskedTile::refuse_far_value(first_row + i);
       rows_by_column_[k] |= MaskedTile::RowSet{1} << i;

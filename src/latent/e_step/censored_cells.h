@@ -17,6 +17,7 @@ namespace lingauss {
 struct Censoring {
   /// Empty, or one for each of the table's columns.
   const Vector* detection_limits;
+  const SoftEdges* edges;
   /// As in `LowRankGaussian::Parameters`.
   const Matrix* uncertainty;
   /// A row's sweeps end when no update moves its posterior by this many deviations.
@@ -31,6 +32,7 @@ class CensoredCells {
     Index column;
     double low;
     double high;
+    SoftEdge edge;
     /// The mean of f given the observed cells. Limits, means and nu are taken from it, so that they stay
     /// small.
     double origin = 0;

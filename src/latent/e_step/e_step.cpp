@@ -117,12 +117,13 @@ bool noise_is_faint(const Matrix& whitened_loadings) {
 }
 
 LatentEStep::LatentEStep(ColumnTransform whitening, Matrix loadings, Matrix uncertainty, Index gappy_rows,
-                         Vector detection_limits)
+                         Vector detection_limits, SoftEdges edges)
     : whitening_(std::move(whitening)),
       loadings_(std::move(loadings)),
       uncertainty_(std::move(uncertainty)),
       gappy_rows_(gappy_rows),
       detection_limits_(std::move(detection_limits)),
+      edges_(std::move(edges)),
       uses_residuals_(uncertainty_.size() == 0 && noise_is_faint(loadings_)) {}
 
 void LatentEStep::Sums::merge(const Sums& other) {
@@ -154,8 +155,8 @@ void LatentEStep::add(const Block& block, const Execution& execution) {
   const auto add_tile = [&](Sums& sums, Index first, Index count, int worker) {
     auto& own = workspaces_[worker];
     if (!own) {
-      own = std::make_unique<LatentWorkspace>(*conditioner_,
-                                              Censoring{&detection_limits_, &uncertainty_, kSweepTolerance});
+      own = std::make_unique<LatentWorkspace>(
+          *conditioner_, Censoring{&detection_limits_, &edges_, &uncertainty_, kSweepTolerance});
     }
     LatentPosteriors& posteriors = own->condition(cells.slice(first, count), block.first_row + first,
                                                   whitening_, PackedSolver::Want::moments);

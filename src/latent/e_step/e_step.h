@@ -67,13 +67,14 @@ class LatentEStep final : public Pass {
   /// The middle three are the arguments of `Conditioner`. `detection_limits` is empty, or has one for each of
   /// the table's columns.
   LatentEStep(ColumnTransform whitening, Matrix loadings, Matrix uncertainty, Index gappy_rows,
-              Vector detection_limits = {});
+              Vector detection_limits = {}, SoftEdges edges = {});
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void add(const Block& block, const Execution& execution) override;
   void merge(const Pass& other) override { sums_.merge(dynamic_cast<const LatentEStep&>(other).sums_); }
   void exchange(Wire& wire) override {
-    wire(whitening_, loadings_, uncertainty_, gappy_rows_, detection_limits_, uses_residuals_, sums_);
+    wire(whitening_, loadings_, uncertainty_, gappy_rows_, detection_limits_, edges_.widths, edges_.chance,
+         uses_residuals_, sums_);
   }
   /// Under a detection limit, each absent cell says something.
   [[nodiscard]] bool takes(const Cells& cells) const override {
@@ -102,6 +103,7 @@ class LatentEStep final : public Pass {
   Matrix uncertainty_;
   Index gappy_rows_ = 0;
   Vector detection_limits_;
+  SoftEdges edges_;
   bool uses_residuals_ = false;
   WorkerSums<Sums> sums_;
 

@@ -111,7 +111,7 @@ LatentStatistics e_step(const LatentTable& table, const Factors& factors) {
   }
   LatentEStep pass(table.whitening(factors), std::move(loadings), factors.uncertainty,
                    table.complete() ? 0 : table.rows(),
-                   table.has_limits() ? table.detection_limits() : Vector());
+                   table.has_limits() ? table.detection_limits() : Vector(), table.detection_edges());
   table.data().run(pass, table.execution());
   LatentStatistics sums = pass.take();
   table.require_rows(sums.cross.size() == 0 ? 0 : sums.mean_moments(rank, rank));

@@ -9,6 +9,7 @@
 #include "latent/fit/units.h"
 #include "linalg/packed.h"
 #include "linalg/products.h"
+#include "table/detection_curve.h"
 #include "table/screening.h"
 #include "table/survey_pass.h"
 
@@ -133,11 +134,18 @@ LatentTable::LatentTable(const Dataset& data, TableOptions options, const Execut
     (is_standardized_ && variances[j] == 0 ? left_out_ : transform_.columns).push_back(j);
 
   observed_counts_ = moments.counts;
-  detection_limits_ = options_.detection_limit.for_columns(moments.lowest);
+  const DetectionLimit limit =
+      is_covariance() ? options_.detection_limit : with_detection_curve(options_.detection_limit, moments);
+  detection_limits_ = limit.for_columns(moments.lowest);
+  detection_edges_ = limit.edges;
   has_limits_ = moments.has_limits;
   for (Index j = 0; j < detection_limits_.size(); ++j)
     has_limits_ |= !std::isnan(detection_limits_[j]) && moments.counts[j] < static_cast<double>(rows_);
-  input_warnings_.push_back(detection_limit_warning(data, moments, detection_limits_));
+  if (limit.edges.widths.size() == 0) {
+    input_warnings_.push_back(detection_limit_warning(data, moments, detection_limits_));
+  } else if (!possible_values_.empty()) {  // What was detected shows no floor.
+    possible_values_.floors = detection_limits_.array().isNaN().select(possible_values_.floors, -HUGE_VAL);
+  }
 
   const Index size = std::ssize(transform_.columns);
   const double mean_variance = variances.mean();
@@ -309,6 +317,7 @@ LatentFit LatentTable::finish(LowRankGaussian::Kind kind, LatentEstimate estimat
       std::move(findings),
       detection_limits_,
       correlations};
+  model.detection_edges = detection_edges_;
   for (Index k = 0; k < size(); ++k) {
     const Index j = transform_.columns[k];
     const double scale = 1 / transform_.weight[k];

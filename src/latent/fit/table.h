@@ -77,6 +77,7 @@ class LatentTable {
   [[nodiscard]] bool has_limits() const { return has_limits_; }
   /// Empty, or one for each of the data's columns, in their units.
   [[nodiscard]] const Vector& detection_limits() const { return detection_limits_; }
+  [[nodiscard]] const SoftEdges& detection_edges() const { return detection_edges_; }
   /// Whether columns that share a noise variance are plainly in different units.
   [[nodiscard]] bool has_mixed_units() const { return !mixed_units_.empty(); }
 
@@ -144,6 +145,7 @@ class LatentTable {
   Matrix observed_range_;
   Vector observed_counts_;
   Vector detection_limits_;
+  SoftEdges detection_edges_;
   bool has_limits_ = false;
   /// How many rows have 0, 1, 2 and so on observed cells.
   Vector rows_by_cells_;

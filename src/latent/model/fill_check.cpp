@@ -8,8 +8,9 @@
 
 namespace lingauss {
 
+// Under a detection curve, fills are meant to lie below what was seen.
 FillCheck::FillCheck(const LowRankGaussian& model)
-    : observed_range_(model.findings().observed_range),
+    : observed_range_(model.detection_curve() ? Matrix() : model.findings().observed_range),
       noise_deviations_(model.noise_variance().cwiseSqrt()),
       lowest_(Vector::Constant(model.columns(), std::numeric_limits<double>::infinity())),
       highest_(-lowest_),

@@ -10,7 +10,8 @@ namespace lingauss {
 void GapPrediction::set_row(const LatentPosteriors& posteriors, const Cells& tile, Index i, Index first_row) {
   mean_ = posteriors.means().row(i).data();
   covariance_ = posteriors.covariance(i);
-  find_censored(tile, i, first_row, model_->parameters().detection_limits, censored_);
+  find_censored(tile, i, first_row, model_->parameters().detection_limits, censored_,
+                model_->parameters().detection_edges);
   sites_.clear();
   std::size_t next = 0;
   for (const CensoredCell& cell : censored_)
@@ -99,9 +100,10 @@ void GapPrediction::apply_limits(const std::vector<Index>& columns) {
     if (cell == censored_.end() || cell->column != j) continue;
     if (const CensoredCells::Site* site = sites_[cell - censored_.begin()]) {
       const double unit = model_->noise_variance()[j];
-      predicted_[k] = {model_->mean()[j] + std::sqrt(unit) * (site->origin + site->cavity_mean),
-                       std::sqrt(unit * site->cavity_variance + noise[k]), cell->low, cell->high};
-    } else {
+      const TruncatedNormal cut{model_->mean()[j] + std::sqrt(unit) * (site->origin + site->cavity_mean),
+                                std::sqrt(unit * site->cavity_variance + noise[k]), cell->low, cell->high};
+      predicted_[k] = SoftlyCutNormal{cut, cell->edge}.as_truncated();
+    } else if (cell->edge.is_hard()) {
       predicted_[k].mean = std::clamp(predicted_[k].mean, cell->low, cell->high);
     }
   }

@@ -32,7 +32,8 @@ void for_each_conditioned_tile(const LowRankGaussian& model, const Cells& rows, 
   const Conditioner conditioner(std::move(whitened.loadings), no_uncertainty, rows.rows());
   std::optional<Censoring> censoring;
   if (limits == LimitsUsed::all)
-    censoring = Censoring{&model.parameters().detection_limits, &no_uncertainty, kSweepTolerance};
+    censoring = Censoring{&model.parameters().detection_limits, &model.parameters().detection_edges,
+                          &no_uncertainty, kSweepTolerance};
   const int workers =
       useful_workers(rows.dense(), conditioner.row_work(), conditioner.tile_bytes(), execution);
   std::vector<std::unique_ptr<LatentWorkspace>> workspaces(workers);
@@ -104,6 +105,10 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
       !std::isfinite(parameters_.deviation_scale) || parameters_.deviation_scale < 1)
     fail("what the model holds of its table and its held-out rows is damaged");
   parameters_.possible_values.validate(columns());
+  const auto& [widths, chance] = parameters_.detection_edges;
+  if (widths.size() > 0 && (widths.size() != limits.size() || !widths.allFinite() || widths.minCoeff() <= 0 ||
+                            !(chance >= 0 && chance < 1)))
+    fail("the model's detection curve does not agree with its limits");
   correlation_root_ = parameters_.factor_correlations;
   if (correlation_root_.size() == 0) return;
   if (correlation_root_.rows() != rank() || correlation_root_.cols() != rank() ||
@@ -112,6 +117,15 @@ LowRankGaussian::LowRankGaussian(Parameters parameters) : parameters_(std::move(
     fail("the model's factor correlations are not a correlation matrix of its rank");
   }
   independent_loadings_ = multiply(loadings(), correlation_root_);
+}
+
+std::optional<DetectionCurve> LowRankGaussian::detection_curve() const {
+  const auto& [widths, chance] = parameters_.detection_edges;
+  for (Index j = 0; j < widths.size(); ++j) {
+    if (const double centre = parameters_.detection_limits[j]; !std::isnan(centre))
+      return DetectionCurve{centre, widths[j], chance};
+  }
+  return std::nullopt;
 }
 
 LatentComponents LowRankGaussian::components() const {

@@ -65,7 +65,8 @@ class CensoredSampler {
       const CensoredCell& cell = cells_[k];
       const double offset = model_->mean()[cell.column];
       out[cell.column] =
-          TruncatedNormal{offset + deviations_[k] * centre, deviations_[k] * deviation, cell.low, cell.high}
+          SoftlyCutNormal{{offset + deviations_[k] * centre, deviations_[k] * deviation, cell.low, cell.high},
+                          cell.edge}
               .draw(bits);
       const double value = (out[cell.column] - offset) / deviations_[k];
       mean += (value - std::exchange(values_[k], value)) * gains_.row(k);
@@ -108,7 +109,8 @@ void draw_gaps(const LowRankGaussian& model, const LatentPosteriors& posteriors,
   std::vector<Index> limited_columns;
   for (const CensoredCell& cell : prediction.censored()) {
     if (model.noise_variance()[cell.column] == 0) {
-      copies.col(cell.column).setConstant(std::clamp(model.mean()[cell.column], cell.low, cell.high));
+      if (cell.edge.is_hard())
+        copies.col(cell.column).setConstant(std::clamp(model.mean()[cell.column], cell.low, cell.high));
     } else {
       limited.push_back(cell);
       limited_columns.push_back(cell.column);

@@ -12,7 +12,7 @@ from ..._core import Keys
 from ..block import Block, Values
 from ..layout import Layout, choose_columns
 from ..limits import BLOCK_BYTES
-from ..mixed import category_numbers, coded_layout
+from ..mixed import category_numbers, coded_layout, key_positions, read_keys
 from ..options import ReadOptions
 from ..paths import parquet_parts
 from ..text.advice import way_out
@@ -37,7 +37,11 @@ class _BatchReader:
             first = next(file.batches([position], _ROWS_FOR_A_TYPE), None)
             return as_text(first[position]) if first else []
 
-        layout, self._categories = coded_layout(layout, options, unless_numbers, types)
+        whole, (layout, self._categories) = (
+            layout,
+            coded_layout(layout, options, unless_numbers, types, list(file.index)),
+        )
+        self._key_positions = key_positions(whole, options)
         self._file, self._layout, self._options = file, layout, options
         self._parser = NumberParser(options)
         self._measured = layout.measured_positions
@@ -49,6 +53,7 @@ class _BatchReader:
         layout = self._layout
         text = self._others if self._options.keep_other_columns else []
         text = [*text, *(position for position in (layout.key, layout.label) if position is not None)]
+        text += (at for at in self._key_positions.values() if at not in (*text, *self._measured))
         # A cell of text takes the room of about eight numbers.
         step = max(1, BLOCK_BYTES // (8 * (len(layout.features) + 8 * len(text))))
         return map(self._block, self._file.batches([*self._measured, *text], step))
@@ -92,6 +97,7 @@ class _BatchReader:
             cells=list(cells) if options.keep_other_columns else None,
             categories=self._categories,
             limits=limits,
+            row_keys=read_keys(self._key_positions, lambda at: as_text(batch[at]), height, options),
             line_numbers=range(batch.rows.start + 1, batch.rows.stop + 1),
         )
 

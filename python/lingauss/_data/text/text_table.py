@@ -16,7 +16,7 @@ from ..._core import Keys
 from ..block import Block, Cells, Values
 from ..layout import Layout, choose_columns
 from ..limits import BLOCK_BYTES, MAX_KEY_BYTES, TEXT_CELLS_AT_ONCE
-from ..mixed import category_numbers, coded_layout
+from ..mixed import category_numbers, coded_layout, key_positions, read_keys
 from ..options import ReadOptions
 from ..origin import Sheet, TextFile
 from ..paths import WORKBOOK_SUFFIXES
@@ -74,6 +74,7 @@ def keys_and_labels(
 class _Piece(NamedTuple):
     values: Values
     limits: Values | None
+    row_keys: Values | None
     keys: list[str]
     labels: list[str]
     cells: Cells | None
@@ -99,7 +100,8 @@ class _BatchReader:
                 return None
             return ["" if cell in gaps else cell for cell in (as_typed(row[position]) for row in rows)]
 
-        layout, self.categories = coded_layout(layout, options, unless_numbers)
+        whole, (layout, self.categories) = layout, coded_layout(layout, options, unless_numbers)
+        self._key_positions, self._gap_words = key_positions(whole, options), gaps
         self._has_row_names = has_row_names
         self._path, self.layout, self._parser, self._options = path, layout, parser, options
         self._numeric = np.array(
@@ -170,8 +172,20 @@ class _BatchReader:
             limits[:, :, self._numeric] = found
         keys, labels = keys_and_labels(column, layout, self._options, place)
         lines = np.array([number for number, _ in batch], np.int64)
+        row_keys = read_keys(
+            self._key_positions,
+            lambda position: ["" if cell in self._gap_words else cell for cell in column(position)],
+            len(rows),
+            self._options,
+        )
         return _Piece(
-            values, limits, keys, labels, cells.T if keeps_cells and cells is not None else None, lines
+            values,
+            limits,
+            row_keys,
+            keys,
+            labels,
+            cells.T if keeps_cells and cells is not None else None,
+            lines,
         )
 
     def _parse(
@@ -238,7 +252,7 @@ def grid_blocks(grid: Grid, path: str, options: ReadOptions) -> Iterator[Block]:
     del first
     pieces_in_block = 1 if options.keep_other_columns else BLOCK_BYTES // 8 // TEXT_CELLS_AT_ONCE
     while group := list(islice(pieces, pieces_in_block)):
-        values, limits, keys, labels, cells, lines = zip(*group, strict=True)
+        values, limits, row_keys, keys, labels, cells, lines = zip(*group, strict=True)
         yield Block(
             np.concatenate(values),
             path,
@@ -248,6 +262,7 @@ def grid_blocks(grid: Grid, path: str, options: ReadOptions) -> Iterator[Block]:
             cells=cells[0],
             categories=reader.categories,
             limits=joined_limits(limits, values),
+            row_keys=None if row_keys[0] is None else np.concatenate(row_keys),
             line_numbers=_compactly(np.concatenate(lines)),
         )
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..._data import Block
     from ..._data.block import Values
     from ..._data.fill_record import FillRecord
+    from ..inputs.whole_table import WholeTable
 
     Filler = _core.LowRankGaussian | _core.Mixture | _core.Imputer
 
@@ -69,7 +70,12 @@ class _Outputs:
 
 
 def _drawn(
-    model: "Filler", block: "Block", draws: int, seed: int, execution: "_core.Execution"
+    model: "Filler",
+    whole: "WholeTable | None",
+    block: "Block",
+    draws: int,
+    seed: int,
+    execution: "_core.Execution",
 ) -> Iterator[tuple["Block", "Values"]]:
     """A row's draws lie together, so the file does not depend on where blocks end."""
     import numpy as np
@@ -78,7 +84,10 @@ def _drawn(
     step = rows_in_block(width * draws)
     for start in range(0, height, step):
         rows = block.measurements[start : start + step]
-        tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
+        if whole:
+            tables = whole.copies(block.first_row + start, len(rows), draws, seed, execution)
+        else:
+            tables = model.sample_missing(rows, draws, seed, block.first_row + start, execution)
         values = tables.reshape(draws, -1, width).swapaxes(0, 1).reshape(-1, width)
         yield block.take(np.arange(start, start + len(rows)).repeat(draws)), values
 
@@ -98,16 +107,22 @@ def _write_filled(
     from ..._data.writing.digits import FillDigits
     from ..._data.writing.writer import holds_digits
     from ..inputs.rows import naming_rows
+    from ..inputs.whole_table import WholeTable
 
     draws, has_std = outputs.draws, outputs.deviations is not None
     check = _core.FillCheck(model) if isinstance(model, _core.LowRankGaussian) and draws is None else None
     digits = FillDigits(model.columns) if holds_digits(outputs.table) else None
+    whole = WholeTable(model, blocks) if isinstance(model, _core.Imputer) and saved.schema.keys else None
 
     def filled_blocks() -> Iterator[tuple["Block", "Values"]]:
-        for block in blocks:
+        for block in whole or blocks:
             if has_std or record or draws is None:
                 with naming_rows(block):
-                    filled, deviations = model.impute(block.measurements, has_std, execution)
+                    filled, deviations = (
+                        whole.impute(block, has_std, execution)
+                        if whole
+                        else model.impute(block.measurements, has_std, execution)
+                    )
                 filled = filled.astype(block.values.dtype, copy=False)
             if check:
                 check.add(block.measurements, filled)
@@ -123,7 +138,9 @@ def _write_filled(
                 std_writer.write(block, deviations)
             if digits:
                 digits.learn(block)
-            for rows, values in _drawn(model, block, draws, seed, execution) if draws else [(block, filled)]:
+            for rows, values in (
+                _drawn(model, whole, block, draws, seed, execution) if draws else [(block, filled)]
+            ):
                 yield rows, digits.rounded(rows, values) if digits else values
 
     with ExitStack() as stack:

@@ -107,6 +107,8 @@ def _value_of(option: Option, typed: str | bool | None) -> Any:
     words = {_word_for(option, word): word for word in option.words}
     if (word := _SWITCH_WORDS.get(typed.lower(), typed.lower())) in words:
         return words[word]
+    if option.numbers == "NAME":
+        return typed
     if option.numbers == "A,B":
         return list(split_names([typed]))
     with suppress(ValueError):
@@ -120,7 +122,9 @@ def parameters_of(estimator: str, typed: dict[str, Any]) -> dict[str, Any]:
     parameters = {}
     for option, checked in zip(KINDS[estimator].options, ESTIMATORS[estimator].options, strict=True):
         parameters[option.name] = _value_of(option, typed[option.name])
-        if not checked.takes_columns and not checked.accepts(parameters[option.name]):
+        if not (checked.takes_columns or checked.names_a_column) and not checked.accepts(
+            parameters[option.name]
+        ):
             values = [checked.numbers.describe()] if checked.numbers else []
             values += [_word_for(option, word) for word in option.words]
             raise typer.BadParameter(f"give {' or '.join(values)}", param_hint=_flags_of(option)[0])

@@ -78,6 +78,7 @@ def _table_facts(saved: "_core.SavedModel", model: "_core.LowRankGaussian") -> d
             if limits is None
             else {"detection_limit_": [None if math.isnan(x) else x for x in limits.tolist()]}
         ),
+        **({"detection_curve_": list(curve)} if (curve := model.detection_curve) else {}),
     }
 
 

@@ -31,9 +31,7 @@ def options_for_fit(options: ReadOptions, parameters: Mapping[str, Any]) -> Read
     )
     if "categorical" not in parameters:
         return options
-    return replace(
-        options, coding=TableCoding.asking_for(parameters["categorical"]), skip_empty_columns=False
-    )
+    return replace(options, coding=TableCoding.asking_for(parameters), skip_empty_columns=False)
 
 
 def reading_of(source: Source) -> Reading:

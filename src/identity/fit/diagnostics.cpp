@@ -52,7 +52,7 @@ std::string DominantIdentities::describe() const {
 
 void warn_of_dominant_identities(const std::vector<Index>& sizes, std::vector<Message>& warnings) {
   if (const DominantIdentities dominant = find_dominant_identities(sizes); dominant.count > 0) {
-    warnings.push_back(
+    warnings.emplace_back(
         dominant.describe() +
         ", which decide the within-identity covariance almost alone. Unless the other identities "
         "vary just as much, keep fewer of those rows, or fit a Verifier, which does so itself.");

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/reduction.h"
+#include "latent/model/centred_rows.h"
 #include "latent/model/model_rows.h"
 #include "linalg/decompositions.h"
 #include "linalg/products.h"
@@ -27,6 +28,7 @@ void for_each_conditioned_tile(const LowRankGaussian& model, const Cells& rows, 
   constexpr double kSweepTolerance = 1e-8;
   require_columns(rows.dense(), model.columns());
   rows.validate();
+  if (rows.is_dense()) require_centred_if_means_are_unknown(model, rows.dense());
   WhitenedModel whitened(model);
   const Matrix no_uncertainty;
   const Conditioner conditioner(std::move(whitened.loadings), no_uncertainty, rows.rows());

@@ -117,6 +117,18 @@ def test_a_covariance_matrix_gives_the_model_of_its_rows(make, rank):
     assert list(model.feature_names_in_) == list(TABLE) and model.get_params()["n_observations"] is None
 
 
+@pytest.mark.parametrize("diagnostics", [True, False])
+def test_a_model_of_correlations_takes_standardised_rows_alone(diagnostics):
+    model = FactorAnalysis(2, diagnostics=diagnostics).fit_covariance(TABLE.corr(), 300)
+    standardised = (TABLE - TABLE.mean()) / TABLE.std()
+    scores = model.transform(standardised)
+    for row in range(20):
+        assert_allclose(model.transform(standardised.iloc[[row]]), scores[[row]], atol=1e-12)
+    for method in (model.transform, model.impute, model.score_samples):
+        with pytest.raises(ValueError, match="its means are 0"):
+            method(standardised + 3)
+
+
 def test_the_covariance_of_few_rows_and_of_mixed_units_is_fitted():
     X = low_rank_rows(12, 30, 2)
     model = PPCA(2).fit_covariance(np.cov(X.T, bias=True), 12)

@@ -48,6 +48,13 @@ def test_fill_is_the_whole_job_and_says_how_it_did(capsys):
     assert ",=tall" not in Path("out.csv").read_text()
 
 
+def test_parquet_gives_the_fills_of_its_frame_with_the_order_of_categories():
+    table = TABLE[["height", "weight", "size"]].astype({"weight": float}).reset_index(drop=True)
+    table.to_parquet("in.parquet")
+    assert call("fill in.parquet -o out.parquet") == 0
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), lingauss.Imputer().fit_transform(table))
+
+
 def test_a_workbook_a_pipe_and_a_saved_model_give_the_same_table(monkeypatch):
     assert call("fill in.csv -o out.csv --save model") == 0
     assert call("impute model in.csv -o again.csv") == 0

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from ..._core import Keys
+from ..._core import ColumnType, Keys
 from ..block import Block, Values
 from ..layout import Layout, choose_columns
 from ..limits import BLOCK_BYTES
@@ -35,7 +35,10 @@ class _BatchReader:
             if position not in types and (is_numeric(kind) or pa.types.is_decimal(kind)):
                 return None
             first = next(file.batches([position], _ROWS_FOR_A_TYPE), None)
-            return as_text(first[position]) if first else []
+            if first is None:
+                return []
+            cells = first[position]
+            return as_text(cells.dictionary if types.get(position) == ColumnType.ordered else cells)
 
         whole, (layout, self._categories) = (
             layout,

@@ -206,7 +206,9 @@ class ParquetFile:
         }
         types = {}
         for position, field in enumerate(column.field for column in self.columns):
-            if pa.types.is_dictionary(field.type) or field.name in factors:
+            if pa.types.is_dictionary(field.type) and field.type.ordered:
+                types[position] = ColumnType.ordered
+            elif pa.types.is_dictionary(field.type) or field.name in factors:
                 types[position] = ColumnType.factor
             elif pa.types.is_nested(field.type) or pa.types.is_temporal(field.type):
                 types[position] = ColumnType.other

@@ -192,9 +192,17 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
     return keys.empty() ? -1 : add_related_members(table, selection, pass.keyed, keys, options, execution);
   };
   const Index j = relate();
-  if (j >= 0 && moments.counts[j] == static_cast<double>(moments.rows) &&
+  // As categories, the groups would leave their names and their means in the model. That is the price of
+  // filling their own gaps, and too high where a mean is a group's very value, such as a patient's height.
+  const bool has_gaps = j >= 0 && moments.counts[j] < static_cast<double>(moments.rows);
+  if (j >= 0 && (!has_gaps || !table.related.constant_columns.empty()) &&
       std::ranges::count(options.ordered_columns, j) == 0) {
-    // As categories, the groups would leave their names and their means in the model.
+    if (has_gaps) {
+      summary.warnings.push_back(message(data.describe_column(j),
+                                         " names the rows' groups, so its own gaps stay. With ",
+                                         mention::option("groups", "none"),
+                                         " it is filled as categories, whose names a saved model holds."));
+    }
     profiles[j] = {};
     table = describe_table(profiles, moments, options);
     selection = fit_single_rows(sample, curve, options, execution, table);

@@ -101,9 +101,19 @@ def test_a_saved_model_names_no_group_and_gives_its_fills(patients, tmp_path):
 
 
 def test_a_column_of_groups_that_has_gaps_is_still_filled():
-    table = visits(30)[1]
+    table = visits(30)[1][[*MEASURED, "patient"]]
     table.loc[:2, "patient"] = None
     assert Imputer().fit_transform(table).notna().all(axis=None)
+
+
+def test_a_blank_among_groups_with_constants_puts_none_of_them_in_the_model(tmp_path):
+    table = visits(30)[1]
+    table.loc[:2, "patient"] = None
+    with pytest.warns(UserWarning, match="'patient' names the rows' groups, so its own gaps stay"):
+        model = Imputer().fit(table)
+    model.save(tmp_path / "model")
+    assert b"patient1" not in (tmp_path / "model").read_bytes()
+    assert model.transform(table).isna().sum().to_dict() == dict.fromkeys(table, 0) | {"patient": 3}
 
 
 def test_keys_that_say_nothing_change_no_fill():

@@ -29,7 +29,7 @@ struct RelatedTrial {
 
 class RelatedSearch {
  public:
-  RelatedSearch(Imputer::Parameters& table, const KeyedRows& sample, const KeyChoice& keys,
+  RelatedSearch(Imputer::Parameters& table, const SampledRowsAndKeys& sample, const KeyChoice& keys,
                 const ImputerOptions& options, const Execution& execution)
       : table_(&table),
         keys_(keys),

@@ -42,7 +42,7 @@ struct NeighbourEvidence {
 
 /// Each cell is predicted from earlier ones alone, so that chance leaves the products uncorrelated: by the
 /// last in a series, and by the mean of those in its group.
-NeighbourEvidence neighbour_evidence(const KeyedRows& sample, const KeyChoice& choice,
+NeighbourEvidence neighbour_evidence(const SampledRowsAndKeys& sample, const KeyChoice& choice,
                                      const std::vector<Index>& categorical) {
   constexpr double kMostExplained = 0.95;  // Lest one constant column decide.
   constexpr double kLeastCorrelation = 0.1;
@@ -113,7 +113,7 @@ KeyChoice screen_keys(const KeyedSample& sample, const std::vector<Index>& categ
     for (const std::vector<Index>& time : times) {
       const KeyChoice choice{group, time};
       if (choice.empty()) continue;
-      const KeyedRows rows = sample.rows_for(choice, kScreened.rows(sample.columns()));
+      const SampledRowsAndKeys rows = sample.rows_for(choice, kScreened.rows(sample.columns()));
       const NeighbourEvidence found = neighbour_evidence(rows, choice, categorical_columns);
       const auto columns = static_cast<double>(sample.columns());
       if (found.deviations < -normal_quantile(kFalseAlarms / (tests * columns))) continue;

@@ -88,7 +88,7 @@ void KeyedSample::thin_out() {
   kept_after_thinning_ = std::ssize(kept_);
 }
 
-KeyedRows KeyedSample::rows_for(const KeyChoice& choice, Index most) const {
+SampledRowsAndKeys KeyedSample::rows_for(const KeyChoice& choice, Index most) const {
   constexpr Index kWantedGroups = 150;  // Their covariance rests on their number, however large they are.
   constexpr Index kStretch = 500;
   const std::vector<std::vector<Index>> groups = by_group(choice, true);
@@ -107,7 +107,8 @@ KeyedRows KeyedSample::rows_for(const KeyChoice& choice, Index most) const {
       keys.push_back(&row.keys);
     }
   }
-  KeyedRows result{RowSample::of(chosen), Matrix(std::ssize(keys), keys.empty() ? 0 : keys[0]->size())};
+  SampledRowsAndKeys result{RowSample::of(chosen),
+                            Matrix(std::ssize(keys), keys.empty() ? 0 : keys[0]->size())};
   for (Index i = 0; i < result.keys.rows(); ++i) result.keys.row(i) = *keys[i];
   return result;
 }

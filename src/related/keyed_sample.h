@@ -17,7 +17,7 @@ struct KeyCandidates {
 };
 
 /// Some rows with their keys, in the order of their groups and times.
-struct KeyedRows {
+struct SampledRowsAndKeys {
   RowSample rows;
   Matrix keys;
 };
@@ -38,7 +38,7 @@ class KeyedSample {
   /// After the last row.
   void finish();
   /// At most about so many rows: whole groups, or evenly spaced stretches of long ones.
-  [[nodiscard]] KeyedRows rows_for(const KeyChoice& choice, Index most) const;
+  [[nodiscard]] SampledRowsAndKeys rows_for(const KeyChoice& choice, Index most) const;
 
   /// The ways to tell the time: each candidate, and a date plus a time of day.
   [[nodiscard]] std::vector<std::vector<Index>> times() const;

@@ -157,7 +157,7 @@ TEST(RelatedRows, TheSampleKeepsWholeGroupsHoweverTheRowsCome) {
   whole.add(Block::of(cells));
   whole.finish();
   merged.finish();
-  const KeyedRows rows = whole.rows_for({0}, kHeight);
+  const SampledRowsAndKeys rows = whole.rows_for({0}, kHeight);
   EXPECT_EQ(rows.rows.numbers, merged.rows_for({0}, kHeight).rows.numbers);
   const RowOrder groups(rows.keys, {0});
   EXPECT_EQ(groups.moments(), 2000 / 32);

@@ -198,9 +198,10 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
   if (j >= 0 && (!has_gaps || !table.related.constant_columns.empty()) &&
       std::ranges::count(options.ordered_columns, j) == 0) {
     if (has_gaps) {
+      const Message none(Message::Part{.kind = Message::Kind::constant, .value = "none"});
       summary.warnings.push_back(message(data.describe_column(j),
                                          " names the rows' groups, so its own gaps stay. With ",
-                                         mention::option("groups", "none"),
+                                         mention::option("groups"), " set to ", none,
                                          " it is filled as categories, whose names a saved model holds."));
     }
     profiles[j] = {};

@@ -218,6 +218,14 @@ bool explain_low_ranks(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& i
          share * static_cast<double>((ranks > 0.2).count());
 }
 
+/// Whether the rough model tells the other rows' identities from their rivals. One that does not, as where
+/// identities differ in a way that is not linear, would just keep the half of the rows that happen to suit
+/// it.
+bool stand_out(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong) {
+  constexpr double kWorstMeanRank = 0.03;  // That of an equal error rate of 9%, for normal scores.
+  return is_wrong.select(0.0, ranks).sum() <= kWorstMeanRank * static_cast<double>((!is_wrong).count());
+}
+
 /// Each column to unit variance, on the scale on which outliers are judged, with zeros for gaps.
 Matrix evenly_scaled(const TuningSample& sample, const Matrix& rows, const Execution& execution) {
   const std::vector<Stage> stages =
@@ -273,7 +281,10 @@ class LabelCheck {
         }
       }
       if (of_right.empty()) return {};
-      if (round == kRounds) return described(means, std::move(wrong), std::move(of_right));
+      if (round == kRounds) {
+        if (!stand_out(scores.ranks, is_wrong)) return {};
+        return described(means, std::move(wrong), std::move(of_right));
+      }
       kept.clear();
       for (Index i = 0; i < scaled_.rows(); ++i) {
         if (!std::ranges::binary_search(wrong, i)) kept.push_back(i);

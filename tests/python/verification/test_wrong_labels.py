@@ -88,6 +88,16 @@ def test_hard_rows_are_no_suspects(spread, identities, each, columns):
         assert Verifier(**LINEAR).fit(X, y).selection_.n_suspects == 0
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("columns", [8, 40, 300])
+def test_identities_that_no_line_tells_apart_have_no_suspects(seed, columns):
+    random, y = np.random.default_rng(seed), np.repeat(np.arange(50), 5)
+    points = (random.uniform(1, 4, (50, 2))[y] * np.exp(2j * np.pi * random.random((250, 2)))).view(float)
+    plain = random.normal(size=(50, 3))[y] + random.normal(size=(250, 3))
+    X = np.c_[points, plain] @ random.normal(size=(7, columns)) + 0.01 * random.normal(size=(250, columns))
+    assert len(Verifier(warp=None, kernel_features=0).fit(X, y).suspect_rows_) == 0
+
+
 def test_identities_near_the_centre_are_no_suspects():
     y = np.repeat(np.arange(40), 4)
     for seed in range(12):

@@ -61,7 +61,8 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   fit->stage = fit_kernel_features(*own.components, candidate.metric, std::min(count, std::ssize(training)),
                                    seed_, execution);
 
-  const Index width = fit->preprocessing.columns = fit->stage.weights.cols();
+  fit->preprocessing.columns = fit->stage.weights.cols();
+  const Index width = fit->stage.landmarks.rows();
   const auto values_of = [&](std::span<const Index> chosen) {
     Matrix result(chosen.size(), width);
     for_each_tile(execution, result.rows(), kRowsInProduct, [&](Index first, Index size, int) {

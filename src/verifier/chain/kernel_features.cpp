@@ -128,6 +128,10 @@ KernelFeatures fit_kernel_features(const PrincipalComponents& components, Kernel
   constexpr double kLeastNoise = 1e-4;  // Of the mean variance. It keeps the gaps' system well conditioned.
   // Of the kernel's diagonal of 1. It lets landmarks coincide, and leaves the features ten digits.
   constexpr double kJitter = 1e-6;
+  // A few features are smoother as the leading axes of more landmarks, which takes a third off the EER on
+  // rings. Of many, that takes four times as long, for 1% of EER on Omniglot.
+  constexpr Index kLandmarksForAFeature = 4;
+  constexpr Index kEnoughLandmarks = 192;
   const Vector of_all = metric_variances(components, metric);
   const std::vector<Index> chosen = measured_components(of_all, metric);
   const Vector variances = of_all(chosen);
@@ -142,15 +146,20 @@ KernelFeatures fit_kernel_features(const PrincipalComponents& components, Kernel
                          kLeastNoise * stage.variances.mean());
   // Drawn among the columns and then projected, so that the signs of the axes do not matter.
   Random random(seed);
-  stage.landmarks = multiply(standard_normal(count, stage.axes.rows(), random), stage.axes, execution) *
+  const Index landmarks = std::max(count, std::min(kLandmarksForAFeature * count, kEnoughLandmarks));
+  stage.landmarks = multiply(standard_normal(landmarks, stage.axes.rows(), random), stage.axes, execution) *
                     variances.cwiseSqrt().asDiagonal();
   if (stage.unit_length) stage.landmarks.rowwise().normalize();
   stage.sharpness = 1 / (2 * kWidth * (stage.unit_length ? 1 : variances.sum()));
 
-  // With K = L L', the weights L'^-1 give orthonormal axes in the kernel's space. The leading axes of four
-  // times as many landmarks take four times as long, for 1% of EER on Omniglot.
+  // With K = V D V' = L L', the weights V D^-1/2 and L'^-1 both give orthonormal axes in the kernel's space.
   Matrix kernel = kernel_at_points(stage, stage.landmarks, execution);
   kernel.diagonal().array() += kJitter;
+  if (count < landmarks) {
+    const auto [values, vectors] = symmetric_eigen(kernel);
+    stage.weights = vectors.leftCols(count) * values.head(count).cwiseSqrt().cwiseInverse().asDiagonal();
+    return stage;
+  }
   stage.weights = Matrix::Identity(count, count);
   solve_lower_transposed(cholesky(std::move(kernel)), stage.weights);
   return stage;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace lingauss {
 namespace {
@@ -9,6 +10,10 @@ namespace {
 ValueRange outer_deciles(const ColumnProfile& column) {
   const std::size_t tenth = column.sorted.size() / 10;
   return {.low = column.sorted[tenth], .high = column.sorted[column.sorted.size() - 1 - tenth]};
+}
+
+double short_of_overflow(double value) {
+  return std::clamp(value, std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max());
 }
 
 }  // namespace
@@ -56,7 +61,7 @@ void apply_log_warp(const LogWarp& warp, Matrix& rows) {
   for (Index i = 0; i < rows.rows(); ++i) {
     for (Index j = 0; j < rows.cols(); ++j) {
       if (warp.floors[j] == 0) continue;
-      const double ratio = rows(i, j) / warp.floors[j];
+      const double ratio = short_of_overflow(rows(i, j) / warp.floors[j]);
       rows(i, j) = ratio < 1 ? -std::log(2 - ratio) : std::log(ratio);
     }
   }
@@ -64,7 +69,7 @@ void apply_log_warp(const LogWarp& warp, Matrix& rows) {
 
 double undo_log_warp(const LogWarp& warp, Index column, double warped) {
   if (warp.floors[column] == 0) return warped;
-  return warp.floors[column] * (warped < 0 ? 2 - std::exp(-warped) : std::exp(warped));
+  return short_of_overflow(warp.floors[column] * (warped < 0 ? 2 - std::exp(-warped) : std::exp(warped)));
 }
 
 }  // namespace lingauss

@@ -188,8 +188,12 @@ ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const
                 " they fill each other, and gaps are taken to fall by chance."));
     keys = {};
   }
+  std::vector<Index> ratings = options.ordered_columns;
+  std::erase_if(ratings, [&](Index j) { return moments.counts[j] == static_cast<double>(moments.rows); });
   const auto relate = [&] {
-    return keys.empty() ? -1 : add_related_members(table, selection, pass.keyed, keys, options, execution);
+    return keys.empty()
+               ? -1
+               : add_related_members(table, selection, pass.keyed, keys, ratings, options, execution);
   };
   const Index j = relate();
   // As categories, the groups would leave their names and their means in the model. That is the price of

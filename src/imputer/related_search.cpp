@@ -330,10 +330,12 @@ class RelatedSearch {
 }  // namespace
 
 Index add_related_members(Imputer::Parameters& table, const MemberSelection& selection,
-                          const KeyedSample& sample, const KeyChoice& keys, const ImputerOptions& options,
+                          const KeyedSample& sample, const KeyChoice& keys,
+                          std::span<const Index> measurements, const ImputerOptions& options,
                           const Execution& execution) {
   const Index rows = (keys.time.empty() ? kRowsOfGroups : kRowsOfSeries).rows(std::ssize(table.sources));
   RelatedSearch search(table, sample.rows_for(keys, rows), keys, options, execution);
+  if (std::ranges::count(measurements, search.group_column()) > 0) return -1;
   return search.run(selection) ? search.group_column() : -1;
 }
 

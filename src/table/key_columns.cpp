@@ -112,6 +112,8 @@ std::vector<Message> TableSchema::decide_kinds_and_keys(std::vector<ColumnCells>
     bool is_tried = distinct > 0 && std::ranges::count(passed, name) > 0;
     if (categories.contains(name))
       is_tried = distinct >= (has_time ? 1 : kFewestGroups) && kCellsForEachGap * column.gaps <= cells;
+    if (column.type == ColumnCells::Type::asked && column.gaps > 0)
+      is_tried = false;  // They are to be filled.
     if (column.position >= std::ssize(inputs)) is_tried = distinct < cells;
     if (is_tried && column.type != ColumnCells::Type::other &&
         std::ranges::count(timed, column.position) == 0)

@@ -82,6 +82,7 @@ def identities(columns=12):
         (lingauss.Imputer(), "fit_imputer(x)"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Values lie below the detection limit")
 def test_models_of_tables_agree(estimator, call):
     X = gappy_table()
     estimator.fit(X).save("python")
@@ -205,6 +206,7 @@ def test_a_model_from_the_command_line_keeps_its_code_for_a_gap():
 
 
 @pytest.mark.parametrize("is_tuned", [False, True])
+@pytest.mark.filterwarnings("ignore:This model's session correlation is 0")
 def test_scores_agree(is_tuned):
     X, keys = identities()
     X.iloc[1, 2] = np.nan

@@ -53,7 +53,7 @@ def read_keys(
             return None
         return key_numbers(key, _with_gaps(column(positions[key.name]), options))
 
-    return options.coding and stacked_keys(options.coding, height, read)
+    return stacked_keys(options.coding, height, read) if options.coding else None
 
 
 def renumbered(blocks: Iterable[Block], saved: SavedModel) -> Iterator[Block]:

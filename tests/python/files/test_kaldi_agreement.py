@@ -67,10 +67,11 @@ def our_scores(model, flags=""):
 
 
 def write_trials(X, y):
-    """Each row is a test and a lone enrolment, and each identity an enrolment of several."""
+    """Each row is a lone enrolment, and each identity an enrolment of several. The tests lie beside the rows,
+    since we compare no set with its own."""
     keys = [f"u{i}" for i in range(len(X))]
-    write_archive("test.ark", keys, X.astype(np.float32))
-    shutil.copy("test.ark", "enroll.ark")
+    write_archive("enroll.ark", keys, X.astype(np.float32))
+    write_archive("test.ark", keys, (X + 0.25).astype(np.float32))
     # A set takes the key of its first row, so that one list of trials serves both kinds of enrolment.
     sets = sets_of(np.array(keys), y)
     write_lines("sets", [one[0] for one in sets], [" ".join(one) for one in sets])
@@ -150,7 +151,7 @@ def test_an_imported_model_scores_as_kaldi_does(columns, mode):
     assert_close(our_scores("model"), kaldi_scores(MODES[mode]), TOLERANCE)
     of_sets = kaldi_scores(f"{MODES[mode]} --num-utts=ark:num_utts", enroll="means")
     assert_close(our_scores("model", "--spk2utt sets"), of_sets, TOLERANCE)
-    kaldi("ivector-mean ark:sets ark:test.ark ark:enroll.ark ark:binary_num_utts")
+    kaldi("mv enroll.ark rows.ark; ivector-mean ark:sets ark:rows.ark ark:enroll.ark ark:binary_num_utts")
     for counts in ("num_utts", "binary_num_utts", "ark:num_utts"):
         assert_close(our_scores("model", f"--num-utts {counts}"), of_sets, TOLERANCE)
 
@@ -213,5 +214,5 @@ def test_adaptation_is_kaldis(columns, within, between):
     weights = f"--within-covar-scale={within} --between-covar-scale={between}"
     kaldi(f"{chain('domain')} | ivector-adapt-plda {weights} plda ark:- adapted")
     import_model()
-    succeed(f"adapt model domain.ark --within-share {within} --between-share {between} -o model")
-    assert_close(our_scores("model"), kaldi_scores(plda="adapted"), TOLERANCE)
+    succeed(f"adapt model domain.ark --within-share {within} --between-share {between} -o ours.model")
+    assert_close(our_scores("ours.model"), kaldi_scores(plda="adapted"), TOLERANCE)

@@ -79,7 +79,9 @@ def voices():
         write_lines(
             name, (f"{keys[i]} {keys[j]} {'target' if y[i] == y[j] else 'nontarget'}" for i, j in pairs)
         )
-    lingauss.Verifier(3, length_norm=True, compatible_with="kaldi").fit(X, y).save("model.safetensors")
+    lingauss.Verifier(3, standardize=True, length_norm=True, compatible_with="kaldi").fit(X, y).save(
+        "model.safetensors"
+    )
     score = "score model.safetensors --enroll dev.ark --test dev.ark --trials trials.txt -o"
     succeed(*(f"{score} {name}" for name in ("scores.txt", "plda.txt", "cosine.txt", "test.csv")))
     return X, y, keys

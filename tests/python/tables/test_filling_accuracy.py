@@ -45,7 +45,7 @@ def test_no_cluster_collapses_onto_a_few_rows():
     X = np.vstack([low_rank_rows(200, 5, 1), np.full((3, 5), 15.0)])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for model in MixturePPCA().fit(X), MixturePPCA(4, 1).fit(X):
+        for model in MixturePPCA(trust_input=True).fit(X), MixturePPCA(4, 1, trust_input=True).fit(X):
             assert model.weights_.min() * len(X) > 3.5
             assert model.noise_variance_.min() > 0.01
 

@@ -66,11 +66,18 @@ def test_bayesian_pca_imputes_bfi_with_honest_intervals():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["bfi", "letter", "vehicle"])
+@pytest.mark.parametrize("name", ["bfi", "letter"])
 @pytest.mark.parametrize("make", [PPCA, BayesianPCA])
 def test_clean_tables_get_no_warning(name, make):
     X = hide(table(name).to_numpy(float), 0.2)
     assert np.isfinite(make().fit(X).impute(X)).all()
+
+
+@pytest.mark.parametrize("make", [PPCA, BayesianPCA])
+def test_a_clean_table_of_mixed_units_is_only_said_to_be_standardised(make):
+    X = hide(table("vehicle").to_numpy(float), 0.2)
+    with pytest.warns(UserWarning, match="were standardised"):
+        assert np.isfinite(make().fit(X).impute(X)).all()
 
 
 @pytest.mark.filterwarnings("ignore:Imputed values")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.h"
 #include "base/row_bits.h"
 #include "latent/model/distance_test.h"
 #include "latent/model/gap_prediction.h"

@@ -33,8 +33,8 @@ enum class KernelMetric : std::uint8_t {
   discriminant_components,
 };
 
-/// `count` features, from as many landmarks. Those are drawn from the components' Gaussian. They are saved
-/// with the model, so they must not be training rows, nor lie near any but by chance.
+/// `count` features, from at least as many landmarks. Those are drawn from the components' Gaussian. They are
+/// saved with the model, so they must not be training rows, nor lie near any but by chance.
 KernelFeatures fit_kernel_features(const PrincipalComponents& components, KernelMetric metric, Index count,
                                    std::uint64_t seed, const Execution& execution);
 

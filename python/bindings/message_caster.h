@@ -21,7 +21,9 @@ struct nanobind::detail::type_caster<lingauss::Message> {
       return lingauss::to_python(message).release();
     } catch (python_error& error) {
       error.restore();
-      return {};
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
     }
+    return {};
   }
 };

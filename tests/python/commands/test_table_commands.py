@@ -47,8 +47,11 @@ def call(line):
     return run(line.split())
 
 
-def read(path):
-    return pd.read_csv(path, dtype={"id": str})
+def read(path, **options):
+    """Before 3.1, pandas' parser of floats is not exact."""
+    table = pd.read_csv(path, dtype={"id": str}, **options)
+    texts = pd.read_csv(path, dtype=object, **options)
+    return table.assign(**{name: texts[name].map(float) for name in table.select_dtypes(float)})
 
 
 def test_impute_changes_only_the_gaps_even_over_its_own_input(folder, frame, model):
@@ -110,7 +113,7 @@ def test_samples_in_blocks_are_those_of_one_call(model):
 
 def test_the_loadings_are_written_under_the_columns_names(model):
     assert call("info model --loadings w.csv --raw-loadings raw.csv") == 0
-    table = pd.read_csv("w.csv", index_col=0)
+    table = read("w.csv", index_col=0)
     assert (list(table.index), list(table.columns)) == (NAMES, ["z1", "z2"])
     assert_array_equal(table, model.standardized_loadings_)
     assert_array_equal(pd.read_csv("raw.csv", index_col=0), model.loadings_)

@@ -116,7 +116,7 @@ def test_the_loadings_are_written_under_the_columns_names(model):
     table = read("w.csv", index_col=0)
     assert (list(table.index), list(table.columns)) == (NAMES, ["z1", "z2"])
     assert_array_equal(table, model.standardized_loadings_)
-    assert_array_equal(pd.read_csv("raw.csv", index_col=0), model.loadings_)
+    assert_array_equal(read("raw.csv", index_col=0), model.loadings_)
 
 
 def test_a_joint_bayesian_model_samples_and_transforms(capsys):

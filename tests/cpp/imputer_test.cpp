@@ -1,8 +1,8 @@
 #include "lingauss/imputer.h"
 
-#include "imputer/category_shares.h"
-#include "imputer/gap_patterns.h"
-#include "imputer/trees.h"
+#include "imputer/filling/category_shares.h"
+#include "imputer/filling/trees.h"
+#include "imputer/members/gap_patterns.h"
 #include "latent_support.h"
 
 namespace lingauss {

@@ -2,7 +2,7 @@
 
 #include "base/wire.h"
 #include "identity/fit/statistics.h"
-#include "imputer/table_pass.h"
+#include "imputer/tuning/table_pass.h"
 #include "lingauss/dataset.h"
 #include "mixture/mixture_e_step.h"
 #include "table/column_moments.h"

@@ -267,8 +267,8 @@ void put_calibrator(const FieldWriter& field, const Calibrator& model) {
     widths.push_back(width);
   }
   const ScoreCalibration::Parameters& calibration = model.calibration().parameters();
-  calibrator_fields(field, model.inputs(), calibration.line.offset, calibration.bounds.value(), centres,
-                    widths);
+  if (!calibration.bounds) fail("a calibrator without bounds cannot be saved");
+  calibrator_fields(field, model.inputs(), calibration.line.offset, *calibration.bounds, centres, widths);
   put_figures(field, calibration.validation);
 }
 

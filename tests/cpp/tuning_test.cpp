@@ -27,7 +27,7 @@ TEST_F(Tuning, ComesNearTheTrueModelWithOrWithoutGaps) {
   for (const double share : {0.0, 0.03}) {
     const Matrix rows = with_gaps(data.rows, share, random);
     const VerifierFit fit = fit_verifier({rows, data.labels});
-    EXPECT_GT(fit.model.chain().held_out.value().identities, 0);
+    EXPECT_GT(fit.model.chain().held_out.value_or(HeldOutFigures()).identities, 0);
     EXPECT_LT(unseen_cllr(fit.model), unseen_cllr(dense.model()) + 0.15);
   }
 }

@@ -61,7 +61,7 @@ Verifier validated_model() {
                                        .shares = Vector::LinSpaced(2, 0.9, 0.1)};
   const Vector one = Vector::Ones(2);
   chain.population =
-      std::make_shared<const Population>(Population{-one, one, -9 * one, 9 * one, 0.1, distances, distances});
+      std::make_shared<const Population>(Population{-one, one, -9 * one, 9 * one, distances, distances});
   return Verifier(std::move(chain));
 }
 

@@ -75,7 +75,7 @@ class LeftOutCells {
         features(a, features.cols() - 1) =
             bin_of_prediction(edges_, source, coded_means_(rows[a], k), means_(rows[a], k));
       }
-      const double deviation = Vector(truth.array() - truth.mean()).stableNorm() / std::sqrt(truth.size());
+      const double deviation = Vector(truth.array() - truth.mean()).blueNorm() / std::sqrt(truth.size());
       if (!(deviation > 0) || (source.shares && truth.sum() < kLeastCellsOfCategory)) continue;
       rules[k] = fit_trees(features, is_category, truth - means_(rows, k),
                            source.shares ? 1 : kFarthest * deviation, RowBits(seed, k));

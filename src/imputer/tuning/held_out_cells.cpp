@@ -75,7 +75,7 @@ HeldOutCells::HeldOutCells(const Imputer::Parameters& table, const BoundedRows& 
   MatrixOf<int> tenths = MatrixOf<int>::Constant(rows.values.rows(), rows.values.cols(), -1);
   for (Index first = 0, end = 0; first < truth.cols(); first = end) {
     end = end_of_source(table, first);
-    deviations_.segment(first, end - first).setConstant(deviations_.segment(first, end - first).stableNorm());
+    deviations_.segment(first, end - first).setConstant(deviations_.segment(first, end - first).blueNorm());
     deal_cells(rows.values, table.sources[first], random, tenths);
     // Each indicator must keep a cell too.
     for (Index k = first; table.categories[first] >= 0 && k < end; ++k) {

@@ -787,8 +787,8 @@ class PPCAOptions:
         Parameters
         ----------
         n_components : int or 'auto'
-            The rank. 'auto' uses Minka's evidence for complete rows and BIC for rows with gaps, which held-
-            out cells check where rows are few. It can answer 0.
+            The rank. 'auto' uses Minka's evidence for complete rows and BIC for rows with gaps, which
+            held-out cells check where rows are few. It can answer 0.
         method : 'auto', 'closed_form' or 'em'
             The closed form needs complete rows. EM takes gaps, and its cost is linear in the number of
             columns. 'auto' takes the cheaper.

@@ -6,6 +6,8 @@ from .. import _core
 
 
 class FitStatistics(NamedTuple):
+    """What `FactorAnalysis.fit_statistics_` holds."""
+
     #: The likelihood ratio against any covariance, with Bartlett's correction.
     chi_square: float
     df: int

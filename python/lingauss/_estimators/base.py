@@ -101,10 +101,12 @@ class Estimator(ModelHolder):
 
     @property
     def n_iter_(self) -> int:
+        """The steps of the final fit."""
         return self._saved.summary.iterations
 
     @property
     def converged_(self) -> bool:
+        """False if the fit ran out of steps."""
         return self._saved.summary.converged
 
     @property
@@ -114,6 +116,7 @@ class Estimator(ModelHolder):
 
     @property
     def log_likelihood_history_(self) -> Rows:
+        """The objective at each step of the final fit. For Bayesian PCA, that is its variational bound."""
         return np.array(self._saved.summary.log_likelihood_history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

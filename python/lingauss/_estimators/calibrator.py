@@ -104,6 +104,7 @@ class Calibrator(ModelHolder):
 
     @property
     def offset_(self) -> float:
+        """What is added to the weighted sum."""
         return self._model.calibration.line[1]
 
     @property

@@ -75,6 +75,7 @@ class Gallery:
             self._add_many(labels, sessions, rows, gathered)
 
     def remove(self, label: Label) -> None:
+        """Forget an identity."""
         with self._lock:
             self._core.remove(self._known(label))
 
@@ -120,6 +121,7 @@ class Gallery:
 
     @property
     def labels(self) -> list[Label]:
+        """The enrolled identities."""
         with self._lock:
             return [_decode(text) for text in self._core.labels]
 

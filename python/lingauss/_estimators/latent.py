@@ -19,6 +19,8 @@ from .base import Projecting
 
 
 class Diagnosis(NamedTuple):
+    """What `diagnose` returns."""
+
     #: For each row, Hotelling's T²: how far it lies along the components.
     t2: Rows
     #: For each row, the squared prediction error: how far it lies from them, in noise variances.
@@ -87,6 +89,7 @@ class LatentEstimator(Projecting):
 
     @property
     def mean_(self) -> Rows:
+        """Each column's mean."""
         return self._model.mean
 
     @property
@@ -137,6 +140,7 @@ class LatentEstimator(Projecting):
 
     @property
     def n_components_(self) -> int:
+        """The rank q, which can be 0."""
         return self._model.rank
 
     @property

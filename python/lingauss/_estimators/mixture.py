@@ -34,14 +34,17 @@ class MixturePPCA(MixturePPCAOptions, DensityMixin, Estimator):
 
     @property
     def n_clusters_(self) -> int:
+        """The number of clusters k."""
         return len(self._model.weights)
 
     @property
     def n_components_(self) -> int:
+        """Each cluster's rank q."""
         return self._model.rank
 
     @property
     def weights_(self) -> Rows:
+        """Each cluster's share of the rows."""
         return self._model.weights
 
     @property
@@ -70,6 +73,7 @@ class MixturePPCA(MixturePPCAOptions, DensityMixin, Estimator):
         return self.predict_proba(X).argmax(axis=1)
 
     def fit_predict(self, X: Any, y: Any = None) -> Indices:
+        """`fit`, and then `predict` of the same rows."""
         return self.fit(X).predict(X)
 
     def predict_proba(self, X: Any) -> Rows:

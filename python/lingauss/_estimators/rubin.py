@@ -14,8 +14,9 @@ Array = NDArray[np.float64]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pooled:
-    """Each figure has one entry for each parameter, and is a pandas Series if the estimates had names."""
+    """What `pool` returns. A figure has an entry for each parameter, and is a pandas Series if they had names."""
 
+    #: The mean over the copies, and its standard error, which includes their spread.
     estimate: Any
     std_error: Any
     #: Of the Student's t that the interval and the p-value come from.

@@ -28,10 +28,12 @@ class Validation(Evaluation):
 
     @property
     def scores(self) -> NDArray[np.float64]:
+        """Each trial's natural-log likelihood ratio."""
         return self._trials.scores
 
     @property
     def is_target(self) -> NDArray[np.bool_]:
+        """Whether each trial's two sets have one source."""
         return self._trials.is_target
 
     @property

@@ -39,14 +39,17 @@ class JointBayesian(JointBayesianOptions, Scoring):
 
     @property
     def mean_(self) -> Rows:
+        """Each column's mean."""
         return self._model.mean
 
     @property
     def between_covariance_(self) -> Rows:
+        """B, d x d: how identities differ."""
         return self._model.between_covariance()
 
     @property
     def within_covariance_(self) -> Rows:
+        """W, d x d: how one identity's samples differ."""
         return self._model.within_covariance()
 
     @property
@@ -155,7 +158,7 @@ class Verifier(VerifierOptions, Scoring):
     def bounds_(self) -> tuple[float, float] | None:
         """The lowest and highest scores that the calibration's trials can support (ELUB).
 
-        An imported or older model has None until it is recalibrated.
+        An imported model has None until it is recalibrated.
         """
         return self._model.calibration.bounds
 

@@ -88,7 +88,7 @@ def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
 
 def _as_parameter(option: Option) -> inspect.Parameter:
     words = {repr(word): _word_for(option, word) for word in option.words}
-    text = re.sub("`(.*?)`", lambda value: repr(words.get(value[1], value[1])), option.help)
+    text = re.sub("`(.*?)`", lambda value: repr(words.get(value[1], value[1].strip("'"))), option.help)
     flags = _flags_of(option)
     if option.words == [True, False]:
         switch = f"{flags[0]}/--no-{flags[0][2:]}" if option.default else flags[0]

@@ -140,7 +140,7 @@ def run_pca_methods(X: Array, rank: int, scratch: Path) -> tuple[float, Model] |
 
 
 def em_floor(n: int, d: int, rank: int, gaps: float, steps: int) -> float:
-    """The start's covariance, then one pass for each step and one more (see docs/mathematics-ppca.md)."""
+    """The start's covariance, then one pass for each step and one more (see docs/methods/pca.md)."""
     row = 2 * d * rank + min(gaps, 1 - gaps) * d * rank * (rank + 1) + rank**3 / 2
     return floor(n * d * d / 2 + (steps + 1) * n * row)
 

@@ -298,7 +298,7 @@ def test_r_opens_every_kept_model():
 
 def test_the_manual_and_the_help_pages_run():
     blocks = re.findall(
-        r"^```r\n(.*?)^```", (ROOT / "docs/r.md").read_text("utf-8"), re.DOTALL | re.MULTILINE
+        r"^```r\n(.*?)^```", (ROOT / "docs/guide/r.md").read_text("utf-8"), re.DOTALL | re.MULTILINE
     )
     assert blocks
     examples = """for (page in names(tools::Rd_db("lingauss"))) {

@@ -21,10 +21,10 @@ def commands_of(page):
                 yield shlex.split(command, comments=True)
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if any(commands_of(page))]
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))) if any(commands_of(page))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_pages_commands_run(page, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     doc_files.write_for(page.stem)
@@ -32,11 +32,6 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch, capfd):
         if program == "cd":
             monkeypatch.chdir(words[0])
             continue
-        expanded = (
-            [name for word in words for name in sorted(map(str, Path().glob(word))) or [word]]
-            if any("*." in word for word in words)
-            else words
-        )
         # The example's scheduler is the reader's own.
-        local = ["local" if word.startswith("tcp://") else word for word in expanded]
+        local = ["local" if word.startswith("tcp://") else word for word in words]
         assert run(local) == 0, f"{shlex.join(words)}: {capfd.readouterr().err}"

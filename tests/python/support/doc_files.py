@@ -1,5 +1,6 @@
 """Made-up files in the working folder, with the names and columns that each page's commands use."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -61,8 +62,6 @@ def voices():
     keys = [f"u{row:03}" for row in range(len(y))]
     for name in ("photos", "new", "xvectors", "dev", "cohort", "train", "enroll", "test"):
         write_archive(f"{name}.ark", X, keys)
-    write_archive("part1.ark", X[:60], keys[:60])
-    write_archive("part2.ark", X[60:], keys[60:])
     write_lines("utt2spk", (f"{key} s{source}" for key, source in zip(keys, y, strict=True)))
     write_lines(
         "spk2utt", (f"s{source} {' '.join(keys[4 * source : 4 * source + 4])}" for source in range(30))
@@ -80,26 +79,23 @@ def voices():
             name, (f"{keys[i]} {keys[j]} {'target' if y[i] == y[j] else 'nontarget'}" for i, j in pairs)
         )
     lingauss.Verifier(3, standardize=True, length_norm=True, compatible_with="kaldi").fit(X, y).save(
-        "model.safetensors"
+        "voices.model"
     )
-    score = "score model.safetensors --enroll dev.ark --test dev.ark --trials trials.txt -o"
+    score = "score voices.model --enroll dev.ark --test dev.ark --trials trials.txt -o"
     succeed(*(f"{score} {name}" for name in ("scores.txt", "plda.txt", "cosine.txt", "test.csv")))
     return X, y, keys
 
 
-def evaluation():
+def gallery():
     X, y, keys = voices()
     write_archive("gallery.ark", X[:16:4], keys[:16:4])
     write_lines("gallery.utt2spk", (f"{keys[row]} s{y[row]}" for row in range(0, 16, 4)))
     write_archive("probes.ark", X[13:], keys[13:])
-    succeed(
-        "search model.safetensors --gallery gallery.ark --gallery-labels gallery.utt2spk --probes probes.ark -o matches.csv"
-    )
 
 
 def kaldi():
     voices()
-    succeed("export kaldi model.safetensors -o .")
+    succeed("export kaldi voices.model -o .")
 
 
 def tables():
@@ -112,12 +108,36 @@ def tables():
 def table_files():
     tables()
     succeed("fit ppca lab.csv -o model.safetensors")
+
+
+def visits():
+    frame = table()
+    frame.assign(patient=frame.index // 4, week=frame.index % 4).to_csv("visits.csv", index=False)
+
+
+def limits():
+    soil = table(["Cd", "Pb", "Zn"]).rename_axis("sample")
+    soil.astype(object).mask(soil < 8, "<8").to_csv("soil.csv")
     proteins = table([f"LFQ intensity {name}" for name in "ABCDEFGH"], 20).fillna(0)
     proteins.rename(index="P{}".format).rename_axis("Protein IDs").to_csv("proteinGroups.txt", sep="\t")
+
+
+def wines():
+    table().assign(grape=["Barolo", "Barbera"] * 40).to_csv("wines.csv", index=False)
+    table().to_csv("new.csv", index=False)
+
+
+def survey():
     header, *rows = table([f"Q{number}" for number in range(1, 7)]).to_csv(index=False).splitlines()
     write_lines("survey.csv", [header, ",".join(["How much?"] * 6), ",".join(["QID"] * 6), *rows])
-    ratings = table([f"i{number}" for number in range(30)], 60).stack().dropna()
-    ratings.rename_axis(["user", "item"]).rename("rating").to_csv("ratings.csv")
+
+
+def ratings():
+    cells = table([f"i{number}" for number in range(30)], 60).stack().dropna()
+    cells.rename_axis(["user", "item"]).rename("rating").to_csv("ratings.csv")
+
+
+def genotypes():
     calls = np.random.default_rng(0).binomial(2, 0.4, (70, 40)).astype(float)
     for name, part in (("reference", calls[:60]), ("ancient", calls[60:])):
         to_bed(
@@ -128,7 +148,6 @@ def table_files():
 
 
 def large():
-    voices()
     table([f"c{number}" for number in range(24)], 200).to_parquet("table.parquet")
 
 
@@ -136,12 +155,16 @@ def write_for(page):
     for write in {
         "README": [tables, lambda: glass("Item")],
         "casework": [lambda: glass("pane")],
-        "clustering": [voices],
+        "clustering": [voices, lambda: shutil.copy("voices.model", "faces.model")],
         "coming-from-kaldi": [kaldi],
-        "evaluation": [evaluation],
+        "detection-limits": [limits],
+        "factor-analysis": [survey],
+        "filling": [tables, visits],
         "getting-started": [],
         "large-data": [large],
-        "reports": [voices],
-        "tables": [table_files],
-    }.get(page, [tables]):
+        "mixtures": [wines],
+        "pca": [wines, ratings, genotypes],
+        "search": [gallery],
+        "table-files": [table_files],
+    }.get(page, [voices]):
         write()

@@ -21,12 +21,18 @@ def _count_option(*flags: str, help: str) -> Any:
     return typer.Option(*flags, min=1, max=_MOST, metavar="N", help=help)
 
 
-def _is_a_model(path: str) -> bool:
+def _split_off_model(paths: list[str]) -> tuple[str | None, list[str]]:
     """What is neither a model's file nor named as data is taken for a model, whose reader says what is wrong."""
-    if Path(path).is_file() and kind_of(path) == Kind.model:
-        return True
+    first, *rest = paths
+    is_model = Path(first).is_file() and kind_of(first) == Kind.model
+    if is_model and not rest:
+        raise typer.BadParameter("give the data to cluster after the model")
+    return (first, rest) if is_model or (rest and not _is_named_as_data(first)) else (None, paths)
+
+
+def _is_named_as_data(path: str) -> bool:
     has_suffix = suffix_of(path) in (*TEXT_SUFFIXES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".bed")
-    return not (has_suffix or is_archive(path) or is_array(path) or Path(path).is_dir())
+    return has_suffix or is_archive(path) or is_array(path) or Path(path).is_dir()
 
 
 @reads_data
@@ -63,9 +69,7 @@ def cluster(
     """Group unlabelled samples into identities."""
     if clusters is not None and threshold is not None:
         raise typer.BadParameter("give it or --threshold, not both", param_hint="--clusters")
-    if len(data) == 1 and Path(data[0]).is_file() and kind_of(data[0]) == Kind.model:
-        raise typer.BadParameter("give the data to cluster after the model")
-    model = data[0] if len(data) > 1 and _is_a_model(data[0]) else None
+    model, data = _split_off_model(data)
     if model is None and threshold is not None:
         raise typer.BadParameter("it needs a model, which --save can keep", param_hint="--threshold")
     if model is not None and (save is not None or trust_input):
@@ -87,7 +91,7 @@ def cluster(
         if model is not None:
             saved = _core.load_model(model)
             verifier, separation = saved.verifier(), None
-            rows = AllRows(source_for(saved, data[1:], read_options).blocks())
+            rows = AllRows(source_for(saved, data, read_options).blocks())
             with rows.named() as gathered:
                 found = _core.cluster(verifier, rows.values, clusters, threshold, True, execution, gathered)
         else:

@@ -101,17 +101,12 @@ def examine(
         own.test_checks,
     )
 
+    def with_keys(text: object, side: SampleSet) -> str:
+        return Message(text).naming_rows(lambda row: repr(side.keys[row.number]))
+
     def cautions_of(part: _core.Explanation) -> list[str]:
-        return [
-            *(
-                Message(text).naming_rows(lambda row: repr(known.keys[row.number]))
-                for text in part.enroll_checks.cautions
-            ),
-            *(
-                Message(text).naming_rows(lambda row: repr(questioned.keys[row.number]))
-                for text in part.test_checks.cautions
-            ),
-        ]
+        checks = (part.enroll_checks, known), (part.test_checks, questioned)
+        return [with_keys(text, side) for own, side in checks for text in own.cautions]
 
     # A file of an earlier release need not be what saving it again would write.
     checksum = hashlib.sha256(Path(model).read_bytes()).hexdigest() if Path(model).is_file() else None

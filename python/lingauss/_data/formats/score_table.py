@@ -1,4 +1,4 @@
-"""Other programs' tables of scores and of trials, copied into the form that the C++ library reads.
+"""Other programs' tables of scores, trials and sources, copied into the form that the C++ library reads.
 
 Row n of a table is line n of its copy, so the library's messages name the right place.
 """
@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TextIO
 
 from ..._core import parse_trial_label, score_headings
@@ -262,3 +262,25 @@ def copy_trials(path: str, options: ReadOptions, copy: TextIO) -> bool:
             copy.write("\n".join(map("\t".join, _line_for_row(batch, rows, written))) + "\n")
             written = batch[-1][0]
     return has_header
+
+
+def copy_sources(path: str, options: ReadOptions, copy: TextIO) -> None:
+    """A data table's keys and labels. The copy is a CSV file of clusters, which any list of labels may be."""
+    with _open_rows(path, options) as (records, _):
+        table = _Table(path, cut_out(records, path, replace(options, header=True)))
+        label = table.column(options.label_column, (), "--label-column")
+        assert label is not None
+        key = table.column(options.key_column, (), "--key-column")
+        if key is None and not table.names[0]:
+            key = 0
+        copy.write("key,cluster,strength\n")
+        written, numbers = 0, map(str, count())
+        for batch in batches(table.records, len(table.names)):
+            rows = []
+            for number, row in batch:
+                own = next(numbers) if key is None else row[key]
+                rows.append([as_typed(own.strip()), as_typed(row[label].strip()), "1"])
+                if "" in rows[-1]:
+                    raise ValueError(f"{path}, row {number} needs both a key and a label")
+            copy.write(_as_csv(_line_for_row(batch, rows, written)))
+            written = batch[-1][0]

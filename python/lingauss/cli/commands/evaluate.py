@@ -52,8 +52,18 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="'key source' lines (utt2spk). Adds 95% intervals, and labels trials that have no label.",
+            help="'key source' lines (utt2spk), or a table with --label-column. Adds 95% intervals, "
+            "and labels trials that have no label.",
         ),
+    ] = None,
+    label_column: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The column of sources, where --sources and --gallery-labels are tables."
+        ),
+    ] = None,
+    key_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that names those tables' rows.")
     ] = None,
     intervals: Annotated[
         bool, typer.Option("--intervals", help="Add 95% intervals, where each key is a source of its own.")
@@ -112,7 +122,13 @@ def evaluate(
         target_column,
         trial_format,
         True,
+        label_column,
+        key_column,
     )
+    if sources is None:
+        _refuse_given({"--label-column": label_column}, "it needs --sources")
+    if label_column is None:
+        _refuse_given({"--key-column": key_column}, "it needs --label-column")
     if identification:
         of_trials = {"--trials": trials, "--same-key": same_key, "--target-column": target_column, "--by": by}
         of_figures = {
@@ -128,6 +144,11 @@ def evaluate(
             )
     else:
         _refuse_given({"--fpir": fpir, "--gallery-labels": gallery_labels}, "it needs --identification")
+        if key_column is None:  # A trial's key 5 could be a row's number or a set's label.
+            _refuse_given(
+                {"--label-column": label_column},
+                "it needs --key-column. Where the scores are of labelled sets, give --same-key --intervals instead",
+            )
     from ..._assessment import Request, Search, System, tables_of
     from ..inputs.systems import assess_search, assess_systems
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,6 +50,9 @@ class ScoreReading:
     target_column: str | None = None
     trial_format: TrialFormat | None = None
     allow_infinite: bool = False
+    #: Where the sources are in a data table.
+    label_column: str | None = None
+    key_column: str | None = None
 
     def __post_init__(self) -> None:
         if (self.trials is not None) + self.same_key + (self.target_column is not None) > 1:
@@ -59,6 +62,10 @@ class ScoreReading:
     def options(self) -> ReadOptions:
         """For the other files. The rest of `table` concerns the scores alone."""
         return ReadOptions(encoding=self.table.encoding)
+
+    @property
+    def source_options(self) -> ReadOptions:
+        return replace(self.options, label_column=self.label_column, key_column=self.key_column)
 
     @property
     def kaldi_keys(self) -> bool:

@@ -87,5 +87,20 @@ def trial_file(source: str, options: ReadOptions) -> Iterator[tuple[_core.ListFi
         yield _core.ListFile(copy.name, path), True, has_header
 
 
+@contextmanager
+def source_file(source: str, options: ReadOptions) -> Iterator[_core.ListFile]:
+    """As `list_file`, or from a data table if `options` name its column of labels."""
+    if options.label_column is None:
+        with list_file(source, options) as file:
+            yield file
+        return
+    from ..._data.formats.score_table import copy_sources
+
+    with _private_copy() as copy:
+        copy_sources(source, options, copy)
+        copy.flush()
+        yield _core.ListFile(copy.name, source, first_line=0)
+
+
 def _private_copy() -> Any:
     return tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="lingauss-")

@@ -13,7 +13,7 @@ from ..._messages import Message
 from ...metrics import Evaluation, Identification
 from .._console import note, warn_all
 from ..flags.score_files import ScoreReading, require_both_classes, unlabelled
-from .lists import list_file
+from .lists import list_file, source_file
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def assess_systems(
             raise unlabelled(path)
         sides, is_target = labelled.sides if by_key else None, labelled.is_target
         if sources is not None:
-            with list_file(sources, reading.options) as listed:
+            with source_file(sources, reading.source_options) as listed:
                 sides = _core.read_sources(labelled, listed)
             is_target = is_target if len(is_target) else sides[:, 0] == sides[:, 1]
         require_both_classes(is_target, reading.trials or path)
@@ -135,12 +135,12 @@ def assess_search(
     with ExitStack() as stack:
         file, listed = (
             stack.enter_context(reading.open(path)),
-            stack.enter_context(list_file(sources, reading.options)),
+            stack.enter_context(source_file(sources, reading.source_options)),
         )
         gallery = (
             None
             if gallery_labels is None
-            else stack.enter_context(list_file(gallery_labels, reading.options))
+            else stack.enter_context(source_file(gallery_labels, reading.source_options))
         )
         matches = _core.read_matches(file, listed, gallery, execution)
     result = Identification(matches.scores, matches.is_match, matches.enrolled)

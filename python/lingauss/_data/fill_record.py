@@ -1,5 +1,6 @@
 """What an imputer chose, and what it did to a table that went through it in blocks, in bounded memory."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -122,6 +123,7 @@ class FillRecord:
         self._model, self.coding = model, coding
         self.selection = imputer_selection(model, coding)
         self.names = saved.columns or coding.modelled
+        self._options = json.loads(saved.options)
         self.indicated = model.indicated_columns
         self.rows = self.filled_cells = self.outlier_count = 0
         self.gaps = np.zeros(model.columns, np.int64)
@@ -193,6 +195,11 @@ class FillRecord:
         if len(lines) == 1:
             lines.append("too few cells could be held out to say how good the fills are")
         lines += findings(chosen)
+        for key in ("groups", "time"):
+            if (named := self._options.get(key)) not in (None, "auto") and chosen[key] is None:
+                lines.append(
+                    f"held-out cells gain nothing from {named!r} as the rows' {key}, so it is not used that way"
+                )
         for row, column, _ in self.outliers[:1]:
             place = f"{row}, column {self.names[column]!r}"
             lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")

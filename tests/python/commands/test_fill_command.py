@@ -200,3 +200,13 @@ def test_indicators_follow_the_table_and_come_with_a_saved_model():
         == gaps
     )
     assert call("impute model two.csv -o out.npy") != 0
+
+
+def test_fill_says_that_a_named_time_is_of_no_use(capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(hide(random.normal(size=(100, 1)) + random.normal(size=(100, 3)), 0.1))
+    table.add_prefix("x").assign(day=random.permutation(100) * 7.5).to_csv("days.csv", index=False)
+    assert call("fill days.csv --time day -o out.csv") == 0
+    assert "nothing from 'day' as the rows' time" in capsys.readouterr().err
+    assert call("fill days.csv -o out.csv") == 0
+    assert "nothing from" not in capsys.readouterr().err

@@ -35,3 +35,10 @@ def test_a_commands_example_parses(words, capsys):
     assert run([*words.split(), "--help"]) == 0
     example = re.search(rf"^  lingauss {words} (.*)", capsys.readouterr().out, re.MULTILINE)[1]
     assert COMMANDS[words].make_context(words, shlex.split(example)).args == []
+
+
+@pytest.mark.parametrize("group", ["fit", "import"])
+def test_a_group_lists_its_commands_with_whole_summaries(group, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert run([group, "--help"]) == 0
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]

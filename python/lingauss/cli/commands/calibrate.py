@@ -81,5 +81,6 @@ def calibrate(
     calibration = verifier.calibration
     slope, offset = calibration.line
     low, high = (bound / math.log(10) for bound in calibration.bounds or (0, 0))
-    note(f"a score is now {slope:.6g} times the {'curved ' * bool(calibration.curve)}raw score {offset:+.6g}")
+    shift = f"{'minus' if offset < 0 else 'plus'} {abs(offset):.6g}"
+    note(f"a score is now {slope:.6g} times the {'curved ' * bool(calibration.curve)}raw score, {shift}")
     note(f"these trials support log10 ratios from {low:.2f} to {high:.2f}")

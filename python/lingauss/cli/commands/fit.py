@@ -15,7 +15,7 @@ from .._console import Data, ModelOutput, Threads
 from ..flags.sessions import SessionColumn, SessionFile, Sessions
 from ..flags.tables import reads_data, split_names
 
-app = typer.Typer(help="Fit a model.", no_args_is_help=True)
+app = typer.Typer(help="Fit a verifier, PCA, factor analysis or another model.", no_args_is_help=True)
 
 Scheduler = Annotated[
     str | None,

@@ -25,10 +25,12 @@ class PldaNorm(StrEnum):
 
 @import_app.command("kaldi")
 def import_kaldi(
-    plda: Annotated[str, typer.Argument(metavar="PLDA", help="Kaldi's model, binary or text.")],
+    plda: Annotated[str, typer.Argument(metavar="PLDA", help="Kaldi's file plda, binary or text.")],
     output: ModelOutput,
-    mean: Annotated[str | None, typer.Option(metavar="FILE", help="mean.vec")] = None,
-    transform: Annotated[str | None, typer.Option(metavar="FILE", help="transform.mat")] = None,
+    mean: Annotated[str | None, typer.Option(metavar="FILE", help="The mean to subtract: mean.vec.")] = None,
+    transform: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The transform to apply next: transform.mat.")
+    ] = None,
     plda_norm: Annotated[
         PldaNorm, typer.Option(help="The scorer's own length normalisation.")
     ] = PldaNorm.kaldi,

@@ -181,6 +181,9 @@ def _print_facts(facts: dict[str, Any], indent: str = "", *, is_held_out: bool =
         if isinstance(value, dict) and value:
             print(label)
             _print_facts(value, indent + "  ", is_held_out=name == "selection_")
+        elif name == "factor_correlations_" and len(value) <= _SHOWN_VALUES:
+            for at, row in enumerate(value):
+                print(f"{'' if at else label:25}", *(f"{each:z6.2f}" for each in row))
         elif value not in (None, [], {}):
             print(f"{label:26}{_as_text(name, value)}")
 
@@ -204,8 +207,8 @@ def _headline(facts: dict[str, Any]) -> Iterator[str]:
     if "variance_shares_" in facts:
         share, whose = sum(facts["variance_shares_"]), "standardised columns' " * facts["standardized_"]
         yield f"At rank {facts['n_components_']}, it explains {share:.1%} of the {whose}variance."
-    if "n_clusters_" in facts:
-        yield f"It has {facts['n_clusters_']} cluster(s) of rank {facts['n_components_']}."
+    if clusters := facts.get("n_clusters_"):
+        yield f"It has {clusters} cluster{'s' * (clusters > 1)} of rank {facts['n_components_']}."
     if facts.get("converged_") is False:
         yield "The fit did not converge."
     yield from (f"Warning: {warning}" for warning in facts["warnings"])

@@ -112,7 +112,10 @@ def fit_calibrator(
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Fit a map from any systems' scores, with side information, to likelihood ratios."""
+    """Fit a map from any systems' scores to likelihood ratios.
+
+    Several files are fused, and --quality adds side information.
+    """
     reading = ScoreReading(
         score_column, trial_keys, skip_missing, read_options, trials, same_key, target_column, trial_format
     )

@@ -197,9 +197,7 @@ class FillRecord:
         lines += findings(chosen)
         for key in ("groups", "time"):
             if (named := self._options.get(key)) not in (None, "auto") and chosen[key] is None:
-                lines.append(
-                    f"held-out cells gain nothing from {named!r} as the rows' {key}, so it is not used that way"
-                )
+                lines.append(f"the fit found no use for {named!r} as the rows' {key}")
         for row, column, _ in self.outliers[:1]:
             place = f"{row}, column {self.names[column]!r}"
             lines.append(f"kept {_count(self.outlier_count, 'outlier')}, the first in {place}")

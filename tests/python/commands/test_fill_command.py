@@ -207,6 +207,6 @@ def test_fill_says_that_a_named_time_is_of_no_use(capsys):
     table = pd.DataFrame(hide(random.normal(size=(100, 1)) + random.normal(size=(100, 3)), 0.1))
     table.add_prefix("x").assign(day=random.permutation(100) * 7.5).to_csv("days.csv", index=False)
     assert call("fill days.csv --time day -o out.csv") == 0
-    assert "nothing from 'day' as the rows' time" in capsys.readouterr().err
+    assert "no use for 'day' as the rows' time" in capsys.readouterr().err
     assert call("fill days.csv -o out.csv") == 0
-    assert "nothing from" not in capsys.readouterr().err
+    assert "no use for" not in capsys.readouterr().err

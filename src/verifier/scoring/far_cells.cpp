@@ -41,6 +41,25 @@ bool is_outside(const T* row, const Eigen::VectorX<T>& lower, const Eigen::Vecto
   });
 }
 
+/// A column's variance is at least the sum of its squares in the basis. The first few of those nearly always
+/// show that a cell is not far.
+template <class T>
+bool is_surely_near(const JointBayesian& model, const T* row) {
+  constexpr int kAtOnce = 8;
+  const auto& [mean, projection, basis, psi, residuals] = model.parameters();
+  const double inverse_reach = 1 / model.record().far_deviations;
+  for (Index j = 0; j < mean.size(); ++j) {
+    const double deviation = (row[j] - mean[j]) * inverse_reach;
+    const double needed = deviation * deviation;
+    double squares = 0;
+    Index k = 0;
+    for (; k + kAtOnce <= basis.cols() && squares < needed; k += kAtOnce)
+      squares += basis.row(j).segment<kAtOnce>(k).squaredNorm();
+    if (squares < needed && std::abs(deviation) > residuals[j] && model.uses_column(j)) return false;
+  }
+  return true;
+}
+
 /// Whether a fifth of the cells are so much smaller than the largest. Of normal cells, under a tenth are.
 template <class T>
 bool may_dwarf(const T* row, Index columns) {
@@ -119,37 +138,32 @@ bool FarCells::Limits::exclude(Rows rows, Index i) const {
 }
 
 FarCells::FarCells(const Verifier& verifier)
-    : verifier_(verifier), population_(verifier.chain().population.get()) {
-  if (population_) {
-    inner_.emplace(population_->lower_limits, population_->upper_limits);
-  } else if (verifier.chain().stages.empty()) {
-    // A column's whole deviation costs as much as projecting a row. Nearly every row is within the limits
-    // that a part of it gives: the residual's, or that of a few directions.
-    constexpr Index kFewDirections = 16;
-    const auto& [mean, projection, basis, psi, residuals] = verifier.model().parameters();
-    const Vector leading = basis.leftCols(std::min(kFewDirections, basis.cols())).rowwise().norm();
-    inner_ = about_mean(residuals.cwiseMax(leading));
-  } else {
-    judges_by_row_ = is_imported(verifier);
-  }
-}
+    : verifier_(verifier),
+      population_(verifier.chain().population.get()),
+      has_limits_(population_ != nullptr || verifier.chain().stages.empty()),
+      judges_by_row_(!has_limits_ && is_imported(verifier)) {}
 
-FarCells::Limits FarCells::about_mean(const Vector& deviations) const {
-  const Vector& mean = verifier_.model().parameters().mean;
-  const double reach = verifier_.model().record().far_deviations;
-  return {mean - reach * deviations, mean + reach * deviations};
-}
-
-const FarCells::Limits& FarCells::exact_limits() {
+const FarCells::Limits& FarCells::limits() {
   std::call_once(settled_, [&] {
-    exact_ = population_ ? Limits(population_->lower_limits, population_->upper_limits)
-                         : about_mean(column_deviations(verifier_.model()));
+    if (population_) {
+      limits_ = {population_->lower_limits, population_->upper_limits};
+      return;
+    }
+    const JointBayesian& model = verifier_.model();
+    const Vector reach = model.record().far_deviations * column_deviations(model);
+    limits_ = {model.parameters().mean - reach, model.parameters().mean + reach};
   });
-  return exact_;
+  return limits_;
 }
 
 bool FarCells::may_be_in(Rows rows, Index i) {
-  if (inner_) return inner_->exclude(rows, i) && exact_limits().exclude(rows, i);
+  // A plain model's limits cost as much as looking at this many rows without them.
+  constexpr Index kFewRows = 16;
+  if (has_limits_) {
+    const auto is_near = [&](const auto* row) { return is_surely_near(verifier_.model(), row); };
+    if (!population_ && rows.rows() < kFewRows && rows.visit_row(i, is_near)) return false;
+    return limits().exclude(rows, i);
+  }
   return judges_by_row_ && rows.visit_row(i, [&](const auto* row) {
     return is_one_value(row, rows.cols()) || may_dwarf(row, rows.cols());
   });
@@ -180,20 +194,20 @@ std::vector<Index> FarCells::of_embedding(const Vector& row) {
 }
 
 std::vector<Index> FarCells::of(const Vector& row) {
-  if (!inner_) return judges_by_row_ ? of_embedding(row) : std::vector<Index>();
-  const Limits& limits = exact_limits();
-  const Vector excess = (limits.lower - row).cwiseMax(row - limits.upper);
+  if (!has_limits_) return judges_by_row_ ? of_embedding(row) : std::vector<Index>();
+  const Vector& lower = limits().lower;
+  const Vector& upper = limits().upper;
+  const Vector excess = (lower - row).cwiseMax(row - upper);
   std::vector<Index> cells;
   for (Index j = 0; j < row.size(); ++j) {
-    if (row[j] < limits.lower[j] || row[j] > limits.upper[j]) cells.push_back(j);
+    if (row[j] < lower[j] || row[j] > upper[j]) cells.push_back(j);
   }
-  std::ranges::stable_sort(cells, std::greater(),
-                           [&](Index j) { return excess[j] / (limits.upper[j] - limits.lower[j]); });
+  std::ranges::stable_sort(cells, std::greater(), [&](Index j) { return excess[j] / (upper[j] - lower[j]); });
   return cells;
 }
 
 std::string FarCells::describe_ordinary(Index column) const {
-  if (!inner_) return "the row's other values";
+  if (!has_limits_) return "the row's other values";
   if (!population_)
     return text(std::setprecision(3), "the training values about ",
                 verifier_.model().parameters().mean[column]);

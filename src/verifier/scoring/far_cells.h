@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "lingauss/verifier.h"
@@ -49,18 +48,17 @@ class FarCells {
     Eigen::VectorXf upper_float32;
   };
 
-  [[nodiscard]] Limits about_mean(const Vector& deviations) const;
-  const Limits& exact_limits();
+  const Limits& limits();
   std::vector<Index> of_embedding(const Vector& row);
 
   const Verifier& verifier_;
   const Population* population_;
-  /// Nearly every ordinary row lies within these. They are empty where the model knows no unit.
-  std::optional<Limits> inner_;
-  bool judges_by_row_ = false;
+  /// False where the model knows no unit.
+  bool has_limits_;
+  bool judges_by_row_;
   /// One of the two below is found once a row needs it.
   std::once_flag settled_;
-  Limits exact_;
+  Limits limits_;
   /// How much each raw column weighs in an imported chain.
   Vector weights_;
 };

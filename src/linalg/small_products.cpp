@@ -80,6 +80,7 @@ template <int Bytes, bool Prefetches, class T>
     if (Prefetches) {
       __builtin_prefetch(a + j);
       __builtin_prefetch(b + j);
+      asm volatile("");  // GCC deletes a function that only prefetches.
     }
   };
   V even{}, odd{};
@@ -132,6 +133,15 @@ void weighted_squares_of_sums(std::span<const WeightedPair<T>> pairs, Index size
 }
 
 template <class T>
+T squared_length(const T* x, Index size) {
+  return with_simd([=]<int Bytes>() {
+    T result = 0;
+    dot_some_rows<Bytes, 1>(x, 0, x, size, &result);
+    return result;
+  });
+}
+
+template <class T>
 void dot_rows(const MatrixOf<T>& rows, const T* x, T* out) {
   with_simd(
       [&]<int Bytes>() { dot_all_rows<Bytes>(rows.data(), rows.rows(), rows.cols(), x, rows.cols(), out); });
@@ -160,6 +170,8 @@ template float weighted_square_of_sum(const float*, const float*, const float*, 
 template double weighted_square_of_sum(const double*, const double*, const double*, Index);
 template void weighted_squares_of_sums(std::span<const WeightedPair<float>>, Index, float*);
 template void weighted_squares_of_sums(std::span<const WeightedPair<double>>, Index, double*);
+template float squared_length(const float*, Index);
+template double squared_length(const double*, Index);
 template void dot_rows(const MatrixOf<float>&, const float*, float*);
 template void dot_rows(const Matrix&, const double*, double*);
 template void add_weighted_rows(const MatrixOf<float>&, const float*, float*);

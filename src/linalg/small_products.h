@@ -24,6 +24,10 @@ struct WeightedPair {
 template <class T>
 void weighted_squares_of_sums(std::span<const WeightedPair<T>> pairs, Index size, T* out);
 
+/// x.x
+template <class T>
+T squared_length(const T* x, Index size);
+
 /// out = rows x
 template <class T>
 void dot_rows(const MatrixOf<T>& rows, const T* x, T* out);

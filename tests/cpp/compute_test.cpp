@@ -3,6 +3,7 @@
 #include "base/checks.h"
 #include "linalg/decompositions.h"
 #include "linalg/panel_product.h"
+#include "linalg/small_products.h"
 #include "lingauss/keys.h"
 #include "support.h"
 
@@ -49,7 +50,8 @@ TEST(Products, GramPanelsMatchPlainLoopsForRaggedShapes) {
 TEST(Products, PanelProductsMatchPlainLoopsForRaggedShapes) {
   at_each_simd_level([] {
     Random random(4);
-    for (const auto [rows, columns, depth] : {std::array<Index, 3>{16, 48, 20}, {13, 53, 3}, {3, 5, 0}}) {
+    for (const auto [rows, columns, depth] :
+         {std::array<Index, 3>{16, 48, 20}, {13, 53, 3}, {9, 613, 9}, {8, 20, 11}, {3, 5, 0}}) {
       const Matrix left = standard_normal(rows, depth + 1, random);
       const Matrix right = standard_normal(columns, depth + 1, random);
       const Vector row_terms = left.col(depth);
@@ -64,8 +66,20 @@ TEST(Products, PanelProductsMatchPlainLoopsForRaggedShapes) {
       }
       PanelProduct<double> product;
       product.pack(right.leftCols(depth), column_terms.data());
-      product.multiply(left.leftCols(depth), row_terms.data(), out.topLeftCorner(rows, columns));
+      Index visited = 0;
+      product.multiply(left.leftCols(depth), row_terms.data(), out.topLeftCorner(rows, columns),
+                       [&](const View<double>& part) { visited += part.size(); });
       EXPECT_TRUE(near(out, expected));
+      EXPECT_EQ(visited, rows * columns);
+
+      // Without terms, and with the factor as it is.
+      const MatrixOf<float> factor = right.transpose().cast<float>();
+      MatrixOf<float> plain(rows, columns);
+      PanelProduct<float> in_float32;
+      in_float32.pack(factor.transpose(), nullptr);
+      in_float32.multiply(MatrixOf<float>(left.cast<float>()), nullptr, plain);
+      EXPECT_TRUE(near(plain.cast<double>(), left.lazyProduct(right.transpose()), 1e-5));
+      EXPECT_NEAR(squared_length(right.data(), right.size()), right.squaredNorm(), 1e-9);
     }
   });
 }

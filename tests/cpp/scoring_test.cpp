@@ -125,6 +125,51 @@ TEST(Scoring, ManyPatternsOfGapsMatchDenseAlgebra) {
   expect_dense_scores(wide, with_gaps(standard_normal(7, 60, random), 0.5, random), {3, 4});
 }
 
+TEST(Scoring, ManyRowsAndUnorderedTrialsMatchDenseAlgebra) {
+  Random random(21);
+  const DenseIdentityModel dense(37, 35, random);
+  // So many rows are projected by panels, and so many trials are sorted.
+  const Matrix few = standard_normal(110, 37, random);
+  const Matrix many = standard_normal(1200, 37, random);
+  std::vector<Trial> trials(20'000), swapped;
+  for (auto& [a, b] : trials) {
+    a = static_cast<Index>(random() % 110);
+    b = static_cast<Index>(random() % 1200);
+    swapped.push_back({b, a});
+  }
+  at_each_simd_level([&] {
+    const Sets first(dense.model(), few);
+    const Sets second(dense.model(), many);
+    const Matrix all = score_matrix(first, second);
+    const Vector scores = score_trials(first, second, trials, {.threads = 2});
+    EXPECT_EQ(score_trials(second, first, swapped, {.threads = 1}), scores);
+    for (Index t = 0; const auto [a, b] : trials) {
+      ASSERT_NEAR(scores[t], all(a, b), 1e-9);
+      if (t++ % 4000 != 0) continue;
+      EXPECT_NEAR(all(a, b), dense.ratio(few.row(a), many.row(b)), 1e-8);
+      EXPECT_NEAR(all(a, b), score_pairs(dense.model(), few.row(a), many.row(b))[0], 1e-9);
+    }
+  });
+}
+
+TEST(Scoring, AFarCellIsFarAloneAsAmongManyRows) {
+  Random random(22);
+  const DenseIdentityModel dense(19, 19, random);
+  const Verifier verifier(dense.model().with_record({.far_deviations = 24}));
+  const Vector deviations = (dense.between + dense.within).diagonal().cwiseSqrt();
+  for (const Index rows : {1, 40}) {
+    for (Index j = 0; j < 19; ++j) {
+      for (const double distance : {-24.1, 23.9, 24.1}) {
+        Matrix given = dense.mean.transpose().replicate(rows, 1);
+        given(0, j) += distance * deviations[j];
+        Warnings warnings;
+        Sets(verifier, Precision::float64).add(given, {}, {}, {}, &warnings);
+        EXPECT_EQ(warnings.messages().size(), std::abs(distance) > 24 ? 1 : 0);
+      }
+    }
+  }
+}
+
 TEST(SetStatistics, AddUpToTheEvidenceOfTheUnion) {
   Random random(12);
   const DenseIdentityModel dense(6, 6, random);

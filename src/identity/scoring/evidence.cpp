@@ -1,5 +1,7 @@
 #include "identity/scoring/evidence.h"
 
+#include "base/simd.h"
+
 namespace lingauss {
 namespace {
 
@@ -39,11 +41,15 @@ double EvidenceForm<T>::quadratic(const T* a, const T* b) {
 }
 
 template <class T>
-double EvidenceForm<T>::quadratic_and_mean(const T* sum, T* mean) {
-  const Index size = variances_.size();
+double EvidenceForm<T>::quadratic_and_mean(const T* sum, T* mean, T scale) {
   const double result = quadratic(sum);
-  Eigen::Map<Values>(mean, size) = variances_.cwiseProduct(values_at(sum, size));
-  if (spread_.rows() > 0) add_weighted_rows(spread_, moved_.data(), mean);
+  with_simd([=, size = variances_.size(), variances = variances_.data()]<int Bytes>() {
+    for (Index j = 0; j < size; ++j) mean[j] = variances[j] * sum[j] * scale;
+  });
+  if (spread_.rows() > 0) {
+    moved_ *= scale;
+    add_weighted_rows(spread_, moved_.data(), mean);
+  }
   return result;
 }
 
@@ -91,17 +97,22 @@ void Evidence<T>::complete_ratios(const SetSums& first, const SetSums& second, c
   constexpr Index kBatch = 256;
   std::array<WeightedPair<T>, kBatch> batch;
   std::array<T, kBatch> squares;
+  const bool is_one_form = first.distinct_informations() == 1 && second.distinct_informations() == 1;
+  const T* const first_sums = first.sum<T>(0);
+  const T* const second_sums = second.sum<T>(0);
+  const Index width = solver_.width();
   for (Index begin = 0; begin < std::ssize(ratios); begin += kBatch) {
     const Index count = std::min(kBatch, std::ssize(ratios) - begin);
     limit_memory();
+    const EvidenceForm<T>* joint = nullptr;
     for (Index t = 0; t < count; ++t) {
       const Index a = pairs[2 * (begin + t)];
       const Index b = pairs[2 * (begin + t) + 1];
-      const EvidenceForm<T>& joint = kept_form(first.information(a), second.information(b));
-      batch[t] = {joint.variances().data(), first.sum<T>(a), second.sum<T>(b)};
-      ratios[begin + t] = joint.at_zero() - (first.evidence(a) + second.evidence(b));
+      if (t == 0 || !is_one_form) joint = &kept_form(first.information(a), second.information(b));
+      batch[t] = {joint->variances().data(), first_sums + a * width, second_sums + b * width};
+      ratios[begin + t] = joint->at_zero() - (first.evidence(a) + second.evidence(b));
     }
-    weighted_squares_of_sums<T>(std::span(batch).first(count), solver_.width(), squares.data());
+    weighted_squares_of_sums<T>(std::span(batch).first(count), width, squares.data());
     for (Index t = 0; t < count; ++t) ratios[begin + t] += squares[t] / 2.0;
   }
 }

@@ -37,8 +37,8 @@ class EvidenceForm {
   double quadratic(const T* sum);
   /// The same at s = a + b.
   double quadratic(const T* a, const T* b);
-  /// Returns `quadratic(sum)`, and writes the posterior mean C s.
-  double quadratic_and_mean(const T* sum, T* mean);
+  /// Returns `quadratic(sum)`, and writes the posterior mean C s, times `scale`.
+  double quadratic_and_mean(const T* sum, T* mean, T scale = 1);
 
   /// Of two sets whose union has this form.
   Ratio ratio(const SetSums& first, Index a, const SetSums& second, Index b) {

@@ -8,7 +8,14 @@ std::vector<Run> Run::split(Index longest) const {
   std::vector<Run> pieces;
   std::span<const Index> rest = sets;
   for (Index left = tile_count(size(), longest); left > 0; --left) {
-    pieces.push_back({information, rest.first(tile_count(std::ssize(rest), left))});
+    Index share = tile_count(std::ssize(rest), left);
+    // A product wastes what is left of its last vector.
+    constexpr Index kWidestVector = 16;
+    const Index rounded = (share + kWidestVector / 2) / kWidestVector * kWidestVector;
+    if (left > 1 && share > kWidestVector && rounded <= longest &&
+        std::ssize(rest) - rounded <= (left - 1) * longest)
+      share = rounded;
+    pieces.push_back({information, rest.first(share)});
     rest = rest.subspan(pieces.back().sets.size());
   }
   return pieces;

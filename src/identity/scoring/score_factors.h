@@ -24,9 +24,8 @@ class ScoreFactors {
 
   /// Writes the left factor and returns the left term.
   T left(const SetSums& sets, Index set, T* factor) const {
-    const double quadratic = joint_.quadratic_and_mean(sets.sum<T>(set), factor);
-    Eigen::Map<typename EvidenceForm<T>::Values>(factor, joint_.variances().size()) *=
-        static_cast<T>(calibration_.slope);
+    const double quadratic =
+        joint_.quadratic_and_mean(sets.sum<T>(set), factor, static_cast<T>(calibration_.slope));
     return static_cast<T>(calibration_.slope * (quadratic + joint_.at_zero() - sets.evidence(set)) +
                           calibration_.offset);
   }

@@ -1,5 +1,7 @@
 #include "identity/scoring/scorer.h"
 
+#include <array>
+#include <cstring>
 #include <numeric>
 
 #include "identity/scoring/soft_tails.h"
@@ -8,84 +10,114 @@
 namespace lingauss {
 namespace {
 
+/// Reading the sums takes longer than scoring them, and sorting trials by one side halves the reads.
+class TrialSorter {
+ public:
+  TrialSorter(const Scorer& scorer, Index bytes_each)
+      : side_(scorer.first.size() <= scorer.second.size() ? 0 : 1),
+        sets_(std::min(scorer.first.size(), scorer.second.size())),
+        other_bytes_(bytes_each * std::max(scorer.first.size(), scorer.second.size())) {}
+
+  /// Whether so many trials, in no order, would repay it.
+  [[nodiscard]] bool serves(Index trials) const {
+    constexpr Index kCachedBytes = Index{256} << 10;  // Half of a small second-level cache.
+    constexpr Index kLeastUses = 2;
+    return other_bytes_ > kCachedBytes && trials >= kLeastUses * sets_;
+  }
+
+  /// The numbers of the trials in their new order, or none if they are best left as they are.
+  [[nodiscard]] Eigen::VectorXi order(const Index* pairs, Index trials) const {
+    if (!serves(trials)) return {};
+    Eigen::VectorXi next = Eigen::VectorXi::Zero(sets_ + 1);
+    Index changes = 0;
+    for (Index t = 0; t < trials; ++t) {
+      ++next[pairs[2 * t + side_] + 1];
+      if (t > 0) changes += pairs[2 * t] != pairs[2 * t - 2] && pairs[2 * t + 1] != pairs[2 * t - 1] ? 1 : 0;
+    }
+    if (2 * changes <= trials) return {};
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    Eigen::VectorXi order(trials);
+    for (int t = 0; t < trials; ++t) order[next[pairs[Index{2} * t + side_]]++] = t;
+    return order;
+  }
+
+ private:
+  /// The one with fewer sets, which has the longer runs.
+  Index side_;
+  Index sets_;
+  Index other_bytes_;
+};
+
 template <class T>
-void score_in_order(const Scorer& scorer, const Index* pairs, std::span<double> scores,
-                    const Progress& before, const Execution& execution) {
-  const bool has_gaps = scorer.first.has_gaps() || scorer.second.has_gaps();
-  const bool is_one_line = !has_gaps && scorer.pair_information == 0;
-  const Index tile = has_gaps ? kGappyScoresInTask : kScoresInTask;
-  const Index trials = std::ssize(scores);
-  auto evidences = Evidence<T>::for_workers(scorer.model, worker_count(execution, tile_count(trials, tile)));
-  for_each_tile(execution, trials, tile, [&](Index begin, Index count, int worker) {
-    Evidence<T>& evidence = evidences[worker];
-    if (is_one_line)
-      evidence.complete_ratios(scorer.first, scorer.second, pairs + 2 * begin, scores.subspan(begin, count));
-    for (Index t = begin; t < begin + count; ++t) {
+void score_batch(const Scorer& scorer, bool is_one_line, Evidence<T>& evidence, const Index* pairs,
+                 std::span<double> scores) {
+  const auto is_uniform = [](const SetSums& side) {
+    return side.distinct_informations() == 1 && !side.is_empty(0);
+  };
+  if (is_one_line) evidence.complete_ratios(scorer.first, scorer.second, pairs, scores);
+  if (is_one_line && is_uniform(scorer.first) && is_uniform(scorer.second)) {
+    const auto [slope, offset] = scorer.calibration.tangent();
+    for (double& score : scores) score = static_cast<T>(slope * score + offset);
+  } else {
+    for (Index t = 0; t < std::ssize(scores); ++t) {
       const Index a = pairs[2 * t];
       const Index b = pairs[2 * t + 1];
       scores[t] = scorer.calibrated<T>(
           a, b, is_one_line ? Ratio{scores[t], 0} : evidence.ratio(scorer.first, a, scorer.second, b));
     }
-    if (scorer.tails) soften_scores<double>(Eigen::Map<Matrix>(&scores[begin], 1, count), *scorer.tails);
-    if (worker == 0) poll(execution, {before.stage, before.done + begin + count, before.total});
-  });
-}
-
-/// Reading the sums takes longer than scoring them, and sorting by the first side halves the reads.
-bool repays_sorting(const Index* pairs, Index trials, Index sets, Index bytes_each) {
-  constexpr Index kCachedBytes = Index{256} << 10;  // Half of a small second-level cache.
-  constexpr Index kLeastUses = 2;
-  if (sets * bytes_each <= kCachedBytes || trials < kLeastUses * sets) return false;
-  Index changes = 0;
-  for (Index t = 1; t < trials; ++t)
-    changes += pairs[2 * t] != pairs[2 * t - 2] && pairs[2 * t + 1] != pairs[2 * t - 1] ? 1 : 0;
-  return kLeastUses * changes > trials;
+  }
+  if (scorer.tails)
+    soften_scores<double>(Eigen::Map<Matrix>(scores.data(), 1, std::ssize(scores)), *scorer.tails);
 }
 
 template <class T>
-void score_sorted(const Scorer& scorer, const Index* pairs, std::span<double> scores, const Progress& before,
-                  const Execution& execution) {
+void score_all(const Scorer& scorer, const Index* pairs, std::span<double> scores,
+               const Execution& execution) {
+  // What a batch looks up stays in the first-level cache from step to step.
+  constexpr Index kBatch = 256;
+  // So many are sorted in the second-level cache or near it, and scored in some thousandths of a second.
+  constexpr Index kMostSorted = Index{1} << 17;
+  const bool has_gaps = scorer.first.has_gaps() || scorer.second.has_gaps();
+  const bool is_one_line = !has_gaps && scorer.pair_information == 0;
   const Index trials = std::ssize(scores);
-  std::vector<std::int32_t> next(scorer.first.size() + 1);
-  for (Index t = 0; t < trials; ++t) ++next[pairs[2 * t] + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  Eigen::VectorXi places(trials);
-  MatrixOf<Index> sorted(trials, 2);
-  for (Index t = 0; t < trials; ++t) {
-    places[t] = next[pairs[2 * t]]++;
-    sorted.row(places[t]) << pairs[2 * t], pairs[2 * t + 1];
-  }
-  Vector sorted_scores(trials);
-  score_in_order<T>(scorer, sorted.data(), {sorted_scores.data(), scores.size()}, before, execution);
-  for (Index t = 0; t < trials; ++t) scores[t] = sorted_scores[places[t]];
+  const Index least = has_gaps ? kGappyScoresInTask : kScoresInTask;
+  const int workers = worker_count(execution, tile_count(trials, least));
+  const Index share = tile_count(trials, workers * tile_count(trials, workers * kMostSorted));
+  const TrialSorter sorter(scorer, Index{sizeof(T)} * scorer.model.rank());
+  auto evidences = Evidence<T>::for_workers(scorer.model, workers);
+  const Index tile = !has_gaps && sorter.serves(share) ? share : least;
+  for_each_tile(execution, trials, tile, [&](Index begin, Index count, int worker) {
+    const Index* const own = pairs + 2 * begin;
+    const Eigen::VectorXi order = sorter.order(own, count);
+    for (Index first = 0; first < count; first += kBatch) {
+      const Index size = std::min(kBatch, count - first);
+      if (order.size() == 0) {
+        score_batch(scorer, is_one_line, evidences[worker], own + 2 * first,
+                    scores.subspan(begin + first, size));
+        continue;
+      }
+      std::array<Index, 2 * kBatch> batch;
+      std::array<double, kBatch> found;
+      for (Index t = 0; t < size; ++t)
+        std::memcpy(&batch[2 * t], own + Index{2} * order[first + t], 2 * sizeof(Index));
+      score_batch(scorer, is_one_line, evidences[worker], batch.data(), std::span(found).first(size));
+      for (Index t = 0; t < size; ++t) scores[begin + order[first + t]] = found[t];
+    }
+    if (worker == 0) poll(execution, {"Scoring", begin + count, trials});
+  });
 }
 
 }  // namespace
 
 void Scorer::score_trials(const Index* pairs, std::span<double> scores, const Execution& execution) const {
-  // So many trials are sorted within the last-level cache.
-  constexpr Index kTrialsAtOnce = Index{1} << 18;
-  const Index trials = std::ssize(scores);
-  std::visit(
-      [&]<class T>(const MatrixOf<T>& sums) {
-        for (Index begin = 0; begin < trials; begin += kTrialsAtOnce) {
-          const Index count = std::min(kTrialsAtOnce, trials - begin);
-          // The sort is serial, which costs more than it saves where many threads share the reads.
-          constexpr int kMostWorkers = 4;
-          const bool sorts =
-              worker_count(execution, tile_count(count, kScoresInTask)) <= kMostWorkers &&
-              repays_sorting(pairs + 2 * begin, count, first.size(), Index{sizeof(T)} * sums.cols());
-          (sorts ? score_sorted<T> : score_in_order<T>)(*this, pairs + 2 * begin,
-                                                        scores.subspan(begin, count),
-                                                        {"Scoring", begin, trials}, execution);
-        }
-      },
-      first.sums());
+  if (scores.empty()) return;
+  std::visit([&]<class T>(const MatrixOf<T>&) { score_all<T>(*this, pairs, scores, execution); },
+             first.sums());
 }
 
 template <class Out>
 void Scorer::score_matrix(Index first_row, View<Out> out, const Execution& execution) const {
-  const auto write = [&]<class T>(TileFiller<T>& filler, const Run& rows, const Run& columns, int) {
+  const auto write = [&]<class T>(TileFiller<T>& filler, const Run& rows, const Run& columns) {
     if constexpr (std::is_same_v<T, Out>) {
       if (rows.is_contiguous() && columns.is_contiguous()) {
         filler.fill(rows, columns,
@@ -100,9 +132,25 @@ void Scorer::score_matrix(Index first_row, View<Out> out, const Execution& execu
   };
   std::visit(
       [&]<class T>(const MatrixOf<T>&) {
+        const bool has_panels = TileFiller<T>::has_panels(*this);
         const Runs rows(first, first_row, out.rows(), kTileRows);
-        const Runs columns(second, 0, second.size(), TileFiller<T>::most_columns(*this));
-        for_each_score_tile<T>(*this, rows, columns, execution, write);
+        // Each tile computes its left factors anew, so tiles are as wide as leaves the workers enough tasks.
+        constexpr Index kTasksForEachWorker = 24;
+        constexpr Index kMostWidening = 4;
+        const Index width = TileFiller<T>::most_columns(*this);
+        const Index tiles = rows.size() * tile_count(second.size(), width);
+        const Index widening =
+            std::clamp<Index>(tiles / (kTasksForEachWorker * worker_count(execution, tiles)), 1,
+                              has_panels && !first.has_gaps() ? kMostWidening : 1);
+        const Runs columns(second, 0, second.size(), widening * width);
+        for_each_score_tile<T>(
+            *this, rows, columns, execution,
+            [&](TileFiller<T>& filler, const Run& some, const Run& others, int) {
+              // So few left factors leave the panels in the cache.
+              const bool is_banded = has_panels && others.size() >= kLeastPanelSide;
+              for (const Run& band : some.split(is_banded ? 2 * kLeastPanelSide : some.size()))
+                write(filler, band, others);
+            });
       },
       first.sums());
 }

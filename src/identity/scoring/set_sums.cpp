@@ -29,7 +29,8 @@ void SetSums::reweigh(const std::function<double(double)>& weight_of) {
 }
 
 void SetSums::compute_evidence(const JointBayesian& model, const Execution& execution) {
-  const Index tile = has_gaps() ? kGappyScoresInTask : kScoresInTask;
+  // Unlike those of trials, these sets all come from main memory.
+  const Index tile = has_gaps() ? kGappyScoresInTask : kScoresInTask / 4;
   std::visit(
       [&]<class T>(const MatrixOf<T>&) {
         auto evidences = Evidence<T>::for_workers(model, worker_count(execution, tile_count(size(), tile)));
@@ -46,7 +47,7 @@ void SetSums::add_to(SetStatistics& total, Index set) const {
   std::visit([&](const auto& sums) { total.sum += sums.row(set).template cast<double>(); }, sums_);
 }
 
-void SetSums::append(SetSums more) {
+void SetSums::append(SetSums more, const Execution& execution) {
   if (size() == 0) {
     *this = std::move(more);
     return;
@@ -54,7 +55,12 @@ void SetSums::append(SetSums more) {
   std::visit(
       [&]<class T>(MatrixOf<T>& sums) {
         reserve_rows(sums, size() + more.size());
-        sums.middleRows(size(), more.size()) = std::get<MatrixOf<T>>(more.sums_).topRows(more.size());
+        // Fresh pages cost more than the copy, so threads take about a huge page each.
+        constexpr Index kBytesInTask = Index{2} << 20;
+        const Index tile = 1 + kBytesInTask / (1 + Index{sizeof(T)} * sums.cols());
+        for_each_tile(execution, more.size(), tile, [&](Index first, Index count, int) {
+          sums.middleRows(size() + first, count) = std::get<MatrixOf<T>>(more.sums_).middleRows(first, count);
+        });
       },
       sums_);
   for (const Entry& entry : more.entries_) entries_.push_back({share(entry.shared->first), entry.evidence});

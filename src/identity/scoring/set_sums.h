@@ -71,7 +71,8 @@ class SetSums {
   /// Whether any set is worth more than one sample.
   [[nodiscard]] bool has_pooled_sets() const { return !table_.empty() && table_.rbegin()->first.count > 1; }
 
-  void append(SetSums more);
+  /// Nothing changes if it throws.
+  void append(SetSums more, const Execution& execution);
   /// Adds empty sets until there are `size`. Nothing changes if they do not fit in memory.
   void grow(Index size);
   /// Makes `set` a copy of one of `source`.

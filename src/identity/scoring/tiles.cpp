@@ -30,6 +30,11 @@ Index TileFiller<T>::most_columns(const Scorer& scorer) {
 }
 
 template <class T>
+bool TileFiller<T>::has_panels(const Scorer& scorer) {
+  return most_panel_columns(Index{sizeof(T)} * scorer.model.rank()) > 0;
+}
+
+template <class T>
 ScoreFactors<T> TileFiller<T>::factors_of(const Run& rows, const Run& columns) {
   EvidenceForm<T>& form = joint(rows, columns);
   return {form, scorer_.line(rows.sets[0], columns.sets[0], form.at_zero())};
@@ -37,7 +42,7 @@ ScoreFactors<T> TileFiller<T>::factors_of(const Run& rows, const Run& columns) {
 
 template <class T>
 const typename TileFiller<T>::Left& TileFiller<T>::left(const Run& rows, const Run& columns) {
-  const Key key(rows.sets.data(), columns.information);
+  const Key key(rows.sets.data(), rows.size(), columns.information);
   if (std::exchange(left_key_, key) == key) return left_;
   const ScoreFactors<T> factors = factors_of(rows, columns);
   left_.factors.resize(rows.size(), scorer_.model.rank());
@@ -50,7 +55,7 @@ const typename TileFiller<T>::Left& TileFiller<T>::left(const Run& rows, const R
 
 template <class T>
 const T* TileFiller<T>::right_terms(const Run& rows, const Run& columns) {
-  const Key key(columns.sets.data(), rows.information);
+  const Key key(columns.sets.data(), columns.size(), rows.information);
   if (std::exchange(right_terms_key_, key) == key) return right_terms_.data();
   const ScoreFactors<T> factors = factors_of(rows, columns);
   auto terms = scratch_matrix(right_terms_, 1, columns.size());
@@ -71,18 +76,13 @@ Operand<T> TileFiller<T>::right_factors(const Run& columns) {
 template <class T>
 void TileFiller<T>::multiply_panels(const Run& rows, const Run& columns, View<T> out,
                                     const std::optional<Bounds>& tails) {
-  const Key key(columns.sets.data(), rows.information);
+  const Key key(columns.sets.data(), columns.size(), rows.information);
   if (std::exchange(product_key_, key) != key)
     product_.pack(right_factors(columns), right_terms(rows, columns));
   const Left& own = left(rows, columns);
-  if (!tails) return product_.multiply(own.factors, own.terms.data(), out);
-  // So few rows are still in the cache for their tails. They fill whole blocks of the product.
-  constexpr Index kBand = 8;
-  for (Index first = 0; first < out.rows(); first += kBand) {
-    const Index count = std::min(kBand, out.rows() - first);
-    product_.multiply(own.factors.middleRows(first, count), &own.terms[first], out.middleRows(first, count));
-    soften_scores<T>(out.middleRows(first, count), *tails);
-  }
+  product_.multiply(own.factors, own.terms.data(), out, [&](View<T> part) {
+    if (tails) soften_scores<T>(part, *tails);
+  });
 }
 
 template <class T>
@@ -115,14 +115,11 @@ void TileFiller<T>::fill_pairs(const Run& rows, const Run& columns, View<T>& out
 template <class T>
 void TileFiller<T>::fill(const Run& rows, const Run& columns, View<T> out,
                          const std::optional<Bounds>& tails) {
-  // Under this, packing the panels takes longer than they save.
-  constexpr Index kLeastPanelSide = 96;
   if (rows.is_empty() || columns.is_empty()) {
     out.setZero();
   } else if (!rows.information || !columns.information) {
     fill_pairs(rows, columns, out);
-  } else if (std::min(out.rows(), out.cols()) >= kLeastPanelSide &&
-             out.cols() <= most_panel_columns(Index{sizeof(T)} * scorer_.model.rank())) {
+  } else if (std::min(out.rows(), out.cols()) >= kLeastPanelSide && has_panels(scorer_)) {
     return multiply_panels(rows, columns, out, tails);
   } else {
     const Left& own = left(rows, columns);

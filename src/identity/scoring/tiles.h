@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "identity/scoring/runs.h"
 #include "identity/scoring/score_factors.h"
 #include "identity/scoring/scorer.h"
@@ -25,6 +27,9 @@ class TileFiller {
 
   static std::vector<TileFiller> for_workers(const Scorer& scorer, int workers);
   static Index most_columns(const Scorer& scorer);
+  /// Whether large tiles are a `PanelProduct`, whose columns are packed once for all the rows that come in
+  /// turn.
+  static bool has_panels(const Scorer& scorer);
 
   void fill(const Run& rows, const Run& columns, View<T> out, const std::optional<Bounds>& tails);
   /// Fills a row-major tile of this filler's own, which lasts until the next call.
@@ -43,7 +48,7 @@ class TileFiller {
  private:
   using Storage = Eigen::Vector<T, Eigen::Dynamic>;
   /// A run, and the information of the other side, on which its factors and terms depend.
-  using Key = std::pair<const Index*, const Information*>;
+  using Key = std::tuple<const Index*, Index, const Information*>;
 
   ScoreFactors<T> factors_of(const Run& rows, const Run& columns);
   void fill_pairs(const Run& rows, const Run& columns, View<T>& out);

@@ -1,13 +1,15 @@
 #include "verifier/scoring/projection.h"
 
 #include <cmath>
+#include <optional>
 
 #include "base/checks.h"
 #include "base/simd.h"
 #include "base/spare_rows.h"
 #include "identity/sets/gap_patterns.h"
 #include "identity/sets/gaps.h"
-#include "linalg/products.h"
+#include "linalg/panel_product.h"
+#include "linalg/small_products.h"
 #include "verifier/chain/independent_models.h"
 #include "verifier/chain/kernel_features.h"
 #include "verifier/chain/stages.h"
@@ -33,7 +35,11 @@ struct LengthRule {
     weights = chosen.transpose().cast<T>();
   }
 
-  [[nodiscard]] double factor(double weighted_squares) const {
+  /// What a row is multiplied by. `squares`, unless null, stand for those of `u`.
+  [[nodiscard]] double factor(const T* u, const T* squares) const {
+    const double weighted_squares = squares
+                                        ? weights.dot(decltype(weights)::Map(squares, weights.size()))
+                                        : weighted_square_of_sum(weights.data(), u, u, weights.size()) / 4;
     return weighted_squares > 0 ? std::sqrt(target / weighted_squares) : 1;
   }
 };
@@ -45,24 +51,61 @@ Index projected_width(const Verifier& verifier) {
   return all ? verifier.model().directions() : verifier.model().rank();
 }
 
-template <class T>
-void project_centred(const JointBayesian& model, const Matrix& staged, View<T> out) {
-  MatrixOf<T> centred(staged.rows(), staged.cols());
-  with_simd([&]<int Bytes>() {
-    const Index columns = staged.cols();
-    const double* mean = model.parameters().mean.data();
-    for (Index i = 0; i < staged.rows(); ++i) {
-      const double* from = &staged(i, 0);
-      T* to = &centred(i, 0);
-      for (Index j = 0; j < columns; ++j) to[j] = static_cast<T>(from[j] - mean[j]);
-    }
-  });
-  if constexpr (std::is_same_v<T, float>) {
-    gemm(T{1}, centred, model.projection_float32().leftCols(out.cols()), T{0}, out);
-  } else {
-    gemm(T{1}, centred, model.parameters().projection.leftCols(out.cols()), T{0}, out);
-  }
+bool multiplies(const Stage& stage) {
+  return std::holds_alternative<AffineMap>(stage) || std::holds_alternative<KernelFeatures>(stage);
 }
+
+/// Takes staged rows to the model's first `width` directions.
+template <class T>
+class CentredProjection {
+ public:
+  /// For so many rows in all.
+  CentredProjection(const JointBayesian& model, Index width, Index rows)
+      : mean_(model.parameters().mean),
+        projection_(projection_of(model)),
+        directions_(projection_.leftCols(width)) {
+    if (rows >= kLeastPanelSide && width <= most_panel_columns(Index{sizeof(T)} * model.columns()))
+      panels_.emplace().pack(directions_.transpose(), nullptr);
+  }
+
+  /// Whether a product of few rows runs at full speed.
+  [[nodiscard]] bool is_packed() const { return panels_.has_value(); }
+
+  MatrixOf<T> operator()(const Matrix& staged) const {
+    MatrixOf<T> centred(staged.rows(), staged.cols());
+    with_simd([&, columns = staged.cols(), mean = mean_.data()]<int Bytes>() {
+      for (Index i = 0; i < staged.rows(); ++i) {
+        const double* from = &staged(i, 0);
+        T* to = &centred(i, 0);
+        for (Index j = 0; j < columns; ++j) to[j] = static_cast<T>(from[j] - mean[j]);
+      }
+    });
+    if (centred.rows() == 1 && !panels_) {
+      // BLAS may copy the whole projection first.
+      MatrixOf<T> whole = MatrixOf<T>::Zero(1, projection_.cols());
+      add_weighted_rows(projection_, centred.data(), whole.data());
+      return whole.leftCols(directions_.cols);
+    }
+    if (!panels_) return multiply(centred, directions_);
+    MatrixOf<T> projected(staged.rows(), directions_.cols);
+    panels_->multiply(centred, nullptr, projected);
+    return projected;
+  }
+
+ private:
+  static const MatrixOf<T>& projection_of(const JointBayesian& model) {
+    if constexpr (std::is_same_v<T, float>) {
+      return model.projection_float32();
+    } else {
+      return model.parameters().projection;
+    }
+  }
+
+  const Vector& mean_;
+  const MatrixOf<T>& projection_;
+  Operand<T> directions_;
+  std::optional<PanelProduct<T>> panels_;
+};
 
 /// Fills in the sets that some rows make.
 template <class T>
@@ -75,17 +118,30 @@ class RowProjector {
         counts_(counts),
         width_(projected_width(verifier)),
         single_(verifier, width_, 1),
+        projection_(model_, width_, rows.rows()),
         sums_(0, model_.rank()) {
     reserve_rows(sums_, rows.rows());
   }
 
   SetSums run(const Execution& execution) && {
-    // A tile stays in the cache from the stages to the rescaling.
-    constexpr Index kTile = 256;
-    for_each_tile(execution, rows_.rows(), kTile, [&](Index first, Index count, int worker) {
-      project_complete(first, count);
-      if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
-    });
+    // A tile stays in the cache from the stages to the rescaling. BLAS needs longer ones for its packing.
+    constexpr Index kTileForBlas = 256;
+    constexpr Index kTileForPanels = 32;
+    const bool needs_blas =
+        !projection_.is_packed() || std::ranges::any_of(verifier_.chain().stages, multiplies);
+    const Index tile = needs_blas ? kTileForBlas : kTileForPanels;
+    // Threads that write to the same fresh huge page wait for each other.
+    constexpr Index kMostRowsInTask = 4096;
+    constexpr Index kTasksForEachWorker = 8;
+    const Index tiles = tile_count(rows_.rows(), kTileForBlas);
+    const Index rows_in_task = std::min(
+        kMostRowsInTask, kTileForBlas * (1 + tiles / (kTasksForEachWorker * worker_count(execution, tiles))));
+    for_each_tile(execution, rows_.rows(), needs_blas ? tile : rows_in_task,
+                  [&](Index first, Index count, int worker) {
+                    for (Index done = 0; done < count; done += tile)
+                      project_complete(first + done, std::min(tile, count - done));
+                    if (worker == 0) poll(execution, {"Preparing rows", first + count, rows_.rows()});
+                  });
     if (const Index patterns = with_gaps_.patterns() + without_features_.patterns(); patterns > 0) {
       informations_.resize(patterns + 1, {1});
       information_of_row_.assign(rows_.rows(), patterns);
@@ -108,18 +164,21 @@ class RowProjector {
   [[nodiscard]] Index samples(Index row) const { return counts_.empty() ? 1 : counts_[row]; }
   [[nodiscard]] bool rescales() const { return verifier_.chain().rescaling != Rescaling::none; }
 
-  /// What the rescaling multiplies a row by, given the squares of its u.
-  [[nodiscard]] double rescaling(Index row, const auto& squares) const {
-    const auto factor_by = [&](const LengthRule<T>& rule) { return rule.factor(squares.dot(rule.weights)); };
-    return samples(row) <= 1 ? factor_by(single_) : factor_by(LengthRule<T>(verifier_, width_, samples(row)));
-  }
-
-  void store(Index row, const auto& u, double factor) {
+  /// `squares` are the expected ones of a row with gaps. Null takes those of `u`.
+  void store(Index row, const T* u, const T* squares) {
     // Far enough under the largest number that no product of two sums overflows.
     constexpr double kLargestSquare = std::is_same_v<T, float> ? 1e26 : 1e280;
-    if (!(u.squaredNorm() < kLargestSquare))
+    if (!(squared_length(u, width_) < kLargestSquare))
       fail_at_row(row, "lies so far from the training data that its score overflows");
-    sums_.row(row) = static_cast<T>(factor * static_cast<double>(samples(row))) * u.head(sums_.cols());
+    auto factor = static_cast<double>(samples(row));
+    if (rescales()) {
+      factor *= samples(row) <= 1 ? single_.factor(u, squares)
+                                  : LengthRule<T>(verifier_, width_, samples(row)).factor(u, squares);
+    }
+    with_simd([u, size = sums_.cols(), sum = sums_.data() + row * sums_.cols(),
+               scale = static_cast<T>(factor)]<int Bytes>() {
+      for (Index j = 0; j < size; ++j) sum[j] = scale * u[j];
+    });
   }
 
   /// Rows with gaps are put aside.
@@ -127,11 +186,9 @@ class RowProjector {
     const Matrix staged = staged_rows(verifier_.chain().stages, rows_.slice(first, count), first);
     const std::vector<bool> has_gaps = put_aside(staged, first);
     if (std::ranges::count(has_gaps, true) == count) return;
-    MatrixOf<T> tile(count, width_);
-    project_centred<T>(model_, staged, tile);
+    const MatrixOf<T> tile = projection_(staged);
     for (Index i = 0; i < count; ++i) {
-      if (!has_gaps.empty() && has_gaps[i]) continue;
-      store(first + i, tile.row(i), rescales() ? rescaling(first + i, tile.row(i).cwiseAbs2()) : 1);
+      if (has_gaps.empty() || !has_gaps[i]) store(first + i, tile.data() + i * width_, nullptr);
     }
   }
 
@@ -162,10 +219,12 @@ class RowProjector {
   /// `seen` and `squares` are in all the model's directions. The latter is empty unless there is a rescaling.
   void store_rows(std::span<const Index> rows, Index pattern, const Eigen::Ref<const Matrix>& seen,
                   const Matrix& squares) {
+    Eigen::RowVectorX<T> u, expected;
     for (Index i = 0; const Index row : rows) {
       information_of_row_[row] = pattern;
-      store(row, seen.row(i).head(width_).template cast<T>(),
-            rescales() ? rescaling(row, squares.row(i).head(width_).template cast<T>()) : 1);
+      u = seen.row(i).head(width_).template cast<T>();
+      if (rescales()) expected = squares.row(i).head(width_).template cast<T>();
+      store(row, u.data(), expected.data());
       ++i;
     }
   }
@@ -225,6 +284,7 @@ class RowProjector {
   std::span<const Index> counts_;
   Index width_;
   LengthRule<T> single_;
+  CentredProjection<T> projection_;
   MatrixOf<T> sums_;
   RowsByPattern with_gaps_;
   /// The rows whose gaps leave them without kernel features. They are not among the others.

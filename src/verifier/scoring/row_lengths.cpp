@@ -4,6 +4,7 @@
 
 #include "base/checks.h"
 #include "identity/fit/row_record.h"
+#include "linalg/small_products.h"
 #include "verifier/scoring/far_cells.h"
 
 namespace lingauss {
@@ -55,9 +56,8 @@ bool RowLengths::fits(double length, double slack, bool is_average) const {
 
 double RowLengths::factor(Rows rows, Index i, bool is_average) const {
   if (record_.least_length == 0) return 1;
-  const double whole = rows.visit_row(i, [&]<class T>(const T* cells) -> double {
-    return Eigen::Map<const Eigen::VectorX<T>>(cells, rows.cols()).norm();
-  });
+  const double whole = rows.visit_row(
+      i, [&](const auto* cells) -> double { return std::sqrt(squared_length(cells, rows.cols())); });
   if (std::isfinite(whole) && fits(whole, 1, is_average)) return 1;
 
   // An estimate from half the cells or more is good to this factor.

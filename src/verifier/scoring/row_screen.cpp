@@ -90,7 +90,7 @@ void RowScreen::note_far(Index number, Rows rows, Index i) {
 
 ScreenedRows RowScreen::look(Rows rows, std::span<const Index> sets, std::span<const Index> counts,
                              Index first_row, const Execution& execution) {
-  constexpr Index kRowsInTask = 4096;
+  constexpr Index kRowsInTask = 2048;
   const auto is_average = [&](Index i) { return !counts.empty() && counts[i] > 1; };
   std::vector<Fate> fates(rows.rows(), Fate::ordinary);
   for_each_tile(execution, rows.rows(), kRowsInTask, [&](Index first, Index count, int) {

@@ -33,7 +33,7 @@ void store_sets(Sets::State& state, SetSums changed, std::span<const Index> numb
   changed.compute_evidence(state.verifier.model(), execution);
 
   if (only_appends(numbers, state.sets.size())) {
-    state.sets.append(std::move(changed));
+    state.sets.append(std::move(changed), execution);
     state.samples.insert(state.samples.end(), samples.begin(), samples.end());
     return;
   }

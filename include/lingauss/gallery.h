@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <string_view>
 #include <vector>
 
 #include "lingauss/scoring.h"
@@ -62,8 +63,8 @@ class Gallery {
                                const Execution& execution = {}, Warnings* warnings = nullptr) const;
 
   [[nodiscard]] Index size() const { return sets_.size(); }
-  [[nodiscard]] bool contains(const std::string& label) const { return numbers_.contains(label); }
-  [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
+  [[nodiscard]] bool contains(const std::string& label) const { return labels_.find(label) >= 0; }
+  [[nodiscard]] const std::vector<std::string>& labels() const { return labels_.all(); }
   /// One for each identity.
   [[nodiscard]] const Sets& sets() const { return sets_; }
   /// Empty until some rows come with sessions.
@@ -71,8 +72,39 @@ class Gallery {
   [[nodiscard]] const std::optional<Cohort>& cohort() const { return cohort_; }
 
  private:
+  /// Distinct labels, numbered from 0. A node for each of millions would take longer than enrolling them.
+  class Labels {
+   public:
+    Labels() = default;
+    explicit Labels(std::vector<std::string> labels);
+
+    [[nodiscard]] const std::vector<std::string>& all() const { return labels_; }
+    [[nodiscard]] Index size() const { return std::ssize(labels_); }
+    /// -1 if it is absent.
+    [[nodiscard]] Index find(std::string_view label) const;
+    /// The number of each. New ones come last.
+    std::vector<Index> insert(std::span<const std::string> labels);
+    /// The last takes the number of the one removed.
+    void remove(Index number);
+
+   private:
+    struct Slot {
+      std::uint32_t hash = 0;
+      std::uint32_t number_plus_one = 0;
+    };
+
+    /// Of the label's slot, or of the free one that it would get.
+    [[nodiscard]] std::size_t position(std::string_view label, std::uint32_t hash) const;
+    void reserve(Index count);
+    /// `is_stored` says that `labels` are `labels_` themselves.
+    std::vector<Index> number(std::span<const std::string> labels, bool is_stored);
+
+    std::vector<std::string> labels_;
+    std::vector<Slot> slots_;
+  };
+
   [[nodiscard]] Index number_of(const std::string& label) const;
-  void number_labels();
+  void require_label_for_each() const;
   void number_sessions(const Sessions& sessions);
   void begin_sessions();
   void start_anew(Precision precision);
@@ -81,13 +113,17 @@ class Gallery {
   void remove_sessions_of(Sessions& sessions, Index number);
 
   Sets sets_;
-  std::vector<std::string> labels_;
-  std::unordered_map<std::string, Index> numbers_;
+  Labels labels_;
   std::optional<Sessions> sessions_;
   /// With `sessions_`: for each identity, the numbers of its sessions' sets by their names.
   std::vector<std::map<std::string, Index>> sessions_of_;
   std::optional<Cohort> cohort_;
 };
+
+/// `search` of a gallery in which each raw row is a set. A large one is enrolled and searched block by block,
+/// and never held.
+Matches search_rows(Rows gallery, const Sets& probes, Index k, const Execution& execution = {},
+                    Warnings* warnings = nullptr);
 
 /// Throws unless what `enrolling` has enrolled can be scored by `scoring`. Their calibrations may differ.
 void require_same_enrolment(const Verifier& enrolling, const Verifier& scoring);

@@ -166,6 +166,7 @@ void bind_sets(nb::module_& module) {
     throw nb::type_error("scores are float32 or float64");
   });
   module.def("search", search, ReleaseGil());
+  module.def("search_rows", search_rows, ReleaseGil());
   module.def(
       "embed",
       [](const Sets& sets, bool is_test, Index other_count, bool compact) {

@@ -90,6 +90,76 @@ TEST(Search, SetsAndSharedGapsAreScreenedToo) {
   expect_brute_force(DenseIdentityModel(20, 20, random).model(), enrolled, probes, 2, numbers);
 }
 
+/// Enough for two blocks for each of two threads.
+constexpr Index kRowsInBlocks = 33'000;
+
+TEST(Search, BlocksOfRowsGiveTheMatchesOfTheWholeGallery) {
+  Random random(6);
+  MatrixOf<float> enrolled = standard_normal(kRowsInBlocks, 9, random).cast<float>();
+  MatrixOf<float> probes = standard_normal(100, 9, random).cast<float>();
+  // Ties across blocks, far cells on either side, gaps, and rows with nothing observed.
+  enrolled.bottomRows(3000) = enrolled.topRows(3000);
+  enrolled(20'000, 0) = probes(0, 0) = 999;
+  enrolled.row(9000).setConstant(kGap);
+  probes.row(1).setConstant(kGap);
+  enrolled.block(10'000, 0, 500, 2).setConstant(kGap);
+  const Verifier verifier(
+      {.model = diagonal_model(9, 0.5).with_record({.zeros = ZeroRows::ordinary}),
+       .calibration = ScoreCalibration(
+           {.line = {0.8, 0.3}, .bounds = Bounds{-2, 2}, .may_soften = true, .tails = Bounds{-2, 2}})});
+  at_each_simd_level([&] {
+    const Sets unknown(verifier, probes);
+    Sets gallery(verifier, Precision::float32);
+    Warnings of_whole, of_blocks;
+    gallery.add(enrolled, {}, {}, {}, &of_whole);
+    const Matches expected = search(gallery, unknown, 5);
+    const Matches found = search_rows(enrolled, unknown, 5, {.threads = 2}, &of_blocks);
+    EXPECT_EQ(found.indices, expected.indices);
+    EXPECT_TRUE(near(found.scores, expected.scores, 1e-6));
+    EXPECT_EQ(of_whole.messages().size(), 2);
+    EXPECT_EQ(of_blocks.messages(), of_whole.messages());
+  });
+}
+
+TEST(Search, BlocksOfRowsNameABadRowAndCanBeCancelled) {
+  Random random(7);
+  const Sets probes(diagonal_model(4, 1), standard_normal(3, 4, random));
+  Matrix enrolled = Matrix::Constant(kRowsInBlocks, 4, kGap);
+  enrolled.row(30'000).setOnes();
+  const Matches found = search_rows(enrolled, probes, 2, {.threads = 2});
+  EXPECT_EQ(found.indices, (MatrixOf<Index>{{30'000, -1}, {30'000, -1}, {30'000, -1}}));
+  EXPECT_EQ(found.scores(0, 1), -INFINITY);
+  const Execution cancelling{.threads = 2, .on_progress = [](const Progress&) { return false; }};
+  EXPECT_THROW(search_rows(enrolled, probes, 2, cancelling), Cancelled);
+  EXPECT_TRUE(refuses([&] { search_rows(enrolled.leftCols(3), probes, 2, {.threads = 2}); }, "3 columns"));
+  enrolled(25'000, 1) = INFINITY;
+  EXPECT_TRUE(refuses([&] { search_rows(enrolled, probes, 2, {.threads = 2}); }, "row 25000 holds infinity"));
+}
+
+TEST(Gallery, FindsEachLabelAfterAnyAdditionsAndRemovals) {
+  Random random(8);
+  Gallery gallery(diagonal_model(2, 1));
+  std::vector<std::string> expected;
+  for (int step = 0; step < 1500; ++step) {
+    const std::string label = std::to_string(random() % 120);
+    const auto known = std::ranges::find(expected, label);
+    ASSERT_EQ(gallery.contains(label), known != expected.end());
+    if (known == expected.end()) {
+      gallery.add(label, Matrix::Ones(1, 2).eval());
+      expected.push_back(label);
+    } else {
+      gallery.remove(label);
+      std::swap(*known, expected.back());
+      expected.pop_back();
+    }
+    ASSERT_EQ(gallery.labels(), expected);
+  }
+  const auto with_twins = [&] {
+    Gallery(Sets(diagonal_model(2, 1), Matrix::Ones(3, 2).eval()), {"a", "b", "a"});
+  };
+  EXPECT_TRUE(refuses(with_twins, "'a' names two identities"));
+}
+
 /// Screens all pairs against floors at each left row's third best sum. Returns the share that survived.
 double expect_none_missed(const Matrix& left, const Matrix& right, const Vector& terms) {
   const Matrix sums = multiply(left, right.transpose()).rowwise() + terms.transpose();

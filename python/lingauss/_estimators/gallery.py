@@ -22,6 +22,8 @@ _NUMBER_MARK = "\0"
 
 
 def _encode(label: Any) -> str:
+    if type(label) is int:  # The commonest kind, and there may be millions.
+        return f"{_NUMBER_MARK}{label}"
     if isinstance(label, str) and not label.startswith(_NUMBER_MARK):
         return label
     if isinstance(label, int | np.integer) or (isinstance(label, float | np.floating) and label % 1 == 0):
@@ -148,7 +150,9 @@ class Gallery:
         return self._model._one_set(rows)
 
     def _add_many(self, labels: Iterable[Label], sessions: Any, rows: Any, gathered: _core.Warnings) -> None:
-        self._add([_encode(label) for label in labels], sessions, self._rows(rows), gathered)
+        if type(labels) is np.ndarray and labels.dtype.kind in "iuU":
+            labels = labels.tolist()  # Python's own values are several times quicker to encode.
+        self._add(list(map(_encode, labels)), sessions, self._rows(rows), gathered)
 
     def _add(self, labels: list[str], sessions: Any, rows: Rows, gathered: _core.Warnings) -> None:
         names = _session_names(sessions, len(rows))

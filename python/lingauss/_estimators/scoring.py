@@ -1,6 +1,8 @@
 """The methods that JointBayesian and Verifier share."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +20,16 @@ from .gallery import Gallery
 
 def _precision(*arrays: Rows) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
+
+
+@contextmanager
+def _naming(table: str, gathered: _core.Warnings) -> Iterator[None]:
+    """Says which table the errors and warnings of a `with` block are about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(Message(table, ": ", error)) from None
+    gathered.name_table(table)
 
 
 class Side(NamedTuple):
@@ -150,16 +162,20 @@ class Scoring(Projecting, Clustering):
     ) -> tuple[Rows, Indices]:
         """Return the scores and indices of each probe's `k` best matches, best first.
 
-        The index -1 means nobody: a row with nothing observed matches no other.
+        The index -1 means nobody: a row with nothing observed matches no other. Without labels, a large
+        gallery is searched block by block, and never held.
         """
         gallery, probes = self._rows(gallery), self._rows(probes)
         precision = _precision(gallery, probes)
+        k, verifier, execution = whole_number("k", k, 1), self._verifier(), self._execution()
         with GatheredWarnings(self._saved) as gathered:
-            known = self._sets(
-                self._verifier(), "gallery", Side(gallery, gallery_labels), precision, gathered
-            )
-            unknown = self._sets(self._verifier(), "probes", Side(probes), precision, gathered)
-        matches = _core.search(known, unknown, whole_number("k", k, 1), self._execution())
+            unknown = self._sets(verifier, "probes", Side(probes), precision, gathered)
+            if gallery_labels is None:
+                with _naming("gallery", gathered):
+                    matches = _core.search_rows(gallery, unknown, k, execution, gathered)
+            else:
+                known = self._sets(verifier, "gallery", Side(gallery, gallery_labels), precision, gathered)
+                matches = _core.search(known, unknown, k, execution)
         return matches.scores.astype(precision), matches.indices.copy()
 
     def embed(
@@ -225,7 +241,7 @@ class Scoring(Projecting, Clustering):
     ) -> _core.Sets:
         sets = _core.SetBuilder(verifier, precision is np.float32)
         rows, counts, execution = side.rows, side.counts, self._execution()
-        try:
+        with _naming(name, gathered):
             numbers = None if side.labels is None else LabelNumbers()(side.labels)
             sessions = None if side.sessions is None else LabelNumbers()(side.sessions)
             if counts is not None:
@@ -236,9 +252,6 @@ class Scoring(Projecting, Clustering):
                 if values is not None and values.shape != (len(rows),):
                     raise ValueError(f"there are {len(rows)} rows but {values.size} {what}")
             sets.add(rows, numbers, sessions, counts, execution, gathered)
-        except ValueError as error:
-            raise ValueError(Message(name, ": ", error)) from None
-        gathered.name_table(name)
         return sets.finish(execution)
 
     def _sides(

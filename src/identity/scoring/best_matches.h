@@ -48,6 +48,11 @@ class BestMatches {
     }
   }
 
+  /// Raises the floor as far as the matches so far allow.
+  void tighten() {
+    if (std::ssize(matches_) >= capacity_) cut();
+  }
+
   void merge(const BestMatches& other) {
     matches_.insert(matches_.end(), other.matches_.begin(), other.matches_.end());
   }

@@ -11,6 +11,8 @@ namespace lingauss {
 
 /// The most matches that a search holds for each thread, which is some tens of megabytes.
 inline constexpr Index kMatchesInMemory = Index{1} << 20;
+/// A search's floor is of little use until it has seen this many sets for each match.
+inline constexpr Index kLeastSetsForEachMatch = 200;
 
 /// Scores `first` against `second`, as the calibrated ratio. A set with nothing observed
 /// scores 0. Both sides hold sums of the same type.
@@ -26,6 +28,8 @@ struct Scorer {
   std::optional<Bounds> tails = std::nullopt;
   /// A search passes over lower scores, which lets it screen from the start.
   double floor = -std::numeric_limits<double>::infinity();
+  /// In its place, one for each set of `first`.
+  std::span<const double> floors = {};
 
   /// For two sets, given L(0) of their union.
   [[nodiscard]] Calibration line(Index a, Index b, double joint_at_zero) const {

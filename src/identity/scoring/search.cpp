@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "identity/scoring/best_matches.h"
 #include "identity/scoring/tiles.h"
 #include "linalg/byte_screen.h"
@@ -14,7 +16,11 @@ template <class T>
 class Searcher {
  public:
   Searcher(const Scorer& scorer, Index first_probe, Index probes, Index k)
-      : scorer_(scorer), first_probe_(first_probe), k_(k), best_(probes, BestMatches(k, scorer.floor)) {}
+      : scorer_(scorer), first_probe_(first_probe), k_(k) {
+    best_.reserve(probes);
+    for (Index probe = first_probe; probe < first_probe + probes; ++probe)
+      best_.emplace_back(k, scorer.floors.empty() ? scorer.floor : scorer.floors[probe]);
+  }
 
   void search(TileFiller<T>& filler, const Run& probes, const Run& enrolled) {
     if (probes.is_empty() || enrolled.is_empty()) return;
@@ -24,8 +30,10 @@ class Searcher {
       return;
     }
     // The ratio weighs direction j by c_j. With sqrt(c_j) on each side, the codes' errors matter least.
-    screen_.set_left(filler.left(probes, enrolled).factors,
-                     filler.joint(probes, enrolled).variances().cwiseSqrt());
+    if (const Coded coded(probes.sets.data(), enrolled.information); std::exchange(coded_, coded) != coded) {
+      screen_.set_left(filler.left(probes, enrolled).factors,
+                       filler.joint(probes, enrolled).variances().cwiseSqrt());
+    }
     constexpr Index kScreenedColumns =
         384;  // Their sums stay in the second-level cache until they are rescored.
     for (const Run& columns : enrolled.split(kScreenedColumns)) {
@@ -37,11 +45,12 @@ class Searcher {
   std::vector<BestMatches>& best() { return best_; }
 
  private:
+  /// Some probes, and the information of the other side, on which their codes depend.
+  using Coded = std::pair<const Index*, const Information*>;
+
   [[nodiscard]] bool repays_screening(const Run& probes, const Run& enrolled) const {
     // Encoding a set takes about as long as the screen saves on this many probes.
     constexpr Index kLeastProbes = 16;
-    // A floor is of little use until it has seen this many sets for each match.
-    constexpr Index kLeastSetsForEachMatch = 200;
     return probes.information && enrolled.information && probes.size() >= kLeastProbes &&
            (scorer_.second.size() / k_ >= kLeastSetsForEachMatch ||
             (std::isfinite(scorer_.floor) && enrolled.size() >= kLeastSetsForEachMatch)) &&
@@ -86,6 +95,7 @@ class Searcher {
   Index k_;
   std::vector<BestMatches> best_;
   ByteScreen<T> screen_;
+  Coded coded_;
   std::vector<const T*> sums_;
   std::vector<typename PanelProduct<T>::Entry> entries_;
 };

@@ -51,7 +51,7 @@ Gallery::Gallery(Sets sets, std::vector<std::string> labels)
     : sets_(std::move(sets)), labels_(std::move(labels)) {
   if (sets_.state().is_joined) fail("a gallery takes sessions before they are joined");
   sets_.state().cohort_means.resize(0);
-  number_labels();
+  require_label_for_each();
 }
 
 Gallery::Gallery(Sessions sessions, std::vector<std::string> labels)
@@ -59,15 +59,11 @@ Gallery::Gallery(Sessions sessions, std::vector<std::string> labels)
   number_sessions(sessions);
   sets_ = sessions.sets.join_sessions(sessions.owners);
   sessions_ = std::move(sessions);
-  number_labels();
+  require_label_for_each();
 }
 
-void Gallery::number_labels() {
-  if (std::ssize(labels_) != size())
-    fail("there are ", size(), " identities but ", labels_.size(), " labels");
-  for (Index i = 0; i < size(); ++i) {
-    if (!numbers_.emplace(labels_[i], i).second) fail("the label '", labels_[i], "' names two identities");
-  }
+void Gallery::require_label_for_each() const {
+  if (labels_.size() != size()) fail("there are ", size(), " identities but ", labels_.size(), " labels");
 }
 
 void Gallery::number_sessions(const Sessions& sessions) {
@@ -77,8 +73,7 @@ void Gallery::number_sessions(const Sessions& sessions) {
   sessions_of_.assign(labels_.size(), {});
   for (Index set = 0; set < count; ++set) {
     const Index owner = sessions.owners[set];
-    if (owner < 0 || owner >= std::ssize(labels_) ||
-        !sessions_of_[owner].emplace(sessions.names[set], set).second)
+    if (owner < 0 || owner >= labels_.size() || !sessions_of_[owner].emplace(sessions.names[set], set).second)
       fail("session ", set, " has no identity, or the name of another of its sessions");
   }
 }
@@ -120,19 +115,14 @@ void Gallery::add(std::span<const std::string> labels, std::span<const std::stri
   if (before == 0 && !cohort_) start_anew(rows.precision());
   if (!sessions.empty() && sessions_matter(sets_.verifier(), warnings) && !sessions_) begin_sessions();
   try {
-    std::vector<Index> numbers;
-    for (const std::string& label : labels) {
-      const auto [entry, is_new] = numbers_.try_emplace(label, std::ssize(labels_));
-      if (is_new) labels_.push_back(label);
-      numbers.push_back(entry->second);
-    }
+    const std::vector<Index> numbers = labels_.insert(labels);
     if (sessions_ || cohort_) {
       add_by_copies(numbers, sessions, rows, execution, warnings);
     } else {
       sets_.add(rows, numbers, {}, execution, warnings);
     }
   } catch (...) {
-    for (; std::ssize(labels_) > before; labels_.pop_back()) numbers_.erase(labels_.back());
+    while (labels_.size() > before) labels_.remove(labels_.size() - 1);
     throw;
   }
 }
@@ -191,9 +181,9 @@ void Gallery::add_by_copies(std::span<const Index> numbers, std::span<const std:
 }
 
 Index Gallery::number_of(const std::string& label) const {
-  const auto found = numbers_.find(label);
-  if (found == numbers_.end()) fail("the gallery has no identity '", label, "'");
-  return found->second;
+  const Index number = labels_.find(label);
+  if (number < 0) fail("the gallery has no identity '", label, "'");
+  return number;
 }
 
 // In each list, the last takes the place of the one removed.
@@ -225,10 +215,7 @@ void Gallery::remove(const std::string& label) {
     state.cohort_deviations[number] = state.cohort_deviations[size()];
   }
   if (sessions_) remove_sessions_of(*sessions_, number);
-  numbers_[labels_.back()] = number;
-  numbers_.erase(label);
-  std::swap(labels_[number], labels_.back());
-  labels_.pop_back();
+  labels_.remove(number);
 }
 
 void Gallery::normalize_against(Rows cohort, Index nearest, const Execution& execution, Warnings* warnings) {

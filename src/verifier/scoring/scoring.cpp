@@ -47,6 +47,12 @@ void fill_rows(const Sets& enroll, const Sets& test, Index first_row, View<T>& o
 
 }  // namespace
 
+Execution within_task(const Execution& execution, int worker, const Progress& progress) {
+  if (worker != 0 || !execution.on_progress) return kSerial;
+  return {.threads = 1,
+          .on_progress = [&execution, progress](const Progress&) { return execution.on_progress(progress); }};
+}
+
 void Sets::normalize_against(const Sets& cohort, Index nearest, const Execution& execution) {
   if (verifier().calibration().parameters().is_clipped)
     fail("normalised scores are no likelihood ratios, so they cannot be ", mention::option("bounded"));
@@ -99,12 +105,7 @@ Vector score_pairs(const Verifier& verifier, Rows first, Rows second, const Exec
   // So many rows repay the work on a pattern of gaps, and their sums stay in the cache.
   constexpr Index kPairsInTask = 256;
   for_each_tile(execution, first.rows(), kPairsInTask, [&](Index begin, Index count, int worker) {
-    Execution own = kSerial;
-    if (worker == 0 && execution.on_progress) {
-      own.on_progress = [&](const Progress&) {
-        return execution.on_progress({"Scoring", begin, first.rows()});
-      };
-    }
+    const Execution own = within_task(execution, worker, {"Scoring", begin, first.rows()});
     Sets firsts(verifier, precision);
     Sets seconds(verifier, precision);
     try {

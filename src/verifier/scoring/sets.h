@@ -44,6 +44,9 @@ void assign_set(Sets& to, Index set, const Sets& source, Index source_set);
 /// Whether sessions change this verifier's scores. If not, it warns that they are given in vain.
 bool sessions_matter(const Verifier& verifier, Warnings* warnings);
 
+/// For the serial work of a task. The first worker still tells the caller, of the whole work's `progress`.
+Execution within_task(const Execution& execution, int worker, const Progress& progress);
+
 /// Room for each probe's `k` best of the `enrolled`, or for all if they are fewer.
 Matches room_for_matches(Index probes, Index k, Index enrolled);
 

@@ -135,12 +135,20 @@ void Sides::score_matrix(Index first_row, View<T> out, const Execution& executio
 template void Sides::score_matrix<float>(Index, View<float>, const Execution&) const;
 template void Sides::score_matrix<double>(Index, View<double>, const Execution&) const;
 
-// Scores only fall, so a list of matches stands unless its probe or one of its matches has far cells.
 void Sides::best_matches(Index first_row, View<double> scores, View<Index> indices,
                          const Execution& execution) const {
+  best_tangent_matches(first_row, {}, scores, indices, execution);
+  finish<double>(scores, execution);
+}
+
+// Scores only fall, so a list of matches stands unless its probe or one of its matches has far cells.
+void Sides::best_tangent_matches(Index first_row, std::span<const double> floors, View<double> scores,
+                                 View<Index> indices, const Execution& execution) const {
   constexpr double kNobody = -std::numeric_limits<double>::infinity();
   const SetSums& enrolled = second_.state().sets;
-  scorer_of(first_.state().sets, enrolled).best_matches(first_row, scores, indices, execution);
+  Scorer scorer = scorer_of(first_.state().sets, enrolled);
+  scorer.floors = floors;
+  scorer.best_matches(first_row, scores, indices, execution);
   std::vector<Index> again;
   for (Index i = 0; i < scores.rows() && scores.cols() > 0 && has_far_cells(); ++i) {
     const auto is_far = [&](Index set) { return second_.state().trimmed_numbers.contains(set); };
@@ -165,7 +173,6 @@ void Sides::best_matches(Index first_row, View<double> scores, View<Index> indic
       }
     });
   }
-  finish<double>(scores, execution);
 }
 
 }  // namespace lingauss

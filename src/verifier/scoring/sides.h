@@ -19,6 +19,9 @@ class Sides {
   void score_matrix(Index first_row, View<T> out, const Execution& execution) const;
   void best_matches(Index first_row, View<double> scores, View<Index> indices,
                     const Execution& execution) const;
+  /// The same before the curve and the bounds. Matches under a probe's floor, if given, may be left out.
+  void best_tangent_matches(Index first_row, std::span<const double> floors, View<double> scores,
+                            View<Index> indices, const Execution& execution) const;
 
  private:
   [[nodiscard]] bool has_far_cells() const { return first_.state().trimmed || second_.state().trimmed; }

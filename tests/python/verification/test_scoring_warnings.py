@@ -42,6 +42,22 @@ def test_each_call_warns_once_and_names_the_row(kind, call, value, problem):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+@both_estimators
+def test_a_search_by_blocks_is_that_of_a_gallery_and_names_its_rows(kind):
+    model, rows = fitted(kind), new_rows(9000)[0].astype(np.float32)
+    probes = rows[:20].copy()
+    rows[30_000] = 0
+    with pytest.warns(UserWarning, match="row 30000 is all zeros"):
+        expected, labels = model.gallery(rows).search(probes)
+    with pytest.warns(UserWarning, match="^gallery: row 30000 is all zeros"):
+        scores, indices = model.search(rows, probes)
+    assert_array_equal(indices, labels)
+    assert_array_equal(scores, expected)
+    rows[20_000, 1] = np.inf
+    with pytest.raises(ValueError, match=r"^gallery: row 20000 holds infinity"):
+        model.search(rows, probes)
+
+
 def test_a_warning_names_the_side_and_the_callers_line():
     X, zeros = new_rows(1, 1, 12)[0], np.zeros((1, 12), np.float32)
     with pytest.warns(UserWarning, match="^test: row 0 is all zeros. ") as caught:

@@ -1,19 +1,12 @@
 #include "lingauss/keys.h"
 
 #include <bit>
-#include <cstring>
 
 #include "base/checks.h"
+#include "base/short_text.h"
 
 namespace lingauss {
 namespace {
-
-template <class Word>
-std::uint64_t word_at(const char* bytes) {
-  Word word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
 
 /// The two halves of a 128-bit product, folded together, so that each bit depends on most bits of both.
 std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
@@ -22,7 +15,7 @@ std::uint64_t folded_product(std::uint64_t a, std::uint64_t b) {
 }
 
 /// One product for 16 bytes, and no call: std::hash took a tenth of the time of parsing a list of trials.
-std::uint32_t hash_key(std::string_view key) {
+[[gnu::always_inline]] inline std::uint32_t hash_key(std::string_view key) {
   // The fractional digits of the golden ratio and of pi. No text has their bytes, so no factor becomes 0.
   constexpr std::uint64_t kFirst = 0x9E3779B97F4A7C15;
   constexpr std::uint64_t kSecond = 0x243F6A8885A308D3;
@@ -40,17 +33,6 @@ std::uint32_t hash_key(std::string_view key) {
     absorb(bytes, 0);
   }
   return static_cast<std::uint32_t>(folded_product(hash, kFirst));
-}
-
-/// By whole words, since the call to memcmp would cost more than comparing a short key.
-bool are_same_key(std::string_view a, std::string_view b) {
-  if (a.size() != b.size() || a.size() < 8) return a == b;
-  const auto difference = [&](std::size_t at) {
-    return word_at<std::uint64_t>(&a[at]) ^ word_at<std::uint64_t>(&b[at]);
-  };
-  std::uint64_t differences = difference(a.size() - 8);
-  for (std::size_t at = 0; at + 8 < a.size(); at += 8) differences |= difference(at);
-  return differences == 0;
 }
 
 std::vector<std::uint32_t> hash_keys(const auto& keys) {

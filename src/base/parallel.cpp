@@ -2,24 +2,13 @@
 
 #include <atomic>
 #include <mutex>
-#include <thread>
-#include <vector>
 
 #include "base/checks.h"
+#include "base/kept_threads.h"
 #include "base/resources.h"
 
 namespace lingauss {
 namespace {
-
-/// Joins its threads on the way out, also when a further one cannot start. Older libc++ has no
-/// `std::jthread`.
-struct JoiningThreads {
-  std::vector<std::thread> threads;
-
-  ~JoiningThreads() {
-    for (std::thread& thread : threads) thread.join();
-  }
-};
 
 void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fixed) {
   const int workers = worker_count(execution, tasks);
@@ -41,10 +30,10 @@ void run_tasks(const Execution& execution, Index tasks, const Task& run, bool fi
       }
     }
   };
-  {
-    JoiningThreads others;
-    for (int worker = 1; worker < workers; ++worker) others.threads.emplace_back(work, worker);
+  if (workers == 1) {
     work(0);
+  } else {
+    KeptThreads::run(workers, std::cref(work));
   }
   if (error) std::rethrow_exception(error);
 }

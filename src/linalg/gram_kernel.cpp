@@ -99,9 +99,10 @@ struct GramPanels {
   }
 
   /// Adds the outer products of the first `rows` rows.
-  void add_to(Index rows, double weight, double* sum, Index sum_stride) const {
+  void add_to(Index rows, double weight, double* sum, Index sum_stride, const auto& before_block) const {
     for (Index across = 0; across * kLanes < columns; across += 3) {
       for (Index top = across * kLanes; top < columns; top += kHeight) {
+        before_block();
         const Index below_diagonal = top / kLanes - across;
         if (below_diagonal == 0) add_block<1>(rows, top, across, weight, sum, sum_stride);
         if (below_diagonal == 1) add_block<2>(rows, top, across, weight, sum, sum_stride);
@@ -129,7 +130,7 @@ void add_gram_by_panels(Operand<double> a, double weight, double* sum, Index sum
       const Index rows = std::min(step, a.rows - first);
       for (Index k = 0; k < rows; ++k)
         panels.pack(k, a.data + (first + k) * a.stride, [](const auto&, Index) {});
-      panels.add_to(rows, weight, sum, sum_stride);
+      panels.add_to(rows, weight, sum, sum_stride, [] {});
     }
   });
 }
@@ -167,9 +168,10 @@ Eigen::VectorXf Float32Gram::limits_for(Matrix scatter, Index rows) {
   return (kFarthestDeviations * deviations).cast<float>();
 }
 
-Float32Gram::Float32Gram(const Eigen::VectorXf& limits, View<double> sum)
+Float32Gram::Float32Gram(const Eigen::VectorXf& limits, View<double> sum, std::function<void()> fetch_more)
     : limits_(Eigen::VectorXf::Zero(limits.size() + kMostLanes<float>)),
       sum_(sum),
+      fetch_more_(std::move(fetch_more)),
       panels_(panel_storage<float>(limits.size())) {
   limits_.head(limits.size()) = limits;
 }
@@ -193,7 +195,8 @@ bool Float32Gram::try_add(const double* row) {
 void Float32Gram::flush() {
   if (rows_ == 0) return;
   with_simd([&]<int Bytes>() {
-    GramPanels<float, Bytes>(panels_.data(), sum_.cols()).add_to(rows_, 1, sum_.data(), sum_.outerStride());
+    GramPanels<float, Bytes>(panels_.data(), sum_.cols())
+        .add_to(rows_, 1, sum_.data(), sum_.outerStride(), fetch_more_);
   });
   rows_ = 0;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "linalg/products.h"
 
 namespace lingauss {
@@ -20,8 +22,9 @@ class Float32Gram {
   /// again. Empty where the scatter is so ill-conditioned that rounding would show.
   static Eigen::VectorXf limits_for(Matrix scatter, Index rows);
 
-  /// `sum` must outlive this.
-  Float32Gram(const Eigen::VectorXf& limits, View<double> sum);
+  /// `sum` must outlive this. `fetch_more` is called about once a microsecond during a product, when the
+  /// memory is idle, so that the rows to come can be asked for.
+  Float32Gram(const Eigen::VectorXf& limits, View<double> sum, std::function<void()> fetch_more = [] {});
 
   /// False if the row passes a limit, and is therefore left to float64.
   bool try_add(const double* row);
@@ -32,6 +35,7 @@ class Float32Gram {
   /// Padded with zeros, as the panels are.
   Eigen::VectorXf limits_;
   View<double> sum_;
+  std::function<void()> fetch_more_;
   Eigen::VectorXf panels_;
   Index rows_ = 0;
 };

@@ -9,7 +9,6 @@ from typer.core import TyperCommand
 from ._console import note
 from ._help import write_example
 from ._wording import Wording
-from .commands import fit
 from .outputs import guarded_outputs
 
 
@@ -28,6 +27,8 @@ class Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> Any:
         def in_flags(message: object) -> str:
+            from .commands import fit
+
             # Only the command that runs has been built, so the flags of `fit` wait for a message.
             fits = ctx.find_root().command.commands.get("fit") or typer.main.get_group(fit.app)
             return Wording(self, fits.commands.values())(message)

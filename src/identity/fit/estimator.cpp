@@ -42,9 +42,10 @@ std::optional<Iterate> best_step(const Iterate& current, const EStep& e_step, co
   const Vector& psi = current.form.psi;
   try {
     if (const auto step = tries_fisher ? fisher_step(current.moments, psi, execution) : std::nullopt) {
-      // A tiny gain may be a jump across the maximum, so EM must confirm that little is left.
-      Iterate next = e_step(current, *step);
-      if (next.log_likelihood - current.log_likelihood >= rule.tolerance * rule.cells) return next;
+      // A tiny gain may be a jump across the maximum, so the slope or EM must confirm that little is left.
+      const double least = rule.tolerance * rule.cells;
+      Iterate next = e_step(current, step->form);
+      if (next.log_likelihood - current.log_likelihood >= (step->gain_left < least ? 0 : least)) return next;
     }
   } catch (const SingularCovariance&) {  // NOLINT(bugprone-empty-catch): it overshot, and EM is next.
   }
@@ -155,8 +156,7 @@ DiagonalForm em_step(const Moments& moments, const Vector& psi, const Execution&
                      within / variations.samples(), execution);
 }
 
-std::optional<DiagonalForm> fisher_step(const Moments& moments, const Vector& psi,
-                                        const Execution& execution) {
+std::optional<FisherStep> fisher_step(const Moments& moments, const Vector& psi, const Execution& execution) {
   // An identity's mean z has the diagonal precision a = 1 / (psi + 1/n). So the information has a 2 x 2 block
   // for each pair of entries (B_ij, W_ij), and nothing between the blocks:
   //   I_BB = sum a_i a_j,   I_BW = sum a_i a_j / n,   I_WW = sum a_i a_j / n^2 + N - K.
@@ -189,10 +189,15 @@ std::optional<DiagonalForm> fisher_step(const Moments& moments, const Vector& ps
   // With W eliminated, B's information at ij is at most (s_i s_j)^2, where s_i^4 is that at ii. Under that
   // bound the best positive semi-definite B comes from clipping the eigenvalues of s B s.
   const Matrix coupling = mixed.cwiseQuotient(of_within);
-  const Vector scale =
-      (information(0).diagonal() - coupling.diagonal().cwiseProduct(mixed.diagonal())).array().pow(0.25);
+  const Matrix of_between = information(0) - coupling.cwiseProduct(mixed);
+  const Vector scale = of_between.diagonal().array().pow(0.25);
   const Matrix scales = scale.lazyProduct(scale.transpose());
-  between = (between - coupling.cwiseProduct(within_slope)).cwiseQuotient(scales);
+  between -= coupling.cwiseProduct(within_slope);
+  const Vector mean_slope = first.row(size).head(size);
+  const double gain_left = between.cwiseAbs2().cwiseQuotient(of_between).sum() / 4 +
+                           within_slope.cwiseAbs2().cwiseQuotient(of_within).sum() / 4 +
+                           mean_slope.cwiseAbs2().cwiseQuotient(total_precision).sum() / 2;
+  between = between.cwiseQuotient(scales);
   between.diagonal() += psi.cwiseProduct(scales.diagonal());
   if (!between.allFinite()) return std::nullopt;
   if (Matrix lower = between; !try_cholesky(lower)) {
@@ -205,19 +210,24 @@ std::optional<DiagonalForm> fisher_step(const Moments& moments, const Vector& ps
   Matrix within = within_slope.cwiseQuotient(of_within) - coupling.cwiseProduct(between);
   within.diagonal().array() += 1 + coupling.diagonal().cwiseProduct(psi).array();
   if (Matrix lower = within; !try_cholesky(lower)) return std::nullopt;
-  return diagonalize(first.row(size).head(size).transpose().cwiseQuotient(total_precision),
-                     std::move(between), std::move(within), execution);
+  return FisherStep{.form = diagonalize(mean_slope.cwiseQuotient(total_precision), std::move(between),
+                                        std::move(within), execution),
+                    .gain_left = gain_left};
 }
 
 Estimate maximize_likelihood(Iterate current, const EStep& e_step, const StoppingTest& rule,
                              const Execution& execution) {
   // In nats for each cell. Columns that all but depend on one another leave 1e-8 of rounding.
   constexpr double kRoundingLoss = 1e-6;
-  constexpr int kFirstEmSteps = 2;  // Far from the maximum they gain as much, and cost less.
+  // Far from the maximum EM gains as much, and spares a decomposition. But it takes one more pass over the
+  // means, which costs more where they are many.
+  constexpr Index kManyMeansForAColumn = 8;
+  const Matrix& means = current.moments.between.means;
+  const int first_em_steps = means.rows() > kManyMeansForAColumn * means.cols() ? 0 : 2;
   Estimate result{.history = {current.log_likelihood}, .converged = false};
   while (!result.converged && result.iterations < rule.max_iterations) {
     // Under a prior, the likelihood cannot tell whether a step overshot.
-    const bool tries_fisher = result.iterations >= kFirstEmSteps && !rule.is_penalized;
+    const bool tries_fisher = result.iterations >= first_em_steps && !rule.is_penalized;
     std::optional<Iterate> next = best_step(current, e_step, rule, tries_fisher, execution);
     double gain = next ? (next->log_likelihood - current.log_likelihood) / rule.cells : std::nan("");
     if (rule.is_penalized) gain = std::abs(gain);
@@ -251,8 +261,8 @@ Estimate estimate(const Moments& moments, const JointBayesianOptions& options, c
   const Index span = std::min(size, static_cast<Index>(moments.between.identities()) - 1);
   const Index rest = size - span;
   form.psi.tail(rest).setZero();
-  const Moments spanned{samples * Matrix::Identity(span, span),
-                        moments.between.transformed(form.origin, form.projection.leftCols(span), execution)};
+  Moments spanned{samples * Matrix::Identity(span, span),
+                  moments.between.transformed(form.origin, form.projection.leftCols(span), execution)};
   const double unexplained =
       -samples * (form.log_within + static_cast<double>(rest) * (1 + std::log(2 * std::numbers::pi))) / 2;
 
@@ -261,7 +271,11 @@ Estimate estimate(const Moments& moments, const JointBayesianOptions& options, c
     return {form, {unexplained + log_likelihood(spanned, start)}, 1};
   }
   if (options.method == JointBayesianMethod::em) start = moments_from_scatter(start, spanned.between);
-  Iterate first{start, in_coordinates(spanned, start, execution)};
+  // The start only rescales the coordinates.
+  const Vector scale = start.projection.diagonal();
+  spanned.within.diagonal().array() *= scale.array().square();
+  spanned.between.means *= scale.asDiagonal();
+  Iterate first{start, std::move(spanned)};
   first.log_likelihood = log_likelihood(first.moments, start);
   const EStep e_step = [&](const Iterate& before, const DiagonalForm& step) {
     return after_step(before, step, execution);

@@ -25,10 +25,15 @@ DiagonalForm moment_estimate(const Moments& moments, const Execution& execution)
 /// One step of EM with parameter expansion.
 DiagonalForm em_step(const Moments& moments, const Vector& psi, const Execution& execution);
 
+struct FisherStep {
+  DiagonalForm form;
+  /// The most that the likelihood's quadratic model can gain, from its slope and information before the step.
+  double gain_left = 0;
+};
+
 /// One step of Fisher scoring that keeps B positive semi-definite. It takes a third of EM's steps, and can
 /// leave psi = 0, but it may overshoot. Empty where it does so by so much that W is no covariance.
-std::optional<DiagonalForm> fisher_step(const Moments& moments, const Vector& psi,
-                                        const Execution& execution);
+std::optional<FisherStep> fisher_step(const Moments& moments, const Vector& psi, const Execution& execution);
 
 /// One step of the paper's update.
 DiagonalForm paper_step(const Moments& moments, const Vector& psi, const Execution& execution);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/kept_threads.h"
 #include "identity/fit/diagnostics.h"
 #include "identity/fit/expected_moments.h"
 #include "identity/fit/rare_column_prior.h"
@@ -182,6 +183,7 @@ JointBayesianFit fit_statistics(const IdentityStatistics& statistics, const Data
 JointBayesianFit fit_joint_bayesian(const Dataset& data, const JointBayesianOptions& options,
                                     const Execution& execution) {
   check_options(options);
+  const KeptThreads threads;
   IdentityStatistics statistics;
   statistics.hold_back_zero_rows();
   const ScreenReport screen = run_checked(

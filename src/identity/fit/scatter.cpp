@@ -41,7 +41,7 @@ void Scatter::merge(const Scatter& other, const Execution& execution) {
   for (const Matrix& piece : other.pieces_) add(piece, execution);
   if (!other.is_dense()) return;
   make_dense(execution);
-  lower_ += other.lower_;
+  for (Index i = 0; i < columns_; ++i) lower_.row(i).head(i + 1) += other.lower_.row(i).head(i + 1);
 }
 
 Matrix Scatter::stacked_pieces() const {

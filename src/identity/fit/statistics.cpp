@@ -19,16 +19,22 @@ constexpr Index kCellsInTask = Index{2} << 20;
 constexpr Index kMostRowsInTask = 8192;
 /// Fetching a row from memory takes as long as adding this many.
 constexpr Index kRowsAhead = 4;
+/// 48 cache lines of float32, which arrive while one block of the scatter is multiplied.
+constexpr Index kCellsFetchedAtOnce = 768;
 
-/// Deals rows to tasks of about equal size, keeping each identity's rows together and in order.
-std::vector<std::vector<Index>> split_by_identity(const std::vector<Index>& slots, Index tasks) {
+/// Deals rows to tasks, keeping each identity's rows together and in order. Their sizes are about equal, or
+/// fall evenly, so that workers who take them as they come finish together.
+std::vector<std::vector<Index>> split_by_identity(const std::vector<Index>& slots, Index tasks,
+                                                  bool falling) {
   const auto [lowest, highest] = std::minmax_element(slots.begin(), slots.end());
   std::vector<Index> task_of(*highest - *lowest + 1);
   for (const Index slot : slots) ++task_of[slot - *lowest];
   Index before = 0;
   for (Index& entry : task_of) {
     const Index count = entry;
-    entry = std::min(tasks - 1, (before + count / 2) * tasks / std::ssize(slots));
+    const double share = static_cast<double>(2 * before + count) / static_cast<double>(2 * slots.size());
+    const double place = falling ? 1 - std::sqrt(1 - share) : share;
+    entry = std::min(tasks - 1, static_cast<Index>(place * static_cast<double>(tasks)));
     before += count;
   }
   std::vector<std::vector<Index>> rows(tasks);
@@ -123,19 +129,30 @@ struct IdentityStatistics::WorkerPart {
 void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& rows,
                                   const std::vector<Index>& slots, WorkerPart& part,
                                   std::vector<Index>& incomplete) {
+  Index at = 0;
+  Index fetched = 0;
+  const auto fetch_until = [&](Index end) {
+    for (; fetched < std::min(end, std::ssize(rows)); ++fetched) {
+      const Index ahead = rows[fetched];
+      block.rows.visit_row(ahead, [&](const auto* sample) {
+        prefetch(sample, columns());
+        asm volatile("");
+      });
+      if (fetched == 0 || slots[ahead] != slots[rows[fetched - 1]])
+        prefetch(&means_(slots[ahead], 0), columns());
+    }
+  };
   std::optional<Float32Gram> in_float32;
   if (block.rows.precision() == Precision::float32 && float32_limits_.size() > 0 &&
       std::ssize(rows) >= kResidualTile) {
-    in_float32.emplace(float32_limits_, part.scatter.lower_triangle());
+    const Index step = tile_count(kCellsFetchedAtOnce, columns());
+    in_float32.emplace(float32_limits_, part.scatter.lower_triangle(),
+                       [&, step] { fetch_until(std::min(fetched + step, at + kResidualTile)); });
   }
   Matrix residuals(std::min(kResidualTile, std::ssize(rows)), columns());
   Index filled = 0;
-  for (Index at = 0; at < std::ssize(rows); ++at) {
-    if (at + kRowsAhead < std::ssize(rows)) {
-      const Index ahead = rows[at + kRowsAhead];
-      block.rows.visit_row(ahead, [&](const auto* sample) { prefetch(sample, columns()); });
-      if (slots[ahead] != slots[rows[at + kRowsAhead - 1]]) prefetch(&means_(slots[ahead], 0), columns());
-    }
+  for (; at < std::ssize(rows); ++at) {
+    fetch_until(at + 1 + kRowsAhead);
     const Index i = rows[at];
     if (const Index gaps = count_gaps(block.rows, i, block.first_row); gaps > 0) {
       if (gaps < columns()) incomplete.push_back(i);
@@ -210,7 +227,8 @@ void IdentityStatistics::add_slice(const Block& block, const Execution& executio
   constexpr Index kTasksForAWorker = 3;
   const bool is_balanced = workers > 1 && rounds == 1 &&
                            rows >= kTasksForAWorker * workers * std::max(kResidualTile, 4 * columns());
-  const auto tasks = split_by_identity(slots, workers * (is_balanced ? kTasksForAWorker : rounds));
+  const auto tasks =
+      split_by_identity(slots, workers * (is_balanced ? kTasksForAWorker : rounds), is_balanced);
   std::vector<std::vector<Index>> incomplete(tasks.size());
   WorkerSums<WorkerPart> parts({&execution, Scatter(columns()), varying_});
   const auto add = [&](WorkerPart& part, Index task, auto...) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/short_text.h"
 #include "io/lists/cluster_list.h"
 
 namespace lingauss {
@@ -29,7 +30,7 @@ LabelList read_label_lines(LineReader& lines, const ReadLine& read_line) {
     lines.check_key(label, current);
     if (!key.empty()) list.keys.push_back(key);
     const bool as_before =
-        !list.label_numbers.empty() && list.labels.keys()[list.label_numbers.back()] == label;
+        !list.label_numbers.empty() && are_same_key(list.labels.keys()[list.label_numbers.back()], label);
     list.label_numbers.push_back(as_before ? list.label_numbers.back() : list.labels.insert(label));
   };
   for (Fields fields; lines.next_line(fields);) {
@@ -54,21 +55,21 @@ void insert_new(KeyIndex& index, const Keys& keys, FaultyKeys& repeated) {
   }
 }
 
-void ListedKeys::push_back(std::string_view key) {
-  ascending_ = ascending_ && (unindexed_.size() == 0 || unindexed_[unindexed_.size() - 1] < key);
-  unindexed_.push_back(key);
-}
-
 FaultyKeys ListedKeys::build_index() {
   FaultyKeys repeated;
   insert_new(index_, std::exchange(unindexed_, {}), repeated);
   return repeated;
 }
 
-FaultyKeys ListedKeys::finish() { return ascending_ ? FaultyKeys() : build_index(); }
+FaultyKeys ListedKeys::finish() {
+  for (Index i = 1; i < unindexed_.size(); ++i) {
+    if (!comes_before(unindexed_[i - 1], unindexed_[i])) return build_index();
+  }
+  return {};
+}
 
 Index ListedKeys::find(std::string_view key, Index likely) {
-  if (likely < size() && (*this)[likely] == key) return likely;
+  if (likely < size() && are_same_key((*this)[likely], key)) return likely;
   if (unindexed_.size() > 0) build_index();
   return index_.find(key);
 }

@@ -12,7 +12,7 @@ namespace lingauss {
 class ListedKeys {
  public:
   void reserve(Index count, std::size_t bytes) { unindexed_.reserve(count, bytes); }
-  void push_back(std::string_view key);
+  void push_back(std::string_view key) { unindexed_.push_back(key); }
   /// Ends the list, and returns the keys that it repeats.
   FaultyKeys finish();
 
@@ -27,7 +27,6 @@ class ListedKeys {
 
   Keys unindexed_;
   KeyIndex index_;
-  bool ascending_ = true;
 };
 
 /// The contents of a labels file.

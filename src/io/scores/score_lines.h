@@ -12,8 +12,8 @@ namespace lingauss {
 inline constexpr std::string_view kUnknownMatch = "<unknown>";
 
 inline void require_one_word(std::string_view key, const ScoreFormat& format) {
-  if (format.delimiter != ' ' || (!key.empty() && key.find_first_of(" \t\r\n") == std::string_view::npos))
-    return;
+  const auto ends_word = [](char byte) { return is_blank(byte) || is_line_end(byte); };
+  if (format.delimiter != ' ' || (!key.empty() && std::ranges::none_of(key, ends_word))) return;
   fail("the key ", in_quotes(key), " is not one word, so the output must be a table: name it FILE.csv");
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/kept_threads.h"
 #include "base/parallel.h"
 #include "io/scores/score_lines.h"
 #include "io/scores/trials.h"
@@ -30,8 +31,9 @@ struct alignas(64) TrialPiece {
 };
 
 /// A chunk of the list goes through three steps, each on all threads: parsing, scoring and formatting. So
-/// each step has the caches to itself, and the scorer has enough trials to reorder. The chunk before is
-/// written during the first step, and the one after is read during the last.
+/// each step has the caches to itself, and the scorer has enough trials to reorder. Writing takes as long
+/// as parsing and formatting together, so half of the chunk before is written during each. The chunk after is
+/// read during the last step.
 class TrialScoring {
  public:
   TrialScoring(NamedSets enroll, NamedSets test, const TrialList& list, SharedRows* shared)
@@ -44,26 +46,28 @@ class TrialScoring {
 
   std::vector<std::string> write_to(OutputFile& output, const ScoreFormat& format,
                                     const Execution& execution) {
-    const auto write_lines = [&] {
-      for (const std::string& lines : lines_) output.write(lines);
+    std::vector<std::string> lines;  // Of each piece.
+    std::vector<std::string> unwritten;
+    const auto write = [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = first; i < last; ++i) output.write(unwritten[i]);
     };
     const Execution silent = counting_trials(execution);
     while (!chunk_.empty()) {
       const Index count = cut_into_pieces();
+      const std::size_t half = unwritten.size() / 2;
       parallel_for(silent, count + 1,
-                   [&](Index task, int) { task == 0 ? write_lines() : parse(pieces_[task - 1]); });
+                   [&](Index task, int) { task == 0 ? write(0, half) : parse(pieces_[task - 1]); });
       gather(count);
       const Vector scores = score_gathered(silent);
-      lines_.resize(count);
+      lines.resize(count);
       parallel_for(silent, count + 1, [&](Index task, int) {
-        if (task == 0) {
-          chunk_ = reader_.next_chunk();
-        } else {
-          format_lines(pieces_[task - 1], scores, format, lines_[task - 1]);
-        }
+        if (task > 0) return format_lines(pieces_[task - 1], scores, format, lines[task - 1]);
+        write(half, unwritten.size());
+        chunk_ = reader_.next_chunk();
       });
+      lines.swap(unwritten);
     }
-    write_lines();
+    write(0, unwritten.size());
     return warnings();
   }
 
@@ -201,6 +205,7 @@ class TrialScoring {
     return {"Skipped " + skipped + "."};
   }
 
+  KeptThreads threads_;
   NamedSets enroll_;
   NamedSets test_;
   const TrialList& list_;
@@ -210,8 +215,6 @@ class TrialScoring {
   std::string_view chunk_;
   std::vector<TrialPiece> pieces_;
   std::vector<Trial> trials_;
-  /// Of each piece, until they are written.
-  std::vector<std::string> lines_;
   FaultyKeys unknown_;
   Index scored_ = 0;
 };

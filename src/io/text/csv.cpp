@@ -23,7 +23,9 @@ bool needs_formula_guard(std::string_view cell) {
 }  // namespace
 
 void append_csv_cell(std::string& out, std::string_view text) {
-  const bool enclose = text.find_first_of(",;|\t\"\r\n") != std::string_view::npos;
+  const bool enclose = std::ranges::any_of(text, [](char byte) {
+    return byte == ',' || byte == ';' || byte == '|' || byte == '"' || byte == '\t' || is_line_end(byte);
+  });
   if (enclose) out += '"';
   if (needs_formula_guard(text)) out += '\'';
   if (!enclose) {

@@ -38,9 +38,9 @@ class FieldCursor {
       : at_(std::to_address(text.begin())), end_(at_ + text.size()), blank_(blank) {}
 
   /// The first field of the next line that is not blank, or nothing if there is none.
-  std::string_view start_line() { return take<true>(); }
+  [[gnu::always_inline]] std::string_view start_line() { return take<true>(); }
   /// The line's next field, or nothing at its end.
-  std::string_view next() { return take<false>(); }
+  [[gnu::always_inline]] std::string_view next() { return take<false>(); }
   [[nodiscard]] std::string_view rest() const { return {at_, end_}; }
 
  private:

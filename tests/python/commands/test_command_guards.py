@@ -15,14 +15,15 @@ import lingauss
 from identity_support import refuse, succeed
 from lingauss import _core
 from lingauss._messages import Message, Part
-from lingauss.cli import app, run
+from lingauss.cli import run
+from lingauss.cli._application import application
 from lingauss.cli._command import Command
 from lingauss.cli._wording import Wording
 from lingauss.cli.outputs import kinds, staging
 
 
 def commands(group=None, prefix=""):
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(application())).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{name} ")
         else:

@@ -6,9 +6,10 @@ import shlex
 import pytest
 import typer
 
-from lingauss.cli import app, run
+from lingauss.cli import run
+from lingauss.cli._application import application
 
-ROOT = typer.main.get_group(app)
+ROOT = typer.main.get_group(application())
 
 
 def leaves(group, words=()):

@@ -14,6 +14,7 @@ from ..._options import KINDS, Option
 from .._console import Data, ModelOutput, Threads
 from ..flags.sessions import SessionColumn, SessionFile, Sessions
 from ..flags.tables import reads_data, split_names
+from .rescore import fit_calibrator
 
 app = typer.Typer(help="Fit a verifier, PCA, factor analysis or another model.", no_args_is_help=True)
 
@@ -198,3 +199,4 @@ def _command_for(estimator: str) -> Callable[..., None]:
 
 for _name, _kind in KINDS.items():
     app.command(_kind.command, help=_kind.summary)(_command_for(_name))
+app.command("calibrator")(fit_calibrator)

@@ -17,7 +17,7 @@ from lingauss._bridge.fit_statistics import FitStatistics
 from lingauss._estimators.latent import Diagnosis
 from lingauss._estimators.rubin import Pooled
 from lingauss._estimators.validation import Validation
-from lingauss.cli import app
+from lingauss.cli._application import application
 from lingauss.cli._help import EXAMPLES, JOBS
 from lingauss.cli.flags.tables import reads_data
 
@@ -105,7 +105,7 @@ def _leaves(words: str, command: Any) -> Iterator[tuple[str, Any]]:
 
 
 def commands() -> str:
-    root: Any = typer.main.get_command(app)
+    root: Any = typer.main.get_command(application())
     jobs = {
         job: [leaf for name in names for leaf in _leaves(name, root.commands[name])]
         for job, names in JOBS.items()

@@ -1,6 +1,9 @@
 #include <atomic>
 
 #include "base/checks.h"
+#include "base/kept_threads.h"
+#include "base/parallel.h"
+#include "base/short_text.h"
 #include "linalg/decompositions.h"
 #include "linalg/panel_product.h"
 #include "linalg/small_products.h"
@@ -133,6 +136,38 @@ TEST(Parallel, RethrowsTheEarliestFailure) {
     });
   };
   EXPECT_TRUE(refuses(work, "task 40."));
+}
+
+TEST(Parallel, KeptThreadsServeStepAfterStep) {
+  const KeptThreads kept;
+  thread_local int steps_of_this_thread = 0;
+  std::vector<int> steps(3);
+  for (const int threads : {3, 2, 3, 1, 3}) {
+    std::atomic<int> inner_tasks = 0;
+    parallel_for_fixed({.threads = threads}, threads, [&](Index task, int) {
+      steps[task] = ++steps_of_this_thread;
+      parallel_for({.threads = 2}, 5, [&](Index, int) { ++inner_tasks; });
+    });
+    EXPECT_EQ(inner_tasks, 5 * threads);
+    EXPECT_TRUE(refuses([] { parallel_for({.threads = 3}, 9, [](Index task, int) { fail("task ", task); }); },
+                        "task 0"));
+    std::this_thread::sleep_for(std::chrono::milliseconds(threads));  // They fall asleep.
+  }
+  EXPECT_EQ(steps[1], 4);
+  EXPECT_EQ(steps[2], 3);
+}
+
+TEST(Keys, CompareByWordsAsByBytes) {
+  Random random(3);
+  for (int trial = 0; trial < 20000; ++trial) {
+    std::string a(random() % 28, 'k');
+    std::string b(trial % 4 == 0 ? random() % 28 : a.size(), 'k');
+    for (std::string* key : {&a, &b}) {
+      if (!key->empty() && random() % 3 > 0) (*key)[random() % key->size()] = static_cast<char>(random());
+    }
+    ASSERT_EQ(are_same_key(a, b), a == b);
+    ASSERT_EQ(comes_before(a, b), a < b);
+  }
 }
 
 TEST(Parallel, StopsWhenTheCallbackSaysSo) {

@@ -32,6 +32,7 @@ void load_scipy_blas() {
   look_up(routines, "dgeqrf", scipy_table.dgeqrf);
   look_up(routines, "dorgqr", scipy_table.dorgqr);
   look_up(routines, "dpotri", scipy_table.dpotri);
+  look_up(routines, "dstedc", scipy_table.dstedc);
 }
 
 }  // namespace lingauss

@@ -14,6 +14,7 @@ struct Blas {
   using Syevd = void(C, C, I, double*, I, double*, double*, I, int*, I, int*);
   using Syevr = void(C, C, C, I, double*, I, const double*, const double*, I, I, const double*, int*, double*,
                      double*, I, int*, double*, I, int*, I, int*);
+  using Stedc = void(C, I, double*, double*, double*, I, double*, I, int*, I, int*);
   using Geqrf = void(I, I, double*, I, double*, double*, I, int*);
   using Orgqr = void(I, I, I, double*, I, const double*, double*, I, int*);
 
@@ -27,6 +28,7 @@ struct Blas {
   Geqrf* dgeqrf;
   Orgqr* dorgqr;
   Potrf* dpotri;
+  Stedc* dstedc;
 };
 
 /// The system's routines in the C++ library (blas_system.cpp), and SciPy's in the Python module.

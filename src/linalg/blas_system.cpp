@@ -14,11 +14,12 @@ Blas::Syevr dsyevr_;
 Blas::Geqrf dgeqrf_;
 Blas::Orgqr dorgqr_;
 Blas::Potrf dpotri_;
+Blas::Stedc dstedc_;
 }
 // NOLINTEND(readability-identifier-naming)
 
 const Blas& lingauss::blas() {
-  static const Blas table{sgemm_,  dgemm_,  dsyrk_,  dtrsm_,  dpotrf_,
-                          dsyevd_, dsyevr_, dgeqrf_, dorgqr_, dpotri_};
+  static const Blas table{sgemm_,  dgemm_,  dsyrk_,  dtrsm_,  dpotrf_, dsyevd_,
+                          dsyevr_, dgeqrf_, dorgqr_, dpotri_, dstedc_};
   return table;
 }

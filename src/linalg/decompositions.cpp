@@ -9,6 +9,7 @@
 #include "base/simd.h"
 #include "linalg/blas.h"
 #include "linalg/products.h"
+#include "linalg/tridiagonal.h"
 
 namespace lingauss {
 namespace {
@@ -72,6 +73,14 @@ Qr householder_qr(const Matrix& a, Index width) {
   return result;
 }
 
+/// Whether `Tridiagonalization` beats LAPACK's own reduction. It goes over the matrix once for each row,
+/// which is quick for as long as that stays in a cache.
+bool suits_own_reduction(Index size) {
+  constexpr Index kLeast = 32;
+  constexpr Index kMost = 1024;
+  return size >= kLeast && size <= kMost && simd_level() != SimdLevel::portable;
+}
+
 }  // namespace
 
 Spectrum symmetric_eigen(Matrix symmetric) {
@@ -91,8 +100,21 @@ Spectrum symmetric_eigen(Matrix symmetric) {
   {
     Vector work(work_size);
     std::vector<int> iwork(liwork);
-    SerialBlas()->dsyevd("V", "U", &n, symmetric.data(), &n, values.data(), work.data(), &lwork, iwork.data(),
-                         &liwork, &info);
+    if (suits_own_reduction(size)) {
+      const Tridiagonalization reduction(symmetric);
+      Vector beside = reduction.bands().beside;
+      values = reduction.bands().diagonal;
+      if (values.allFinite() && beside.allFinite()) {
+        SerialBlas()->dstedc("I", &n, values.data(), beside.data(), symmetric.data(), &n, work.data(), &lwork,
+                             iwork.data(), &liwork, &info);
+        reduction.rotate_back(symmetric);
+      } else {
+        info = 1;
+      }
+    } else {
+      SerialBlas()->dsyevd("V", "U", &n, symmetric.data(), &n, values.data(), work.data(), &lwork,
+                           iwork.data(), &liwork, &info);
+    }
   }
   if (info != 0 || !values.allFinite()) fail("the values are too large: their squares overflow");
   return {values.reverse(), symmetric.colwise().reverse().transpose()};

@@ -56,7 +56,8 @@ const Blas& blas() {
                           [](auto... arguments) { F77_CALL(dsyevr)(arguments... FCONE FCONE FCONE); },
                           F77_CALL(dgeqrf),
                           F77_CALL(dorgqr),
-                          [](auto... arguments) { F77_CALL(dpotri)(arguments... FCONE); }};
+                          [](auto... arguments) { F77_CALL(dpotri)(arguments... FCONE); },
+                          [](auto... arguments) { F77_CALL(dstedc)(arguments... FCONE); }};
   return table;
 }
 

@@ -1,7 +1,11 @@
 #include "verifier/chain/rank_warp.h"
 
+#include <array>
 #include <cmath>
+#include <limits>
 
+#include "base/simd.h"
+#include "math/sorted_columns.h"
 #include "math/warp.h"
 #include "verifier/chain/stages.h"
 
@@ -53,14 +57,14 @@ RankWarp fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, const E
       staged_rows(stages, Matrix(rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all)), 0);
   RankWarp warp{Matrix(rows.cols(), kInnerKnots + 2), Matrix(rows.cols(), kInnerKnots + 2)};
   for_each_tile(execution, rows.cols(), kColumnsInTile, [&](Index first, Index count, int) {
-    std::vector<double> values;
-    for (Index j = first; j < first + count; ++j) {
-      values.clear();
-      for (const double value : scaled.col(j)) {
-        if (!std::isnan(value)) values.push_back(value);
-      }
-      std::ranges::sort(values);
-      fit_warp_column(values, j, warp);
+    // Gaps sort last.
+    const auto columns = scaled.middleCols(first, count).array();
+    Matrix sorted = columns.isNaN().select(std::numeric_limits<double>::infinity(), columns);
+    sort_columns(sorted);
+    for (Index j = 0; j < count; ++j) {
+      std::vector<double> values(sorted.col(j).begin(), sorted.col(j).end());
+      while (!values.empty() && std::isinf(values.back())) values.pop_back();
+      fit_warp_column(values, first + j, warp);
     }
   });
   return warp;
@@ -68,12 +72,27 @@ RankWarp fit_rank_warp(const Matrix& rows, const ColumnScaling& scaling, const E
 
 void apply_rank_warp(const RankWarp& warp, Matrix& rows) {
   constexpr Index kRowsAtOnce = 64;  // They share a column's knots while those are in the cache.
-  for (Index first = 0; first < rows.rows(); first += kRowsAtOnce) {
-    for (Index j = 0; j < rows.cols(); ++j) {
-      for (double& value : rows.col(j).segment(first, std::min(kRowsAtOnce, rows.rows() - first)))
-        value = interpolate(row_span(warp.knots, j), row_span(warp.scores, j), value);
+  with_simd([&]<int Bytes>() {
+    // `interpolate`, with the knots under a value counted and not searched for, since that needs no branch.
+    const Index last = warp.knots.cols() - 1;
+    std::array<double, kRowsAtOnce> values{};
+    std::array<Index, kRowsAtOnce> places{};
+    for (Index first = 0; first < rows.rows(); first += kRowsAtOnce) {
+      const Index count = std::min(kRowsAtOnce, rows.rows() - first);
+      for (Index j = 0; j < rows.cols(); ++j) {
+        const double* from = &warp.knots(j, 0);
+        const double* to = &warp.scores(j, 0);
+        for (Index i = 0; i < count; ++i) values[i] = rows(first + i, j);
+        for (Index i = 0; i < count; ++i) {
+          Index under = 0;
+          for (Index k = 1; k < last; ++k) under += from[k] <= values[i] ? 1 : 0;
+          places[i] = under;
+        }
+        for (Index i = 0; i < count; ++i)
+          rows(first + i, j) = interpolate({from + places[i], 2}, {to + places[i], 2}, values[i]);
+      }
     }
-  }
+  });
 }
 
 }  // namespace lingauss

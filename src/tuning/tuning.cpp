@@ -144,10 +144,10 @@ class Tuner {
     // The folds' calibration holds only for a model that is estimated as theirs were. Without shrinkage they
     // could hardly be fitted where they lack repeats, and the likelihood's maximum is what is wanted.
     const Index most_em_axes = choices.within_shrinkage > 0 ? columns.least_repeats() : kAllComponents;
-    Candidates candidates(std::move(moments), columns.preprocessing(), final_em(options_), execution_,
-                          most_em_axes);
-    const JointBayesian model = candidates.model(choices, execution_);
-    const Estimate& estimate = candidates.fit(choices.components, execution_).estimate;
+    Candidates candidates(std::move(moments), columns.preprocessing(), execution_, most_em_axes);
+    const UnshrunkFit unshrunk = candidates.fit(choices.components, final_em(options_), execution_);
+    const JointBayesian model = candidates.model(unshrunk, choices, Purpose::keeping, execution_);
+    const Estimate& estimate = unshrunk.estimate;
     summary.iterations = estimate.iterations;
     summary.converged = estimate.converged;
     summary.log_likelihood_history = estimate.history;

@@ -7,7 +7,8 @@
 #include "clustering/merger.h"
 #include "identity/sets/gap_patterns.h"
 #include "tuning/folds/sample.h"
-#include "verifier/scoring/sets.h"
+#include "tuning/folds/settings.h"
+#include "verifier/scoring/projection.h"
 
 // The threshold does not change the order of the merges, so one tree for each linkage serves all thresholds.
 
@@ -67,9 +68,10 @@ double b_cubed_f(std::span<const RowRange> identities, Index rows, DisjointSets&
 }
 
 /// B-cubed F at each threshold.
-Vector accuracy_by_threshold(const Sets& sets, const std::vector<Index>& labels, const MergeRule& rule) {
+Vector accuracy_by_threshold(const JointBayesian& model, const SetSums& sets,
+                             const std::vector<Index>& labels, const MergeRule& rule) {
   const Index rows = sets.size();
-  Merger merger(sets.verifier().model(), sets.state().sets, rule, kSerial);
+  Merger merger(model, sets, rule, kSerial);
   merger.admit(rows);
   merger.merge_down_to(0);
   const double log_alpha = log_concentration(merger.clusters(), rows, rows);
@@ -91,15 +93,18 @@ Vector accuracy_by_threshold(const Sets& sets, const std::vector<Index>& labels,
   return accuracy;
 }
 
-/// Linkages x thresholds. Empty where too few rows are complete.
+/// Linkages x thresholds. Empty where too few rows are complete, or one lies too far out.
 Matrix accuracy_on(const HeldOutFold& fold, const Collection& collection, const Calibration& line) {
   if (collection.rows.size() < 2) return {};
-  Sets sets(fold.verifier, Precision::float32);
-  sets.add(gather_rows(fold.rows, collection.rows), {}, {}, kSerial);
+  // Far enough under the largest float32 that no product of two sums overflows.
+  constexpr double kLargestSquares = 1e26;
+  const Matrix rows = gather_rows(fold.transformed, collection.rows);
+  if (!(rows.squaredNorm() < kLargestSquares)) return {};
+  const SetSums sets = sets_of_transformed(fold.verifier, rows, Precision::float32);
   Matrix accuracy(kLinkages.size(), kThresholds);
   for (Index i = 0; const Linkage& linkage : kLinkages)
-    accuracy.row(i++) =
-        accuracy_by_threshold(sets, collection.labels, {linkage.is_average, linkage.correlation, line});
+    accuracy.row(i++) = accuracy_by_threshold(fold.verifier.model(), sets, collection.labels,
+                                              {linkage.is_average, linkage.correlation, line});
   return accuracy;
 }
 
@@ -123,6 +128,14 @@ Verifier with_chosen_linkage(const Verifier& verifier, std::span<const HeldOutFo
   }
   if (2 * complete <= all) return verifier;
 
+  // Further folds would only repeat what enough identities have shown.
+  for (Index identities = 0, k = 0; k < std::ssize(folds); ++k) {
+    const Collection whole =
+        collection_of(folds[k], [&](Index /*identity*/) { return folds[k].rows.rows(); });
+    identities += std::ssize(identity_ranges(whole.labels));
+    if (identities >= kSearch.enough_identities && k + 1 >= kSearch.least_folds) folds = folds.first(k + 1);
+  }
+
   const Calibration line = verifier.calibration().tangent();
   std::vector<Matrix> accuracies(2 * folds.size());
   parallel_for(execution, std::ssize(accuracies), [&](Index task, int) {
@@ -131,11 +144,7 @@ Verifier with_chosen_linkage(const Verifier& verifier, std::span<const HeldOutFo
     const Collection collection = collection_of(fold, [&](Index identity) {
       return is_whole ? fold.rows.rows() : identity % 3 == 0 ? kRowsOfFew : 1;
     });
-    try {
-      accuracies[task] = (is_whole ? 1 : kWeightOfSingletons) * accuracy_on(fold, collection, line);
-    } catch (const InvalidRow&) {
-      accuracies[task] = Matrix();  // A row overflows float32, and the other folds must do.
-    }
+    accuracies[task] = (is_whole ? 1 : kWeightOfSingletons) * accuracy_on(fold, collection, line);
   });
   Matrix mean = Matrix::Zero(kLinkages.size(), kThresholds);
   for (const Matrix& accuracy : accuracies) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/simd.h"
 #include "identity/fit/scatter.h"
 #include "linalg/eigen_search.h"
 #include "verifier/chain/log_warp.h"
@@ -21,6 +22,21 @@ MatrixOf<T> scaled_rows(const Matrix& rows, std::span<const Stage> stages, const
     scaled.middleRows(first, count) = tile.cast<T>();
   });
   return scaled;
+}
+
+Vector observed_mean_squares(const Matrix& rows) {
+  Vector squares = Vector::Zero(rows.cols());
+  Vector counts = squares;
+  with_simd([&]<int Bytes>() {
+    for (Index i = 0; i < rows.rows(); ++i) {
+      for (Index j = 0; j < rows.cols(); ++j) {
+        const double value = rows(i, j);
+        squares[j] += std::isnan(value) ? 0 : value * value;
+        counts[j] += std::isnan(value) ? 0 : 1;
+      }
+    }
+  });
+  return squares.cwiseQuotient(counts.cwiseMax(1.0));
 }
 
 ColumnScaling scaling_of(const ColumnMoments& columns, const ColumnCoverage& coverage,
@@ -93,24 +109,24 @@ Preprocessing make_preprocessing(const Matrix& rows, std::vector<Stage> stages, 
   constexpr Index kEnoughCells = 1'000'000;  // For two averages that only rows with gaps use.
   Preprocessing result{rows.cols(), std::move(stages), std::move(axes)};
   const Index step = 1 + rows.size() / kEnoughCells;
-  const Matrix some = rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all);
+  const auto some = [&](std::span<const Stage> through) {
+    return step == 1
+               ? staged_rows(through, rows, 0)
+               : staged_rows(through, Matrix(rows(Eigen::seq(0, rows.rows() - 1, step), Eigen::all)), 0);
+  };
   if (length_norm) {
-    Matrix scaled = staged_rows(result.stages, some, 0);
-    const Vector counts = (!scaled.array().isNaN()).cast<double>().colwise().sum();
-    fill_gaps_with_zero(scaled);
-    result.stages.emplace_back(
-        LengthScaling{std::sqrt(static_cast<double>(rows.cols())),
-                      scaled.colwise().squaredNorm().transpose().cwiseQuotient(counts.cwiseMax(1.0))});
+    result.stages.emplace_back(LengthScaling{std::sqrt(static_cast<double>(rows.cols())),
+                                             observed_mean_squares(some(result.stages))});
   }
   const Index outside = result.columns - result.width();
   if (result.keeps_every_direction()) {
     // Rows that span fewer directions than they could show that the others are empty.
     if (result.width() >= rows.rows() - 1) result.unseen_directions = outside;
   } else if (outside > 0) {
-    Matrix staged = staged_rows(result.stages, some, 0);
+    Matrix staged = some(result.stages);
     fill_gaps_with_zero(staged);
     const double energy = staged.squaredNorm() - multiply(staged, result.axes).squaredNorm();
-    result.outside_variance = std::max(0.0, energy) / static_cast<double>(some.rows() * outside);
+    result.outside_variance = std::max(0.0, energy) / static_cast<double>(staged.rows() * outside);
   }
   return result;
 }

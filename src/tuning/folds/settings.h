@@ -29,6 +29,12 @@ struct SearchSettings {
 
   /// To see the folds beyond the budget. What is this much worse on two folds seldom wins on five.
   Margin to_go_on{.share = -0.02};
+  /// Where identities are many, the first folds foretell all far more closely than that. Once this many
+  /// moves have shown how closely, a move goes on only if it is within so many of those errors of winning.
+  int moves_to_judge_by = 3;
+  double errors_to_go_on = 2;
+  /// To walk on after a step without a gain. Patience is for a flat loss, and this one is rising.
+  Margin to_walk_on{.share = -0.06};
   /// To move a choice. `binned_min_cllr` is itself only good to a fraction of a percent.
   Margin to_move{.share = 0.003};
   /// To add a stage, which makes a model slower and rules out its export. Where there

@@ -4,9 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "base/checks.h"
+#include "base/simd.h"
 #include "metrics/hull.h"
 
 namespace lingauss {
@@ -17,8 +19,8 @@ namespace {
 class ScoreBins {
  public:
   static constexpr int kBitsForAnOctave = 8;
-  static constexpr Index kOctaves = 16;
-  static constexpr Index kEachSide = kOctaves << kBitsForAnOctave;
+  static constexpr int kOctaves = 16;
+  static constexpr int kEachSide = kOctaves << kBitsForAnOctave;
 
   explicit ScoreBins(std::span<const TrialScores> parts) {
     constexpr Index kTargetsOfEachPart = 64;
@@ -32,11 +34,11 @@ class ScoreBins {
     scale_ = spread > 0 ? 1 / spread : 1;
   }
 
-  [[nodiscard]] Index of(double score) const {
+  [[nodiscard]] int of(double score) const {
     const double distance = (score - centre_) * scale_;
     const auto size = static_cast<float>(std::min(1 + std::abs(distance), double{(1 << kOctaves) - 1}));
-    const Index step = (std::bit_cast<std::uint32_t>(size) - std::bit_cast<std::uint32_t>(1.0F)) >>
-                       (std::numeric_limits<float>::digits - 1 - kBitsForAnOctave);
+    const int step = (std::bit_cast<std::int32_t>(size) - std::bit_cast<std::int32_t>(1.0F)) >>
+                     (std::numeric_limits<float>::digits - 1 - kBitsForAnOctave);
     return distance < 0 ? kEachSide - 1 - step : kEachSide + step;
   }
 
@@ -58,15 +60,27 @@ double binned_min_cllr(std::span<const TrialScores> parts) {
       return std::numeric_limits<double>::infinity();
   }
   const ScoreBins bins(parts);
-  std::vector<ClassCounts> counts(2 * ScoreBins::kEachSide);
-  for (const auto& [scores, targets] : parts) {
-    for (Index t = 0; t < targets; ++t) ++counts[bins.of(scores[t])].targets;
-    for (Index t = targets; t < scores.size(); ++t) ++counts[bins.of(scores[t])].nontargets;
+  std::vector<int> of_targets(std::size_t{2} * ScoreBins::kEachSide);
+  std::vector<int> of_nontargets = of_targets;
+  std::vector<int> places;
+  for (const TrialScores& part : parts) {
+    places.resize(part.scores.size());
+    with_simd([&]<int Bytes>() {
+      std::ranges::transform(part.scores, places.begin(), [bins](double score) { return bins.of(score); });
+    });
+    for (const int place : std::span(places).first(part.targets)) ++of_targets[place];
+    for (const int place : std::span(places).subspan(part.targets)) ++of_nontargets[place];
   }
+  // The odds of a target rise only where a target follows a non-target, so bins up to there are one pool.
   std::vector<ClassCounts> pools;
-  for (const ClassCounts& pool : counts) {
-    if (pool.targets + pool.nontargets > 0) add_to_hull(pools, pool);
+  ClassCounts run;
+  for (std::size_t bin = 0; bin < of_targets.size(); ++bin) {
+    const bool starts_run = of_targets[bin] > 0 && run.nontargets > 0;
+    if (starts_run) add_to_hull(pools, std::exchange(run, {}));
+    run.targets += of_targets[bin];
+    run.nontargets += of_nontargets[bin];
   }
+  add_to_hull(pools, run);
   return Hull(pools).least_entropy(0.5, 0.5);
 }
 

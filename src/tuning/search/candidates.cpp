@@ -8,8 +8,6 @@
 namespace lingauss {
 namespace {
 
-/// Relative to the largest, a smaller variance is the rounding of an eigendecomposition.
-constexpr double kNullAxis = 1e-13;
 /// What a singular W gets in every direction, relative to its mean variance, so that it can be inverted.
 constexpr double kSingularFloor = 1e-6;
 
@@ -34,26 +32,46 @@ Covariances unbiased_covariances(const Moments& moments) {
           {.iterations = 1}};
 }
 
-UnshrunkFit fit_moments(const Moments& moments, const JointBayesianOptions& options, Index most_em_axes,
-                        const Execution& execution) {
+/// `lower` is the scatter's `well_conditioned_factor`, if that is known.
+UnshrunkFit fit_moments(const Moments& moments, std::optional<Matrix> lower,
+                        const JointBayesianOptions& options, Index most_em_axes, const Execution& execution) {
   const Index size = moments.within.rows();
   const bool has_repeats = size <= most_em_axes && moments.between.samples() - moments.between.identities() >=
                                                        static_cast<double>(size);
-  const std::optional<Matrix> lower = has_repeats ? well_conditioned_factor(moments.within) : std::nullopt;
+  if (has_repeats && !lower) lower = well_conditioned_factor(moments.within);
+  const bool has_maximum = has_repeats && lower;
   auto [mean, within, loadings, estimate] =
-      lower ? estimate_covariances(moments, *lower, options, execution) : unbiased_covariances(moments);
-  auto [values, axes] = symmetric_eigen(std::move(within));
+      has_maximum ? estimate_covariances(moments, *lower, options, execution) : unbiased_covariances(moments);
   UnshrunkFit fit{.mean = std::move(mean),
-                  .within = values.cwiseMax(kNullAxis * values[0]),
-                  .loadings = multiply(loadings, axes, execution),
-                  .noise_share = lower ? 0 : moments.between.mean_inverse_samples(),
-                  .unseen_within = kSingularFloor * values.mean(),
+                  .within = std::move(within),
+                  .loadings = std::move(loadings),
                   .estimate = std::move(estimate)};
+  fit.unseen_within = kSingularFloor * fit.within.diagonal().mean();
+  if (has_maximum) return fit;
+  auto [values, axes] = symmetric_eigen(std::move(fit.within));
+  fit.within = (values.array().max(kNullAxis * values[0]) + fit.unseen_within).matrix().asDiagonal();
+  fit.loadings = multiply(fit.loadings, axes, execution);
   fit.axes = std::move(axes);
-  if (!lower) fit.within.array() += fit.unseen_within;
-  // Woodbury's identity multiplies by L twice, and the dense form by one square matrix.
-  if (2 * fit.loadings.rows() >= size) fit.dense_loadings = gram(fit.loadings, execution);
+  fit.noise_share = moments.between.mean_inverse_samples();
   return fit;
+}
+
+/// `diagonalize` for B = L'L, with no eigenproblem larger than the `loadings` L have rows.
+DiagonalForm diagonalize_low_rank(const Matrix& loadings, Matrix within, const Execution& execution) {
+  const Index rank = loadings.rows();
+  const Matrix lower = cholesky(std::move(within));
+  Matrix whitened = loadings.transpose();
+  solve_lower(lower, whitened);
+  const auto [span, upper] = thin_qr(whitened);
+  const Spectrum inner = symmetric_eigen(gram(upper.transpose(), execution));
+  Matrix vectors(lower.rows(), lower.rows());
+  vectors.leftCols(rank) = multiply(span, inner.vectors, execution);
+  vectors.rightCols(lower.rows() - rank) = orthogonal_complement(span);
+  DiagonalForm form{.basis = multiply(lower, vectors, execution), .psi = Vector::Zero(lower.rows())};
+  form.psi.head(rank) = inner.values.cwiseMax(0);
+  solve_lower_transposed(lower, vectors);
+  form.projection = std::move(vectors);
+  return form;
 }
 
 /// Adds directions with the same W and B each, and keeps psi in descending order.
@@ -75,32 +93,33 @@ void add_uniform_directions(DiagonalForm& form, const Eigen::Ref<const Matrix>& 
 
 }  // namespace
 
-ShrunkModel::ShrunkModel(const UnshrunkFit& unshrunk, const Choices& choices) : fit(unshrunk) {
-  // Each covariance becomes (1 - weight) itself + weight target, with the target scaled to its own trace.
-  const auto directions = static_cast<double>(fit.within.size() + fit.unseen);
-  const double within_trace = fit.within.sum() + static_cast<double>(fit.unseen) * fit.unseen_within;
-  const double kept = 1 - choices.within_shrinkage;
-  const double added = choices.within_shrinkage * within_trace / directions;
-  within = kept * fit.within.array() + added;
-  unseen_within = kept * fit.unseen_within + added;
+FitSizes::FitSizes(const UnshrunkFit& fit)
+    : directions(static_cast<double>(fit.within.rows() + fit.unseen)),
+      within_trace(fit.within.trace() + static_cast<double>(fit.unseen) * fit.unseen_within),
+      between_trace(std::max(0.0, fit.loadings.squaredNorm() - fit.noise_share * within_trace)),
+      noise_share(fit.noise_share) {}
 
-  const double between_trace = std::max(0.0, fit.loadings.squaredNorm() - fit.noise_share * within_trace);
-  const double moved = choices.between_shrinkage * between_trace;
+// Each covariance becomes (1 - weight) itself + weight target, with the target scaled to its own trace.
+Shrinkage::Shrinkage(const FitSizes& fit, const Choices& choices)
+    : kept(1 - choices.within_shrinkage),
+      added(choices.within_shrinkage * fit.within_trace / fit.directions) {
+  const double moved = choices.between_shrinkage * fit.between_trace;
   const bool to_total = choices.between_target == BetweenTarget::total;
-  const double of_total = to_total ? moved / (between_trace + within_trace) : 0;
-  const double of_identity = to_total ? 0 : moved / directions;
-  loading_weight = 1 - choices.between_shrinkage + of_total;
-  // The means' own noise is taken out as far as B stays a covariance.
-  const double of_within = of_total - loading_weight * fit.noise_share;
-  between = (of_identity + of_within * fit.within.array()).max(0.0);
-  unseen_between = std::max(0.0, of_identity + of_within * fit.unseen_within);
+  const double of_total = to_total ? moved / (fit.between_trace + fit.within_trace) : 0;
+  of_identity = to_total ? 0 : moved / fit.directions;
+  of_loadings = 1 - choices.between_shrinkage + of_total;
+  of_within = of_total - of_loadings * fit.noise_share;
 }
 
-Candidates::Candidates(Moments moments, const Preprocessing& preprocessing,
-                       const JointBayesianOptions& options, const Execution& execution, Index most_em_axes)
+Spectrum principal_axes(const Moments& moments, const Execution& execution) {
+  return symmetric_eigen(moments.within / moments.between.samples() +
+                         covariance_of(moments.between.weighted_gram(1, execution)));
+}
+
+Candidates::Candidates(Moments moments, const Preprocessing& preprocessing, const Execution& execution,
+                       Index most_em_axes)
     : moments_(std::move(moments)),
       preprocessing_(preprocessing),
-      options_(options),
       most_em_axes_(most_em_axes),
       usable_(width()) {
   if (!(moments_.within.trace() > 0)) {
@@ -123,71 +142,87 @@ Candidates::Candidates(Moments moments, const Preprocessing& preprocessing,
   // a variance, so it stays. Otherwise directions in which no row has anything are left out.
   const bool is_unfilled = samples - 1 < static_cast<double>(width() + preprocessing.unseen_directions);
   if (is_unfilled && preprocessing.keeps_every_direction()) return;
-  if (repeats() >= static_cast<double>(width()) &&
-      variances_.minCoeff() > kNullAxis * variances_.maxCoeff() && well_conditioned_factor(moments_.within)) {
-    return;
-  }
-  const Vector& values = principal(execution).spectrum.values;
+  if (repeats() >= static_cast<double>(width()) && variances_.minCoeff() > kNullAxis * variances_.maxCoeff())
+    lower_ = well_conditioned_factor(moments_.within);
+  if (lower_) return;
+  const Vector& values = spectrum(execution).values;
   usable_ = (values.array() > kNullAxis * values[0]).count();
 }
 
-const Candidates::Principal& Candidates::principal(const Execution& execution) {
-  if (!principal_) {
-    Spectrum spectrum = symmetric_eigen(moments_.within / moments_.between.samples() +
-                                        covariance_of(moments_.between.weighted_gram(1, execution)));
-    Moments rotated = in_coordinates(
-        moments_, {.origin = Vector::Zero(width()), .projection = spectrum.vectors}, execution);
-    principal_ = std::make_unique<Principal>(Principal{std::move(spectrum), std::move(rotated)});
-  }
-  return *principal_;
+const Spectrum& Candidates::spectrum(const Execution& execution) {
+  if (spectrum_.values.size() == 0) spectrum_ = principal_axes(moments_, execution);
+  return spectrum_;
 }
 
-const UnshrunkFit& Candidates::fit(Index components, const Execution& execution) {
-  const Index directions = std::min(components, usable_ + preprocessing_.unseen_directions);
-  if (const auto known = fits_.find(directions); known != fits_.end()) return known->second;
-  const Index size = std::min(directions, usable_);
+const Moments& Candidates::principal(Index size, const Execution& execution) {
+  if (principal_.within.rows() < size) {
+    principal_ = in_coordinates(
+        moments_, {.origin = Vector::Zero(width()), .projection = spectrum(execution).vectors.leftCols(size)},
+        execution);
+  }
+  return principal_;
+}
+
+UnshrunkFit Candidates::fit(Index components, const JointBayesianOptions& options,
+                            const Execution& execution) {
+  const Index size = std::min(components, usable_);
   UnshrunkFit result;
   if (size == width()) {
-    result = fit_moments(moments_, options_, most_em_axes_, execution);
+    result = fit_moments(moments_, std::exchange(lower_, {}), options, most_em_axes_, execution);
   } else {
-    const auto& [spectrum, all] = principal(execution);
-    result = fit_moments({all.within.topLeftCorner(size, size),
-                          {all.between.means.leftCols(size), all.between.units, all.between.groups}},
-                         options_, most_em_axes_, execution);
-    result.mean = multiply_vector(spectrum.vectors.leftCols(size), result.mean);
-    result.axes = multiply(spectrum.vectors.leftCols(size), result.axes, execution);
+    const auto& [within, between] = principal(size, execution);
+    result = fit_moments(
+        {within.topLeftCorner(size, size), {between.means.leftCols(size), between.units, between.groups}}, {},
+        options, most_em_axes_, execution);
+    const auto axes = spectrum_.vectors.leftCols(size);
+    result.mean = multiply_vector(axes, result.mean);
+    result.axes = result.axes.size() > 0 ? multiply(axes, result.axes, execution) : Matrix(axes);
   }
-  result.unseen = directions - size;
-  return fits_.emplace(directions, std::move(result)).first->second;
+  result.unseen = directions(components) - size;
+  return result;
 }
 
-JointBayesian Candidates::model(const Choices& choices, const Execution& execution) {
-  const ShrunkModel shrunk(fit(choices.components, execution), choices);
-  const UnshrunkFit& base = shrunk.fit;
-  // Scaling the axes makes W = I, and the eigenvectors of B then finish the diagonal form.
-  const Vector deviations = shrunk.within.cwiseSqrt();
-  const Vector whiten = deviations.cwiseInverse();
-  Matrix between = shrunk.loading_weight * gram(Matrix(base.loadings * whiten.asDiagonal()), execution);
-  between.diagonal() += shrunk.between.cwiseQuotient(shrunk.within);
-  const auto [psi, vectors] = symmetric_eigen(std::move(between));
-  DiagonalForm form{base.mean, multiply(base.axes, Matrix(whiten.asDiagonal() * vectors), execution),
-                    multiply(base.axes, Matrix(deviations.asDiagonal() * vectors), execution),
-                    psi.cwiseMax(0)};
+JointBayesian Candidates::model(const UnshrunkFit& fit, const Choices& choices, Purpose purpose,
+                                const Execution& execution) const {
+  const Shrinkage shrinkage(FitSizes(fit), choices);
+  Matrix within = shrinkage.kept * fit.within;
+  Matrix between = shrinkage.of_within * fit.within;
+  for (Index j = 0; j < within.rows(); ++j) {
+    within(j, j) = shrinkage.within(fit.within(j, j));
+    between(j, j) = shrinkage.between(fit.within(j, j));
+  }
+  const bool has_low_rank = between.diagonal().maxCoeff() == 0 && fit.loadings.rows() < within.rows();
+  const Matrix loadings = std::sqrt(shrinkage.of_loadings) * fit.loadings;
+  DiagonalForm form;
+  if (has_low_rank) {
+    form = diagonalize_low_rank(loadings, std::move(within), execution);
+  } else {
+    between += gram(loadings, execution);
+    form = diagonalize({}, std::move(between), std::move(within), execution);
+  }
+  form.origin = fit.mean;
+  if (fit.axes.size() > 0) {
+    form.projection = multiply(fit.axes, form.projection, execution);
+    form.basis = multiply(fit.axes, form.basis, execution);
+  }
 
   const Matrix& axes = preprocessing_.axes;
   if (axes.size() > 0) form = DiagonalForm{Vector::Zero(axes.rows()), axes, axes}.then(form, execution);
-  if (base.unseen > 0) {
-    add_uniform_directions(form, orthogonal_complement(axes).leftCols(base.unseen), shrunk.unseen_within,
-                           shrunk.unseen_between);
+  if (fit.unseen > 0) {
+    add_uniform_directions(form, orthogonal_complement(axes).leftCols(fit.unseen),
+                           shrinkage.within(fit.unseen_within), shrinkage.between(fit.unseen_within));
   }
-  return to_model(std::move(form), Vector::Constant(preprocessing_.columns, residual_deviation(base)));
+  Vector deviations = Vector::Constant(preprocessing_.columns, residual_deviation(fit));
+  if (purpose == Purpose::keeping) return to_model(std::move(form), std::move(deviations));
+  return JointBayesian({std::move(form.origin), std::move(form.projection), std::move(form.basis),
+                        std::move(form.psi), std::move(deviations)});
 }
 
 bool Candidates::identities_seem_alike(const Execution& execution) const {
   if (repeats() <= static_cast<double>(usable_)) return false;
   if (usable_ == width()) return !identities_differ(moments_, execution);
   const DiagonalForm usable{.origin = Vector::Zero(width()),
-                            .projection = principal_->spectrum.vectors.leftCols(usable_)};
+                            .projection = spectrum_.vectors.leftCols(usable_)};
   return !identities_differ(in_coordinates(moments_, usable, execution), execution);
 }
 
@@ -195,13 +230,13 @@ bool Candidates::identities_seem_alike(const Execution& execution) const {
 double Candidates::residual_deviation(const UnshrunkFit& fit) const {
   // Directions that are left out because they are still, such as a column's copy, are all but exact.
   constexpr double kExactVariance = 1e-8;
-  const Index size = fit.axes.cols();
+  const Index size = fit.within.rows();
   const Index columns = preprocessing_.columns;
   const double samples = moments_.between.samples();
   const bool are_unseen = static_cast<double>(size) >= samples - 1;
   if (are_unseen) return std::sqrt(variances_.sum() / static_cast<double>(columns));
   double energy = static_cast<double>(columns - width()) * preprocessing_.outside_variance;
-  if (size < width()) energy += principal_->spectrum.values.tail(width() - size).cwiseMax(0).sum();
+  if (size < width()) energy += spectrum_.values.tail(width() - size).cwiseMax(0).sum();
   return std::sqrt(std::max(kExactVariance * moments_.within.diagonal().mean() / samples,
                             energy / static_cast<double>(std::max<Index>(columns - size, 1))));
 }

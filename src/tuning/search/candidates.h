@@ -1,29 +1,27 @@
 #pragma once
 
-#include <map>
-#include <memory>
+#include <algorithm>
 #include <optional>
 
 #include "identity/fit/estimator.h"
 #include "lingauss/tuning.h"
 #include "tuning/folds/preprocessing.h"
 
-// Shrinking W toward I keeps its eigenvectors. Along those, every candidate's W is diagonal, and its B is a
-// diagonal plus a term of rank below the number of identities. So one decomposition serves them all.
-
 namespace lingauss {
+
+/// Relative to the largest, a smaller variance is the rounding of a decomposition.
+inline constexpr double kNullAxis = 1e-13;
 
 /// A fit on some number of principal axes, before shrinkage.
 struct UnshrunkFit {
   Vector mean;
-  /// W's eigenvectors as columns, and its eigenvalues.
+  /// Orthonormal columns, or empty for the columns themselves.
   Matrix axes;
-  Vector within;
-  /// Along those axes, B = L'L - `noise_share` W, for the `loadings` L. The share is 0 after EM.
+  /// Along those axes, W, and B = L'L - `noise_share` W for the `loadings` L. The share is 0 after EM, and
+  /// otherwise W is diagonal.
+  Matrix within;
   Matrix loadings;
   double noise_share = 0;
-  /// L'L, where L has so many rows that the dense form is the cheaper one. Otherwise empty.
-  Matrix dense_loadings;
   /// Further directions, in which no row has anything, and W's variance in them.
   Index unseen = 0;
   double unseen_within = 0;
@@ -31,55 +29,83 @@ struct UnshrunkFit {
   Estimate estimate;
 };
 
-/// W = diag(`within`) and B = diag(`between`) + `loading_weight` L'L, along a fit's axes.
-struct ShrunkModel {
-  ShrunkModel(const UnshrunkFit& unshrunk, const Choices& choices);
+/// All that shrinking needs to know of a fit.
+struct FitSizes {
+  explicit FitSizes(const UnshrunkFit& fit);
 
-  const UnshrunkFit& fit;
-  Vector within;
-  Vector between;
-  double loading_weight;
-  double unseen_within;
-  double unseen_between;
+  /// These two count the unseen directions.
+  double directions;
+  double within_trace;
+  double between_trace;
+  double noise_share;
 };
+
+/// W becomes `kept` W + `added` I, and B becomes `of_loadings` L'L + `of_within` W + `of_identity` I.
+struct Shrinkage {
+  Shrinkage(const FitSizes& fit, const Choices& choices);
+
+  /// The diagonal entries that one of W gives, without L'L.
+  [[nodiscard]] double within(double unshrunk) const { return kept * unshrunk + added; }
+  /// The means' own noise is taken out as far as B stays a covariance.
+  [[nodiscard]] double between(double unshrunk) const {
+    return std::max(0.0, of_within * unshrunk + of_identity);
+  }
+
+  double kept;
+  double added;
+  double of_loadings;
+  double of_within;
+  double of_identity;
+};
+
+/// Of the rows' covariance.
+Spectrum principal_axes(const Moments& moments, const Execution& execution);
+
+/// A model that is kept has a canonical choice of axes where any would score alike, which takes time.
+enum class Purpose : std::uint8_t { scoring, keeping };
 
 /// The models that one training set gives, for any number of axes and any shrinkage.
 class Candidates {
  public:
   /// `moments` are of rows after `preprocessing`, which must outlive this. A fit on more axes than
   /// `most_em_axes` uses the moments' estimates, as one with a singular scatter must.
-  Candidates(Moments moments, const Preprocessing& preprocessing, const JointBayesianOptions& options,
-             const Execution& execution, Index most_em_axes = std::numeric_limits<Index>::max());
+  Candidates(Moments moments, const Preprocessing& preprocessing, const Execution& execution,
+             Index most_em_axes = std::numeric_limits<Index>::max());
 
-  /// Made once for each number of components.
-  const UnshrunkFit& fit(Index components, const Execution& execution);
-  /// The model of rows after the stages.
-  JointBayesian model(const Choices& choices, const Execution& execution);
+  /// How many a model with at most `components` has.
+  [[nodiscard]] Index directions(Index components) const {
+    return std::min(components, usable_ + preprocessing_.unseen_directions);
+  }
+  UnshrunkFit fit(Index components, const JointBayesianOptions& options, const Execution& execution);
+  /// The model of rows after the stages, from one of these fits.
+  [[nodiscard]] JointBayesian model(const UnshrunkFit& fit, const Choices& choices, Purpose purpose,
+                                    const Execution& execution) const;
+
+  [[nodiscard]] const Moments& moments() const { return moments_; }
+  /// `principal_axes` of those, found once.
+  const Spectrum& spectrum(const Execution& execution);
 
   /// Whether there are rows enough to tell, and the identities differ no more than by chance.
   [[nodiscard]] bool identities_seem_alike(const Execution& execution) const;
 
  private:
-  /// The principal axes, and the moments along them.
-  struct Principal {
-    Spectrum spectrum;
-    Moments moments;
-  };
-  const Principal& principal(const Execution& execution);
+  /// The moments along at least `size` principal axes.
+  const Moments& principal(Index size, const Execution& execution);
   [[nodiscard]] Index width() const { return moments_.within.rows(); }
   [[nodiscard]] double repeats() const { return moments_.between.samples() - moments_.between.identities(); }
   [[nodiscard]] double residual_deviation(const UnshrunkFit& fit) const;
 
   Moments moments_;
   const Preprocessing& preprocessing_;
-  JointBayesianOptions options_;
   Index most_em_axes_;
   /// The rows' variance in each column.
   Vector variances_;
   /// How many of the moments' directions a model may use.
   Index usable_;
-  std::unique_ptr<Principal> principal_;
-  std::map<Index, UnshrunkFit> fits_;
+  /// The scatter's Cholesky factor, from the check of its rank until a fit has used it.
+  std::optional<Matrix> lower_;
+  Spectrum spectrum_;
+  Moments principal_;
 };
 
 }  // namespace lingauss

@@ -11,6 +11,9 @@ namespace lingauss {
 /// A few expanded steps rank the candidates as converged ones would.
 inline constexpr JointBayesianOptions kFoldEm{.tolerance = 1e-5, .max_iterations = 2};
 
+/// Where EM starts.
+inline constexpr JointBayesianOptions kMomentEstimates{.max_iterations = 0};
+
 /// Each fold's models of the columns, after one preprocessing. Threads may ask for different folds at once.
 class ColumnFits {
  public:
@@ -25,7 +28,8 @@ class ColumnFits {
   ColumnFits(const ColumnFits&) = delete;
 
   Candidates& candidates(Index fold);
-  PairTerms pair_terms(Index fold, const Choices& choices, Precision precision, double between_weight = 1);
+  PairTerms pair_terms(Index fold, const Choices& choices, double between_weight = 1);
+  JointBayesian model(Index fold, const Choices& choices);
 
   /// The fewest rows beyond each identity's first that a fold trains on. EM can fit no more axes than that.
   [[nodiscard]] Index least_repeats() const;
@@ -36,8 +40,8 @@ class ColumnFits {
  private:
   struct FoldFit {
     std::optional<Candidates> candidates;
-    Matrix held_out;
-    std::map<const UnshrunkFit*, PairScorer> scorers;
+    /// By the number of directions.
+    std::map<Index, PairScorer> scorers;
   };
 
   Preprocessing preprocessing_;

@@ -1,9 +1,11 @@
 #include "tuning/search/cross_validation.h"
 
+#include "identity/scoring/evidence.h"
 #include "tuning/folds/completion.h"
 #include "tuning/folds/settings.h"
 #include "verifier/chain/rank_warp.h"
 #include "verifier/chain/stages.h"
+#include "verifier/scoring/projection.h"
 
 namespace lingauss {
 namespace {
@@ -25,6 +27,15 @@ HeldOutTrials affordable_trials(const HeldOutTrials& all, const Matrix& rows) {
     some.targets += t < all.targets ? 1 : 0;
   }
   return some;
+}
+
+/// Of the fold's trials, with its transformed rows taken for complete ones.
+Vector complete_scores(const HeldOutFold& fold) {
+  const SetSums sets = sets_of_transformed(fold.verifier, fold.transformed, Precision::float64);
+  Evidence<double> evidence(fold.verifier.model());
+  Vector scores(fold.trials.size());
+  for (Index t = 0; const auto [a, b] : fold.trials) scores[t++] = evidence.ratio(sets, a, sets, b).value;
+  return scores;
 }
 
 }  // namespace
@@ -98,8 +109,8 @@ void CrossValidation::score_folds(const Candidate& candidate, std::span<const Re
   parallel_for(execution_, std::ssize(longer[0]) - first, [&](Index task, int) {
     const Index fold = first + task;
     const HeldOutTrials& held_out = folds_.held_out[fold];
-    const PairTerms terms = features ? features->pair_terms(fold, candidate)
-                                     : own.pair_terms(fold, candidate, Precision::float32);
+    const PairTerms terms =
+        features ? features->pair_terms(fold, candidate) : own.pair_terms(fold, candidate);
     for (std::size_t r = 0; r < rescalings.size(); ++r)
       longer[r][fold] = {terms.scores(rescalings[r], held_out.trials), held_out.targets};
   });
@@ -120,11 +131,10 @@ Verifier::Chain CrossValidation::chain(const Candidate& candidate, JointBayesian
 HeldOutFold CrossValidation::held_out_fold(Index fold, const Candidate& candidate) {
   const HeldOutTrials& held_out = folds_.held_out[fold];
   ColumnFits& own = columns(candidate);
-  HeldOutFold result{
-      .verifier = Verifier(chain(candidate, own.candidates(fold).model(candidate, kSerial), fold, kSerial)),
-      .rows = sample_.rows(held_out.rows, Eigen::all),
-      .trials = held_out.trials,
-      .targets = held_out.targets};
+  HeldOutFold result{.verifier = Verifier(chain(candidate, own.model(fold, candidate), fold, kSerial)),
+                     .rows = sample_.rows(held_out.rows, Eigen::all),
+                     .trials = held_out.trials,
+                     .targets = held_out.targets};
   for (const Index row : held_out.rows) {
     result.labels.push_back(sample_.labels[row]);
     result.row_numbers.push_back(sample_.row_numbers[row]);
@@ -132,15 +142,14 @@ HeldOutFold CrossValidation::held_out_fold(Index fold, const Candidate& candidat
   try {
     result.transformed = result.verifier.transform(result.rows, kSerial);
     const bool has_gaps = any_not_finite(result.rows.data(), result.rows.size());
-    if (candidate.kernel_features > 0 || (own.preprocessing().keeps_every_direction() && has_gaps)) {
+    if (has_gaps && (candidate.kernel_features > 0 || own.preprocessing().keeps_every_direction())) {
       HeldOutTrials some = affordable_trials(held_out, result.rows);
       const Sets sets(result.verifier, result.rows, {}, kSerial);
       result.scores = score_trials(sets, sets, some.trials, kSerial);
       result.trials = std::move(some.trials);
       result.targets = some.targets;
     } else {
-      result.scores =
-          own.pair_terms(fold, candidate, Precision::float64).scores(candidate.rescaling, result.trials);
+      result.scores = complete_scores(result);
     }
   } catch (const InvalidRow& error) {
     throw SingularCovariance(message("a held-out row ", error.problem()));

@@ -1,5 +1,6 @@
 #include "tuning/search/kernel_fits.h"
 
+#include "identity/sets/gap_patterns.h"
 #include "tuning/folds/settings.h"
 #include "verifier/chain/independent_models.h"
 
@@ -7,8 +8,6 @@ namespace lingauss {
 namespace {
 
 constexpr Index kRowsInProduct = 256;
-/// Where EM starts. Its steps would treble the cost of the features' model, which is shrunk anyway.
-constexpr JointBayesianOptions kMomentEstimates{.max_iterations = 0};
 
 /// The sample's rows outside `fold`. Of more than `most`, it takes some of the identities.
 std::vector<Index> training_rows(const std::vector<Index>& labels, const Folds& folds, Index fold,
@@ -54,7 +53,13 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   std::unique_ptr<FeatureFit>& known = own.features[{candidate.metric, count}];
   if (known) return *known;
 
-  if (!own.components) own.components.emplace(columns_.moments(fold), execution);
+  if (!own.components && fold >= 0) {
+    Candidates& of_columns = columns_.candidates(fold);
+    own.components.emplace(of_columns.moments(), of_columns.spectrum(execution), execution);
+  } else if (!own.components) {
+    const Moments all = columns_.moments();
+    own.components.emplace(all, principal_axes(all, execution), execution);
+  }
   const Index most_rows = fold < 0 ? rows_.rows() : std::max(kLeastRows, kRowsForAFeature * count);
   const std::vector<Index> training = training_rows(labels_, folds_, fold, most_rows);
   auto fit = std::make_unique<FeatureFit>();
@@ -67,7 +72,7 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
     Matrix result(chosen.size(), width);
     for_each_tile(execution, result.rows(), kRowsInProduct, [&](Index first, Index size, int) {
       result.middleRows(first, size) =
-          kernel_values(fit->stage, rows_(chosen.subspan(first, size), Eigen::all));
+          kernel_values(fit->stage, gather_rows(rows_, chosen.subspan(first, size)));
     });
     return result;
   };
@@ -81,12 +86,12 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
   Moments moments =
       in_coordinates(complete_moments(statistics, width, execution),
                      {.origin = Vector::Zero(width), .projection = fit->stage.weights}, execution);
-  fit->candidates =
-      std::make_unique<Candidates>(std::move(moments), fit->preprocessing, kMomentEstimates, execution);
+  fit->candidates = std::make_unique<Candidates>(std::move(moments), fit->preprocessing, execution);
+  // EM's steps would treble the cost of a model that is shrunk anyway.
+  fit->unshrunk = fit->candidates->fit(kAllComponents, kMomentEstimates, execution);
   if (fold >= 0) {
-    fit->held_out = multiply(values_of(folds_.held_out[fold].rows), fit->stage.weights, execution);
-    fit->scorer =
-        std::make_unique<PairScorer>(fit->candidates->fit(kAllComponents, execution), fit->held_out);
+    fit->scorer = std::make_unique<PairScorer>(
+        fit->unshrunk, multiply(values_of(folds_.held_out[fold].rows), fit->stage.weights, execution));
   }
   known = std::move(fit);
   return *known;
@@ -95,12 +100,10 @@ KernelFits::FeatureFit& KernelFits::features(const Candidate& candidate, Index f
 PairTerms KernelFits::pair_terms(Index fold, const Candidate& candidate) {
   FeatureFit& fit = features(candidate, fold, kSerial);
   const Choices model = feature_model(candidate);
-  if (!fit.terms.contains(model))
-    fit.terms[model] = fit.scorer->terms(model, folds_.held_out[fold].trials, Precision::float32);
+  if (!fit.terms.contains(model)) fit.terms[model] = fit.scorer->terms(model, folds_.held_out[fold].trials);
   const double weight = candidate.column_weight;
   std::map<double, PairTerms>& of_columns = fits_[fold].column_terms;
-  if (!of_columns.contains(weight))
-    of_columns[weight] = columns_.pair_terms(fold, candidate, Precision::float32, weight);
+  if (!of_columns.contains(weight)) of_columns[weight] = columns_.pair_terms(fold, candidate, weight);
   PairTerms terms = of_columns[weight];
   terms += fit.terms[model];
   return terms;
@@ -109,7 +112,8 @@ PairTerms KernelFits::pair_terms(Index fold, const Candidate& candidate) {
 void KernelFits::extend(Verifier::Chain& chain, const Candidate& candidate, Index fold,
                         const Execution& execution) {
   FeatureFit& fit = features(candidate, fold, execution);
-  const JointBayesian model = fit.candidates->model(feature_model(candidate), execution);
+  const JointBayesian model = fit.candidates->model(
+      fit.unshrunk, feature_model(candidate), fold < 0 ? Purpose::keeping : Purpose::scoring, execution);
   KernelFeatures stage = std::move(fit.stage);
   (fold < 0 ? fits_.back() : fits_[fold]).features.clear();  // The search is over.
   const auto some_rows = Eigen::seq(0, rows_.rows() - 1, tile_count(rows_.rows(), kRowsInProduct));

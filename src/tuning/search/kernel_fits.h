@@ -42,7 +42,7 @@ class KernelFits {
     KernelFeatures stage;
     Preprocessing preprocessing;
     std::unique_ptr<Candidates> candidates;
-    Matrix held_out;
+    UnshrunkFit unshrunk;
     std::unique_ptr<PairScorer> scorer;
     /// By the features' shrinkage.
     std::map<Choices, PairTerms> terms;

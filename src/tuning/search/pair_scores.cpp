@@ -14,90 +14,184 @@
 namespace lingauss {
 namespace {
 
-/// The inverse of W + `multiple` B.
-class InverseCovariance {
+/// The trace of a product of two symmetric matrices needs no more of one than the other's bands.
+double trace_of_product(const Tridiagonal& a, const Tridiagonal& b) {
+  return a.diagonal.dot(b.diagonal) + 2 * a.beside.dot(b.beside);
+}
+
+/// A positive definite tridiagonal matrix as M D M', with M unit lower bidiagonal.
+class BandFactor {
  public:
-  InverseCovariance(const ShrunkModel& model, double multiple) {
-    const UnshrunkFit& fit = model.fit;
-    const Vector variances = model.within + multiple * model.between;
-    const double weight = multiple * model.loading_weight;
-    log_volume_ =
-        static_cast<double>(fit.unseen) * std::log(model.unseen_within + multiple * model.unseen_between);
-    if (fit.dense_loadings.size() > 0) {
-      dense_ = weight * fit.dense_loadings;
-      dense_.diagonal() += variances;
-      log_volume_ += invert_positive_definite(dense_);
-      return;
+  explicit BandFactor(const Tridiagonal& matrix) : pivots_(matrix.diagonal), multipliers_(matrix.beside) {
+    for (Index j = 0; j < pivots_.size(); ++j) {
+      if (j > 0) pivots_[j] -= multipliers_[j - 1] * matrix.beside[j - 1];
+      if (!(pivots_[j] > 0)) throw SingularCovariance("a covariance matrix is singular");
+      multipliers_[j] /= pivots_[j];
     }
-    // Woodbury: (D + F'F)^-1 = D^-1 - U'U, where U = R^-1 F D^-1 and R R' = I + F D^-1 F'.
-    precisions_ = variances.cwiseInverse();
-    const Vector whiten = precisions_.cwiseSqrt();
-    correction_ = std::sqrt(weight) * fit.loadings * whiten.asDiagonal();
-    Matrix inner = Matrix::Identity(correction_.rows(), correction_.rows());
-    add_gram(correction_.transpose(), inner);
-    const Matrix lower = cholesky(std::move(inner));
-    solve_lower(lower, correction_);
-    correction_ *= whiten.asDiagonal();
-    log_volume_ += variances.array().log().sum() + log_determinant(lower);
   }
 
-  /// Of the covariance, with the unseen directions.
+  [[nodiscard]] double log_volume() const { return pivots_.array().log().sum(); }
+
+  /// The inverse's entries within the bands.
+  [[nodiscard]] Tridiagonal inverse_bands() const {
+    Tridiagonal inverse{pivots_.cwiseInverse(), Vector::Zero(pivots_.size())};
+    for (Index j = pivots_.size() - 2; j >= 0; --j) {
+      inverse.beside[j] = -multipliers_[j] * inverse.diagonal[j + 1];
+      inverse.diagonal[j] -= multipliers_[j] * inverse.beside[j];
+    }
+    return inverse;
+  }
+
+  /// Multiplies by D^-1/2 M^-1. Here and below, a vector is a column, so that a step takes many at once.
+  template <class T>
+  void whiten(MatrixOf<T>& columns) const {
+    for (Index j = 0; j < pivots_.size(); ++j) {
+      const double link = j > 0 ? multipliers_[j - 1] * std::sqrt(pivots_[j - 1] / pivots_[j]) : 0;
+      substitute(columns, j, std::max<Index>(0, j - 1), link);
+    }
+  }
+  /// Multiplies by the transpose of that.
+  template <class T>
+  void finish_solving(MatrixOf<T>& columns) const {
+    for (Index j = pivots_.size() - 1; j >= 0; --j)
+      substitute(columns, j, std::min(pivots_.size() - 1, j + 1), multipliers_[j]);
+  }
+  template <class T>
+  [[nodiscard]] MatrixOf<T> solved(MatrixOf<T> columns) const {
+    whiten(columns);
+    finish_solving(columns);
+    return columns;
+  }
+
+ private:
+  template <class T>
+  void substitute(MatrixOf<T>& columns, Index row, Index known, double link) const {
+    with_simd([own = columns.row(row).data(), other = columns.row(known).data(), count = columns.cols(),
+               scale = static_cast<T>(1 / std::sqrt(pivots_[row])),
+               share = static_cast<T>(link)]<int Bytes>() {
+      for (Index i = 0; i < count; ++i) own[i] = scale * own[i] - share * other[i];
+    });
+  }
+
+  Vector pivots_;
+  Vector multipliers_;
+};
+
+/// The inverse of `bands` + `weight` L'L, for `loadings` that are L' or else L'L.
+class InverseCovariance {
+ public:
+  InverseCovariance(const Tridiagonal& bands, const Matrix& loadings, double weight) : factor_(bands) {
+    const Index size = loadings.rows();
+    if (loadings.cols() == size) {
+      dense_ = weight * loadings;
+      dense_.diagonal() += bands.diagonal;
+      for (Index j = 0; j + 1 < size; ++j) dense_(j + 1, j) += bands.beside[j];
+      log_volume_ = invert_positive_definite(dense_);
+      return;
+    }
+    // Woodbury: (C C' + F F')^-1 = (C C')^-1 - U U', where G = C^-1 F, R R' = I + G'G and U = C'^-1 G R'^-1.
+    Matrix whitened = std::sqrt(weight) * loadings;
+    factor_.whiten(whitened);
+    Matrix inner = Matrix::Identity(loadings.cols(), loadings.cols());
+    add_gram(whitened, inner);
+    const Matrix lower = cholesky(std::move(inner));
+    Matrix turned = whitened.transpose();
+    solve_lower(lower, turned);
+    correction_ = turned.transpose();
+    factor_.finish_solving(correction_);
+    log_volume_ = factor_.log_volume() + log_determinant(lower);
+  }
+
+  /// Of the covariance.
   [[nodiscard]] double log_volume() const { return log_volume_; }
 
-  [[nodiscard]] Vector diagonal() const {
-    if (dense_.size() > 0) return dense_.diagonal();
-    return precisions_ - correction_.colwise().squaredNorm().transpose();
+  [[nodiscard]] Tridiagonal bands() const {
+    Tridiagonal inverse = factor_.inverse_bands();
+    const Index size = inverse.diagonal.size();
+    const auto entry = [&](Index i, Index j, double of_bands) {
+      return dense_.size() > 0 ? dense_(i, j) : of_bands - correction_.row(i).dot(correction_.row(j));
+    };
+    for (Index j = 0; j < size; ++j) {
+      inverse.diagonal[j] = entry(j, j, inverse.diagonal[j]);
+      if (j + 1 < size) inverse.beside[j] = entry(j + 1, j, inverse.beside[j]);
+    }
+    return inverse;
   }
 
   template <class T>
-  [[nodiscard]] MatrixOf<T> times(const MatrixOf<T>& rows) const {
-    if (dense_.size() > 0) return multiply(rows, MatrixOf<T>(dense_.cast<T>()));
-    MatrixOf<T> product = rows * precisions_.cast<T>().eval().asDiagonal();
-    if (correction_.rows() == 0) return product;
+  [[nodiscard]] MatrixOf<T> times(const MatrixOf<T>& columns) const {
+    if (dense_.size() > 0) return multiply(MatrixOf<T>(dense_.cast<T>()), columns);
+    MatrixOf<T> product = factor_.solved(columns);
+    if (correction_.size() == 0) return product;
     const MatrixOf<T> correction = correction_.cast<T>();
-    gemm(T{-1}, multiply(rows, correction.transpose()), correction, T{1}, product);
+    gemm(T{-1}, correction, multiply(correction.transpose(), columns), T{1}, product);
     return product;
   }
 
  private:
+  BandFactor factor_;
   Matrix dense_;
-  Vector precisions_;
   Matrix correction_;
   double log_volume_;
 };
 
-template <class T>
-PairTerms terms_of_rows(const ShrunkModel& model, const MatrixOf<T>& rows, std::span<const Trial> trials) {
-  using Row = Eigen::RowVector<T, Eigen::Dynamic>;
-  const InverseCovariance total(model, 1);
-  const InverseCovariance of_sum(model, 2);
-  const MatrixOf<T> by_total = total.times(rows);
-  MatrixOf<T> crossing = of_sum.times(rows);
-  const Row within = model.within.cast<T>();
-  const Row precisions = model.within.cwiseInverse().cast<T>();
-  Vector own(rows.rows());
-  Vector length(rows.rows());
-  Vector weighted_length(rows.rows());
-  Vector plain_length(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const double by_sum = rows.row(i).dot(crossing.row(i));
-    plain_length[i] = rows.row(i).cwiseAbs2().dot(precisions);
-    length[i] = rows.row(i).dot(by_total.row(i));
-    weighted_length[i] = length[i] - by_total.row(i).cwiseAbs2().dot(within);
-    own[i] = length[i] / 2 - (by_sum + plain_length[i]) / 4;
-    crossing.row(i) = (rows.row(i).cwiseProduct(precisions) - crossing.row(i)) / 2;
-  }
+/// W, and the inverses of W, T and S.
+struct ShrunkModel {
+  Tridiagonal within;
+  BandFactor of_within;
+  InverseCovariance total;
+  InverseCovariance of_sum;
+};
 
-  const auto size = static_cast<double>(rows.cols());
-  const auto unseen = static_cast<double>(model.fit.unseen);
-  const double log_within = model.within.array().log().sum() + unseen * std::log(model.unseen_within);
-  const double constant = total.log_volume() - (of_sum.log_volume() + log_within) / 2;
-  // The trace of T^-1 B, which is what the weighted length is expected to be.
-  const double expected_weighted =
-      size - total.diagonal().dot(model.within) +
-      unseen * model.unseen_between / (model.unseen_between + model.unseen_within);
-  return {own,      weighted_length,   length,       plain_length, trial_products(crossing, rows, trials),
-          constant, expected_weighted, size + unseen};
+/// Adds `weight` times the product of two rows' entries to `sums`.
+template <class T>
+void add_entry_products(double weight, const T* a, const T* b, Vector& sums) {
+  double* const to = sums.data();
+  for (Index i = 0, count = sums.size(); i < count; ++i)
+    to[i] += weight * static_cast<double>(a[i]) * static_cast<double>(b[i]);
+}
+
+/// Sets the terms of each row and trial.
+template <class T>
+void set_row_terms(const ShrunkModel& model, const Matrix& rows, std::span<const Trial> trials,
+                   PairTerms& terms) {
+  // So many rows stay in the second-level cache through all the steps, and repay a product.
+  constexpr Index kTile = 256;
+  constexpr Index kInLine = 64 / sizeof(T);
+  const Index size = rows.cols();
+  // Zeros fill the last vector of a row.
+  MatrixOf<T> padded = MatrixOf<T>::Zero(rows.rows(), tile_count(size, kInLine) * kInLine);
+  MatrixOf<T> crossing = padded;
+  padded.leftCols(size) = rows.cast<T>();
+  terms.own = terms.weighted_length = terms.total_length = terms.plain_length = Vector(rows.rows());
+  const Index tile = tile_count(rows.rows(), tile_count(rows.rows(), kTile));
+  for (Index first = 0; first < rows.rows(); first += tile) {
+    const Index count = std::min(tile, rows.rows() - first);
+    const MatrixOf<T> columns = padded.block(first, 0, count, size).transpose();
+    const MatrixOf<T> by_total = model.total.times(columns);
+    const MatrixOf<T> by_sum = model.of_sum.times(columns);
+    const MatrixOf<T> by_within = model.of_within.solved(columns);
+    Vector length = Vector::Zero(count);
+    Vector sum_length = length;
+    Vector plain_length = length;
+    Vector noise = length;
+    with_simd([&]<int Bytes>() {
+      for (Index j = 0; j < size; ++j) {
+        const T* own = by_total.row(j).data();
+        add_entry_products(1, columns.row(j).data(), own, length);
+        add_entry_products(1, columns.row(j).data(), by_sum.row(j).data(), sum_length);
+        add_entry_products(1, columns.row(j).data(), by_within.row(j).data(), plain_length);
+        add_entry_products(model.within.diagonal[j], own, own, noise);
+        if (j + 1 < size) add_entry_products(2 * model.within.beside[j], own, own + count, noise);
+      }
+    });
+    terms.own.segment(first, count) = length / 2 - (sum_length + plain_length) / 4;
+    terms.weighted_length.segment(first, count) = length - noise;
+    terms.total_length.segment(first, count) = length;
+    terms.plain_length.segment(first, count) = plain_length;
+    crossing.block(first, 0, count, size) = MatrixOf<T>((by_within - by_sum) * T{0.5}).transpose();
+  }
+  terms.cross = trial_products(crossing, padded, trials);
 }
 
 }  // namespace
@@ -167,31 +261,65 @@ Vector PairTerms::scores(Rescaling rescaling, std::span<const Trial> trials) con
   return scores;
 }
 
-Matrix PairScorer::along_axes() const {
-  return multiply(Matrix(rows_.rowwise() - fit_.mean.transpose()), fit_.axes);
+PairScorer::PairScorer(const UnshrunkFit& fit, const Matrix& rows)
+    : sizes_(fit),
+      unseen_(static_cast<double>(fit.unseen)),
+      unseen_within_(fit.unseen_within),
+      rows_(rows.rowwise() - fit.mean.transpose()) {
+  const Tridiagonalization reduction(fit.within);
+  within_ = reduction.bands();
+  // The reduction's rounding must not leave W indefinite.
+  within_.diagonal.array() += kNullAxis * within_.diagonal.maxCoeff();
+  if (Matrix axes = fit.axes; axes.size() > 0) {
+    reduction.rotate(axes);
+    rows_ = multiply(rows_, axes);
+  } else {
+    reduction.rotate(rows_);
+  }
+  mean_squares_ = Vector::Zero(rows_.cols());
+  for (Index i = 0; i < rows_.rows(); ++i) mean_squares_ += rows_.row(i).cwiseAbs2();
+  mean_squares_ /= static_cast<double>(rows_.rows());
+  Matrix loadings = fit.loadings;
+  reduction.rotate(loadings);
+  // Woodbury's identity multiplies by L twice, and the dense form by one square matrix.
+  loadings_ = 2 * loadings.rows() >= loadings.cols() ? gram(loadings) : Matrix(loadings.transpose());
 }
 
-PairTerms PairScorer::terms(const Choices& choices, std::span<const Trial> trials, Precision precision,
-                            double between_weight) {
-  // A score is a difference of terms as large as x'W^-1 x, each good to a few times 1e-7.
+PairTerms PairScorer::terms(const Choices& choices, std::span<const Trial> trials,
+                            double between_weight) const {
+  // A score is a difference of terms as large as those of x'W^-1 x, each good to a few times 1e-7.
   constexpr double kLargestRoundedTerm = 3e4;
-  ShrunkModel model(fit_, choices);
-  model.between *= between_weight;
-  model.loading_weight *= between_weight;
-  model.unseen_between *= between_weight;
-  if (precision == Precision::float32) {
-    if (rounded_.size() == 0) {
-      const Matrix rows = along_axes();
-      rounded_ = rows.cast<float>();
-      mean_squares_ = rows.colwise().squaredNorm() / static_cast<double>(rows.rows());
-    }
-    const bool is_in_range = model.within.minCoeff() > std::sqrt(std::numeric_limits<float>::min());
-    if (is_in_range && mean_squares_.cwiseQuotient(model.within).sum() < kLargestRoundedTerm) {
-      return terms_of_rows(model, rounded_, trials);
-    }
+  const Shrinkage shrinkage(sizes_, choices);
+  // Of W + `multiple` B, without L'L.
+  const auto variance = [&](double unshrunk, double multiple) {
+    return shrinkage.within(unshrunk) + multiple * between_weight * shrinkage.between(unshrunk);
+  };
+  const auto bands = [&](double multiple) {
+    return Tridiagonal{within_.diagonal.unaryExpr([&](double entry) { return variance(entry, multiple); }),
+                       (shrinkage.kept + multiple * between_weight * shrinkage.of_within) * within_.beside};
+  };
+  const auto inverse = [&](double multiple) {
+    return InverseCovariance(bands(multiple), loadings_, multiple * between_weight * shrinkage.of_loadings);
+  };
+  const ShrunkModel model{bands(0), BandFactor(bands(0)), inverse(1), inverse(2)};
+
+  const double unseen_total = variance(unseen_within_, 1) / variance(unseen_within_, 0);
+  const double unseen_sum = variance(unseen_within_, 2) / variance(unseen_within_, 0);
+  PairTerms terms{
+      .constant = model.total.log_volume() - (model.of_sum.log_volume() + model.of_within.log_volume()) / 2 +
+                  unseen_ * (std::log(unseen_total) - std::log(unseen_sum) / 2),
+      // The trace of T^-1 B.
+      .expected_weighted =
+          sizes_.directions - trace_of_product(model.total.bands(), model.within) - unseen_ / unseen_total,
+      .directions = sizes_.directions};
+  const Vector precisions = model.of_within.inverse_bands().diagonal;
+  const double largest = std::sqrt(std::numeric_limits<float>::max());
+  if (precisions.maxCoeff() < largest && mean_squares_.dot(precisions) < kLargestRoundedTerm) {
+    set_row_terms<float>(model, rows_, trials, terms);
+  } else {
+    set_row_terms<double>(model, rows_, trials, terms);
   }
-  if (exact_.size() == 0) exact_ = along_axes();
-  return terms_of_rows(model, exact_, trials);
+  return terms;
 }
 
 }  // namespace lingauss

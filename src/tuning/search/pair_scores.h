@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "linalg/tridiagonal.h"
 #include "lingauss/scoring.h"
 #include "tuning/search/candidates.h"
 
@@ -30,25 +31,27 @@ struct PairTerms {
   [[nodiscard]] Vector scores(Rescaling rescaling, std::span<const Trial> trials) const;
 };
 
-/// Scores pairs of complete rows under any shrinkage of one fit, with no eigendecomposition.
+/// Scores pairs of complete rows under any shrinkage of one fit. Along axes that make W tridiagonal, every
+/// shrunk W is so too, and every B is that plus a term of rank below the number of identities.
 class PairScorer {
  public:
-  /// `rows` are preprocessed. Both arguments must outlive this.
-  PairScorer(const UnshrunkFit& fit, const Matrix& rows) : fit_(fit), rows_(rows) {}
+  /// `rows` are preprocessed.
+  PairScorer(const UnshrunkFit& fit, const Matrix& rows);
 
-  /// float32 serves only to rank candidates, and gives way to float64 where it could move a score by a
-  /// hundredth. B is multiplied by `between_weight`.
-  PairTerms terms(const Choices& choices, std::span<const Trial> trials, Precision precision,
-                  double between_weight = 1);
+  /// They serve to rank candidates, so they are in float32 unless that could move a score by a hundredth. B
+  /// is multiplied by `between_weight`.
+  [[nodiscard]] PairTerms terms(const Choices& choices, std::span<const Trial> trials,
+                                double between_weight = 1) const;
 
  private:
-  [[nodiscard]] Matrix along_axes() const;
-
-  const UnshrunkFit& fit_;
-  const Matrix& rows_;
-  /// `along_axes`, each made when it is first needed, and the mean square of its columns.
-  Matrix exact_;
-  MatrixOf<float> rounded_;
+  FitSizes sizes_;
+  double unseen_;
+  double unseen_within_;
+  Tridiagonal within_;
+  /// L', or L'L where L has so many rows that the dense form is the cheaper one.
+  Matrix loadings_;
+  /// The centred rows along the axes, and the mean square along each axis.
+  Matrix rows_;
   Vector mean_squares_;
 };
 

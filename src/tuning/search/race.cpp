@@ -59,11 +59,40 @@ bool Race::beats_leader(const Candidate& candidate, Index folds, const Margin& m
 }
 
 bool Race::challenge(const Candidate& candidate, const Margin& margin, const Margin& to_go_on) {
-  const Index first_folds = validation_.affordable_folds(candidate);
-  if (first_folds < folds_ && !beats_leader(candidate, first_folds, to_go_on)) return false;
+  const Index first = first_folds(candidate);
+  if (first < folds_ && !beats_leader(candidate, first, to_go_on)) return false;
   if (!beats_leader(candidate, folds_, margin)) return false;
   take_lead(candidate);
   return true;
+}
+
+Index Race::first_folds(const Candidate& candidate) const {
+  return std::min(folds_, validation_.affordable_folds(candidate));
+}
+
+bool Race::try_move(const Candidate& candidate) {
+  const Index first = first_folds(candidate);
+  if (first == folds_) return challenge(candidate);
+  Margin to_go_on = kSearch.to_go_on;
+  if (std::ssize(misjudgements_) >= kSearch.moves_to_judge_by) {
+    double squares = 0;
+    for (const auto& [move, error] : misjudgements_) squares += error * error;
+    const double typical = std::sqrt(squares / static_cast<double>(misjudgements_.size() - 1));
+    to_go_on.share = std::max(to_go_on.share, kSearch.to_move.share - kSearch.errors_to_go_on * typical);
+  }
+  if (!beats_leader(candidate, first, to_go_on)) return false;
+  const auto ratio = [&](Index folds) {
+    return standing(candidate, folds).loss / standing(leader_, folds).loss;
+  };
+  if (const double error = ratio(first) - ratio(folds_); candidate != leader_ && std::isfinite(error))
+    misjudgements_[{leader_, candidate}] = error;
+  return challenge(candidate);
+}
+
+bool Race::is_far_behind(const Candidate& candidate) {
+  const Index first = first_folds(candidate);
+  const double loss = standing(candidate, first).loss;
+  return std::isfinite(loss) && loss > (1 - kSearch.to_walk_on.share) * standing(leader_, first).loss;
 }
 
 }  // namespace lingauss

@@ -25,9 +25,7 @@ class Race {
   /// A challenge by the leader with one choice changed.
   template <class Choice, class T>
   bool try_value(Choice choice, T value) {
-    Candidate changed = leader_;
-    changed.*choice = value;
-    return challenge(changed);
+    return try_move(changed(choice, value));
   }
 
   /// Walks down and then up an ascending grid, and turns back after `patience` steps without a gain.
@@ -36,8 +34,10 @@ class Race {
     const Index start = std::ranges::lower_bound(grid, leader_.*choice) - grid.begin();
     for (const Index step : {-1, 1}) {
       int misses = 0;
-      for (Index at = start + step; at >= 0 && at < std::ssize(grid) && misses < patience; at += step)
-        misses = try_value(choice, grid[at]) ? 0 : misses + 1;
+      for (Index at = start + step; at >= 0 && at < std::ssize(grid) && misses < patience; at += step) {
+        const Candidate next = changed(choice, grid[at]);
+        misses = try_move(next) ? 0 : is_far_behind(next) ? patience : misses + 1;
+      }
       if (leader_.*choice != grid[start]) return;
     }
   }
@@ -53,12 +53,24 @@ class Race {
   const FoldScores& scores(Candidate candidate, Index folds);
   Eigen::ArrayXd fold_losses(const Candidate& candidate, Index folds);
   void take_lead(const Candidate& candidate);
+  [[nodiscard]] Candidate changed(auto choice, auto value) const {
+    Candidate result = leader_;
+    result.*choice = value;
+    return result;
+  }
+  /// How many a candidate is first scored on.
+  [[nodiscard]] Index first_folds(const Candidate& candidate) const;
+  bool try_move(const Candidate& candidate);
+  /// Of one that could be fitted.
+  bool is_far_behind(const Candidate& candidate);
 
   CrossValidation& validation_;
   Index folds_;
   std::vector<Rescaling> rescalings_;
   Candidate leader_;
   std::map<std::pair<Candidate, Index>, Standing> standings_;
+  /// For each move that saw the other folds, by how much the first had misjudged its share of gain.
+  std::map<std::pair<Candidate, Candidate>, double> misjudgements_;
   /// Scores take a megabyte or two, so only the latest candidate's are kept.
   std::optional<Candidate> latest_;
   FoldScores latest_scores_;

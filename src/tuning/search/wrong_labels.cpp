@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/simd.h"
 #include "identity/sets/rough_scores.h"
+#include "math/sorted_columns.h"
 #include "tuning/search/column_fits.h"
 #include "tuning/search/kernel_fits.h"
 #include "verifier/chain/stages.h"
@@ -68,11 +70,10 @@ class IdentityMeans {
     IdentityStatistics statistics;
     Dataset(taken.size() > 0 ? taken : scaled_, labels).run(statistics, execution);
     const Preprocessing none{.columns = columns};
-    const JointBayesian model =
-        Candidates(complete_moments(statistics, columns, execution), none, kFoldEm, execution)
-            .model(
-                {.components = kAllComponents, .within_shrinkage = shrinkage, .between_shrinkage = shrinkage},
-                execution);
+    Candidates candidates(complete_moments(statistics, columns, execution), none, execution);
+    const JointBayesian model = candidates.model(
+        candidates.fit(kAllComponents, kFoldEm, execution),
+        {.within_shrinkage = shrinkage, .between_shrinkage = shrinkage}, Purpose::scoring, execution);
     projected_ = model.transform(scaled_, execution);
     psi_ = model.parameters().between_variances;
   }
@@ -117,6 +118,25 @@ std::vector<RowRange> runs_of_rivals(Index rivals) {
   return runs;
 }
 
+/// For each column of `scores`, how many beat its `own`, and where the best is.
+std::pair<Eigen::ArrayXi, Eigen::ArrayXi> rank_among_rivals(const MatrixOf<float>& scores,
+                                                            const Eigen::VectorXf& own) {
+  Eigen::ArrayXi ahead = Eigen::ArrayXi::Zero(own.size());
+  Eigen::ArrayXi best = ahead;
+  Eigen::ArrayXf highest = scores.row(0);
+  with_simd([&]<int Bytes>() {
+    for (int k = 0; k < scores.rows(); ++k) {
+      for (Index i = 0; i < own.size(); ++i) {
+        const float score = scores(k, i);
+        ahead[i] += score > own[i] ? 1 : 0;
+        best[i] = score > highest[i] ? k : best[i];
+        highest[i] = std::max(highest[i], score);
+      }
+    }
+  });
+  return {ahead, best};
+}
+
 /// Against at most `most_rivals` identities, evenly spread over them all.
 LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& identities,
                          std::vector<Index> rows, Index most_rivals, const Execution& execution) {
@@ -137,22 +157,23 @@ LabelScores score_labels(const IdentityMeans& means, const std::vector<Index>& i
     const auto numbers = std::span(result.rows).subspan(first, count);
     const RoughFactors judged = means.of_rows(numbers);
     const Eigen::VectorXf own = judged.paired_scores(means.of_company(numbers));
-    MatrixOf<float> scores = judged.scores(of_rivals);
-    for (Index i = 0, at = first; i < count; ++i, ++at) {
-      auto row = scores.row(i);
+    // A column for each row.
+    MatrixOf<float> scores = of_rivals.scores(judged);
+    Eigen::ArrayXf others = Eigen::ArrayXf::Constant(count, static_cast<float>(scores.rows()));
+    for (Index i = 0; i < count; ++i) {
       const auto same = std::ranges::lower_bound(rivals, identities[numbers[i]]);
-      const bool is_among = same != rivals.end() && *same == identities[numbers[i]];
-      if (is_among) row[same - rivals.begin()] = -INFINITY;
-      result.own[at] = own[i];
-      result.ranks[at] = static_cast<double>((row.array() > own[i]).count()) /
-                         static_cast<double>(row.size() - (is_among ? 1 : 0));
-      result.likeliest[at] = rivals[std::max_element(row.data(), row.data() + row.size()) - row.data()];
-      for (Index k = std::ssize(runs) - 1, end = row.size(); k >= 0; --k) {
-        const Index middle = runs[k].first + runs[k].count / 2;
-        std::nth_element(row.data(), row.data() + middle, row.data() + end, std::greater());
-        result.leads(at, k) = row[middle] - own[i];
-        end = middle;
-      }
+      if (same == rivals.end() || *same != identities[numbers[i]]) continue;
+      scores(same - rivals.begin(), i) = -INFINITY;
+      --others[i];
+    }
+    const auto [ahead, best] = rank_among_rivals(scores, own);
+    sort_columns(scores);
+    result.own.segment(first, count) = own.cast<double>();
+    result.ranks.segment(first, count) = ahead.cast<double>() / others.cast<double>();
+    for (Index i = 0; i < count; ++i) result.likeliest[first + i] = rivals[best[i]];
+    for (Index k = 0; const RowRange run : runs) {
+      const Index place = scores.rows() - 1 - (run.first + run.count / 2);
+      result.leads.col(k++).segment(first, count) = scores.row(place).transpose() - own;
     }
   });
   return result;
@@ -216,6 +237,12 @@ void spare_the_better_half(const LabelScores& scores, const std::vector<Index>& 
 bool explain_low_ranks(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong, double share) {
   return static_cast<double>((is_wrong && ranks > 0.2).count()) >=
          share * static_cast<double>((ranks > 0.2).count());
+}
+
+/// Four in five wrong labels rank past the first fifth, and hard rows hardly do. Hard rows that are taken
+/// along with wrong ones brought that down to 3 in 8 among tablets, of which clean ones had 1 in 6.
+bool rank_like_strangers(const Eigen::ArrayXd& ranks, const Eigen::ArrayX<bool>& is_wrong) {
+  return 4 * (is_wrong && ranks > 0.2).count() >= is_wrong.count();
 }
 
 /// Whether the rough model tells the other rows' identities from their rivals. One that does not, as where
@@ -282,7 +309,7 @@ class LabelCheck {
       }
       if (of_right.empty()) return {};
       if (round == kRounds) {
-        if (!stand_out(scores.ranks, is_wrong)) return {};
+        if (!stand_out(scores.ranks, is_wrong) || !rank_like_strangers(scores.ranks, is_wrong)) return {};
         return described(means, std::move(wrong), std::move(of_right));
       }
       kept.clear();

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "linalg/decompositions.h"
 #include "linalg/products.h"
+#include "math/exponentials.h"
 
 namespace lingauss {
 namespace {
@@ -68,9 +69,10 @@ Matrix kernel_at_points(const KernelFeatures& stage, const Matrix& points, const
   const Eigen::RowVectorXd squares = stage.landmarks.rowwise().squaredNorm();
   for (Index i = 0; i < values.rows(); ++i) {
     const double square = points.row(i).squaredNorm();
-    auto row = values.row(i).array();
+    Eigen::Map<Eigen::Array<double, 1, Eigen::Dynamic>> row(&values(i, 0), values.cols());
     if (std::isfinite(square)) {
-      row = (stage.sharpness * (2 * row - squares.array() - square)).max(kLeastExponent).exp();
+      row = (stage.sharpness * (2 * row - squares.array() - square)).max(kLeastExponent).min(-kLeastExponent);
+      exponentiate({row.data(), row.data() + row.size()});
     } else {
       row.setConstant(std::isnan(square) ? square : 0);
     }
@@ -102,14 +104,14 @@ std::vector<Index> measured_components(const Vector& variances, KernelMetric met
 
 }  // namespace
 
-PrincipalComponents::PrincipalComponents(const Moments& moments, const Execution& execution) {
+PrincipalComponents::PrincipalComponents(const Moments& moments, const Spectrum& spectrum,
+                                         const Execution& execution) {
   constexpr Index kMostComponents = 256;  // Further ones only add noise to a distance, even for faces.
   const GroupedMeans& between = moments.between;
-  const Index size = moments.within.rows();
-  const Matrix sums = between.weighted_gram(1, execution);
-  centre = sums.row(size).head(size) / between.samples();
-  const Matrix total = moments.within / between.samples() + covariance_of(sums);
-  const auto [values, vectors] = symmetric_eigen(total);
+  Vector weights = between.units;
+  for (const auto& group : between.groups) weights.segment(group.first, group.size) *= group.samples;
+  centre = multiply_vector(between.means.transpose(), weights) / between.samples();
+  const auto& [values, vectors] = spectrum;
   if (!(values[0] > 0)) throw SingularCovariance("no column varies");
   const Index count = std::min(kMostComponents, (values.array() > kFaintAxis * values[0]).count());
   axes = vectors.leftCols(count);
@@ -191,10 +193,11 @@ double harmless_error(const KernelFeatures& stage, const JointBayesian& model, c
   constexpr double kHarmlessVariance = 0.5;
   constexpr double kStep = 0.05;
   const Matrix steps = kStep * (rows.colwise().reverse() - rows);
-  const Matrix moves = multiply(Matrix(kernel_features(stage, rows + steps) - kernel_features(stage, rows)),
-                                model.parameters().projection);
+  const Matrix changes = kernel_values(stage, rows + steps) - kernel_values(stage, rows);
+  const Matrix moves =
+      multiply(multiply(changes, stage.weights), model.parameters().projection.leftCols(model.rank()));
   // A direction counts by the square of the share that identities have in it, as it does in a score.
-  const Eigen::ArrayXd psi = model.parameters().between_variances;
+  const Eigen::ArrayXd psi = model.parameters().between_variances.head(model.rank());
   const Vector weights = (psi / (1 + psi)).square();
   const double harm = moves.colwise().squaredNorm().dot(weights) / weights.sum();
   const double error = multiply(steps, stage.axes).colwise().squaredNorm().dot(stage.scales.cwiseAbs2());

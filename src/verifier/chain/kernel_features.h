@@ -3,6 +3,7 @@
 #include <span>
 
 #include "identity/fit/moments.h"
+#include "linalg/decompositions.h"
 #include "lingauss/joint_bayesian.h"
 #include "lingauss/stages.h"
 
@@ -13,7 +14,8 @@ namespace lingauss {
 
 /// The leading principal axes of labelled rows, which the kernel measures distances along.
 struct PrincipalComponents {
-  PrincipalComponents(const Moments& moments, const Execution& execution);
+  /// `spectrum` is that of the rows' covariance.
+  PrincipalComponents(const Moments& moments, const Spectrum& spectrum, const Execution& execution);
 
   Vector centre;
   Matrix axes;

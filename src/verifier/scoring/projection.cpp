@@ -303,4 +303,16 @@ SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index>
   return RowProjector<double>(verifier, rows, counts).run(execution);
 }
 
+SetSums sets_of_transformed(const Verifier& verifier, const Matrix& transformed, Precision precision) {
+  const LengthRule<double> rule(verifier, transformed.cols(), 1);
+  Matrix sums = transformed.leftCols(verifier.model().rank());
+  for (Index i = 0; rule.weights.size() > 0 && i < sums.rows(); ++i)
+    sums.row(i) *= rule.factor(&transformed(i, 0), nullptr);
+  SetSums sets(precision == Precision::float32 ? AnyMatrix(MatrixOf<float>(sums.cast<float>()))
+                                               : AnyMatrix(std::move(sums)),
+               [](Index /*set*/) { return Information{1}; });
+  sets.compute_evidence(verifier.model(), kSerial);
+  return sets;
+}
+
 }  // namespace lingauss

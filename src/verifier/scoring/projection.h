@@ -12,4 +12,7 @@ namespace lingauss {
 SetSums project_rows(const Verifier& verifier, Rows rows, std::span<const Index> counts, Precision precision,
                      const Execution& execution);
 
+/// The same, with their evidence, for complete rows that `Verifier::transform` has given.
+SetSums sets_of_transformed(const Verifier& verifier, const Matrix& transformed, Precision precision);
+
 }  // namespace lingauss

@@ -57,21 +57,16 @@ def agreement(truth: np.ndarray, labels: np.ndarray) -> str:
 
 @benchmark("cluster")
 def against_scikit_learn(scratch: Path, rows: int = 20_000) -> None:
-    from sklearn.cluster import HDBSCAN, AgglomerativeClustering
+    from sklearn.cluster import AgglomerativeClustering
 
     model, (X, y) = trained(scratch)[0], collection(rows)
     seconds, labels = best_time(lambda: model.cluster(X))
-    for name, peer in (
-        (
-            "average linkage, told the count",
-            AgglomerativeClustering(len(set(y)), metric="cosine", linkage="average"),
-        ),
-        ("HDBSCAN", HDBSCAN(min_cluster_size=2, n_jobs=-1, copy=False)),
-    ):
-        theirs, _ = best_time(lambda: peer.fit(X), 1)  # noqa: B023
-        found = np.where(peer.labels_ < 0, -1 - np.arange(rows), peer.labels_)  # Noise is rows alone.
-        note = f"adjusted Rand index {agreement(y, labels)} against {agreement(y, found)}"
-        report(f"cluster {rows:,} × {WIDTH}", seconds, f"scikit-learn's {name}", theirs, note)
+    peer = AgglomerativeClustering(len(set(y)), metric="cosine", linkage="average")
+    theirs, _ = best_time(lambda: peer.fit(X), 1)
+    note = f"adjusted Rand index {agreement(y, labels)} against {agreement(y, peer.labels_)}"
+    report(
+        f"cluster {rows:,} × {WIDTH}", seconds, "scikit-learn's average linkage, told the count", theirs, note
+    )
 
 
 def cluster_by_command(scratch: Path, rows: int) -> None:

@@ -1,4 +1,4 @@
-"""The imputer beside missForest, and on many rows. IMPUTER_TABLES may name a folder of complete CSV tables."""
+"""The imputer beside missForest, and on many rows. IMPUTER_TABLES may name a folder of CSV tables."""
 
 import os
 import subprocess
@@ -6,26 +6,22 @@ import sys
 import warnings
 from pathlib import Path
 from shutil import which
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from harness import benchmark, best_time, report, run_command
 from sklearn import datasets
 
 from lingauss import Imputer
 
-Array = Any
-
 _MISS_FOREST = """
 suppressMessages(library(missForest))
-given <- commandArgs(TRUE)
-n <- as.integer(given[2]); d <- as.integer(given[3])
-X <- matrix(readBin(given[1], "double", n * d), n, d, byrow = TRUE)
-X[is.nan(X)] <- NA
-colnames(X) <- paste0("x", seq_len(d))
+path <- commandArgs(TRUE)[1]
+X <- read.csv(path, na.strings = "", stringsAsFactors = TRUE)
 set.seed(0)
 seconds <- system.time(fit <- suppressWarnings(missForest(X, num.threads = 1)))[["elapsed"]]
-writeBin(c(seconds, t(fit$ximp)), given[1])
+write.csv(fit$ximp, path, row.names = FALSE)
+cat(seconds)
 """
 
 _MANY_ROWS = """
@@ -39,26 +35,31 @@ print(time.perf_counter() - start, (resource.getrusage(resource.RUSAGE_SELF).ru_
 """
 
 
-def complete_tables() -> dict[str, Array]:
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def tables() -> dict[str, pd.DataFrame]:
     if folder := os.environ.get("IMPUTER_TABLES"):
-        return {
-            path.stem: np.loadtxt(path, delimiter=",", skiprows=1)
-            for path in sorted(Path(folder).glob("*.csv"))
-        }
-    return {name: getattr(datasets, f"load_{name}")().data for name in ("wine", "breast_cancer", "diabetes")}
+        return {path.stem: read_table(path) for path in sorted(Path(folder).glob("*.csv"))}
+    names = "wine", "breast_cancer", "diabetes"
+    return {name: getattr(datasets, f"load_{name}")(as_frame=True).data for name in names}
 
 
-def miss_forest(X: Array, scratch: Path) -> tuple[float, Array]:
-    """Its seconds and its fills, from standardised columns."""
-    path, mean, deviation = scratch / "table.bin", np.nanmean(X, 0), np.nanstd(X, 0)
-    ((X - mean) / deviation).tofile(path)
-    subprocess.run(["Rscript", "-e", _MISS_FOREST, path, *map(str, X.shape)], check=True)
-    result = np.fromfile(path)
-    return result[0], mean + deviation * result[1:].reshape(X.shape)
+def miss_forest(X: pd.DataFrame, scratch: Path) -> tuple[float, pd.DataFrame]:
+    """Its seconds and its fills of the numbers, from standardised columns."""
+    path, numbers = scratch / "table.csv", X.select_dtypes("number")
+    X.assign(**(numbers - numbers.mean()) / numbers.std()).to_csv(path, index=False)
+    seconds = float(subprocess.check_output(["Rscript", "-e", _MISS_FOREST, path]))
+    filled = read_table(path).set_axis(X.columns, axis=1)[numbers.columns]
+    return seconds, numbers.mean() + numbers.std() * filled
 
 
-def error(filled: Array, truth: Array, hidden: Array) -> float:
-    return np.sqrt(np.mean(((filled - truth) / truth.std(0))[hidden] ** 2))
+def error(filled: pd.DataFrame, truth: pd.DataFrame, X: pd.DataFrame) -> float:
+    """Of the numbers that `X` hides, in each column's deviations."""
+    numbers = truth.select_dtypes("number")
+    misses = (filled[numbers.columns] - numbers) / numbers.std()
+    return np.sqrt(np.nanmean(misses.where(X[numbers.columns].isna()).to_numpy(float) ** 2))
 
 
 @benchmark("imputer")
@@ -67,17 +68,13 @@ def beside_miss_forest(scratch: Path) -> None:
     if not which("Rscript") or subprocess.run(probe, capture_output=True, check=False).returncode != 0:
         print("The imputer's rows need R's missForest.", file=sys.stderr)
         return
-    totals = np.zeros(2)
-    for name, truth in complete_tables().items():
-        hidden = np.random.default_rng(0).random(truth.shape) < 0.2
-        X = np.where(hidden, np.nan, truth)
+    for name, truth in tables().items():
+        X = truth.mask(np.random.default_rng(0).random(truth.shape) < 0.2)
         with warnings.catch_warnings(action="ignore"):
             seconds, ours = best_time(lambda X=X: Imputer(n_threads=1).fit_transform(X), 2)
         their_seconds, theirs = miss_forest(X, scratch)
-        totals += seconds, their_seconds
-        note = f"error {error(ours, truth, hidden):.3f} against {error(theirs, truth, hidden):.3f}"
+        note = f"error {error(ours, truth, X):.3f} against {error(theirs, truth, X):.3f}"
         report(f"Imputer, {name}, {len(X):,} × {X.shape[1]}", seconds, "missForest", their_seconds, note)
-    report("Imputer, those tables together, one thread", totals[0], "missForest", totals[1])
 
 
 @benchmark("imputer-rows")

@@ -204,7 +204,7 @@ def latency(scratch: Path) -> None:
     report("one pair from Python", seconds / 2000, floor=least)
     program = Path(__file__).parents[1] / "build/cpp/latency"
     if not program.exists():
-        sys.exit(f"{program} is not built; ./check release builds it")
+        sys.exit(f"{program} is not built; ./check builds it")
     model.save(scratch / "model")
     pair, trial = map(float, run_command([program, scratch / "model"]).output.split())
     report("one pair from C++", pair, floor=least)
@@ -246,8 +246,8 @@ def search_alone() -> None:
         gallery[first : first + 10_000] = draw_vectors(np.arange(10_000), seed=first + 1)
     probes = draw_vectors(np.arange(1000), seed=0)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    one_off, (_, found) = best_time(lambda: model.search(gallery, probes), 1)
-    extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - gallery.nbytes
+    one_off, (_, found) = best_time(lambda: model.search(gallery, probes))
+    extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
     enrolled = model.gallery(gallery)
     seconds, _ = best_time(lambda: enrolled.search(probes))
 
@@ -270,7 +270,7 @@ def search_alone() -> None:
         one_off,
         "Faiss IndexFlatIP",
         theirs,
-        f"adds {abs(extra) / 1e6:.0f} MB {'more' if extra > 0 else 'less'} than the gallery's size",
+        f"adds {extra / 1e6:.0f} MB to a gallery of {gallery.nbytes / 1e6:,.0f} MB",
     )
 
 

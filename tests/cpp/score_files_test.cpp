@@ -151,6 +151,15 @@ TEST(NumberText, IsWhatTheStandardLibraryWrites) {
     const auto significand = static_cast<float>(random() % (i % 2 == 0 ? 1 << 24 : 1 << 12));
     values.push_back(std::ldexp(i % 3 == 0 ? -significand : significand, -static_cast<int>(random() % 36)));
   }
+  at_each_simd_level([&] {
+    const FloatDigits digits(values);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      char ours[kNumberBytes];
+      char theirs[kNumberBytes];
+      ASSERT_EQ(std::string(ours, digits.write(ours, i)),
+                std::string(theirs, std::to_chars(theirs, std::end(theirs), values[i]).ptr));
+    }
+  });
   for (const float value : values) {
     std::string ours;
     append_number(ours, value);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
+#include <span>
+
 #include "io/text/csv.h"
 #include "io/text/number_text.h"
 #include "lingauss/score_files.h"
@@ -36,5 +40,38 @@ inline void append_score(std::string& out, double score, Precision precision, co
   *end++ = '\n';
   out.append(line_end, end - line_end);
 }
+
+/// What `append_score` gives, for many scores at once. Those and the format must outlive this.
+class ScoreEndings {
+ public:
+  static constexpr std::size_t kMostBytes = kNumberBytes + 2;
+
+  ScoreEndings(std::span<const double> scores, Precision precision, const ScoreFormat& format)
+      : scores_(scores), format_(format) {
+    if (precision != Precision::float32) return;
+    std::vector<float> rounded(scores.size());
+    std::ranges::transform(scores, rounded.begin(),
+                           [unit = format.unit](double score) { return static_cast<float>(score * unit); });
+    digits_.emplace(std::move(rounded));
+  }
+
+  /// Returns the end of the text.
+  char* write(char* out, std::size_t i) const {
+    *out++ = format_.delimiter;
+    out = digits_ ? digits_->write(out, i) : write_number(out, scores_[i] * format_.unit);
+    *out = '\n';
+    return out + 1;
+  }
+
+  void append(std::string& out, std::size_t i) const {
+    char ending[kMostBytes];
+    out.append(ending, write(ending, i) - ending);
+  }
+
+ private:
+  std::span<const double> scores_;
+  const ScoreFormat& format_;
+  std::optional<FloatDigits> digits_;
+};
 
 }  // namespace lingauss

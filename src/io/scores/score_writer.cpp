@@ -58,12 +58,13 @@ void ScoreWriter::write_all_pairs(NamedSets enroll, NamedSets test, const Execut
     for_each_tile(execution, scores.size(), kScoresInTask, [&](Index begin, Index count, int) {
       std::string& out = outputs[begin / kScoresInTask];
       out.clear();
+      const ScoreEndings endings(std::span(scores.data() + begin, count), precision, format_);
       for (Index at = begin; at < begin + count; ++at) {
         if (shared && std::isnan(scores.data()[at])) continue;
         out.append(rows[first + at / columns.size()])
             .append(1, format_.delimiter)
             .append(columns[at % columns.size()]);
-        append_score(out, scores.data()[at], precision, format_);
+        endings.append(out, at - begin);
       }
     });
     for (const std::string& output : outputs) output_.write(output);

@@ -174,26 +174,31 @@ class TrialScoring {
 
   void format_lines(const TrialPiece& piece, const Vector& scores, const ScoreFormat& format,
                     std::string& lines) const {
-    const Precision precision = enroll_.sets.precision();
-    std::string out = std::move(lines);  // In place, its size would share a cache line with another thread's.
-    out.clear();
-    for (Index t = 0; t < std::ssize(piece.trials); ++t) {
-      if (is_left_out(scores[piece.first + t])) continue;
+    const std::span own(scores.data() + piece.first, piece.trials.size());
+    const ScoreEndings endings(own, enroll_.sets.precision(), format);
+    // A table's cell may double its quotes, and add two and an apostrophe.
+    constexpr std::size_t kMostAdded = ScoreEndings::kMostBytes + 6;
+    lines.resize((format.delimiter == ' ' ? 1 : 2) * piece.text.size() + kMostAdded * own.size());
+    char* out = lines.data();
+    std::string respelled;
+    for (std::size_t t = 0; t < own.size(); ++t) {
+      if (is_left_out(own[t])) continue;
       const std::string_view enroll = piece.enroll_keys[t];
       const std::string_view test = piece.test_keys[t];
       // Most lists hold the pair just as it is to be written.
-      const char* const between = std::to_address(enroll.end());
-      if (format.delimiter == ' ' && between + 1 == test.data() && *between == ' ') {
-        out.append(enroll.data(), enroll.size() + 1 + test.size());
-      } else {
+      std::string_view pair(enroll.begin(), test.end());
+      if (format.delimiter != ' ' || pair.size() != enroll.size() + 1 + test.size() ||
+          pair[enroll.size()] != ' ') {
         require_one_word(enroll, format);
         require_one_word(test, format);
-        append_key(out, enroll, format);
-        append_key(out += format.delimiter, test, format);
+        respelled.clear();
+        append_key(respelled, enroll, format);
+        append_key(respelled += format.delimiter, test, format);
+        pair = respelled;
       }
-      append_score(out, scores[piece.first + t], precision, format);
+      out = endings.write(std::ranges::copy(pair, out).out, t);
     }
-    lines = std::move(out);
+    lines.resize(out - lines.data());
   }
 
   [[nodiscard]] std::vector<std::string> warnings() const {

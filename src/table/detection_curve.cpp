@@ -8,6 +8,7 @@
 #include "linalg/decompositions.h"
 #include "math/distributions.h"
 #include "math/softly_cut_normal.h"
+#include "table/profile.h"
 
 namespace lingauss {
 namespace {
@@ -18,12 +19,6 @@ std::vector<Index> with_at_least(const Levels& levels, double cells) {
     if (levels.counts[j] >= cells) chosen.push_back(j);
   }
   return chosen;
-}
-
-double quantile_of(Vector values, double share) {
-  const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
 }
 
 /// From -0.5 to 0.5. Ties share theirs.

@@ -27,7 +27,7 @@ ValueRange past_deciles(ValueRange deciles, std::size_t cells, double reach) {
 
 }  // namespace
 
-double ColumnProfile::spread() const { return outer_deciles(sorted).width(); }
+ValueRange ColumnProfile::deciles() const { return outer_deciles(sorted); }
 
 std::vector<ValueCount> ColumnProfile::repeated() const {
   std::vector<ValueCount> found;
@@ -47,12 +47,12 @@ std::array<ValueRange, 3> ColumnProfile::limits() const {
   std::vector<double> cells = sorted;
   if (spread() == 0) std::erase(cells, centre());
   if (cells.size() < kLeastCellsForDeciles || outer_deciles(cells).width() == 0) return found;
-  const ValueRange deciles = outer_deciles(cells);
+  const ValueRange usual = outer_deciles(cells);
   const std::span<const double> positive(std::ranges::upper_bound(cells, 0.0), cells.end());
   for (std::size_t level = 0; level < found.size(); ++level) {
-    auto [low, high] = past_deciles(deciles, cells.size(), kReaches[level]);
+    auto [low, high] = past_deciles(usual, cells.size(), kReaches[level]);
     // The long tail of a column of amounts is not far out if it is not so among their logarithms.
-    if (deciles.low >= 0 && positive.size() >= kLeastCellsForDeciles) {
+    if (usual.low >= 0 && positive.size() >= kLeastCellsForDeciles) {
       const auto [least, most] = outer_deciles(positive);
       const ValueRange logged{.low = std::log(least), .high = std::log(most)};
       const double reach = std::min(kReaches[level], kReaches[1]);
@@ -121,6 +121,12 @@ ColumnProfile ColumnSketch::profile() const {
   for (const KeyedCell cell : kept_) found.sorted.push_back(cell.value);
   std::ranges::sort(found.sorted);
   return found;
+}
+
+double quantile_of(Vector values, double share) {
+  double* const place = values.data() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.data(), place, values.data() + values.size());
+  return *place;
 }
 
 std::vector<ColumnProfile> profile_columns(const Rows& rows, const Execution& execution, Index most_kept) {

@@ -47,10 +47,11 @@ struct ColumnProfile {
   /// A uniform sample of the cells, in ascending order.
   std::vector<double> sorted;
 
-  /// These three need a cell. The centre is the median, and the spread lies between the outer deciles.
+  /// These four need a cell. The centre is the median, and the spread lies between the outer deciles.
   [[nodiscard]] ValueRange range() const { return {.low = ends.front().value, .high = ends.back().value}; }
   [[nodiscard]] double centre() const { return sorted[sorted.size() / 2]; }
-  [[nodiscard]] double spread() const;
+  [[nodiscard]] ValueRange deciles() const;
+  [[nodiscard]] double spread() const { return deciles().width(); }
 
   /// The values that the sample has more than once, the commonest first.
   [[nodiscard]] std::vector<ValueCount> repeated() const;
@@ -104,6 +105,9 @@ class ColumnSketch {
   /// Once it is full, a heap with the highest key on top.
   std::vector<KeyedCell> kept_;
 };
+
+/// The value at that `share` of the way from the least to the greatest, rounded down. There must be one.
+double quantile_of(Vector values, double share);
 
 /// Of rows in memory. A sample of 1,000 normal cells gives their spread to 3%.
 std::vector<ColumnProfile> profile_columns(const Rows& rows, const Execution& execution,

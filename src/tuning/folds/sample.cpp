@@ -108,13 +108,6 @@ std::vector<Index> canonical_order(const Eigen::Map<const Matrix>& rows, const s
   return order;
 }
 
-double quantile_of(std::vector<double>& values, double share) {
-  if (values.empty()) return 0;
-  const auto at = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, at);
-  return *at;
-}
-
 /// A row's distance is from the columns' centres, in units of their spreads. Nine rows in ten stay within
 /// some distance, and so do the first rows of three identities in four. An outlier lies at five times the
 /// greater.
@@ -137,9 +130,13 @@ OutlierRule fit_outlier_rule(const Matrix& rows, const std::vector<Index>& label
     if (i % step == 0) of_rows.push_back(distance);
     if (starts_identity) of_identities.push_back(distance);
   }
+  if (std::ssize(of_rows) < kLeastRows) return rule;
+  const auto quantile = [](const std::vector<double>& values, double share) {
+    return values.empty() ? 0 : quantile_of(Vector::Map(values.data(), std::ssize(values)), share);
+  };
   const double typical =
-      std::max(quantile_of(of_rows, kTypicalRows), quantile_of(of_identities, kTypicalIdentities));
-  if (std::ssize(of_rows) >= kLeastRows && typical > 0) rule.limit = kOutlierSquare * typical;
+      std::max(quantile(of_rows, kTypicalRows), quantile(of_identities, kTypicalIdentities));
+  if (typical > 0) rule.limit = kOutlierSquare * typical;
   return rule;
 }
 

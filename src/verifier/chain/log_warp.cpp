@@ -7,11 +7,6 @@
 namespace lingauss {
 namespace {
 
-ValueRange outer_deciles(const ColumnProfile& column) {
-  const std::size_t tenth = column.sorted.size() / 10;
-  return {.low = column.sorted[tenth], .high = column.sorted[column.sorted.size() - 1 - tenth]};
-}
-
 double short_of_overflow(double value) {
   return std::clamp(value, std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max());
 }
@@ -27,7 +22,7 @@ LogWarp fit_log_warp(const Matrix& rows, std::span<const ColumnProfile> profiles
     least = (rows.row(i).array() > 0).select(least.cwiseMin(rows.row(i)), least);
   LogWarp warp{.floors = Vector::Zero(rows.cols())};
   for (Index j = 0; j < rows.cols(); ++j) {
-    if (profiles[j].count >= kLeastCells && outer_deciles(profiles[j]).low > 0)
+    if (profiles[j].count >= kLeastCells && profiles[j].deciles().low > 0)
       warp.floors[j] = least[j] / kFloorUnderLeast;
   }
   return warp;
@@ -39,7 +34,7 @@ LogWarp in_skewed_columns(LogWarp warp, std::span<const ColumnProfile> profiles)
   constexpr double kClearSkew = 1.5;
   for (Index j = 0; j < warp.floors.size(); ++j) {
     if (warp.floors[j] == 0) continue;
-    const auto [low, high] = outer_deciles(profiles[j]);
+    const auto [low, high] = profiles[j].deciles();
     const double median = profiles[j].centre();
     const double skew = (high - median) / (median - low);
     const double skew_of_logs = std::log(high / median) / std::log(median / low);
@@ -52,7 +47,7 @@ bool bends_some_column(const LogWarp& warp, std::span<const ColumnProfile> profi
   constexpr double kWideRatio = 1.5;  // Within it, a logarithm leaves its chord by a twentieth of its rise.
   for (Index j = 0; j < warp.floors.size(); ++j) {
     if (warp.floors[j] == 0) continue;
-    if (const auto [low, high] = outer_deciles(profiles[j]); high > kWideRatio * low) return true;
+    if (const auto [low, high] = profiles[j].deciles(); high > kWideRatio * low) return true;
   }
   return false;
 }

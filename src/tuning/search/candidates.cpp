@@ -100,7 +100,7 @@ FitSizes::FitSizes(const UnshrunkFit& fit)
       noise_share(fit.noise_share) {}
 
 // Each covariance becomes (1 - weight) itself + weight target, with the target scaled to its own trace.
-Shrinkage::Shrinkage(const FitSizes& fit, const Choices& choices)
+ShrinkageWeights::ShrinkageWeights(const FitSizes& fit, const Choices& choices)
     : kept(1 - choices.within_shrinkage),
       added(choices.within_shrinkage * fit.within_trace / fit.directions) {
   const double moved = choices.between_shrinkage * fit.between_trace;
@@ -184,7 +184,7 @@ UnshrunkFit Candidates::fit(Index components, const JointBayesianOptions& option
 
 JointBayesian Candidates::model(const UnshrunkFit& fit, const Choices& choices, Purpose purpose,
                                 const Execution& execution) const {
-  const Shrinkage shrinkage(FitSizes(fit), choices);
+  const ShrinkageWeights shrinkage(FitSizes(fit), choices);
   Matrix within = shrinkage.kept * fit.within;
   Matrix between = shrinkage.of_within * fit.within;
   for (Index j = 0; j < within.rows(); ++j) {

@@ -41,8 +41,8 @@ struct FitSizes {
 };
 
 /// W becomes `kept` W + `added` I, and B becomes `of_loadings` L'L + `of_within` W + `of_identity` I.
-struct Shrinkage {
-  Shrinkage(const FitSizes& fit, const Choices& choices);
+struct ShrinkageWeights {
+  ShrinkageWeights(const FitSizes& fit, const Choices& choices);
 
   /// The diagonal entries that one of W gives, without L'L.
   [[nodiscard]] double within(double unshrunk) const { return kept * unshrunk + added; }

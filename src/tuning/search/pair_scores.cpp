@@ -289,7 +289,7 @@ PairTerms PairScorer::terms(const Choices& choices, std::span<const Trial> trial
                             double between_weight) const {
   // A score is a difference of terms as large as those of x'W^-1 x, each good to a few times 1e-7.
   constexpr double kLargestRoundedTerm = 3e4;
-  const Shrinkage shrinkage(sizes_, choices);
+  const ShrinkageWeights shrinkage(sizes_, choices);
   // Of W + `multiple` B, without L'L.
   const auto variance = [&](double unshrunk, double multiple) {
     return shrinkage.within(unshrunk) + multiple * between_weight * shrinkage.between(unshrunk);

@@ -9,9 +9,19 @@
 
 namespace lingauss {
 
+/// How many of the `sorted` values are at most `value`. It has no branch on the values, which would be
+/// mispredicted half the time.
+inline Index count_up_to(std::span<const double> sorted, double value) {
+  if (sorted.empty()) return 0;
+  const double* first = sorted.data();
+  for (std::size_t left = sorted.size(); left > 1; left -= left / 2)
+    first += left / 2 * static_cast<std::size_t>(first[left / 2 - 1] <= value);
+  return first - sorted.data() + (*first <= value ? 1 : 0);
+}
+
 /// Through two or more knots, and straight on beyond them. NaN stays NaN.
 inline double interpolate(std::span<const double> from, std::span<const double> to, double value) {
-  const auto k = std::upper_bound(from.begin() + 1, from.end() - 1, value) - from.begin();
+  const Index k = 1 + count_up_to(from.subspan(1, from.size() - 2), value);
   return to[k - 1] + (value - from[k - 1]) * ((to[k] - to[k - 1]) / (from[k] - from[k - 1]));
 }
 

@@ -15,6 +15,7 @@ std::uint8_t bin_of_number(const Matrix& edges, Index column, double coded) {
   const double* own = &edges(column, 0);
   // A bisection without branches, which would be mispredicted half the time.
   Index bin = 0;
+#pragma GCC unroll 6
   for (Index step = kTreeBins / 2; step > 0; step /= 2)
     bin += step * static_cast<Index>(own[bin + step - 1] < coded);
   return static_cast<std::uint8_t>(bin);
@@ -39,19 +40,32 @@ class LeftOutCells {
         means_(coded_means_),
         gaps_(filled_.rows()),
         moves_(filled_.rows()) {
-    for_each_tile(execution, filled_.rows(), MaskedTile::kMostRows, [&](Index first, Index count, int) {
-      MixturePosteriors posteriors(filled_.cols());
-      posteriors.condition(guide.gaussian, coded, first, count, PackedSolver::Want::inverse);
-      const GapPosteriors& tile = posteriors.cluster(0).centred();
-      const Matrix slopes = multiply(tile.filled(), guide.gaussian.precisions[0]);
-      filled_.middleRows(first, count) =
-          tile.filled().rowwise() + guide.gaussian.centrings[0].centre.transpose();
-      for (Index i = 0; i < count; ++i) leave_out(first + i, tile.gaps(), i, slopes.row(i));
+    constexpr Index kTaskRows = 64;
+    const GappyRows gappy(coded);
+    for_each_tile(execution, filled_.rows(), kTaskRows, [&](Index first, Index count, int) {
+      ClusterPosteriors posteriors(guide.gaussian, gappy);
+      Room room;
+      posteriors.for_each(0, gappy.order().subspan(first, count), ClusterPosteriors::Want::covariances, [&] {
+        const Matrix& slopes = posteriors.find_slopes();
+        for (Index i = 0; i < std::ssize(posteriors.chosen()); ++i) {
+          const Index row = posteriors.chosen()[i];
+          filled_.row(row) = posteriors.filled().row(i).head(filled_.cols()) + guide.gaussian.centre(0);
+          leave_out(row, posteriors.gaps(i), posteriors.covariance(i), &slopes(i, 0), room);
+        }
+      });
     });
     find_edges();
     bins_.resize(filled_.rows(), std::ssize(guide.sources) + 1);
-    for (Index i = 0; i < filled_.rows(); ++i)
+    for (Index i = 0; i < filled_.rows(); ++i) {
       guide.find_bins(edges_, &coded.values(i, 0), &filled_(i, 0), &bins_(i, 0));
+      moved_bins_.emplace_back(moves_[i].rows(), moves_[i].cols());
+      for (Index g = 0; g < moves_[i].cols(); ++g) {
+        const Index k = guide.sources[gaps_[i][g]].first;
+        for (Index s = 0; s < moves_[i].rows(); ++s)
+          moved_bins_[i](s, g) = bin_of_number(edges_, k, filled_(i, k) + moves_[i](s, g));
+      }
+      moves_[i].resize(0, 0);
+    }
   }
 
   [[nodiscard]] const Matrix& edges() const { return edges_; }
@@ -83,14 +97,19 @@ class LeftOutCells {
   }
 
  private:
-  void leave_out(Index row, const GapSystems& systems, Index place, const Vector& slope) {
-    const Matrix& precision = guide_->gaussian.precisions[0];
-    const std::span gaps = systems.gaps(place);
-    const Index size = std::ssize(gaps);
-    // Each row of these is a column of P_m. and of S P_m.
-    const Matrix across = precision(Eigen::all, gaps);
-    const Matrix carried =
-        size > 0 ? multiply(across, unpack_triangle(systems.inverse(place), size)) : across;
+  struct Room {
+    Matrix own;
+    Matrix inverse;
+    Vector move;
+  };
+
+  void leave_out(Index row, std::span<const int> gaps, const Matrix& covariance, const double* slope,
+                 Room& room) {
+    const auto precision = guide_->gaussian.precision(0);
+    // P_m. and S P_m.
+    const Matrix across = precision(gaps, Eigen::all);
+    const Matrix carried = multiply(covariance, across);
+    const Vector lone = precision.diagonal() - across.cwiseProduct(carried).colwise().sum().transpose();
     std::vector<Index> places;
     for (Index s = 0; s < std::ssize(guide_->sources); ++s) {
       const BoostingGuide::Source& source = guide_->sources[s];
@@ -99,21 +118,28 @@ class LeftOutCells {
       places.push_back(std::ranges::lower_bound(gaps, source.first) - gaps.begin());
     }
     moves_[row].setZero(std::ssize(guide_->sources), std::ssize(places));
-    Matrix own;
-    Matrix inverse;
-    Vector move;
+    auto& [own, inverse, move] = room;
     for (Index s = 0; s < std::ssize(guide_->sources); ++s) {
       const auto& [first, count, shares] = guide_->sources[s];
       if (std::isnan((*coded_)(row, first))) continue;
-      own = precision.block(first, first, count, count) -
-            across.middleRows(first, count).lazyProduct(carried.middleRows(first, count).transpose());
-      invert_positive_definite(inverse = own);
-      move = -inverse.lazyProduct(slope.segment(first, count));
-      for (Index a = 0; a < std::ssize(places); ++a)
-        moves_[row](s, a) = static_cast<float>(-carried.col(places[a]).segment(first, count).dot(move));
+      const auto part = carried.middleCols(first, count);
+      if (count == 1) {
+        own.setConstant(1, 1, lone[first]);
+        move.setConstant(1, -slope[first] / lone[first]);
+      } else {
+        own = precision.block(first, first, count, count);
+        for (Index a = 0; a < across.rows(); ++a) {
+          for (Index k = 0; k < count; ++k) own.row(k) -= across(a, first + k) * part.row(a);
+        }
+        invert_positive_definite(inverse = own);
+        move = -inverse.lazyProduct(Eigen::Map<const Vector>(slope + first, count));
+      }
+      for (Index a = 0; a < std::ssize(places); ++a) {
+        moves_[row](s, a) = static_cast<float>(-part.row(places[a]).dot(move));
+      }
       move += filled_.row(row).segment(first, count);
       coded_means_.row(row).segment(first, count) = move;
-      means_.row(row).segment(first, count) = guide_->means_of(guide_->sources[s], move, own).head(count);
+      guide_->find_means(guide_->sources[s], move, own, &means_(row, first));
     }
   }
 
@@ -142,8 +168,7 @@ class LeftOutCells {
     for (Index a = 0; a < features.rows(); ++a) {
       const Index i = rows[a];
       for (Index g = 0; g < std::ssize(gaps_[i]); ++g) {
-        const Index k = guide_->sources[gaps_[i][g]].first;
-        features(a, gaps_[i][g]) = bin_of_number(edges_, k, filled_(i, k) + moves_[i](s, g));
+        features(a, gaps_[i][g]) = moved_bins_[i](s, g);
         ++gap_counts[gaps_[i][g]];
       }
     }
@@ -165,6 +190,8 @@ class LeftOutCells {
   std::vector<MatrixOf<float>> moves_;
   Matrix edges_;
   BinnedRows bins_;
+  /// The bins that the moves lead to.
+  std::vector<BinnedRows> moved_bins_;
 };
 
 }  // namespace
@@ -183,10 +210,15 @@ BoostingGuide::BoostingGuide(const Imputer::Parameters& table, const ColumnCodin
   }
 }
 
-Vector BoostingGuide::means_of(const Source& source, const Vector& mean, const Matrix& precision) const {
-  if (source.shares) return (*source.shares)(mean, precision);
-  const GapComponent cell{.map = &maps[source.first], .coded = {mean[0], 1 / std::sqrt(precision(0, 0))}};
-  return Vector::Constant(1, cell.moments().mean);
+void BoostingGuide::find_means(const Source& source, const Vector& mean, const Matrix& precision,
+                               double* found) const {
+  if (source.shares) {
+    std::copy_n((*source.shares)(mean, precision).data(), source.count, found);
+  } else {
+    *found = GapComponent{.map = &maps[source.first], .coded = {mean[0], 1 / std::sqrt(precision(0, 0))}}
+                 .moments()
+                 .mean;
+  }
 }
 
 void BoostingGuide::find_bins(const Matrix& edges, const double* row, const double* filled,
@@ -206,34 +238,31 @@ void BoostingGuide::find_bins(const Matrix& edges, const double* row, const doub
 
 Matrix BoostingGuide::predict(const ImputerBoosting& boosting, const BoundedRows& coded) const {
   Matrix means = Matrix::Constant(coded.values.rows(), coded.values.cols(), std::nan(""));
-  MixturePosteriors posteriors(means.cols());
+  const GappyRows gappy(coded);
+  ClusterPosteriors posteriors(gaussian, gappy);
   std::vector<std::uint8_t> bins(sources.size() + 1);
-  for (Index start = 0; start < means.rows(); start += MaskedTile::kMostRows) {
-    const Index height = std::min(MaskedTile::kMostRows, means.rows() - start);
-    posteriors.condition(gaussian, coded, start, height, PackedSolver::Want::inverse);
-    const GapPosteriors& tile = posteriors.cluster(0).centred();
-    for (Index i = 0; i < height; ++i) {
-      const std::span gaps = tile.gaps().gaps(i);
-      if (gaps.empty()) continue;
-      const Vector filled = tile.filled().row(i).transpose() + gaussian.centrings[0].centre;
-      const Matrix covariance = unpack_triangle(tile.gaps().inverse(i), std::ssize(gaps));
-      find_bins(boosting.edges, &coded.values(start + i, 0), filled.data(), bins.data());
+  posteriors.for_each(0, gappy.incomplete(), ClusterPosteriors::Want::covariances, [&] {
+    for (Index i = 0; i < std::ssize(posteriors.chosen()); ++i) {
+      const Index row = posteriors.chosen()[i];
+      const std::span gaps = posteriors.gaps(i);
+      const Vector filled = posteriors.filled().row(i).head(means.cols()) + gaussian.centre(0);
+      const Matrix covariance = posteriors.covariance(i);
+      find_bins(boosting.edges, &coded.values(row, 0), filled.data(), bins.data());
       for (const Source& source : sources) {
         const auto& [first, count, shares] = source;
-        if (!std::isnan(coded.values(start + i, first)) || coded.is_censored(start + i, first)) continue;
+        if (!std::isnan(coded.values(row, first)) || coded.is_censored(row, first)) continue;
         const Index place = std::ranges::lower_bound(gaps, first) - gaps.begin();
         Matrix precision = covariance.block(place, place, count, count);
         invert_positive_definite(precision);
-        const Vector own = means_of(source, filled.segment(first, count), precision);
+        find_means(source, filled.segment(first, count), precision, &means(row, first));
         for (Index k = first; k < first + count; ++k) {
-          bins.back() = bin_of_prediction(boosting.edges, source, filled[k], own[k - first]);
-          means(start + i, k) =
-              own[k - first] + apply_rules(boosting.rules, k == 0 ? 0 : boosting.rule_ends[k - 1],
-                                           boosting.rule_ends[k], bins.data());
+          bins.back() = bin_of_prediction(boosting.edges, source, filled[k], means(row, k));
+          means(row, k) += apply_rules(boosting.rules, k == 0 ? 0 : boosting.rule_ends[k - 1],
+                                       boosting.rule_ends[k], bins.data());
         }
       }
     }
-  }
+  });
   return means;
 }
 

@@ -33,7 +33,7 @@ class BoostingGuide {
   [[nodiscard]] Matrix predict(const ImputerBoosting& boosting, const BoundedRows& coded) const;
 
   /// A source's means in the table's units, from its coded mean and precision in a row.
-  [[nodiscard]] Vector means_of(const Source& source, const Vector& mean, const Matrix& precision) const;
+  void find_means(const Source& source, const Vector& mean, const Matrix& precision, double* found) const;
   /// Of each source of a coded row. `filled` has the guide's means in its gaps.
   void find_bins(const Matrix& edges, const double* row, const double* filled, std::uint8_t* bins) const;
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/checks.h"
 #include "imputer/filling/prepared.h"
 #include "imputer/filling/trees.h"
 

@@ -43,16 +43,14 @@ class GapDrawer {
   GapDrawer(const DrawnRows& rows, const MixturePrecisions& mixture)
       : rows_(&rows), coded_(&rows.coded), mixture_(&mixture) {}
 
-  /// Writes the gaps of row i of the tile, which is `row` of the coded rows, to `out` in the table's units.
-  void draw(const MixturePosteriors& posteriors, Index i, Index row, RowBits& bits, double* out) {
+  /// Writes the gaps of row i of cluster k's posteriors to `out` in the table's units.
+  void draw(const ClusterPosteriors& posteriors, Index k, Index i, RowBits& bits, double* out) {
     const auto& [table, replicate, maps, coded, seed, numbers] = *rows_;
-    const Index k = draw_place(posteriors.responsibilities().row(i), bits);
-    const GapPosteriors& cluster = posteriors.cluster(k).centred();
-    const std::span gaps = cluster.gaps().gaps(i);
+    const Index row = posteriors.chosen()[i];
+    const std::span gaps = posteriors.gaps(i);
     const Index size = std::ssize(gaps);
-    covariance_ = unpack_triangle(cluster.gaps().inverse(i), size);
-    const Vector& centre = mixture_->centrings[k].centre;
-    row_ = cluster.filled().row(i) + centre.transpose();
+    covariance_ = posteriors.covariance(i);
+    row_ = posteriors.filled().row(i).head(coded.values.cols()) + mixture_->centre(k);
     std::normal_distribution<double> normal;
     for (Index a = 0; a < size;) {
       const Index first = gaps[a];
@@ -60,7 +58,7 @@ class GapDrawer {
       const double mean = row_(0, first);
       if (has_bands(table, replicate, first) && !coded.is_censored(row, first)) {
         // The bands are of the mean given all the rest, which the later gaps still leave in doubt.
-        const double doubt = std::max(covariance_(a, a) - 1 / mixture_->precisions[k](first, first), 0.0);
+        const double doubt = std::max(covariance_(a, a) - 1 / mixture_->precision(k)(first, first), 0.0);
         out[first] = draw_from_bands(table, replicate, first, mean + std::sqrt(doubt) * normal(bits), bits);
         settle(gaps, a++, maps[first].forward_observed(out[first]));
       } else if (table.categories[first] >= 0) {
@@ -77,7 +75,7 @@ class GapDrawer {
       }
     }
     if (!coded.has_limits()) return;
-    respect_limits(mixture_->precisions[k], centre, gaps, row, bits);
+    respect_limits(k, gaps, row, bits);
     for (const int j : gaps) {
       if (coded.is_censored(row, j)) out[j] = maps[j].inverse(row_(0, j));
     }
@@ -109,15 +107,15 @@ class GapDrawer {
   }
 
   /// Gibbs sampling, which turns a draw with the right two moments into one inside the limits.
-  void respect_limits(const Matrix& precision, const Vector& centre, std::span<const int> gaps, Index row,
-                      RowBits& bits) {
+  void respect_limits(Index k, std::span<const int> gaps, Index row, RowBits& bits) {
     constexpr int kSweeps = 3;
+    const auto precision = mixture_->precision(k);
     for (int sweep = 0; sweep < kSweeps; ++sweep) {
       for (const int j : gaps) {
         if (!coded_->is_censored(row, j)) continue;
         // y_j | the rest ~ N(y_j - (P (y - mean))_j / P_jj, 1 / P_jj)
         const double mean =
-            row_(0, j) - precision.row(j).dot(row_.row(0) - centre.transpose()) / precision(j, j);
+            row_(0, j) - precision.row(j).dot(row_.row(0) - mixture_->centre(k)) / precision(j, j);
         row_(0, j) = TruncatedNormal{mean, 1 / std::sqrt(precision(j, j)), coded_->lower(row, j),
                                      coded_->upper(row, j)}
                          .draw(bits);
@@ -136,15 +134,24 @@ class GapDrawer {
 
 Matrix draw_from_mixture(const DrawnRows& rows, const MixturePrecisions& mixture) {
   Matrix drawn = rows.coded.values;
-  MixturePosteriors posteriors(drawn.cols());
+  const GappyRows gappy(rows.coded);
+  ClusterPosteriors posteriors(mixture, gappy);
+  const std::span order = gappy.incomplete();
+  Matrix shares = posteriors.log_shares(order);
+  normalize_logarithms(shares);
+  std::vector<RowBits> bits;
+  bits.reserve(rows.numbers.size());
+  for (const Index number : rows.numbers) bits.emplace_back(rows.seed, number);
+  ClusterRows members(shares.cols());
+  for (Index i = 0; i < shares.rows(); ++i)
+    members[draw_place(shares.row(i), bits[order[i]])].push_back(order[i]);
   GapDrawer drawer(rows, mixture);
-  for (Index first = 0; first < drawn.rows(); first += MaskedTile::kMostRows) {
-    const Index count = std::min(MaskedTile::kMostRows, drawn.rows() - first);
-    posteriors.condition(mixture, rows.coded, first, count, PackedSolver::Want::inverse);
-    for (Index i = 0; i < count; ++i) {
-      RowBits bits(rows.seed, rows.numbers[first + i]);
-      drawer.draw(posteriors, i, first + i, bits, &drawn(first + i, 0));
-    }
+  for (Index k = 0; k < shares.cols(); ++k) {
+    posteriors.for_each(k, members[k], ClusterPosteriors::Want::covariances, [&] {
+      const std::span chosen = posteriors.chosen();
+      for (Index i = 0; i < std::ssize(chosen); ++i)
+        drawer.draw(posteriors, k, i, bits[chosen[i]], &drawn(chosen[i], 0));
+    });
   }
   return drawn;
 }

@@ -17,7 +17,7 @@ using BinnedRows = MatrixOf<std::uint8_t>;
 /// Trees that predict `residuals`, as rules. A feature's bins are in order unless it `is_category`. Each tree
 /// grows on half the rows and is pruned on the others, and the fit ends when pruning leaves nothing. A
 /// residual counts as at most `farthest`.
-TreeRules fit_trees(const BinnedRows& rows, const std::vector<bool>& is_category, Vector residuals,
+TreeRules fit_trees(const BinnedRows& rows, const std::vector<bool>& is_category, const Vector& residuals,
                     double farthest, RowBits bits);
 
 /// What the rules from `first` to `end` predict for a row.

@@ -1,7 +1,7 @@
 #include "imputer/members/candidates.h"
 
+#include <array>
 #include <atomic>
-#include <numeric>
 
 #include "base/parallel.h"
 #include "imputer/members/base_model.h"
@@ -25,40 +25,63 @@ constexpr double kMostStepWork = 1.5e9;
 constexpr double kBaseWorkBeforeGaussians = 5e7;
 constexpr double kBaseWorkAlone = 1.5e9;
 
-Index affordable_height(const BoundedRows& coded, Index clusters) {
-  const Index height = coded.values.rows();
-  const double share =
-      std::min(1.0, kMostStepWork / (static_cast<double>(clusters) * cluster_step_work(coded)));
+double cluster_step_work(const BoundedRows& coded) {
+  constexpr double kRowOverhead = 600;
+  const auto rows = static_cast<double>(coded.values.rows());
+  const auto size = static_cast<double>(coded.values.cols());
+  const Eigen::ArrayXd gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
+  // Expectation propagation works on one row at a time, and so at a fraction of the solver's speed.
+  const double cube = coded.has_limits() ? 5 : 0.5;
+  return rows * (kRowOverhead + size * size) + cube * gaps.cube().sum() + size * size * size;
+}
+
+Index affordable_height(const CodedTable& table, Index clusters) {
+  const Index height = table.rows.values.rows();
+  const double share = std::min(1.0, kMostStepWork / (static_cast<double>(clusters) * table.step_work));
   return std::clamp(static_cast<Index>(share * static_cast<double>(height)), std::min(clusters, height),
                     height);
 }
 
-/// They are sorted by their gaps, so that a tile's systems are of one size.
-BoundedRows first_rows(const BoundedRows& coded, Index height) {
-  std::vector<Index> order(height);
-  std::iota(order.begin(), order.end(), 0);
-  const Vector gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
-  std::ranges::stable_sort(order, {}, [&](Index i) { return gaps[i]; });
-  return coded.chosen_rows(order);
+/// For a step of one cluster on the first rows.
+double step_work_of(const CodedTable& table, Index height) {
+  return table.step_work * static_cast<double>(height) / static_cast<double>(table.rows.values.rows());
 }
 
 /// A single Gaussian starts from the base model, so its first few steps do the most.
-int gaussian_steps(const BoundedRows& rows) {
+void fit_gaussian(MixtureEm& em, double step_work, const Execution& execution) {
   constexpr double kWork = 2e8;
   constexpr double kLeastSteps = 4;
-  return static_cast<int>(std::clamp<double>(kWork / cluster_step_work(rows), kLeastSteps, kMemberSteps));
+  // It has settled when the columns' variances given the others move by less than this share.
+  constexpr double kSettled = 0.01;
+  const auto steps = static_cast<int>(std::clamp<double>(kWork / step_work, kLeastSteps, kMemberSteps));
+  Vector last;
+  for (int step = 0; step < steps; ++step) {
+    const Vector now = em.precisions().precision(0).diagonal();
+    if (step > 0 && (now.array() / last.array() - 1).square().mean() < kSettled * kSettled) return;
+    last = now;
+    em.step(execution);
+  }
+}
+
+void fit_clusters(MixtureEm& em, int steps, const Execution& execution) {
+  // By the first of these the clusters have shapes of their own. Only a long fit repays the second.
+  constexpr std::array kStepsOfSearch{2, 8};
+  for (int step = 0; step < steps; ++step) {
+    if (std::ranges::count(kStepsOfSearch, step) > 0) em.e_step().find_likeliest(execution);
+    em.step(execution);
+  }
 }
 
 /// EM covers all but the missing share of the way with each step. It takes enough to leave a quarter, and
 /// more while they are cheap. A mixture takes few, since its starts differ by more than its replicates would.
-int replicate_steps(const BoundedRows& rows, bool is_mixture) {
+int replicate_steps(const CodedTable& table, Index height, bool is_mixture) {
   constexpr double kCheapWork = 1e7;
   constexpr double kLeft = 0.25;
   constexpr int kMixtureSteps = 3;
   constexpr double kMostMissing = 0.7;
   const double missing =
-      std::clamp(rows.values.array().isNaN().cast<double>().mean(), kLeft / 2, kMostMissing);
-  const double cheap = kCheapWork / (cluster_step_work(rows) * (is_mixture ? kMixtureSteps : 1));
+      std::clamp(table.rows.values.array().isNaN().cast<double>().mean(), kLeft / 2, kMostMissing);
+  const double cheap = kCheapWork / (step_work_of(table, height) * (is_mixture ? kMixtureSteps : 1));
   return std::min(static_cast<int>(std::max(std::ceil(std::log(kLeft) / std::log(missing)), cheap)),
                   is_mixture ? kMixtureSteps : kMemberSteps);
 }
@@ -84,6 +107,7 @@ CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw,
                        bool with_target, std::uint64_t seed, const Execution& execution)
     : coding(fit_coding(table, raw, choice)),
       rows(encode(table, coding, raw)),
+      step_work(cluster_step_work(rows)),
       low_rank(fit_base_model(rows, coded_curve(table, coding),
                               with_target ? kBaseWorkBeforeGaussians : kBaseWorkAlone, seed, execution)) {
   if (!with_target) return;
@@ -92,29 +116,33 @@ CodedTable::CodedTable(const Imputer::Parameters& table, const BoundedRows& raw,
   claim_no_relation(unseen, target.covariance);
 }
 
-double cluster_step_work(const BoundedRows& coded) {
-  constexpr double kRowOverhead = 600;
-  const auto rows = static_cast<double>(coded.values.rows());
-  const auto size = static_cast<double>(coded.values.cols());
-  const Eigen::ArrayXd gaps = coded.values.array().isNaN().cast<double>().rowwise().sum();
-  // Expectation propagation works on one row at a time, and so at a fraction of the solver's speed.
-  const double cube = coded.has_limits() ? 5 : 0.5;
-  return rows * (kRowOverhead + size * size) + cube * gaps.cube().sum() + size * size * size;
+const GappyRows& CodedTable::gappy() const {
+  std::call_once(once_[0], [&] { gappy_ = std::make_unique<GappyRows>(rows); });
+  return *gappy_;
+}
+
+const StartingRows& CodedTable::starting_rows() const {
+  std::call_once(once_[1], [&] { starting_rows_ = std::make_unique<StartingRows>(gappy(), target); });
+  return *starting_rows_;
 }
 
 ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,
                          const Execution& execution, ClusterLists* lists) {
   if (choice.clusters == 0) return table.low_rank;
-  const BoundedRows rows = first_rows(table.rows, affordable_height(table.rows, choice.clusters));
+  const Index height = affordable_height(table, choice.clusters);
   Random random(seed);
-  ClusterLists nearest;
-  ImputerMember member = random_start(rows, table.target, choice.clusters, choice.shrinkage, random, nearest);
-  TruncatedEStep e_step(rows, std::move(nearest));
-  const int cluster_steps = choice.has_many_clusters() ? kStepsOfManyClusters : kClusterSteps;
-  take_em_steps(member, e_step, table.target, choice.is_random() ? cluster_steps : gaussian_steps(rows), {},
-                execution);
-  if (!choice.is_random()) claim_no_relation(table.unseen, member.covariances);
-  if (lists != nullptr) *lists = e_step.lists();
+  ClusterLists nearest = ClusterLists::Zero(height, 1);
+  ImputerMember member = choice.is_random() ? random_start(table.starting_rows(), height, table.target,
+                                                           choice.clusters, choice.shrinkage, random, nearest)
+                                            : table.target.as_member(choice.shrinkage);
+  MixtureEm em(member, table.target, table.gappy(), std::move(nearest), {});
+  if (choice.is_random()) {
+    fit_clusters(em, choice.has_many_clusters() ? kStepsOfManyClusters : kClusterSteps, execution);
+  } else {
+    fit_gaussian(em, step_work_of(table, height), execution);
+    claim_no_relation(table.unseen, member.covariances);
+  }
+  if (lists != nullptr) *lists = em.lists();
   return member;
 }
 
@@ -123,35 +151,36 @@ ImputerMember fit_replicate(const Imputer::Parameters& columns, const CodedTable
   member.weight = 1;
   if (member.covariances.size() == 0) {
     if (!suits_full_covariance(table)) {
+      if (columns.levels.size() == 0) return member;
       const PreparedMember prepared(member);
-      if (columns.levels.size() == 0 || !prepared.low_rank) return member;
+      if (!prepared.low_rank) return member;
       member.bands =
           count_bands(columns, table.coding, table.rows.values,
                       means_given_the_rest(*prepared.low_rank, table.rows, execution),
                       Vector::Ones(table.rows.values.rows()), are_undetermined(member.noise_variance));
       return member;
     }
-    member = {.coding = member.coding,
-              .shrinkage = static_cast<double>(table.target.mean.size()),
-              .cluster_rows = Vector::Ones(1),
-              .means = table.target.mean.transpose(),
-              .covariances = table.target.covariance};
-    lists = ClusterLists::Zero(affordable_height(table.rows, 1), 1);
+    const Index coding = member.coding;
+    member = table.target.as_member(static_cast<double>(table.target.mean.size()));
+    member.coding = coding;
+    lists = ClusterLists::Zero(affordable_height(table, 1), 1);
   }
   const bool is_mixture = member.cluster_rows.size() > 1;
-  const BoundedRows rows = first_rows(table.rows, lists.rows());
+  const Index height = lists.rows();
   Random random(seed);
   std::exponential_distribution<double> exponential;
-  Vector weights(rows.values.rows());
+  Vector weights(height);
   for (double& weight : weights) weight = exponential(random);
-  TruncatedEStep e_step(rows, std::move(lists));
-  take_em_steps(member, e_step, table.target, replicate_steps(rows, is_mixture), weights, execution);
+  MixtureEm em(member, table.target, table.gappy(), std::move(lists), weights);
+  for (int left = replicate_steps(table, height, is_mixture); left > 0; --left) em.step(execution);
   if (columns.levels.size() == 0) return member;
   Matrix precision = is_mixture ? table.target.covariance : member.covariances;
   invert_positive_definite(precision);
-  member.bands = count_bands(columns, table.coding, rows.values,
-                             means_given_the_rest(member, e_step, weights, seed, execution), weights,
-                             are_undetermined(precision.diagonal().cwiseInverse()));
+  const ClusterRows clusters = em.e_step().draw_clusters(RowBits(seed, 0));
+  member.bands =
+      count_bands(columns, table.coding, table.rows.values,
+                  means_given_the_rest(member, em.precisions(), table.gappy(), clusters, weights, seed),
+                  weights, are_undetermined(precision.diagonal().cwiseInverse()));
   return member;
 }
 

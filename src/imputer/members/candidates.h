@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "imputer/members/gap_patterns.h"
 #include "imputer/members/gaussian_mixture.h"
 #include "lingauss/execution.h"
@@ -23,20 +26,32 @@ struct MemberChoice {
 };
 
 /// Rows in one coding, with their base model, which every other member is shrunk toward.
-struct CodedTable {
+class CodedTable {
+ public:
   CodedTable(const Imputer::Parameters& table, const BoundedRows& rows, CodingChoice choice, bool with_target,
              std::uint64_t seed, const Execution& execution);
+  CodedTable(const CodedTable&) = delete;
+  CodedTable& operator=(const CodedTable&) = delete;
+
+  // These two are made when they are first asked for, on any thread.
+
+  [[nodiscard]] const GappyRows& gappy() const;
+  [[nodiscard]] const StartingRows& starting_rows() const;
 
   ColumnCoding coding;
   BoundedRows rows;
+  /// About the multiply-adds, or their worth in time, for one step of one cluster.
+  double step_work;
   ImputerMember low_rank;
   /// Empty for a table too wide for full covariances.
   ShrinkageTarget target;
   std::vector<UnseenPairs> unseen;
-};
 
-/// About the multiply-adds, or their worth in time, for one step of one cluster.
-double cluster_step_work(const BoundedRows& coded);
+ private:
+  mutable std::once_flag once_[2];
+  mutable std::unique_ptr<GappyRows> gappy_;
+  mutable std::unique_ptr<StartingRows> starting_rows_;
+};
 
 /// `lists` gets what its replicates start from.
 ImputerMember fit_member(const CodedTable& table, const MemberChoice& choice, std::uint64_t seed,

@@ -9,12 +9,20 @@ namespace {
 
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
-/// A column's observed values, in ascending order.
-std::vector<double> sorted_cells(const Matrix& rows, Index column) {
-  std::vector<double> cells(rows.col(column).begin(), rows.col(column).end());
-  std::erase_if(cells, [](double cell) { return std::isnan(cell); });
-  std::ranges::sort(cells);
+std::vector<double> observed_cells(const Matrix& rows, Index column) {
+  std::vector<double> cells(rows.rows());
+  std::size_t count = 0;
+  for (const double cell : rows.col(column)) {
+    cells[count] = cell;
+    count += std::isnan(cell) ? 0 : 1;
+  }
+  cells.resize(count);
   return cells;
+}
+
+bool has_three_values(const std::vector<double>& cells) {
+  const auto ends = std::ranges::minmax(cells);
+  return std::ranges::any_of(cells, [&](double cell) { return ends.min < cell && cell < ends.max; });
 }
 
 struct SampleMoments {
@@ -35,19 +43,23 @@ SampleMoments moments_of_cells(const std::vector<double>& cells) {
 }
 
 /// A column of `ColumnCoding::logarithms`.
-Eigen::Vector3d logarithm_for(const std::vector<double>& sorted, bool whatever_its_shape) {
+Eigen::Vector3d logarithm_for(std::vector<double> cells, bool whatever_its_shape) {
   // A positive column that leans left gains nothing. Few cells can look so by chance: skewness has variance 6
   // / n.
-  const double doubt = std::sqrt(6 / static_cast<double>(sorted.size()));
-  const double skewness = moments_of_cells(sorted).skewness;
-  const bool is_suited = whatever_its_shape || skewness > (sorted.front() > 0 ? -2 * doubt : 2 * doubt);
-  if (sorted.front() < 0 || sorted.back() == 0 || !is_suited) return Eigen::Vector3d::Constant(kNoValue);
+  const double doubt = std::sqrt(6 / static_cast<double>(cells.size()));
+  const double skewness = moments_of_cells(cells).skewness;
+  const auto [least, greatest] = std::ranges::minmax(cells);
+  const bool is_suited = whatever_its_shape || skewness > (least > 0 ? -2 * doubt : 2 * doubt);
+  if (least < 0 || greatest == 0 || !is_suited) return Eigen::Vector3d::Constant(kNoValue);
   // Zeros are put beside the smallest of the other values.
-  constexpr std::ptrdiff_t kTenth = 10;
-  const auto positive = std::ranges::upper_bound(sorted, 0.0);
-  const double shift = positive == sorted.begin() ? 0 : positive[(sorted.end() - positive) / kTenth];
+  constexpr Index kTenth = 10;
+  double shift = 0;
+  if (std::erase(cells, 0.0) > 0) {
+    std::ranges::nth_element(cells, cells.begin() + std::ssize(cells) / kTenth);
+    shift = cells[cells.size() / kTenth];
+  }
   constexpr double kRoom = 2;  // For new rows a little outside the training range.
-  return {shift, (sorted.front() + shift) / kRoom, (sorted.back() + shift) * kRoom};
+  return {shift, (least + shift) / kRoom, (greatest + shift) * kRoom};
 }
 
 /// Ranks, with one more knot at each end. The slope between the two outermost values could be anything, so
@@ -219,19 +231,18 @@ ColumnCoding fit_coding(const Imputer::Parameters& table, const BoundedRows& row
   std::vector<Matrix> knots(size);
   std::vector<std::vector<double>> cells(size);
   for (Index k = 0, end = 0; k < size; ++k) {
-    const std::vector<double>& sorted = cells[k] = sorted_cells(values, k);
-    counts[k] = static_cast<double>(sorted.size());
+    std::vector<double>& own = cells[k] = observed_cells(values, k);
+    counts[k] = static_cast<double>(own.size());
     // The ranks of a censored column's observed cells say nothing of the scale beyond its limit.
-    const bool censored = rows.has_limits_in(table.sources[k]);
+    const bool censored = choice.warp != Warp::none && rows.has_limits_in(table.sources[k]);
     // Any warp of two values is linear.
-    const bool is_number =
-        table.categories[k] < 0 && !sorted.empty() &&
-        (censored || sorted.size() < kLeastCellsForRanks ||
-         std::ranges::upper_bound(sorted, sorted.front()) < std::ranges::lower_bound(sorted, sorted.back()));
-    if (is_number && choice.warp == Warp::rank && !censored) {
-      if (sorted.size() >= kLeastCellsForRanks) knots[k] = extended_rank_knots(sorted);
-    } else if (is_number && choice.warp != Warp::none && table.floors[table.sources[k]] > -HUGE_VAL) {
-      coding.logarithms.col(k) = logarithm_for(sorted, choice.common_scale);
+    const bool is_warped = choice.warp != Warp::none && table.categories[k] < 0 && !own.empty() &&
+                           (censored || own.size() < kLeastCellsForRanks || has_three_values(own));
+    if (is_warped && choice.warp == Warp::rank && !censored) {
+      std::ranges::sort(own);
+      if (own.size() >= kLeastCellsForRanks) knots[k] = extended_rank_knots(own);
+    } else if (is_warped && table.floors[table.sources[k]] > -HUGE_VAL) {
+      coding.logarithms.col(k) = logarithm_for(own, choice.common_scale);
     }
     coding.knot_ends[k] = end += knots[k].cols();
   }

@@ -1,6 +1,6 @@
 #include "imputer/members/gaussian_mixture.h"
 
-#include <array>
+#include <utility>
 
 #include "linalg/products.h"
 
@@ -11,57 +11,35 @@ namespace {
 /// is about 1e-16 over its square, which must stay well below 1.
 constexpr double kDiagonalJitter = 1e-6;
 
-struct ClusterSums {
-  ScatterStatistics scatter;
-  double squared_weights = 0;
-
-  /// The mean of one row is that row, and with their covariance two rows can be told from theirs. So a
-  /// cluster needs more, counted as (sum w)^2 / sum w^2.
-  [[nodiscard]] bool has_enough_rows() const {
-    constexpr double kLeastRows = 0.5;
-    constexpr double kLeastEffectiveRows = 2.5;
-    return scatter.weight >= kLeastRows &&
-           scatter.weight * scatter.weight >= kLeastEffectiveRows * squared_weights;
-  }
-};
-
-std::vector<ClusterSums> expected_sums(const MixturePrecisions& mixture, TruncatedEStep& e_step,
-                                       const Vector& row_weights, const Execution& execution) {
-  std::vector<ClusterSums> sums(mixture.log_scales.size());
-  e_step.run(
-      mixture,
-      [&](Index k, std::span<const Index> rows, const ClusterPosteriors& tile, std::span<double> weights) {
-        double squares = 0;
-        for (std::size_t i = 0; i < rows.size(); ++i) {
-          if (row_weights.size() > 0) weights[i] *= row_weights[rows[i]];
-          squares += weights[i] * weights[i];
-        }
-        sums[k].squared_weights += squares;
-        if (squares > 0) sums[k].scatter.accumulate(tile.centred(), weights);
-      },
-      execution);
-  return sums;
+/// The mean of one row is that row, and with their covariance two rows can be told from theirs. So a cluster
+/// needs more, counted as (sum w)^2 / sum w^2.
+bool has_enough_rows(const ClusterSums& sums) {
+  constexpr double kLeastRows = 0.5;
+  constexpr double kLeastEffectiveRows = 2.5;
+  return sums.weight >= kLeastRows && sums.weight * sums.weight >= kLeastEffectiveRows * sums.squared_weights;
 }
 
-void update_gaussians(ImputerMember& member, const std::vector<ClusterSums>& sums, TruncatedEStep& e_step,
+void update_gaussians(ImputerMember& member, std::span<const ClusterSums> sums, TruncatedEStep& e_step,
                       const ShrinkageTarget& target) {
   const Index size = target.mean.size();
-  const Index heaviest =
-      std::ranges::max_element(sums, {}, [](const ClusterSums& own) { return own.scatter.weight; }) -
-      sums.begin();
+  const Index heaviest = std::ranges::max_element(sums, {}, &ClusterSums::weight) - sums.begin();
   std::vector<Index> numbers(sums.size(), -1);
   Index kept = 0;
   for (Index k = 0; k < std::ssize(sums); ++k) {
-    if (k != heaviest && !sums[k].has_enough_rows()) continue;
+    if (k != heaviest && !has_enough_rows(sums[k])) continue;
     // C = (n S + shrinkage T) / (n + shrinkage)
-    const double rows = sums[k].scatter.weight;
-    const Vector move = sums[k].scatter.mean();
-    Matrix covariance = sums[k].scatter.second_moment();
-    for (Index a = 0; a < size; ++a) covariance.row(a) -= move[a] * move;
-    covariance = (rows * covariance + member.shrinkage * target.covariance) / (rows + member.shrinkage);
+    const double rows = sums[k].weight;
+    const double scale = 1 / (rows + member.shrinkage);
+    const auto total = sums[k].moments.row(size).head(size);
+    auto covariance = member.covariances.middleRows(kept * size, size);
+    for (Index a = 0; a < size; ++a) {
+      covariance.row(a).head(a + 1) =
+          scale * (sums[k].moments.row(a).head(a + 1) - total[a] / rows * total.head(a + 1) +
+                   member.shrinkage * target.covariance.row(a).head(a + 1));
+    }
     covariance.diagonal().array() += kDiagonalJitter;
-    member.means.row(kept) = member.means.row(k) + move.transpose();
-    member.covariances.middleRows(kept * size, size) = covariance;
+    mirror_lower(covariance);
+    member.means.row(kept) = member.means.row(k) + total / rows;
     member.cluster_rows[kept] = rows;
     numbers[k] = kept++;
   }
@@ -80,52 +58,54 @@ ShrinkageTarget shrinkage_target(const ImputerMember& low_rank) {
   return {low_rank.means.row(0), std::move(covariance)};
 }
 
-ImputerMember random_start(const BoundedRows& rows, const ShrinkageTarget& target, Index clusters,
-                           double shrinkage, Random& random, ClusterLists& lists) {
-  const Index height = rows.values.rows();
-  const Index size = target.mean.size();
-  ImputerMember member{0, 1, shrinkage, Vector::Ones(1), target.mean.transpose(), target.covariance};
-  lists = ClusterLists::Zero(height, 1);
-  if (clusters == 1) return member;
-  const MixturePrecisions single(member);
-  MixturePosteriors posteriors(size);
-  Matrix filled(height, size);
-  for (Index first = 0; first < height; first += MaskedTile::kMostRows) {
-    const Index count = std::min(MaskedTile::kMostRows, height - first);
-    posteriors.condition(single, rows, first, count, PackedSolver::Want::solution);
-    filled.middleRows(first, count) = posteriors.cluster(0).centred().filled();
-  }
-  Matrix centres(clusters, size);
-  for (auto centre : centres.rowwise()) centre = filled.row(static_cast<Index>(random() % height));
-  // The clusters share a precision P, so the nearest to a filled row y has the highest y'Pc - c'Pc / 2.
-  const Matrix weighted = multiply(centres, single.precisions[0]);
-  const Matrix halves = weighted.cwiseProduct(centres).rowwise().sum().transpose() / 2;
-  lists = TruncatedEStep::likeliest_of(multiply(filled, weighted.transpose()).rowwise() - halves.row(0));
-  member.cluster_rows = Vector::Ones(clusters);
-  member.means = centres.rowwise() + target.mean.transpose();
-  member.covariances = target.covariance.replicate(clusters, 1);
-  return member;
+StartingRows::StartingRows(const GappyRows& rows, const ShrinkageTarget& target)
+    : filled(rows.rows(), rows.cols()) {
+  const MixturePrecisions single(target.as_member(0));
+  ClusterPosteriors posteriors(single, rows);
+  posteriors.for_each(0, rows.order(), ClusterPosteriors::Want::means, [&] {
+    filled(posteriors.chosen(), Eigen::all) = posteriors.filled().leftCols(rows.cols());
+  });
+  slopes = multiply(filled, single.precision(0));
 }
 
-void take_em_steps(ImputerMember& member, TruncatedEStep& e_step, const ShrinkageTarget& target, int steps,
-                   const Vector& row_weights, const Execution& execution) {
-  // A lone Gaussian has settled when the columns' variances given the others move by less than this share.
-  constexpr double kSettled = 0.01;
-  // By the first of these the clusters have shapes of their own. Only a long fit repays the second.
-  constexpr std::array kStepsOfSearch{2, 8};
-  Vector last;
-  for (int step = 0; step < steps; ++step) {
-    const MixturePrecisions mixture(member);
-    const bool is_fresh = row_weights.size() == 0;
-    if (is_fresh && mixture.precisions.size() == 1) {
-      const Vector now = mixture.precisions[0].diagonal();
-      if (last.size() > 0 && (now.array() / last.array() - 1).square().mean() < kSettled * kSettled) return;
-      last = now;
-    } else if (is_fresh && std::ranges::count(kStepsOfSearch, step) > 0) {
-      e_step.find_likeliest(mixture, execution);
-    }
-    update_gaussians(member, expected_sums(mixture, e_step, row_weights, execution), e_step, target);
-  }
+ImputerMember random_start(const StartingRows& rows, Index height, const ShrinkageTarget& target,
+                           Index clusters, double shrinkage, Random& random, ClusterLists& lists) {
+  std::vector<Index> drawn(clusters);
+  for (Index& row : drawn) row = static_cast<Index>(random() % height);
+  const Matrix centres = rows.filled(drawn, Eigen::all);
+  // The clusters share a precision P, so the nearest to a filled row y has the highest y'Pc - c'Pc / 2.
+  const Matrix weighted = rows.slopes(drawn, Eigen::all);
+  const Matrix halves = weighted.cwiseProduct(centres).rowwise().sum().transpose() / 2;
+  lists = TruncatedEStep::likeliest_of(multiply(rows.filled.topRows(height), weighted.transpose()).rowwise() -
+                                       halves.row(0));
+  return {0,
+          1,
+          shrinkage,
+          Vector::Ones(clusters),
+          centres.rowwise() + target.mean.transpose(),
+          target.covariance.replicate(clusters, 1)};
+}
+
+MixtureEm::MixtureEm(ImputerMember& member, const ShrinkageTarget& target, const GappyRows& rows,
+                     ClusterLists lists, Vector weights)
+    : member_(&member),
+      target_(&target),
+      precisions_(member.means.rows(), member.means.cols()),
+      e_step_(precisions_, rows, std::move(lists), std::move(weights)) {}
+
+const MixturePrecisions& MixtureEm::precisions() {
+  if (std::exchange(is_stale_, false)) precisions_.update(*member_);
+  return precisions_;
+}
+
+TruncatedEStep& MixtureEm::e_step() {
+  precisions();
+  return e_step_;
+}
+
+void MixtureEm::step(const Execution& execution) {
+  update_gaussians(*member_, e_step().run(execution), e_step_, *target_);
+  is_stale_ = true;
 }
 
 }  // namespace lingauss

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "math/distributions.h"
 #include "math/warp.h"
@@ -30,7 +31,7 @@ bool is_cut(const TruncatedNormal& normal) { return normal.low > -HUGE_VAL || no
 
 /// Calls `add(value, weight)` for each point of a quadrature rule. The weights need not add up to 1.
 template <class Add>
-void integrate(const TruncatedNormal& normal, const Add& add) {
+void integrate(const TruncatedNormal& normal, Add add) {
   if (!is_cut(normal)) {
     for (const auto [place, weight] : kHermiteNodes) {
       add(normal.mean + normal.deviation * place, weight);
@@ -76,6 +77,18 @@ TruncatedNormal before_the_cut(const TruncatedNormal& after) {
   return {limit - sign * place * deviation, deviation, after.low, after.high};
 }
 
+/// Turns logarithms into shares, and shares those that would be under `least` among the others.
+void keep_shares_above(std::span<double> logarithms, double least) {
+  constexpr double kLostInRounding = -37;
+  const double highest = std::ranges::max(logarithms);
+  double total = 0;
+  for (double& value : logarithms)
+    total += value = value - highest < kLostInRounding ? 0 : std::exp(value - highest);
+  double kept = 0;
+  for (double& value : logarithms) kept += value = value < std::min(least * total, 1.0) ? 0 : value;
+  for (double& value : logarithms) value /= kept;
+}
+
 }  // namespace
 
 GapComponent component_of(Index row, Index column, double weight, const ColumnMap& map,
@@ -94,15 +107,19 @@ TruncatedNormal::Moments GapComponent::moments() const {
                       : TruncatedNormal::Moments{coded.mean, coded.deviation * coded.deviation};
     return {map->inverse(own.mean), map->scale() * map->scale() * own.variance};
   }
+  // About the first point, which lies among the others, so that the variance keeps its digits.
+  double origin = 0;
   double total = 0;
-  TruncatedNormal::Moments sums{0, 0};
-  integrate(coded, [&](double place, double share) {
-    const double offset = map->inverse(place) - sums.mean;
+  double sum = 0;
+  double squares = 0;
+  integrate(coded, [&, is_first = true](double place, double share) mutable {
+    const double value = map->inverse(place);
+    if (std::exchange(is_first, false)) origin = value;
     total += share;
-    sums.mean += offset * share / total;
-    sums.variance += offset * offset * share * (1 - share / total);
+    sum += share * (value - origin);
+    squares += share * (value - origin) * (value - origin);
   });
-  return {sums.mean, sums.variance / total};
+  return {origin + sum / total, std::max(squares - sum * (sum / total), 0.0) / total};
 }
 
 double GapComponent::cdf(double value) const {
@@ -173,8 +190,8 @@ PreparedMember::PreparedMember(const ImputerMember& member, const DetectionLimit
 
 void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnMap>& maps,
                              bool with_deviations,
-                             const std::function<void(std::span<const GapComponent>)>& use) const {
-  constexpr double kNegligibleWeight = 1e-4;
+                             const std::function<void(std::span<const GapComponent>)>& use,
+                             double least_share) const {
   constexpr double kLeastDeviation = 1e-9;  // A column that never varied has none.
   with_deviations =
       with_deviations || coded.has_limits() || std::ranges::any_of(maps, [](const ColumnMap& map) {
@@ -197,23 +214,34 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
     }
   }
   if (!mixture) return;
-  MixturePosteriors posteriors(coded.values.cols());
-  for (Index first = 0; first < rows; first += MaskedTile::kMostRows) {
-    const Index count = std::min(MaskedTile::kMostRows, rows - first);
-    posteriors.condition(*mixture, coded, first, count,
-                         with_deviations ? PackedSolver::Want::inverse : PackedSolver::Want::solution);
-    for (Index i = 0; i < count; ++i) {
-      const auto shares = posteriors.responsibilities().row(i).array();
-      const double total = (shares < kNegligibleWeight).select(0.0, shares).sum();
-      const std::span gaps = posteriors.cluster(0).centred().gaps().gaps(i);
-      components.clear();
-      for (Index k = 0; k < shares.size(); ++k) {
-        for (Index a = 0; shares[k] >= kNegligibleWeight && a < std::ssize(gaps); ++a)
-          components.push_back(component_of(first + i, gaps[a], shares[k] / total, maps[gaps[a]],
-                                            posteriors.cluster(k).marginal(i, a)));
-      }
-      use(components);
+  const GappyRows gappy(coded);
+  ClusterPosteriors posteriors(*mixture, gappy);
+  const std::span order = gappy.incomplete();
+  Matrix shares = posteriors.log_shares(order);
+  ClusterRows members(shares.cols());
+  std::vector<std::vector<double>> weights(shares.cols());
+  for (Index i = 0; i < shares.rows(); ++i) {
+    keep_shares_above(std::span(&shares(i, 0), shares.cols()), least_share);
+    for (Index k = 0; k < shares.cols(); ++k) {
+      if (!(shares(i, k) > 0)) continue;
+      members[k].push_back(order[i]);
+      weights[k].push_back(shares(i, k));
     }
+  }
+  using Want = ClusterPosteriors::Want;
+  for (Index k = 0; k < shares.cols(); ++k) {
+    const double* weight = weights[k].data();
+    posteriors.for_each(k, members[k], with_deviations ? Want::covariances : Want::means, [&] {
+      for (Index i = 0; i < std::ssize(posteriors.chosen()); ++i, ++weight) {
+        const std::span gaps = posteriors.gaps(i);
+        components.clear();
+        for (Index a = 0; a < std::ssize(gaps); ++a) {
+          components.push_back(component_of(posteriors.chosen()[i], gaps[a], *weight, maps[gaps[a]],
+                                            posteriors.marginal(i, a)));
+        }
+        use(components);
+      }
+    });
   }
 }
 

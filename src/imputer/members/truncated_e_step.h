@@ -1,48 +1,70 @@
 #pragma once
 
-#include <functional>
-
 #include "imputer/members/mixture_posteriors.h"
+#include "lingauss/execution.h"
 
 namespace lingauss {
 
 /// Each row's likeliest clusters, with -1 for none.
 using ClusterLists = MatrixOf<Index>;
 
+/// A cluster's weighted sums over the rows, about its mean.
+struct ClusterSums {
+  double weight = 0;
+  double squared_weights = 0;
+  /// Padded: the lower triangle of E[yy'], and in the next row E[y].
+  Matrix moments;
+};
+
 /// The E-step of truncated EM: a row is shared among its few likeliest clusters alone, and only some steps
 /// look for those among all.
 class TruncatedEStep {
  public:
-  /// Some rows' posteriors in one cluster, and the cluster's share of each.
-  using Use = std::function<void(Index cluster, std::span<const Index> rows, const ClusterPosteriors&,
-                                 std::span<double> shares)>;
+  /// It takes as many of the first rows as have lists. `weights` has one for each, or is empty for all 1.
+  TruncatedEStep(const MixturePrecisions& mixture, const GappyRows& rows, ClusterLists lists, Vector weights);
 
-  TruncatedEStep(const BoundedRows& rows, ClusterLists lists)
-      : rows_(&rows), lists_(std::move(lists)), all_(rows.values.cols()), room_(rows.values.cols()) {}
-
-  [[nodiscard]] const BoundedRows& rows() const { return *rows_; }
   [[nodiscard]] const ClusterLists& lists() const { return lists_; }
 
   /// Each row's few highest scores, which are logarithms of shares or any multiple of those.
   static ClusterLists likeliest_of(const Matrix& scores);
   /// Conditions every cluster on every row.
-  void find_likeliest(const MixturePrecisions& mixture, const Execution& execution);
+  void find_likeliest(const Execution& execution);
   /// `numbers` has each cluster's new one, or -1 if it was dropped. A row that is left with none goes to
   /// `fallback`.
   void renumber(const std::vector<Index>& numbers, Index fallback);
 
-  void run(const MixturePrecisions& mixture, const Use& use, const Execution& execution);
+  /// The mixture may change after this, and only then.
+  std::span<const ClusterSums> run(const Execution& execution);
+
+  /// Gives each row to one cluster, with the probability of its share.
+  ClusterRows draw_clusters(RowBits bits);
 
  private:
-  void run_block(const MixturePrecisions& mixture, Index first, Index count, const Use& use);
+  /// Sets the rows' `shares_`, and drops the hopeless clusters from their lists.
+  void find_shares(const Execution& execution);
+  /// The `shares_` are logarithms until then.
+  void normalize_shares();
+  void add_cluster(Index k, std::span<const Index> members, const Execution& execution);
+  [[nodiscard]] double& share(Index row, Index k) {
+    Index place = 0;
+    for (Index a = 1; a < lists_.cols(); ++a) place += a * static_cast<Index>(lists_(row, a) == k);
+    return shares_(row, place);
+  }
 
-  const BoundedRows* rows_;
+  const MixturePrecisions* mixture_;
+  Index size_;
+  ClusterPosteriors posteriors_;
+  std::vector<Index> order_;
+  Vector weights_;
   ClusterLists lists_;
-  MixturePosteriors all_;
-  ClusterPosteriors::Room room_;
-  /// Each cluster's rows in a block, and their posteriors.
-  std::vector<std::vector<Index>> members_;
-  std::vector<ClusterPosteriors> tiles_;
+  /// Of the listed clusters.
+  Matrix shares_;
+  /// Whether they are of the mixture as it stands.
+  bool has_shares_ = false;
+  ClusterRows members_;
+  /// Filled rows that wait to be added to a cluster's sums.
+  Matrix waiting_;
+  std::vector<ClusterSums> sums_;
 };
 
 }  // namespace lingauss

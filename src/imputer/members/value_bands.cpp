@@ -5,7 +5,9 @@
 #include <random>
 #include <utility>
 
+#include "linalg/packed.h"
 #include "linalg/products.h"
+#include "math/warp.h"
 #include "math/weights.h"
 #include "table/profile.h"
 
@@ -57,26 +59,6 @@ std::vector<Eigen::Vector3d> levels_of(const ColumnProfile& profile) {
     levels.emplace_back(sorted[first], std::clamp(mean, sorted[first], sorted[end - 1]), sorted[end - 1]);
   }
   return levels;
-}
-
-/// Adds a draw with this packed covariance to a row's gaps. `lower` is room for its Cholesky factor.
-void add_noise(std::span<const int> gaps, const double* covariance, RowBits& bits, std::vector<double>& lower,
-               double* row) {
-  const Index size = std::ssize(gaps);
-  lower.resize(triangle(size) + size);
-  double* noise = lower.data() + triangle(size);
-  std::normal_distribution<double> normal;
-  for (Index a = 0; a < size; ++a) {
-    double* own = &lower[triangle(a)];
-    noise[a] = normal(bits);
-    for (Index b = 0; b <= a; ++b) {
-      const double* other = &lower[triangle(b)];
-      const double rest =
-          *covariance++ - Eigen::Map<const Vector>(own, b).dot(Eigen::Map<const Vector>(other, b));
-      own[b] = b == a ? std::sqrt(std::max(rest, 0.0)) : other[b] > 0 ? rest / other[b] : 0;
-      row[gaps[a]] += own[b] * noise[b];
-    }
-  }
 }
 
 struct PredictedCell {
@@ -138,70 +120,63 @@ void choose_levels(const BoundedRows& rows, Imputer::Parameters& table) {
   for (Index l = 0; l < table.levels.cols(); ++l) table.levels.col(l) = levels[l];
 }
 
-Matrix means_given_the_rest(const ImputerMember& mixture, TruncatedEStep& e_step, const Vector& weights,
-                            std::uint64_t seed, const Execution& execution) {
-  const MixturePrecisions precisions(mixture);
-  const Matrix& coded = e_step.rows().values;
-  Matrix means = Matrix::Constant(coded.rows(), coded.cols(), std::nan(""));
-  RowBits bits(seed, 0);
-  // A row takes the cluster whose share brings this below 0.
-  Vector left(coded.rows());
-  for (double& share : left) share = std::generate_canonical<double, 53>(bits);
-  Matrix filled(MaskedTile::kMostRows, coded.cols());
-  Matrix completed(MaskedTile::kMostRows, coded.cols());
-  std::vector<Index> taken;
-  std::vector<double> room;
-  const auto use = [&](Index k, std::span<const Index> rows, const ClusterPosteriors& tile,
-                       std::span<double> shares) {
-    taken.clear();
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      const double before = std::exchange(left[rows[i]], left[rows[i]] - shares[i]);
-      if (before < 0 || before >= shares[i]) continue;
-      const GapSystems& systems = tile.centred().gaps();
-      completed.row(std::ssize(taken)) = filled.row(std::ssize(taken)) = tile.centred().filled().row(i);
-      if (!systems.gaps(i).empty())
-        add_noise(systems.gaps(i), systems.inverse(i), bits, room, &completed(std::ssize(taken), 0));
-      taken.push_back(rows[i]);
-    }
-    if (taken.empty()) return;
+Matrix means_given_the_rest(const ImputerMember& mixture, const MixturePrecisions& precisions,
+                            const GappyRows& rows, const ClusterRows& clusters, const Vector& weights,
+                            std::uint64_t seed) {
+  const Matrix& coded = rows.bounded().values;
+  const Index size = coded.cols();
+  Matrix means(weights.size(), size);
+  RowBits bits(seed, 1);
+  ClusterPosteriors posteriors(precisions, rows);
+  for (Index k = 0; k < precisions.clusters(); ++k) {
+    const Eigen::Array<double, 1, Eigen::Dynamic> variances =
+        precisions.precision(k).diagonal().cwiseInverse();
+    Eigen::Array<double, 1, Eigen::Dynamic> leverages;
     // E[y_j | the rest] = y_j - (P (y - mean))_j / P_jj
-    const Matrix& precision = precisions.precisions[k];
-    const Matrix slopes = multiply(completed.topRows(std::ssize(taken)), precision);
-    // The fit saw the row with its gaps at their means.
-    const Matrix fitted_slopes = multiply(filled.topRows(std::ssize(taken)), precision);
-    for (Index i = 0; i < std::ssize(taken); ++i) {
-      const double distance = 1 + fitted_slopes.row(i).dot(filled.row(i));
-      const double share = weights[taken[i]] / (mixture.cluster_rows[k] + mixture.shrinkage);
-      for (Index j = 0; j < coded.cols(); ++j) {
-        const double residual = fitted_slopes(i, j) / precision(j, j);
-        const double leverage = std::min(share * (distance - residual * fitted_slopes(i, j)), kMostLeverage);
-        means(taken[i], j) =
-            coded(taken[i], j) - slopes(i, j) / precision(j, j) - residual * leverage / (1 - leverage);
+    posteriors.for_each(k, clusters[k], ClusterPosteriors::Want::means, [&] {
+      const std::span chosen = posteriors.chosen();
+      // The fit saw the row with its gaps at their means.
+      const Matrix& fitted = posteriors.find_slopes();
+      for (Index i = 0; i < std::ssize(chosen); ++i) {
+        const auto slopes = fitted.row(i).head(size).array();
+        const double distance = 1 + fitted.row(i).dot(posteriors.filled().row(i));
+        const double share = weights[chosen[i]] / (mixture.cluster_rows[k] + mixture.shrinkage);
+        leverages = (share * (distance - slopes.square() * variances)).min(kMostLeverage);
+        means.row(chosen[i]) =
+            coded.row(chosen[i]).array() - slopes * variances * leverages / (1 - leverages);
       }
-    }
-  };
-  e_step.run(precisions, use, execution);
+      posteriors.draw(bits);
+      const Matrix& drawn = posteriors.find_slopes();
+      for (Index i = 0; i < std::ssize(chosen); ++i)
+        means.row(chosen[i]).array() -= drawn.row(i).head(size).array() * variances;
+    });
+  }
   return means;
 }
 
 Matrix means_given_the_rest(const LowRankGaussian& model, const BoundedRows& coded,
                             const Execution& execution) {
   constexpr Index kParts = 4;  // A wide row says nearly as much with a quarter of it hidden.
+  // With u = [z; 1], a cell's leverage is u'U u, where U is its column's uncertainty.
+  const Matrix& uncertainty = model.parameters().uncertainty;
+  const Index rank = model.rank();
+  Matrix latent = Matrix::Ones(coded.values.rows(), rank + 1);
+  latent.leftCols(rank) = model.transform(coded.cells(), execution);
+  Matrix squares(latent.rows(), triangle(rank + 1));
+  for (Index a = 0; a <= rank; ++a) {
+    squares.middleCols(triangle(a), a + 1) = 2 * latent.col(a).asDiagonal() * latent.leftCols(a + 1);
+    squares.col(triangle(a) + a) /= 2;
+  }
+  const Matrix leverages = multiply(squares, uncertainty.leftCols(squares.cols()).transpose(), execution);
+
   Matrix means(coded.values.rows(), coded.values.cols());
   for (Index part = 0; part < std::min(kParts, means.cols()); ++part) {
     const auto columns = Eigen::seq(part, Eigen::last, kParts);
     BoundedRows hidden = coded;
     hidden.values(Eigen::all, columns).setConstant(std::nan(""));
-    // A cell's variance is its noise times about 1 + leverage.
-    const Imputation<double> filled = model.impute(hidden.cells(), true, execution);
-    for (Index k = part; k < means.cols(); k += kParts) {
-      const Eigen::ArrayXd leverages =
-          filled.deviations.col(k).array().square() / model.noise_variance()[k] - 1;
-      means.col(k) = coded.values.col(k).array() - (coded.values.col(k) - filled.values.col(k)).array() /
-                                                       (1 - leverages.min(kMostLeverage));
-    }
+    means(Eigen::all, columns) = model.impute(hidden.cells(), false, execution).values(Eigen::all, columns);
   }
-  return means;
+  return coded.values.array() - (coded.values - means).array() / (1 - leverages.array().min(kMostLeverage));
 }
 
 Matrix count_bands(const Imputer::Parameters& table, const ColumnCoding& coding, const Matrix& coded,
@@ -218,11 +193,9 @@ Matrix count_bands(const Imputer::Parameters& table, const ColumnCoding& coding,
     for (Index l = first + 1; l < first + count; ++l)
       edges.push_back(map.forward_observed(std::midpoint(table.levels(2, l - 1), table.levels(0, l))));
     cells.clear();
-    for (Index i = 0; i < coded.rows(); ++i) {
+    for (Index i = 0; i < means.rows(); ++i) {
       if (std::isnan(coded(i, k)) || !std::isfinite(means(i, k))) continue;
-      cells.push_back({.mean = means(i, k),
-                       .weight = weights[i],
-                       .level = std::ranges::upper_bound(edges, coded(i, k)) - edges.begin()});
+      cells.push_back({.mean = means(i, k), .weight = weights[i], .level = count_up_to(edges, coded(i, k))});
     }
     if (!cells.empty()) count_column(cells, bands.middleCols(k + first, 1 + count));
   }

@@ -24,7 +24,7 @@ constexpr RowSamplePass::Size kTunedSample{1000, 4000, 150'000};
 /// A table whose steps are slow gets fewer: with 6, twenty copies show 88% of the doubt about the model.
 Index replicate_count(const CodedTable& coded) {
   constexpr double kWork = 1.2e8;
-  return static_cast<Index>(std::clamp(kWork / cluster_step_work(coded.rows), 6.0, 20.0));
+  return static_cast<Index>(std::clamp(kWork / coded.step_work, 6.0, 20.0));
 }
 
 /// The first rows of the sample, and beside them some for each column that is rare among those, or that they

@@ -15,8 +15,9 @@ namespace {
 constexpr Index kTenths = 10;
 /// Enough to tell candidates apart whose errors differ by a percent or two.
 constexpr Index kWantedHeldOutCells = 2000;
-/// Every candidate is fitted to every fold. Past so many rows in all, fewer cells must do.
-constexpr Index kRowsInAllFolds = 1400;
+/// Every candidate is fitted to every fold. Past so many rows in all, fewer cells must do. Twice as many
+/// chose no better on eight small tables.
+constexpr Index kRowsInAllFolds = 700;
 constexpr Index kEnoughHeldOutCells = 600;
 constexpr Index kMostCellFolds = kTenths;
 /// A column with fewer keeps them all, since its deviation is no unit for an error.
@@ -132,6 +133,9 @@ void HeldOutCells::add_fold(const BoundedRows& rows, const Matrix& truth, Bounde
   }
   folds_.push_back(std::move(hidden));
   fold_starts_.push_back(size());
+  MatrixOf<int>& places = places_.emplace_back(MatrixOf<int>::Constant(truth.rows(), truth.cols(), -1));
+  for (const Entry& entry : entries_of(std::ssize(folds_) - 1))
+    places(entry.row, entry.column) = static_cast<int>(place_of(entry));
 }
 
 void HeldOutCells::take(Index fold, const Matrix& gaps, Vector& means) const {
@@ -177,25 +181,23 @@ Vector HeldOutCells::blended(const Vector& means, const Vector& others, const Ve
   return found;
 }
 
-void HeldOutCells::predict(Index fold, const CodedTable& coded, const ImputerMember& member,
+void HeldOutCells::predict(Index fold, const ColumnCoding& coding, const BoundedRows& coded,
+                           const ImputerMember& member, double weight,
                            HeldOutPredictions& predictions) const {
-  const std::vector<ColumnMap> maps = column_maps(*table_, coded.coding);
-  std::vector<Index> places(maps.size(), -1);
-  Index next = fold_starts_[fold];
-  const Index end = fold_starts_[fold + 1];
-  // The components come a row at a time, in order.
-  PreparedMember(member).predict(coded.rows, maps, true, [&](std::span<const GapComponent> components) {
-    if (components.empty()) return;
-    const Index first = next;
-    for (; next < end && entries_[next].row == components[0].row; ++next)
-      places[entries_[next].column] = next;
-    for (const GapComponent& one : components) {
-      const Index place = places[one.column];
-      if (place < first) continue;
-      predictions.means[place] += one.weight * one.moments().mean;
-      predictions.ranks[place] += one.weight * one.cdf(entries_[place].truth);
-    }
-  });
+  constexpr double kLeastShare = 0.005;  // Of a row. Clusters with less change no comparison.
+  const std::vector<ColumnMap> maps = column_maps(*table_, coding);
+  const MatrixOf<int>& places = places_[fold];
+  PreparedMember(member).predict(
+      coded, maps, true,
+      [&](std::span<const GapComponent> components) {
+        for (const GapComponent& one : components) {
+          const Index place = places(one.row, one.column);
+          if (place < 0) continue;
+          predictions.means[place] += weight * one.weight * one.moments().mean;
+          predictions.ranks[place] += weight * one.weight * one.cdf(entries_[place].truth);
+        }
+      },
+      kLeastShare);
 }
 
 Vector HeldOutCells::residuals(const Vector& means) const {

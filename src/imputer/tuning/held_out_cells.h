@@ -37,9 +37,9 @@ class HeldOutCells {
   [[nodiscard]] const std::vector<BoundedRows>& folds() const { return folds_; }
 
   [[nodiscard]] HeldOutPredictions blank() const { return {Vector::Zero(size()), Vector::Zero(size())}; }
-  /// Fills one fold's part of the predictions.
-  void predict(Index fold, const CodedTable& coded, const ImputerMember& member,
-               HeldOutPredictions& predictions) const;
+  /// Adds a member's share to one fold's part of the predictions.
+  void predict(Index fold, const ColumnCoding& coding, const BoundedRows& coded, const ImputerMember& member,
+               double weight, HeldOutPredictions& predictions) const;
   /// Copies one fold's part from the means of all its gaps, which are in the model's columns.
   void take(Index fold, const Matrix& gaps, Vector& means) const;
 
@@ -78,6 +78,8 @@ class HeldOutCells {
   /// By fold, row and column.
   std::vector<Entry> entries_;
   std::vector<Index> fold_starts_{0};
+  /// For each fold, each cell's place among the entries, or -1.
+  std::vector<MatrixOf<int>> places_;
   /// For each of the model's columns. A category's indicators share the root of their total variance.
   Vector means_;
   Vector deviations_;

@@ -119,7 +119,7 @@ class MemberSearch {
     for (std::size_t round = 0; round < counts; ++round) {
       const Index clusters = kClusterCounts[round];
       if (round > 0 && (clusters * kLeastRowsInCluster > coded.values.rows() ||
-                        static_cast<double>(clusters) * cluster_step_work(coded) > kMostTrialWork))
+                        static_cast<double>(clusters) * tables_[0]->step_work > kMostTrialWork))
         return;
       for (MemberChoice& choice : choices) choice.clusters = clusters;
       try_choices(choices);
@@ -140,8 +140,8 @@ class MemberSearch {
     run_long_tasks(*execution_, "Candidates", fits_ - first, [&](Index task, const Execution& own) {
       const MemberChoice& choice = choices[task / folds];
       const CodedTable& table = coded_fold(task % folds, choice.coding);
-      held_out_.predict(task % folds, table,
-                        fit_member(table, choice, RowBits(options_->seed, first + task)(), own),
+      held_out_.predict(task % folds, table.coding, table.rows,
+                        fit_member(table, choice, RowBits(options_->seed, first + task)(), own), 1,
                         predictions[task / folds]);
     });
     return predictions;

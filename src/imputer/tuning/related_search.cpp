@@ -139,6 +139,7 @@ class RelatedSearch {
                        predictions_[m].ranks[place] = static_cast<double>(RowBits(0, place)()) * 0x1p-64;
                      }
                    });
+    if (constant_.empty()) unrelated_ = predictions_[0];
   }
 
   void predict_ordinary(const MemberSelection& selection, Index fold, const BoundedRows& rows,
@@ -157,32 +158,19 @@ class RelatedSearch {
       const Index fits = std::min(group.fits, kMostFits);
       const double weight = group.weight / static_cast<double>(fits);
       for (Index fit = 0; fit < fits; ++fit) {
-        const PreparedMember member(fit_member(coded, group.choice, seeds(), execution));
-        add_member(member, coded.coding, coded.rows, weight, fold, predictions_[0]);
-        add_member(member, coded.coding, encode(*table_, coded.coding, held_out_->folds()[fold]), weight,
-                   fold, unrelated_);
+        const ImputerMember member = fit_member(coded, group.choice, seeds(), execution);
+        held_out_->predict(fold, coded.coding, coded.rows, member, weight, predictions_[0]);
+        if (constant_.empty()) continue;
+        held_out_->predict(fold, coded.coding, encode(*table_, coded.coding, held_out_->folds()[fold]),
+                           member, weight, unrelated_);
       }
     }
   }
 
-  void add_member(const PreparedMember& member, const ColumnCoding& coding, const BoundedRows& coded,
-                  double weight, Index fold, HeldOutPredictions& predictions) const {
-    const std::span entries = held_out_->entries_of(fold);
-    member.predict(coded, column_maps(*table_, coding), true, [&](std::span<const GapComponent> components) {
-      if (components.empty()) return;
-      const auto of_row = std::ranges::equal_range(entries, components[0].row, {}, &HeldOutCells::Entry::row);
-      for (const GapComponent& one : components) {
-        const auto entry = std::ranges::lower_bound(of_row, one.column, {}, &HeldOutCells::Entry::column);
-        if (entry != of_row.end() && entry->column == one.column)
-          add_component(*entry, one, weight, predictions);
-      }
-    });
-  }
-
-  void add_component(const HeldOutCells::Entry& entry, const GapComponent& one, double weight,
+  void add_component(const HeldOutCells::Entry& entry, const GapComponent& one,
                      HeldOutPredictions& predictions) const {
-    predictions.means[held_out_->place_of(entry)] += weight * one.weight * one.moments().mean;
-    predictions.ranks[held_out_->place_of(entry)] += weight * one.weight * one.cdf(entry.truth);
+    predictions.means[held_out_->place_of(entry)] = one.moments().mean;
+    predictions.ranks[held_out_->place_of(entry)] = one.cdf(entry.truth);
   }
 
   void predict_related(RelatedTrial& trial, Index fold, const BoundedRows& rows,
@@ -196,7 +184,7 @@ class RelatedSearch {
       const TruncatedNormal normal{gaps.values(entry.row, entry.column),
                                    gaps.deviations(entry.row, entry.column)};
       if (!std::isnan(normal.deviation))
-        add_component(entry, component_of(entry.row, entry.column, 1, maps[entry.column], normal), 1,
+        add_component(entry, component_of(entry.row, entry.column, 1, maps[entry.column], normal),
                       predictions);
     }
     if (fold == 0) trial.blocks = std::move(member.blocks);

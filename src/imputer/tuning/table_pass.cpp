@@ -12,13 +12,18 @@ void ImputerTablePass::add(const Block& block, const Execution& execution) {
   const Index each = rows_for_each(width);
   if (each == 0) return;
   by_column_.resize(width, RowSamplePass({each, each, 0}, seed_));
-  for (Index i = 0; i < block.rows.rows(); ++i) {
-    const std::uint64_t key = RowBits(seed_, block.first_row + i)();
-    block.rows.visit_row(i, [&](const auto* row) {
-      for (Index j = 0; j < width; ++j) {
-        if (!std::isnan(row[j])) by_column_[j].offer(block, i, key);
-      }
-    });
+  // The rows of low keys go first, so that few are copied only to be displaced.
+  const double share = 1.5 * static_cast<double>(each) / static_cast<double>(block.rows.rows());
+  for (const bool is_low : {true, false}) {
+    for (Index i = 0; i < block.rows.rows(); ++i) {
+      const std::uint64_t key = RowBits(seed_, block.first_row + i)();
+      if ((static_cast<double>(key) * 0x1p-64 < share) != is_low) continue;
+      block.rows.visit_row(i, [&](const auto* row) {
+        for (Index j = 0; j < width; ++j) {
+          if (!std::isnan(row[j])) by_column_[j].offer(block, i, key);
+        }
+      });
+    }
   }
 }
 

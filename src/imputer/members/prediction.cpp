@@ -77,15 +77,17 @@ TruncatedNormal before_the_cut(const TruncatedNormal& after) {
   return {limit - sign * place * deviation, deviation, after.low, after.high};
 }
 
-/// Turns logarithms into shares, and shares those that would be under `least` among the others.
-void keep_shares_above(std::span<double> logarithms, double least) {
+/// Turns logarithms into shares, and shares the negligible ones among the others.
+void normalize_without_negligible(std::span<double> logarithms) {
+  constexpr double kNegligibleWeight = 1e-4;
   constexpr double kLostInRounding = -37;
   const double highest = std::ranges::max(logarithms);
   double total = 0;
   for (double& value : logarithms)
     total += value = value - highest < kLostInRounding ? 0 : std::exp(value - highest);
   double kept = 0;
-  for (double& value : logarithms) kept += value = value < std::min(least * total, 1.0) ? 0 : value;
+  for (double& value : logarithms)
+    kept += value = value < std::min(kNegligibleWeight * total, 1.0) ? 0 : value;
   for (double& value : logarithms) value /= kept;
 }
 
@@ -190,8 +192,7 @@ PreparedMember::PreparedMember(const ImputerMember& member, const DetectionLimit
 
 void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnMap>& maps,
                              bool with_deviations,
-                             const std::function<void(std::span<const GapComponent>)>& use,
-                             double least_share) const {
+                             const std::function<void(std::span<const GapComponent>)>& use) const {
   constexpr double kLeastDeviation = 1e-9;  // A column that never varied has none.
   with_deviations =
       with_deviations || coded.has_limits() || std::ranges::any_of(maps, [](const ColumnMap& map) {
@@ -221,7 +222,7 @@ void PreparedMember::predict(const BoundedRows& coded, const std::vector<ColumnM
   ClusterRows members(shares.cols());
   std::vector<std::vector<double>> weights(shares.cols());
   for (Index i = 0; i < shares.rows(); ++i) {
-    keep_shares_above(std::span(&shares(i, 0), shares.cols()), least_share);
+    normalize_without_negligible(std::span(&shares(i, 0), shares.cols()));
     for (Index k = 0; k < shares.cols(); ++k) {
       if (!(shares(i, k) > 0)) continue;
       members[k].push_back(order[i]);

@@ -42,11 +42,9 @@ struct PreparedMember {
   explicit PreparedMember(const ImputerMember& member, const DetectionLimit& curve = {});
 
   /// Hands the components of every gap to `use`, some of one row at a time. A gap's weights add up to 1. A
-  /// linear coding's means need no deviations, which are then 0 unless they are asked for. A cluster with
-  /// less than `least_share` of a row is left out.
+  /// linear coding's means need no deviations, which are then 0 unless they are asked for.
   void predict(const BoundedRows& coded, const std::vector<ColumnMap>& maps, bool with_deviations,
-               const std::function<void(std::span<const GapComponent>)>& use,
-               double least_share = 1e-4) const;
+               const std::function<void(std::span<const GapComponent>)>& use) const;
 
   // One of the two.
   std::optional<MixturePrecisions> mixture;

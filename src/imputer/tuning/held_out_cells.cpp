@@ -184,20 +184,16 @@ Vector HeldOutCells::blended(const Vector& means, const Vector& others, const Ve
 void HeldOutCells::predict(Index fold, const ColumnCoding& coding, const BoundedRows& coded,
                            const ImputerMember& member, double weight,
                            HeldOutPredictions& predictions) const {
-  constexpr double kLeastShare = 0.005;  // Of a row. Clusters with less change no comparison.
   const std::vector<ColumnMap> maps = column_maps(*table_, coding);
   const MatrixOf<int>& places = places_[fold];
-  PreparedMember(member).predict(
-      coded, maps, true,
-      [&](std::span<const GapComponent> components) {
-        for (const GapComponent& one : components) {
-          const Index place = places(one.row, one.column);
-          if (place < 0) continue;
-          predictions.means[place] += weight * one.weight * one.moments().mean;
-          predictions.ranks[place] += weight * one.weight * one.cdf(entries_[place].truth);
-        }
-      },
-      kLeastShare);
+  PreparedMember(member).predict(coded, maps, true, [&](std::span<const GapComponent> components) {
+    for (const GapComponent& one : components) {
+      const Index place = places(one.row, one.column);
+      if (place < 0) continue;
+      predictions.means[place] += weight * one.weight * one.moments().mean;
+      predictions.ranks[place] += weight * one.weight * one.cdf(entries_[place].truth);
+    }
+  });
 }
 
 Vector HeldOutCells::residuals(const Vector& means) const {

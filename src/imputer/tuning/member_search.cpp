@@ -83,6 +83,7 @@ class MemberSearch {
     if (is_narrow_) try_cluster_counts(is_cautious ? 1 : kClusterCounts.size());
 
     MemberSelection selection{best_groups(), is_narrow_};
+    add_starts();
     HeldOutPredictions average = held_out_.blank();
     for (std::size_t t = 0; t < trials_.size(); ++t) {
       average.means += counts_[t] / kEnsembleSize * trials_[t].predictions.means;
@@ -181,6 +182,34 @@ class MemberSearch {
     }
   }
 
+  /// The trees' weights and the intervals are set on the held-out average. Of one or two fits it would be
+  /// noisier and surer than the real one, so each chosen kind gets half as many starts as it will have fits.
+  void add_starts() {
+    std::vector<MemberChoice> choices;
+    std::vector<MemberTrial*> owners;
+    for (Index t = 0; t < std::ssize(trials_); ++t) {
+      for (auto starts = static_cast<Index>(trials_[t].starts); starts < fits_of(t) / 2; ++starts) {
+        choices.push_back(trials_[t].choice);
+        owners.push_back(&trials_[t]);
+      }
+    }
+    if (choices.empty()) return;
+    const std::vector<HeldOutPredictions> more = predictions_of(choices);
+    for (std::size_t k = 0; k < more.size(); ++k) {
+      HeldOutPredictions& mean = owners[k]->predictions;
+      const double step = 1 / ++owners[k]->starts;
+      mean.means += step * (more[k].means - mean.means);
+      mean.ranks += step * (more[k].ranks - mean.ranks);
+    }
+  }
+
+  /// In the final average.
+  [[nodiscard]] Index fits_of(Index t) const {
+    const MemberChoice& choice = trials_[t].choice;
+    const Index fits = static_cast<Index>(counts_[t]) * (choice.has_many_clusters() ? 2 : 1);
+    return choice.is_random() ? fits : std::min<Index>(fits, 1);
+  }
+
   /// Moves the `means` toward those of the best single Gaussian with trees, if that helps.
   void try_boosting(Vector& means, MemberSelection& selection) const {
     constexpr Index kLeastRows = 100;
@@ -253,9 +282,7 @@ class MemberSearch {
 
     std::vector<MemberGroup> groups;
     for (Index t = 0; t < size; ++t) {
-      const MemberChoice& choice = trials_[t].choice;
-      const Index fits = static_cast<Index>(counts_[t]) * (choice.has_many_clusters() ? 2 : 1);
-      if (fits > 0) groups.push_back({choice, choice.is_random() ? fits : 1, counts_[t] / kEnsembleSize});
+      if (counts_[t] > 0) groups.push_back({trials_[t].choice, fits_of(t), counts_[t] / kEnsembleSize});
     }
     std::ranges::stable_sort(groups, std::greater(), &MemberGroup::weight);
     return groups;

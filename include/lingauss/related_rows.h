@@ -4,7 +4,7 @@
 
 #include "lingauss/matrix.h"
 
-// Rows that share a group, or lie near each other in time. docs/mathematics-filling.md has the model.
+// Rows that share a group, or lie near each other in time. docs/methods/imputer.md has the model.
 
 namespace lingauss {
 

@@ -16,7 +16,7 @@ struct Margin {
   double standard_errors = 0;
 };
 
-/// All that steers the search. The sets named are those of docs/verifier-tuning.md.
+/// All that steers the search. The sets named are those of docs/methods/accuracy.md.
 struct SearchSettings {
   /// Multiply-adds that a candidate may spend before it must show promise. This pays for every fold of the
   /// keystrokes' 71 columns, and three of FaceNet's 128.

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere."""
+"""The manual's links, and the code's mentions of its pages, lead somewhere."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+CODE = ("benchmarks", "examples", "include", "python", "r/R", "r/man", "scripts", "src", "tests")
 
 
 def prose_of(page):
@@ -38,3 +39,19 @@ def test_a_pages_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = {file for file, _ in links_of(ROOT / "README.md")}
     assert {page.resolve() for page in ROOT.glob("docs/**/*.md")} - listed == set()
+
+
+def test_the_code_names_pages_that_exist():
+    sources = [
+        file
+        for folder in CODE
+        for file in (ROOT / folder).rglob("*")
+        if file.is_file() and file.suffix in ("", ".py", ".h", ".cpp", ".R", ".Rd")
+    ]
+    named = {
+        name.decode()
+        for file in (ROOT / "pyproject.toml", *sources)
+        for name in re.findall(rb"docs/[\w/-]+\.md", file.read_bytes())
+    }
+    assert named
+    assert [name for name in sorted(named) if not (ROOT / name).exists()] == []

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/parallel.h"
 #include "imputer/filling/trees.h"
 #include "imputer/members/truncated_e_step.h"
 #include "latent_support.h"

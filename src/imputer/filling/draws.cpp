@@ -1,3 +1,4 @@
+#include "base/parallel.h"
 #include "base/row_bits.h"
 #include "imputer/filling/class_densities.h"
 #include "imputer/filling/prepared.h"

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/parallel.h"
 #include "math/distributions.h"
 #include "math/warp.h"
 

@@ -4,6 +4,7 @@
 
 #include "cells_caster.h"
 #include "lingauss/plink.h"
+#include "table/expansion.h"
 
 namespace lingauss {
 namespace {
@@ -75,6 +76,8 @@ void bind_packed_tables(nb::module_& module) {
       .def(nb::init<>())
       .def("insert_all", [](KeyIndex& self, const Keys& keys) { return to_array(self.insert_all(keys)); })
       .def_prop_ro("keys", &KeyIndex::keys);
+  module.def("require_expandable", nb::overload_cast<Index, Index, Index>(&require_expandable), "rows"_a,
+             "columns"_a, "values"_a);
   module.def(
       "expanded",
       [](const Cells& cells) {

@@ -2,11 +2,13 @@
 
 #include "latent/fit/table.h"
 #include "mixture/selection.h"
+#include "table/expansion.h"
 
 namespace lingauss {
 
 MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const Execution& execution) {
   require_valid_options(options.components, options.tolerance, options.max_iterations);
+  if (const Block* block = data.in_memory_in_any_form()) require_expandable(block->table);
   const bool diagonal = options.noise == MixtureNoise::diagonal;
   TableOptions reading = TableOptions::of(options, 0);
   if (diagonal) reading.standardize = true;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/checks.h"
+#include "base/simd.h"
 #include "table/genotype_codes.h"
 
 namespace lingauss {
@@ -18,12 +19,24 @@ Rows slice_of_limits(const Rows& limits, Index first, Index count) {
   return limits.rows() <= 1 ? limits : limits.slice(first, count);
 }
 
+/// Whether a row's columns ascend within the table, and its values are not infinite. It has no branch.
+bool is_sound(const SparseRows& rows, Index first, Index end) {
+  if (first == end) return true;
+  return with_simd([=, columns = rows.columns.data(), values = rows.values.data()]<int Bytes>() {
+    int faults = columns[first] < 0 || columns[end - 1] >= rows.width ? 1 : 0;
+    for (Index k = first + 1; k < end; ++k) faults |= columns[k] <= columns[k - 1] ? 1 : 0;
+    for (Index k = first; k < end; ++k) faults |= std::abs(values[k]) == HUGE_VAL ? 1 : 0;
+    return faults == 0;
+  });
+}
+
 void validate_sparse(const SparseRows& rows, Index first_row) {
   if (rows.starts.empty() || rows.columns.size() != rows.values.size() || rows.starts.front() < 0 ||
       rows.starts.back() > std::ssize(rows.values) || !std::ranges::is_sorted(rows.starts)) {
     fail("the sparse table is damaged: its rows' starts do not agree with its cells");
   }
   for (Index i = 0; i + 1 < std::ssize(rows.starts); ++i) {
+    if (is_sound(rows, rows.starts[i], rows.starts[i + 1])) continue;
     Index before = -1;
     for (Index k = rows.starts[i]; k < rows.starts[i + 1]; before = rows.columns[k++]) {
       const Index j = rows.columns[k];

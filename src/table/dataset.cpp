@@ -3,6 +3,7 @@
 #include "base/checks.h"
 #include "base/parallel.h"
 #include "lingauss/limits.h"
+#include "table/expansion.h"
 
 namespace lingauss {
 namespace {
@@ -16,6 +17,16 @@ void check_shape(const Block& block) {
   }
 }
 
+/// `Cells::validate`. It reads every value of a sparse table, so a large one is shared among the threads.
+void validate_on_threads(const Cells& cells, Index first_row, const Execution& execution) {
+  constexpr Index kTaskValues = Index{1} << 19;
+  const Index tasks = std::min(cells.rows(), std::ssize(cells.sparse().values) / kTaskValues);
+  if (tasks <= 1) return cells.validate(first_row);
+  for_each_tile(execution, cells.rows(), tile_count(cells.rows(), tasks), [&](Index first, Index count, int) {
+    cells.slice(first, count).validate(first_row + first);
+  });
+}
+
 }  // namespace
 
 Dataset::Dataset(Rows rows, std::span<const Index> labels) : block_{rows, labels} { check_shape(block_); }
@@ -23,8 +34,9 @@ Dataset::Dataset(Rows rows, std::span<const Index> labels) : block_{rows, labels
 void add_block(Pass& pass, const Block& block, const Execution& execution) {
   constexpr Index kExpandedCells = Index{1} << 22;  // 32 MB
   const Cells cells = block.cells();
-  cells.validate(block.first_row);
+  validate_on_threads(cells, block.first_row, execution);
   if (cells.is_dense() || pass.takes(cells)) return pass.add(block, execution);
+  require_expandable(cells);
   const Index step = std::max<Index>(1, kExpandedCells / std::max<Index>(1, cells.cols()));
   Matrix room;
   for (Index first = 0; first < cells.rows(); first += step) {

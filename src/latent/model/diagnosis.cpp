@@ -16,7 +16,7 @@ Diagnosis LowRankGaussian::diagnose(const Cells& rows, const Execution& executio
   const std::vector<Index>& used = whitened.whitening.columns;
   const DistanceTest test(*this);
   Diagnosis result{Vector(rows.rows()), Vector(rows.rows()), Vector(rows.rows()),
-                   result_matrix(1, rows.rows(), columns(), "the table of the cells' scores")};
+                   result_for_cells(1, rows, "the table of the cells' scores")};
   const auto examine = [&](LatentPosteriors& posteriors, const Cells&, Index first) {
     const MaskedTile& tile = posteriors.tile();
     const Vector distances = posteriors.distances();

@@ -37,9 +37,8 @@ PackedSolver::Want wanted_for(bool with_deviations) {
 template <class T>
 Imputation<T> LowRankGaussian::impute(const Cells& rows, bool with_deviations,
                                       const Execution& execution) const {
-  Imputation<T> result{result_matrix<T>(1, rows.rows(), columns(), "the imputed table"), {}};
-  if (with_deviations)
-    result.deviations = result_matrix<T>(1, rows.rows(), columns(), "the table of deviations");
+  Imputation<T> result{result_for_cells<T>(1, rows, "the imputed table"), {}};
+  if (with_deviations) result.deviations = result_for_cells<T>(1, rows, "the table of deviations");
   const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
     GapPrediction prediction(*this, with_deviations);
     for (Index i = 0; i < tile.rows(); ++i) {
@@ -116,8 +115,8 @@ std::pair<Matrix, Matrix> LowRankGaussian::interval(const Cells& rows, double le
   if (!(level > 0 && level < 1)) fail("the level is ", level, "; it must lie between 0 and 1, as 0.95 does");
   const double tail = (1 - level) / 2;
   const double reach = -TruncatedNormal().quantile(tail);
-  Matrix low = result_matrix(1, rows.rows(), columns(), "the table of intervals");
-  Matrix high = result_matrix(1, rows.rows(), columns(), "the table of intervals");
+  Matrix low = result_for_cells(1, rows, "the table of intervals");
+  Matrix high = result_for_cells(1, rows, "the table of intervals");
   const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
     GapPrediction prediction(*this, true);
     for (Index i = 0; i < tile.rows(); ++i) {

@@ -28,6 +28,7 @@ void for_each_conditioned_tile(const LowRankGaussian& model, const Cells& rows, 
   constexpr double kSweepTolerance = 1e-8;
   require_columns(rows.dense(), model.columns());
   rows.validate();
+  require_expandable(rows);
   if (rows.is_dense()) require_centred_if_means_are_unknown(model, rows.dense());
   WhitenedModel whitened(model);
   const Matrix no_uncertainty;

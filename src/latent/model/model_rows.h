@@ -6,6 +6,7 @@
 #include "latent/e_step/compact_conditioning.h"
 #include "latent/e_step/conditioning.h"
 #include "lingauss/low_rank_gaussian.h"
+#include "table/expansion.h"
 
 namespace lingauss {
 
@@ -51,6 +52,13 @@ MatrixOf<T> result_matrix(Index copies, Index rows, Index columns, std::string_v
       static_cast<double>(copies) * static_cast<double>(rows) * static_cast<double>(columns);
   require_memory(sizeof(T) * values, what, "Work on fewer rows at a time");
   return MatrixOf<T>(copies * rows, columns);
+}
+
+/// The same for a result with a value for each of a table's cells.
+template <class T = double>
+MatrixOf<T> result_for_cells(Index copies, const Cells& rows, std::string_view what) {
+  require_expandable(rows);
+  return result_matrix<T>(copies, rows.rows(), rows.cols(), what);
 }
 
 }  // namespace lingauss

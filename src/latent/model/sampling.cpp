@@ -178,7 +178,7 @@ Matrix LowRankGaussian::sample(Index count, std::uint64_t seed, Index first_row,
 Matrix LowRankGaussian::sample_missing(const Cells& rows, Index draws, std::uint64_t seed, Index first_row,
                                        const Execution& execution) const {
   if (draws < 1) fail("the number of draws is ", draws, "; it must be at least 1");
-  Matrix result = result_matrix(draws, rows.rows(), columns(), text("a set of ", draws, " imputed tables"));
+  Matrix result = result_for_cells(draws, rows, text("a set of ", draws, " imputed tables"));
   const auto fill = [&](LatentPosteriors& posteriors, const Cells& tile, Index first) {
     GapPrediction prediction(*this, parameters_.deviation_scale > 1);
     for (Index i = 0; i < tile.rows(); ++i) {

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from bed_reader import open_bed, to_bed
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import coo_array
 
 import lingauss
 from latent_tables import hide, low_rank_rows
@@ -215,6 +216,53 @@ def test_fill_gives_the_wide_table(wide):
     assert call(f"fill long.csv {LONG} --ignore-columns item7 -o out.csv") == 0
     wanted = lingauss.Imputer().fit_transform(wide.drop(columns="item7")).round(4)
     pd.testing.assert_frame_equal(pd.read_csv("out.csv", index_col=0), wanted, check_names=False)
+
+
+@pytest.fixture
+def billions():
+    """Writes long.csv, and returns its table. Each of 40,000 users rates two of as many items."""
+    users = np.arange(80_000) % 40_000
+    items = (users + np.arange(80_000) // 40_000) % 40_000
+    ratings = np.random.default_rng(0).normal(size=80_000).round(3)
+    lines = pd.DataFrame({"user": users, "item": items, "rating": ratings})
+    lines.assign(item="i" + lines.item.astype(str)).to_csv("long.csv", index=False)
+    return coo_array((ratings, (users, items)))
+
+
+TOO_MANY = "80000 values in 40000 rows and 40000 columns imply 1.6 billion cells"
+
+
+def test_commands_that_need_every_cell_refuse_billions_and_the_others_work(billions, capsys):
+    assert call(f"fit ppca long.csv {LONG} --components 0 -o model") == 0
+    assert call(f"density model long.csv {LONG} -o density.csv") == 0
+    for command in (
+        "fill",
+        "fit mixture",
+        "fit imputer",
+        "fit ppca --components 0 --detection-limit -9",
+        "impute model",
+        "diagnose model",
+    ):
+        capsys.readouterr()
+        output = "other" if command.startswith("fit") else "out.csv"
+        assert call(f"{command} long.csv {LONG} -o {output}") == 1
+        said = " ".join(capsys.readouterr().err.split())
+        assert f"long.csv: {TOO_MANY}" in said and "limit is 1 billion" in said and "PPCA" in said
+        assert not Path(output).exists()
+
+
+def test_a_limit_in_one_line_does_not_expand_billions_of_cells(billions, capsys):
+    Path("more.csv").write_text("user,item,rating\n5,i9,<1\n")
+    assert call(f"fit ppca long.csv more.csv {LONG} -o model") == 1
+    assert "1.6 billion cells" in " ".join(capsys.readouterr().err.split())
+
+
+def test_methods_that_need_every_cell_refuse_billions_and_the_others_work(billions):
+    model = lingauss.PPCA(0, sparse="gaps").fit(billions)
+    for method in (model.impute, model.interval, model.diagnose, lambda X: model.sample_missing(X, 1)):
+        with pytest.raises(ValueError, match=TOO_MANY):
+            method(billions)
+    assert_array_equal(model.impute_cells(billions, [0], [7]), model.impute(billions.tocsr()[:1])[:, 7])
 
 
 def test_samples_whose_names_repeat_across_families_go_by_both():

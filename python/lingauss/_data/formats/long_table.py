@@ -16,7 +16,7 @@ from ..layout import first_few
 from ..limits import BLOCK_BYTES
 from ..options import ReadOptions
 from ..text.censored import joined_limits
-from .packed import packed_layout
+from .packed import check_implied_cells, packed_layout
 
 
 def line_options(options: ReadOptions) -> ReadOptions:
@@ -106,6 +106,7 @@ class _Lines:
 def _with_limits(whole: Block, table: Any, lines: _Lines) -> Iterator[Block]:
     """Limits need ordinary blocks."""
     assert lines.limits is not None
+    check_implied_cells(whole.path, table.shape, table.nnz)
     ((heading, names),) = whole.beside.items()
     step = max(1, BLOCK_BYTES // (24 * table.shape[1]))
     for start in range(0, len(names), step):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._core import Keys, expanded
+from ..._bridge.cells import SparseRows
+from ..._core import Keys, expanded, require_expandable
 from ..block import Block
 from ..layout import Layout, check_unmeasured, choose_columns
 from ..limits import BLOCK_BYTES
@@ -39,8 +40,17 @@ def pieces(block: Block, height: int) -> Iterator[Block]:
         )
 
 
+def check_implied_cells(path: str, shape: tuple[int, ...], values: int) -> None:
+    try:
+        require_expandable(shape[0], shape[1], values)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
 def unpacked(block: Block) -> Iterator[Block]:
     """A packed block as ordinary ones."""
+    if isinstance(block.packed, SparseRows):
+        check_implied_cells(block.path, block.packed.shape, len(block.packed.values))
     for piece in pieces(block, max(1, BLOCK_BYTES // (8 * block.width))):
         assert piece.packed is not None
         yield replace(piece, values=expanded(piece.packed), packed=None)

@@ -37,6 +37,23 @@ void choose_origins(ColumnMoments& sum, const Rows& rows) {
   }
 }
 
+/// Returns its number of gaps.
+Index add_row_moments(const auto* __restrict row, Index width, const double* __restrict origins,
+                      double* __restrict counts, double* __restrict sums, double* __restrict lowest,
+                      double* __restrict highest) {
+  Index gaps = 0;
+  for (Index j = 0; j < width; ++j) {
+    const double cell = row[j];
+    const double value = cell - origins[j];
+    gaps += std::isnan(cell) ? 1 : 0;
+    lowest[j] = cell < lowest[j] ? cell : lowest[j];
+    highest[j] = cell > highest[j] ? cell : highest[j];
+    counts[j] += std::isnan(value) ? 0.0 : 1.0;
+    sums[j] += std::isnan(value) ? 0.0 : value;
+  }
+  return gaps;
+}
+
 /// `centred` has one row more than the tile.
 void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, View<double> centred,
                       const Execution& execution) {
@@ -54,19 +71,7 @@ void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, Vie
     double* highest = sum.highest.data();
     for (Index i = 0; i < rows.rows(); ++i) {
       rows.visit_row(i, [&](const auto* row) {
-        Index gaps = 0;
-        for (Index j = 0; j < width; ++j) {
-          const double cell = row[j];
-          gaps += std::isnan(cell) ? 1 : 0;
-          lowest[j] = cell < lowest[j] ? cell : lowest[j];
-          highest[j] = cell > highest[j] ? cell : highest[j];
-        }
-        ++sum.rows_by_cells[width - gaps];
-        for (Index j = 0; j < width; ++j) {
-          const double value = row[j] - origin[j];
-          count[j] += std::isnan(value) ? 0.0 : 1.0;
-          mean[j] += std::isnan(value) ? 0.0 : value;
-        }
+        ++sum.rows_by_cells[width - add_row_moments(row, width, origin, count, mean, lowest, highest)];
       });
     }
     for (Index j = 0; j < width; ++j) mean[j] /= std::max(count[j], 1.0);
@@ -76,10 +81,11 @@ void add_tile_moments(ColumnMoments& sum, const Rows& rows, Index first_row, Vie
       rows.visit_row(i, [&](const auto* row) {
         for (Index j = 0; j < width; ++j) {
           const double value = (row[j] - origin[j]) - mean[j];
-          out[j] = std::isnan(value) ? 0.0 : value;
+          const double kept = std::isnan(value) ? 0.0 : value;
+          out[j] = kept;
+          square[j] += kept * kept;
         }
       });
-      for (Index j = 0; j < width; ++j) square[j] += out[j] * out[j];
     }
   });
   if (!means.allFinite()) {

@@ -45,6 +45,12 @@ Matrix padded_to_lines(const Matrix& matrix) {
   return padded;
 }
 
+Matrix identity_system(Index size) {
+  Matrix system = Matrix::Zero(1, packed_width(size));
+  for (Index k = 0; k < size; ++k) system(0, triangle(k) + k) = 1;
+  return system;
+}
+
 double value_of_cell(const Cells& cells, Index i, Index j) {
   if (cells.is_dense())
     return cells.dense().visit_row(i, [j](const auto* row) { return static_cast<double>(row[j]); });

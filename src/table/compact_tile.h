@@ -33,11 +33,11 @@ class CompactTile {
   virtual void add_transposed_product(const Matrix& terms, Matrix& out) = 0;
   /// O terms
   virtual void add_by_row(const Matrix& terms, Matrix& out) = 0;
-  /// O' terms
-  virtual void add_by_column(const Matrix& terms, Matrix& out) = 0;
-  /// For each row, the packed sum of v_j v_j' over its observed columns, with v_j the first `rank` values of
-  /// row j of `vectors`.
-  virtual void add_outer_products(const Matrix& vectors, Index rank, Matrix& out) = 0;
+  /// O' terms. Where float32 is allowed, runs of a few dozen terms may be added up in it.
+  virtual void add_by_column(const Matrix& terms, Matrix& out, Precision least) = 0;
+  /// For each row, the packed system with A = I + sum v_j v_j' and b = sum y_j v_j over its observed columns.
+  /// v_j is the first `rank` values of row j of `vectors`.
+  virtual Matrix systems(const Matrix& vectors, Index rank) = 0;
   /// Each column's sum of squares.
   virtual void add_squares(Vector& by_column) = 0;
   /// Each row's sum of squares of Y - left right' over its observed cells.
@@ -55,6 +55,9 @@ struct CompactTiling {
 
 /// The matrix, with columns of zeros up to a whole number of cache lines, and at least one.
 Matrix padded_to_lines(const Matrix& matrix);
+
+/// The packed system with A = I and b = 0.
+Matrix identity_system(Index size);
 
 /// Of any cell of any table: NaN for a gap.
 double value_of_cell(const Cells& cells, Index i, Index j);

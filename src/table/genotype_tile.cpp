@@ -134,7 +134,8 @@ class GenotypeTile final : public CompactTile {
         [&](Index first, Index count) { add_observed_variants(terms.middleRows(first, count), out); });
   }
 
-  void add_outer_products(const Matrix& vectors, Index rank, Matrix& out) override {
+  Matrix systems(const Matrix& vectors, Index rank) override {
+    Matrix out = identity_system(rank).replicate(rows_.rows, 1);
     Matrix terms = Matrix::Zero(kGroup, whole_lines(triangle(rank)));
     for_each_group([&](Index first, Index count) {
       for (Index k = 0; k < count; ++k) {
@@ -145,9 +146,13 @@ class GenotypeTile final : public CompactTile {
       }
       add_observed_variants(terms.topRows(count), out);
     });
+    Matrix sides = Matrix::Zero(rows_.rows, vectors.cols());
+    add_product(vectors, sides);
+    out.middleCols(triangle(rank), rank) = sides.leftCols(rank);
+    return out;
   }
 
-  void add_by_column(const Matrix& terms, Matrix& out) override {
+  void add_by_column(const Matrix& terms, Matrix& out, Precision /*least*/) override {
     for_each_band(
         [&](Index first, Index count) { add_observed_samples(terms, out.middleRows(first, count)); });
   }

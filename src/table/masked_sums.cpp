@@ -5,7 +5,9 @@
 
 #include "base/simd.h"
 #include "base/stretches.h"
+#include "linalg/outer_products.h"
 #include "linalg/products.h"
+#include "table/compact_tile.h"
 
 namespace lingauss {
 namespace {
@@ -60,8 +62,14 @@ MaskedGram::MaskedGram(Matrix vectors, const Matrix& extras, Index gappy_rows)
 
   constexpr Index kMostTermValues = Index{1} << 22;  // 32 MB
   constexpr Index kLeastRowsToRepay = 4;
-  const bool repays = gappy_rows >= kLeastRowsToRepay && size * width <= kMostTermValues;
-  if (gappy_rows == 0 || (!repays && extras.size() == 0)) return;
+  // From this rank on, multiplying takes less time than reading the products from the cache.
+  constexpr Index kLeastRankToMultiply = 15;
+  const bool repays = rank > 0 && gappy_rows >= kLeastRowsToRepay && size * width <= kMostTermValues &&
+                      (rank < kLeastRankToMultiply || simd_level() == SimdLevel::portable);
+  if (gappy_rows == 0 || (!repays && extras.size() == 0)) {
+    padded_ = padded_to_lines(vectors_);
+    return;
+  }
   summed_width_ = whole_lines(std::max(triangle(rank), extras.cols()));
   const Index panel = std::min(summed_width_, kPanel);
   terms_.resize(tile_count(summed_width_, kPanel) * (size + 1), panel);
@@ -82,8 +90,11 @@ void MaskedGram::sum_listed(const ColumnLists& lists, RowSet by_observed, Index 
                             Matrix& systems) const {
   const auto is_by_observed = [=](Index i) { return (by_observed >> i & 1U) != 0; };
   if (terms_.size() == 0) {
-    for (Index i = first_row; i < first_row + count; ++i)
-      sum_outer_products(lists.of(i), is_by_observed(i), &systems(i, 0));
+    OuterProductSum sum(padded_, vectors_.cols());
+    for (Index i = first_row; i < first_row + count; ++i) {
+      const bool observed = is_by_observed(i);
+      sum.write(lists.of(i), nullptr, &extremes_(observed ? 0 : 1, 0), observed ? 1 : -1, &systems(i, 0));
+    }
     return;
   }
   with_simd([&]<int Bytes>() {
@@ -108,15 +119,6 @@ void MaskedGram::sum_listed(const ColumnLists& lists, RowSet by_observed, Index 
     });
   });
   systems.block(first_row, summed_width_, count, systems.cols() - summed_width_).setZero();
-}
-
-void MaskedGram::sum_outer_products(std::span<const int> columns, bool by_observed, double* system) const {
-  Matrix listed(std::ssize(columns), vectors_.cols());
-  for (Index k = 0; k < listed.rows(); ++k) listed.row(k) = vectors_.row(columns[k]);
-  std::copy_n(&extremes_(by_observed ? 0 : 1, 0), extremes_.cols(), system);
-  Matrix sum = unpack_triangle(system, vectors_.cols());
-  add_gram(listed, sum, by_observed ? 1 : -1);
-  pack_triangle(sum, system);
 }
 
 void MaskedGram::sum_observed(const MaskedTile& tile, ColumnLists& lists, Matrix& systems) const {

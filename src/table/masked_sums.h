@@ -27,12 +27,13 @@ class MaskedGram {
 
   void sum_listed(const ColumnLists& lists, RowSet by_observed, Index first_row, Index count,
                   Matrix& systems) const;
-  void sum_outer_products(std::span<const int> columns, bool by_observed, double* system) const;
 
   Matrix vectors_;
   /// Each column's term, and last a term of zeros, as the first `summed_width_` values of a system. They are
-  /// cut into panels, which lie one below the other. Left empty where they would not repay their size.
+  /// cut into panels, which lie one below the other. Left empty where forming them anew is quicker.
   Matrix terms_;
+  /// The vectors padded to whole cache lines, in place of the terms.
+  Matrix padded_;
   Index summed_width_ = 0;
   /// The sums over no column and over all.
   Matrix extremes_;

@@ -5,7 +5,7 @@
 
 #include "base/simd.h"
 #include "base/stretches.h"
-#include "linalg/packed.h"
+#include "linalg/outer_products.h"
 #include "table/column_moments.h"
 #include "table/compact_tile.h"
 #include "table/masked_tile.h"
@@ -13,48 +13,43 @@
 namespace lingauss {
 namespace {
 
-/// A table's cells by row, or by column: line r has those from `starts[r]` to `starts[r + 1]`.
+/// How many cells or lines ahead a loop asks for terms and sums that lie beyond the second-level cache.
+constexpr Index kCellsAhead = 16;
+constexpr Index kLinesAhead = 8;
+
+/// The width of a panel of terms. A tile's panel lies together in the second-level cache.
+template <int Bytes>
+constexpr int kPanelVectors = std::min(192 / Bytes, 8);
+
+/// A tile's cells by row, or by column: line r has those from `starts[r]` to `starts[r + 1]`.
+template <class Place>
 struct SparseLines {
   std::vector<Index> starts;
-  std::vector<int> places;
-  std::vector<double> values;
+  Eigen::VectorX<Place> places;
 
   [[nodiscard]] Index size() const { return std::ssize(starts) - 1; }
 
-  /// Without the values.
-  [[nodiscard]] SparseLines transposed(Index width) const {
-    SparseLines other{std::vector<Index>(width + 2), std::vector<int>(places.size()), {}};
-    // A line's start serves as its cursor, one entry later, and so ends as the next line's start.
-    for (const int place : places) ++other.starts[place + 2];
-    std::partial_sum(other.starts.begin(), other.starts.end(), other.starts.begin());
-    for (Index r = 0; r < size(); ++r) {
-      for (Index k = starts[r]; k < starts[r + 1]; ++k) {
-        other.places[other.starts[places[k] + 1]++] = static_cast<int>(r);
-      }
-    }
-    other.starts.pop_back();
-    return other;
-  }
-
-  /// Adds to row r of `out` the rows of `terms` at line r's places, times its values if `Weighted`.
+  /// Adds to row r of `out` the rows of `terms` at line r's places, times its `values` if `Weighted`.
   template <bool Weighted>
-  void add_terms(const Matrix& terms, Matrix& out) const {
+  void add_terms(const Matrix& terms, const double* values, Matrix& out) const {
     with_simd([&]<int Bytes>() {
       using V = Lanes<double, Bytes>;
-      constexpr Index kAhead = 8;  // Lines. Their sums lie far apart.
-      // Wide terms go by panels, each copied so that it lies together in the second-level cache.
-      constexpr int kPanel = std::min(192 / Bytes, 8);
-      const bool copied = terms.cols() > kPanel * Bytes / 8 && std::ssize(places) > 4 * terms.rows();
-      Matrix panel;
+      constexpr int kPanel = kPanelVectors<Bytes>;
+      const bool copied = terms.cols() > kPanel * Bytes / 8 && starts.back() > 4 * terms.rows();
+      Vector panel(copied ? terms.rows() * kPanel * Bytes / 8 : 0);
       for_each_stretch<Bytes, kPanel>(terms.cols(), [&]<int Count>(Index first) {
-        if (copied) panel = terms.middleCols(first, Count * Bytes / 8);
-        const Index width = copied ? panel.cols() : terms.cols();
+        constexpr Index kValues = Count * Bytes / 8;
+        for (Index j = 0; copied && j < terms.rows(); ++j) {
+          prefetch(&terms(std::min(j + kCellsAhead, terms.rows() - 1), first), kValues);
+          std::memcpy(&panel[j * kValues], &terms(j, first), Count * sizeof(V));
+        }
+        const Index width = copied ? kValues : terms.cols();
         const double* stretches = copied ? panel.data() : terms.data() + first;
         for (Index r = 0; r < size(); ++r) {
           if (starts[r] == starts[r + 1]) continue;
-          prefetch(&out(std::min(r + kAhead, size() - 1), first), Count * Bytes / 8);
+          prefetch(&out(std::min(r + kLinesAhead, size() - 1), first), kValues);
           V sums[Count] = {};
-          for (Index k = starts[r]; k < starts[r + 1]; ++k) {
+          for (Index k = starts[r], end = starts[r + 1]; k < end; ++k) {
             const auto* term = reinterpret_cast<const V*>(stretches + places[k] * width);
 #pragma GCC unroll 8
             for (int v = 0; v < Count; ++v) sums[v] += Weighted ? values[k] * term[v] : term[v];
@@ -65,124 +60,164 @@ struct SparseLines {
       });
     });
   }
+
+  /// The same without weights, in half the time, which goes on reading the terms.
+  void add_float32_terms(const Matrix& terms, Matrix& out) const {
+    constexpr Index kLongestRun = 64;  // Its sum is good to about 3e-7 of one term times the root of this.
+    with_simd([&]<int Bytes>() {
+      using V = Lanes<float, Bytes>;
+      using Half = Lanes<float, Bytes / 2>;
+      using Wide = Lanes<double, Bytes>;
+      constexpr int kPanel = kPanelVectors<Bytes>;
+      constexpr Index kValues = kPanel * Bytes / 4;
+      Eigen::VectorXf panel = Eigen::VectorXf::Zero(terms.rows() * kValues);
+      const float* const stretches = panel.data();
+      const Place* const listed = places.data();
+      for (Index first = 0; first < terms.cols(); first += kValues) {
+        const Index width = std::min(kValues, terms.cols() - first);
+        for (Index j = 0; j < terms.rows(); ++j) {
+          prefetch(&terms(std::min(j + kLinesAhead, terms.rows() - 1), first), width);
+          std::copy_n(&terms(j, first), width, &panel[j * kValues]);
+        }
+        for (Index r = 0; r < size(); ++r) {
+          auto* const totals = reinterpret_cast<Wide*>(&out(r, first));
+          for (Index k = starts[r], last = starts[r + 1]; k < last;) {
+            prefetch(&out(std::min(r + kLinesAhead, size() - 1), first), width);
+            V sums[kPanel] = {};
+            for (const Index end = std::min(k + kLongestRun, last); k < end; ++k) {
+              const auto* term = reinterpret_cast<const V*>(stretches + listed[k] * kValues);
+#pragma GCC unroll 8
+              for (int v = 0; v < kPanel; ++v) sums[v] += term[v];
+            }
+            Half halves[2 * kPanel];
+            std::memcpy(halves, sums, sizeof(sums));
+#pragma GCC unroll 16
+            for (int v = 0; v < 2 * kPanel; ++v) {
+              if (v * Bytes / 8 < width) totals[v] += __builtin_convertvector(halves[v], Wide);
+            }
+          }
+        }
+      }
+    });
+  }
 };
+
+/// A tile's rows are numbered in 16 bits, so that their lists are built within the second-level cache.
+SparseLines<std::uint16_t> transposed(const SparseLines<int>& rows, Index width) {
+  if (rows.size() > std::numeric_limits<std::uint16_t>::max()) throw std::logic_error("a tile is too tall");
+  const Index cells = rows.starts.back();
+  SparseLines<std::uint16_t> columns{std::vector<Index>(width + 2), Eigen::VectorX<std::uint16_t>(cells)};
+  // A line's start serves as its cursor, one entry later, and so ends as the next line's start.
+  Index* cursors = columns.starts.data() + 1;
+  for (Index k = 0; k < cells; ++k) ++cursors[rows.places[k] + 1];
+  std::partial_sum(columns.starts.begin(), columns.starts.end(), columns.starts.begin());
+  for (Index i = 0; i < rows.size(); ++i) {
+    for (Index k = rows.starts[i], end = rows.starts[i + 1]; k < end; ++k)
+      columns.places[cursors[rows.places[k]]++] = static_cast<std::uint16_t>(i);
+  }
+  columns.starts.pop_back();
+  return columns;
+}
 
 class SparseTile final : public CompactTile {
  public:
   SparseTile(const SparseRows& rows, Index first_row, const ColumnTransform& transform)
       : size_(transform.size()) {
-    std::vector<int> coordinates(transform.width, -1);
-    for (Index k = 0; k < size_; ++k) coordinates[transform.columns[k]] = static_cast<int>(k);
+    std::vector<int> coordinates(size_ < transform.width ? transform.width : 0, -1);
+    for (Index k = 0; k < size_ && size_ < transform.width; ++k)
+      coordinates[transform.columns[k]] = static_cast<int>(k);
     by_row_.starts.resize(rows.starts.size());
-    by_row_.places.resize(rows.starts.back() - rows.starts[0]);
-    by_row_.values.resize(by_row_.places.size());
+    values_.resize(rows.starts.back() - rows.starts[0]);
+    by_row_.places.resize(values_.size() + OuterProductSum::kLookAhead);
+    const int* coordinate = coordinates.empty() ? nullptr : coordinates.data();
+    const double* centre = transform.centre.data();
+    const double* weight = transform.weight.data();
     Index count = 0;
     for (Index i = 0; i < by_row_.size(); ++i) {
-      for (Index k = rows.starts[i]; k < rows.starts[i + 1]; ++k) {
-        const int place = coordinates[rows.columns[k]];
-        if (place < 0 || std::isnan(rows.values[k])) continue;
-        const double value = (rows.values[k] - transform.centre[place]) * transform.weight[place];
-        if (std::abs(value) > MaskedTile::kFarthest) MaskedTile::refuse_far_value(first_row + i);
+      for (Index k = rows.starts[i], end = rows.starts[i + 1]; k < end; ++k) {
+        const int place = coordinate ? coordinate[rows.columns[k]] : rows.columns[k];
+        if (place < 0) continue;
+        const double value = (rows.values[k] - centre[place]) * weight[place];
+        if (!(std::abs(value) <= MaskedTile::kFarthest)) {
+          if (std::isnan(value)) continue;
+          MaskedTile::refuse_far_value(first_row + i);
+        }
         by_row_.places[count] = place;
-        by_row_.values[count++] = value;
+        values_[count++] = value;
       }
       by_row_.starts[i + 1] = count;
     }
-    by_row_.places.resize(count);
+    // Loops that look ahead find zeros after the last cell.
+    by_row_.places.tail(by_row_.places.size() - count).setZero();
   }
 
-  void add_product(const Matrix& terms, Matrix& out) override { by_row_.add_terms<true>(terms, out); }
+  void add_product(const Matrix& terms, Matrix& out) override {
+    by_row_.add_terms<true>(terms, values_.data(), out);
+  }
   void add_transposed_product(const Matrix& terms, Matrix& out) override {
     with_simd([&]<int Bytes>() {
       using V = Lanes<double, Bytes>;
       const Index width = terms.cols();
       const int* places = by_row_.places.data();
-      const double* values = by_row_.values.data();
-      for_each_stretch<Bytes>(width, [&]<int Count>(Index first) {
+      const double* values = values_.data();
+      for_each_stretch<Bytes, std::min(256 / Bytes, 8)>(width, [&]<int Count>(Index first) {
         double* sums = out.data() + first;
         for (Index i = 0; i < by_row_.size(); ++i) {
           V term[Count];
-          std::memcpy(term, &terms(i, first), sizeof(term));
+#pragma GCC unroll 8
+          for (int v = 0; v < Count; ++v) term[v] = reinterpret_cast<const V*>(&terms(i, first))[v];
           for (Index k = by_row_.starts[i], end = by_row_.starts[i + 1]; k < end; ++k) {
+            for (Index j = 0; j < Count * Bytes / 8; j += kLineValues)
+              __builtin_prefetch(sums + places[k + kCellsAhead] * width + j);
             auto* sum = reinterpret_cast<V*>(sums + places[k] * width);
-#pragma GCC unroll 4
-            for (int v = 0; v < Count; ++v) sum[v] += values[k] * term[v];
+            const double value = values[k];
+#pragma GCC unroll 8
+            for (int v = 0; v < Count; ++v) sum[v] += value * term[v];
           }
         }
       });
     });
   }
-  void add_by_row(const Matrix& terms, Matrix& out) override { by_row_.add_terms<false>(terms, out); }
-  void add_by_column(const Matrix& terms, Matrix& out) override { by_column().add_terms<false>(terms, out); }
+  void add_by_row(const Matrix& terms, Matrix& out) override {
+    by_row_.add_terms<false>(terms, nullptr, out);
+  }
+  void add_by_column(const Matrix& terms, Matrix& out, Precision least) override {
+    constexpr Index kOnePanel = 24;
+    const SparseLines<std::uint16_t> by_column = transposed(by_row_, size_);
+    if (least == Precision::float32 && terms.cols() > kOnePanel)
+      return by_column.add_float32_terms(terms, out);
+    by_column.add_terms<false>(terms, nullptr, out);
+  }
 
-  /// The vectors fit a cache where their outer products would not, so the products are formed anew: a few
-  /// rows of the triangle at a time, in registers.
-  void add_outer_products(const Matrix& vectors, Index rank, Matrix& out) override {
-    constexpr Index kRows = 4;
-    const Index width = vectors.cols();
-    Matrix square(width, width);
-    with_simd([&]<int Bytes>() {
-      using V = Lanes<double, Bytes>;
-      constexpr Index kLanes = Bytes / 8;
-      for (Index i = 0; i < by_row_.size(); ++i) {
-        const int* begin = by_row_.places.data() + by_row_.starts[i];
-        const int* end = by_row_.places.data() + by_row_.starts[i + 1];
-        // The next row's vectors arrive while this row's are multiplied.
-        const int* coming = end;
-        const int* last = by_row_.places.data() + by_row_.starts[std::min(i + 2, by_row_.size())];
-        for (Index a = 0; a < rank; a += kRows) {
-          for (const int* stop = coming + (last - coming) / tile_count(rank - a, kRows); coming < stop;
-               ++coming)
-            prefetch(vectors.data() + *coming * width, width);
-          for_each_stretch<Bytes, 3>(tile_count(a + kRows, kLanes) * kLanes, [&]<int Count>(Index first) {
-            V sums[kRows][Count] = {};
-            for (const int* place = begin; place < end; ++place) {
-              const double* vector = vectors.data() + *place * width;
-#pragma GCC unroll 4
-              for (Index r = 0; r < kRows; ++r) {
-#pragma GCC unroll 3
-                for (int v = 0; v < Count; ++v)
-                  sums[r][v] += vector[a + r] * reinterpret_cast<const V*>(vector + first)[v];
-              }
-            }
-#pragma GCC unroll 4
-            for (Index r = 0; r < kRows; ++r) {
-#pragma GCC unroll 3
-              for (int v = 0; v < Count; ++v) reinterpret_cast<V*>(&square(a + r, first))[v] = sums[r][v];
-            }
-          });
-        }
-        double* packed = &out(i, 0);
-        for (Index a = 0; a < rank; packed += ++a) {
-          for (Index b = 0; b <= a; ++b) packed[b] += square(a, b);
-        }
-      }
-    });
+  Matrix systems(const Matrix& vectors, Index rank) override {
+    const Matrix identity = identity_system(rank);
+    Matrix out(by_row_.size(), identity.cols());
+    OuterProductSum sum(vectors, rank);
+    for (Index i = 0; i < out.rows(); ++i) {
+      const int* places = by_row_.places.data();
+      sum.write({places + by_row_.starts[i], places + by_row_.starts[i + 1]},
+                values_.data() + by_row_.starts[i], identity.data(), 1, &out(i, 0));
+    }
+    return out;
   }
 
   void add_squares(Vector& by_column) override {
-    for (std::size_t k = 0; k < by_row_.places.size(); ++k)
-      by_column[by_row_.places[k]] += by_row_.values[k] * by_row_.values[k];
+    for (Index k = 0; k < by_row_.starts.back(); ++k) by_column[by_row_.places[k]] += values_[k] * values_[k];
   }
 
   Vector residual_squares(const Matrix& left, const Matrix& right) override {
     Vector squares = Vector::Zero(by_row_.size());
     for (Index i = 0; i < by_row_.size(); ++i) {
       for (Index k = by_row_.starts[i]; k < by_row_.starts[i + 1]; ++k)
-        squares[i] += std::pow(by_row_.values[k] - left.row(i).dot(right.row(by_row_.places[k])), 2);
+        squares[i] += std::pow(values_[k] - left.row(i).dot(right.row(by_row_.places[k])), 2);
     }
     return squares;
   }
 
  private:
-  const SparseLines& by_column() {
-    if (by_column_.starts.empty()) by_column_ = by_row_.transposed(size_);
-    return by_column_;
-  }
-
   Index size_;
-  SparseLines by_row_;
-  SparseLines by_column_;
+  SparseLines<int> by_row_;
+  Vector values_;
 };
 
 }  // namespace

@@ -1,8 +1,11 @@
+#include "latent/e_step/covariance_pass.h"
 #include "latent/fit/em.h"
 #include "latent_support.h"
+#include "linalg/outer_products.h"
 #include "lingauss/ppca.h"
 #include "math/truncated_normal.h"
 #include "table/column_moments.h"
+#include "table/expansion.h"
 
 namespace lingauss {
 namespace {
@@ -109,6 +112,92 @@ TEST(CompactTables, GiveTheDenseTablesSumsAtEachLevelRankAndOffset) {
       }
     });
   }
+}
+
+TEST(OuterProductSum, IsTheGramMatrixOfTheChosenRowsAtEachLevelSizeAndLength) {
+  Random random(1);
+  for (const Index size : {0, 1, 7, 8, 13, 20, 24, 37}) {
+    const Matrix vectors = standard_normal(50, size, random);
+    // The padding need not be zeros.
+    Matrix padded = Matrix::Ones(50, whole_lines(size + 1));
+    padded.leftCols(size) = vectors;
+    const Matrix base = identity_system(size);
+    for (const Index count : {0, 1, 5, 128, 301}) {
+      std::vector<int> places(count + OuterProductSum::kLookAhead);
+      for (int& place : places) place = static_cast<int>(random() % 50);
+      const std::vector<int> chosen(places.begin(), places.begin() + count);
+      const Matrix values = standard_normal(1, count + 1, random);
+      const Matrix listed = vectors(chosen, Eigen::all);
+      Matrix plain = Matrix::Zero(1, base.cols());
+      if (size > 0) pack_triangle(gram(listed), plain.data());
+      Matrix weighted = plain;
+      for (Index k = 0; k < count; ++k)
+        weighted.middleCols(triangle(size), size) += values(k) * listed.row(k);
+      at_each_simd_level([&] {
+        OuterProductSum sum(padded, size);
+        Matrix found(1, base.cols());
+        sum.write({places.data(), chosen.size()}, values.data(), base.data(), 1, found.data());
+        EXPECT_TRUE(near(found, base + weighted)) << size << " " << count;
+        sum.write(chosen, nullptr, base.data(), -1, found.data());
+        EXPECT_TRUE(near(found, base - plain)) << size << " " << count;
+      });
+    }
+  }
+}
+
+/// Every row has cells in its first two columns.
+struct TwoCellsInRow {
+  explicit TwoCellsInRow(Index rows) : starts(rows + 1), columns(2 * rows), values(2 * rows) {
+    for (Index i = 0; i <= rows; ++i) starts[i] = 2 * i;
+    for (Index k = 0; k < 2 * rows; ++k) {
+      columns[k] = static_cast<std::int32_t>(k % 2);
+      values[k] = std::sin(static_cast<double>(k));
+    }
+  }
+
+  [[nodiscard]] Cells cells(Index width) const { return SparseRows{width, starts, columns, values}; }
+
+  std::vector<Index> starts;
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+};
+
+TEST(CompactTables, AddUpColumnsInFloat32ToItsPrecisionAtEachLevel) {
+  Random random(2);
+  const ThreeForms table(300, 37, random);
+  const Dataset dense(table.dense);
+  const LatentTable surveyed(dense, {}, kSerial);
+  const Matrix observed = (!table.dense.array().isNaN()).cast<double>();
+  const Cells sparse = table.compact()[0];
+  for (const Index width : {32, 48, 104}) {
+    const Matrix terms = standard_normal(300, width, random);
+    at_each_simd_level([&] {
+      Matrix sums = Matrix::Ones(37, width);
+      CompactTile::of(sparse, 0, surveyed.transform())->add_by_column(terms, sums, Precision::float32);
+      EXPECT_LT((sums.array() - 1 - multiply(observed.transpose(), terms).array()).abs().maxCoeff(), 3e-5);
+    });
+  }
+}
+
+TEST(CompactTables, NameTheirFirstBadRowWhenThreadsCheckThem) {
+  TwoCellsInRow table(600'000);
+  table.values[2 * 599'999] = HUGE_VAL;
+  const auto fit = [&] { fit_ppca(table.cells(2), {}, {.threads = 2}); };
+  EXPECT_TRUE(refuses(fit, "row 599999 holds infinity"));
+  table.columns[2 * 123] = 1;
+  EXPECT_TRUE(refuses(fit, "row 123 has two values"));
+}
+
+TEST(CompactTables, AreNotExpandedPastTheLimit) {
+  EXPECT_NO_THROW(require_expandable(50'000, 20'000, 1));
+  EXPECT_NO_THROW(require_expandable(100'000, 20'000, 100'000'000));
+  EXPECT_TRUE(refuses([] { require_expandable(100'000, 20'000, 99'999'999); }, "imply 2.0 billion cells"));
+  const TwoCellsInRow table(30'000);
+  ColumnMomentsPass takes_sparse(0);
+  EXPECT_NO_THROW(add_block(takes_sparse, Block::of(table.cells(100'000)), kSerial));
+  WideRowsPass takes_dense(0);
+  EXPECT_TRUE(
+      refuses([&] { add_block(takes_dense, Block::of(table.cells(100'000)), kSerial); }, "3.0 billion"));
 }
 
 TEST(CompactTables, AreRefusedWhenTheirPartsDisagree) {

@@ -18,15 +18,10 @@ CompactPosteriors::CompactPosteriors(const CompactConditioner& model, const Cell
     : model_(&model),
       tile_(CompactTile::of(rows, first_row, whitening)),
       means_(Matrix::Zero(rows.rows(), model.loadings.cols())),
-      systems_(Matrix::Zero(rows.rows(), packed_width(model.rank))),
+      systems_(tile_->systems(model.loadings, model.rank)),
       log_determinants_(rows.rows()),
       explained_(rows.rows()) {
   const Index rank = model.rank;
-  // M = I + sum w_j w_j'      b = W'y
-  for (Index k = 0; k < rank; ++k) systems_.col(triangle(k) + k).setOnes();
-  tile_->add_product(model.loadings, means_);
-  tile_->add_outer_products(model.loadings, rank, systems_);
-  systems_.middleCols(triangle(rank), rank) = means_.leftCols(rank);
   if (model.uncertainty_terms.size() > 0) tile_->add_by_row(model.uncertainty_terms, systems_);
   PackedSolver(rank).solve(systems_, want, log_determinants_.data(), explained_.data());
   means_.leftCols(rank + 1) = systems_.middleCols(triangle(rank), rank + 1);

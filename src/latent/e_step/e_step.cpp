@@ -1,5 +1,6 @@
 #include "latent/e_step/e_step.h"
 
+#include "base/spare_rows.h"
 #include "linalg/products.h"
 
 namespace lingauss {
@@ -12,6 +13,17 @@ Vector packed_moments(const Matrix& mean_moments, double weight, const double* c
   pack_triangle(mean_moments, packed.data());
   packed.head(triangle(rank)) += weight * Eigen::Map<const Vector>(covariance, triangle(rank));
   return packed;
+}
+
+/// Whether E[uu'] may be added to the columns' A_j in float32. The likelihood does not depend on those sums.
+/// float32 moves an entry by 3e-7 of the root of the column's count, and so the coefficients by 3e-7 |w_j| of
+/// their standard errors: within these limits, less than what the default tolerance leaves.
+bool suits_float32(const Matrix& loadings, const Cells& table) {
+  constexpr Index kLeastCells = Index{1} << 20;  // Less data takes no time, and stays exact.
+  constexpr double kLongestLoadings = 100;
+  const auto starts = table.sparse().starts;
+  return !starts.empty() && starts.back() - starts.front() >= kLeastCells &&
+         loadings.rowwise().norm().maxCoeff() <= kLongestLoadings;
 }
 
 }  // namespace
@@ -54,11 +66,14 @@ Matrix LatentStatistics::moments() const {
   return unpack_triangle(packed.data(), cross.rows());
 }
 
-Matrix LatentStatistics::normal_matrices() const {
+Matrix LatentStatistics::normal_matrices(Index first, Index count) const {
   const Index used = triangle(cross.rows());
-  Matrix normal = Matrix::Zero(std::max<Index>(column_moments.rows(), 1), packed_width(cross.rows()));
-  normal.leftCols(used).rowwise() = complete_moments.head(used).transpose();
-  if (column_moments.size() > 0) normal.leftCols(used) += column_moments.leftCols(used);
+  Matrix normal(column_moments.size() > 0 ? count : 1, packed_width(cross.rows()));
+  for (Index j = 0; j < normal.rows(); ++j) {
+    normal.row(j).head(used) = complete_moments.head(used);
+    if (column_moments.size() > 0) normal.row(j).head(used) += column_moments.row(first + j).head(used);
+    normal.row(j).tail(normal.cols() - used).setZero();
+  }
   return normal;
 }
 
@@ -173,23 +188,31 @@ void LatentEStep::add(const Block& block, const Execution& execution) {
 }
 
 void LatentEStep::add_compact(const Block& block, const Execution& execution) {
+  constexpr double kFarthestDeviations = 16;  // A row farther out would swamp the others with its rounding.
   if (!compact_conditioner_)
     compact_conditioner_ = std::make_unique<CompactConditioner>(loadings_, uncertainty_);
   const Index rank = loadings_.cols();
   const Index size = whitening_.size();
   const Index width = compact_conditioner_->loadings.cols();
   const CompactTiling tiling(block.table, packed_width(rank), packed_width(rank) + 2 * width, execution);
+  const bool may_round = suits_float32(loadings_, block.table);
   const auto add_tile = [&](Sums& sums, Index first, Index count, int) {
     const CompactPosteriors posteriors(*compact_conditioner_, block.table.slice(first, count),
                                        block.first_row + first, whitening_, PackedSolver::Want::moments);
     LatentStatistics& statistics = sums.statistics;
     statistics.begin(size, rank);
-    if (statistics.column_moments.size() == 0) statistics.column_moments.setZero(size, packed_width(rank));
+    if (Matrix& moments = statistics.column_moments; moments.size() == 0) {
+      moments.resize(size, packed_width(rank));
+      prefer_huge_pages(moments.data(), sizeof(double) * moments.size());
+      moments.setZero();
+    }
     if (sums.compact_cross.size() == 0) sums.compact_cross.setZero(size, width);
+    const bool is_rounded = may_round && posteriors.means().cwiseAbs().maxCoeff() <= kFarthestDeviations;
     // s_j += y_j^2      c_j += E[u] y_j      A_j += E[uu']
     posteriors.tile().add_squares(statistics.squares);
     posteriors.tile().add_transposed_product(posteriors.padded_means(), sums.compact_cross);
-    posteriors.tile().add_by_column(posteriors.moments(), statistics.column_moments);
+    posteriors.tile().add_by_column(posteriors.moments(), statistics.column_moments,
+                                    is_rounded ? Precision::float32 : Precision::float64);
     statistics.mean_moments += gram(posteriors.means());
     for (Index i = 0; i < count; ++i) statistics.gappy_moments += posteriors.moments().row(i);
     statistics.misfit += misfit_of(posteriors);

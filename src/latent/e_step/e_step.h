@@ -45,7 +45,9 @@ struct LatentStatistics {
 
   /// Each column's normal matrix, as a packed system of size q + 1 with b = 0. One serves all if there was no
   /// gap.
-  [[nodiscard]] Matrix normal_matrices() const;
+  [[nodiscard]] Matrix normal_matrices() const { return normal_matrices(0, column_moments.rows()); }
+  /// Those of some columns.
+  [[nodiscard]] Matrix normal_matrices(Index first, Index count) const;
 
   void merge(const LatentStatistics& other);
   void exchange(Wire& wire);

@@ -20,40 +20,73 @@ Matrix times_normal(const Matrix& coefficients, const Matrix& normal) {
   return product;
 }
 
+/// For each column, from its coefficients v_j = [w_j; m_j].
+struct RegressionSteps {
+  /// The gradient, by Fisher's identity: c_j - A_j v_j
+  Matrix slopes;
+  /// The M-step, which leads to A_j^-1 c_j.
+  Matrix em;
+  /// EM takes a censored cell for as informative as a value. Newton's step takes it for what it is. It is
+  /// empty where no cell is censored.
+  Matrix newton;
+  /// The expected squares of the residuals, before EM's step and after it.
+  Vector residuals;
+  Vector fitted_residuals;
+};
+
+/// A wide table's normal matrices are formed and spent a tile at a time, within the cache.
+RegressionSteps regression_steps(const LatentStatistics& sums, const Matrix& coefficients,
+                                 const Execution& execution) {
+  constexpr Index kTileValues = Index{1} << 15;
+  constexpr Index kLeastWork = 1'500'000;  // Takes a few times as long as starting a thread.
+  const Index columns = coefficients.rows();
+  const Index size = coefficients.cols();
+  const Index used = triangle(size);
+  const bool censored = sums.missing_information.size() > 0;
+  RegressionSteps steps{Matrix(columns, size), Matrix(columns, size), Matrix(censored ? columns : 0, size),
+                        Vector(columns), Vector(columns)};
+  const Index tile = sums.column_moments.size() == 0 ? columns : whole_lines(1 + kTileValues / used);
+  const int workers = worker_count(execution, columns * used * size / kLeastWork);
+  for_each_tile(with_threads(execution, workers), columns, tile, [&](Index first, Index count, int) {
+    const Matrix own = coefficients.middleRows(first, count);
+    const Matrix cross = sums.cross.middleCols(first, count);
+    Matrix normal = sums.normal_matrices(first, count);
+    auto slopes = steps.slopes.middleRows(first, count);
+    auto em = steps.em.middleRows(first, count);
+    auto residuals = steps.residuals.segment(first, count);
+    slopes = cross.transpose() - times_normal(own, normal);
+    residuals =
+        sums.squares.segment(first, count) - own.cwiseProduct(cross.transpose() + slopes).rowwise().sum();
+    if (censored) {
+      Matrix observed = normal;
+      observed.leftCols(used) -= sums.missing_information.block(first, 0, count, used);
+      steps.newton.middleRows(first, count) =
+          regress_columns(std::move(observed), slopes.transpose(), false).coefficients;
+    }
+    em = regress_columns(std::move(normal), cross, false).coefficients - own;
+    steps.fitted_residuals.segment(first, count) = residuals - em.cwiseProduct(slopes).rowwise().sum();
+  });
+  return steps;
+}
+
 EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layout, const Factors& factors,
                           double least_noise) {
   constexpr double kMostLengthening = 1.8;  // At 2, a mode that EM settles in one step would never settle.
   const Index rank = factors.rank();
-  LatentStatistics sums = e_step(table, factors);
-
-  // The gradient, by Fisher's identity: c_j - A_j [w_j; m_j]
+  const LatentStatistics sums = e_step(table, factors);
   const Vector deviations = factors.noise.cwiseSqrt();
   Matrix whitened = Matrix::Zero(table.size(), rank + 1);
   whitened.leftCols(rank) = factors.whitened_loadings();
-  Matrix normal = sums.normal_matrices();
-  sums.column_moments.resize(0, 0);  // Spent, and large.
-  const Matrix cross = sums.cross.transpose();
-  const Matrix slopes = cross - times_normal(whitened, normal);
-  const Vector residuals = sums.squares - whitened.cwiseProduct(cross + slopes).rowwise().sum();
+  const RegressionSteps steps = regression_steps(sums, whitened, table.execution());
   const Vector counts = layout.pool(sums.with_censored(table.counts()));
-
-  // EM takes a censored cell for as informative as a value. Newton's step takes it for what it is.
-  Matrix newton_step;
   Vector missing = Vector::Zero(layout.noises());
-  if (sums.missing_information.size() > 0) {
-    Matrix observed = normal;
-    observed.leftCols(triangle(rank + 1)) -= sums.missing_information.leftCols(triangle(rank + 1));
-    newton_step = regress_columns(std::move(observed), slopes.transpose(), false).coefficients;
+  if (sums.missing_information.size() > 0)
     missing = layout.pool(sums.missing_information.col(triangle(rank + 1) - 1)).cwiseQuotient(counts);
-  }
 
-  // The M-step: [w_j; m_j] = A_j^-1 c_j, and the noise is the mean of s_j - c_j' A_j^-1 c_j.
-  const Matrix fitted = regress_columns(std::move(normal), sums.cross, false).coefficients;
-  const Vector ratios =
-      layout.pool(residuals - (fitted - whitened).cwiseProduct(slopes).rowwise().sum()).cwiseQuotient(counts);
+  // The M-step's noise is the mean of s_j - c_j' A_j^-1 c_j.
+  const Vector ratios = layout.pool(steps.fitted_residuals).cwiseQuotient(counts);
   const Matrix moments = sums.moments();
   const Matrix standardiser = latent_standardiser(moments);
-  const Matrix em_step = fitted - whitened;
   const auto move = [&](const Matrix& step, double length) -> Matrix {
     const Matrix target = whitened + length * step;
     return (multiply(target, standardiser) - whitened).array().colwise() * deviations.array();
@@ -76,11 +109,12 @@ EmUpdate latent_em_update(const LatentTable& table, const ParameterLayout& layou
                  least_noise) /
         noise);
   }
-  return {table.log_likelihood(factors, sums.misfit),
-          ParameterLayout::join(slopes.array().colwise() / deviations.array(),
-                                (layout.pool(residuals) - counts) / 2),
-          ParameterLayout::join(move(em_step, 1), own),
-          ParameterLayout::join(move(newton_step.size() > 0 ? newton_step : em_step, lengthening), longer)};
+  return {
+      table.log_likelihood(factors, sums.misfit),
+      ParameterLayout::join(steps.slopes.array().colwise() / deviations.array(),
+                            (layout.pool(steps.residuals) - counts) / 2),
+      ParameterLayout::join(move(steps.em, 1), own),
+      ParameterLayout::join(move(steps.newton.size() > 0 ? steps.newton : steps.em, lengthening), longer)};
 }
 
 }  // namespace

@@ -51,6 +51,14 @@ def test_sparse_and_dense_give_the_same_model_and_results(make, n, d, gaps):
         np.testing.assert_allclose(call(table.tocsr()[:70]), call(X[:70]), rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize(("noise", "slack"), [(1, 1e-6), (1e-3, 1e-9)])
+def test_a_million_cells_give_the_dense_model_whether_or_not_float32_is_safe(noise, slack):
+    X = hide(low_rank_rows(10_000, 220, 7, noise=noise), 0.5)
+    dense, model = PPCA(7).fit(X), PPCA(7, sparse="gaps").fit(stored(X))
+    np.testing.assert_allclose(model.loadings_, dense.loadings_, rtol=0, atol=slack)
+    assert model.log_likelihood_ == pytest.approx(dense.log_likelihood_, abs=1e-3)
+
+
 def test_every_format_and_blocks_give_the_same_model():
     X = hide(low_rank_rows(90, 20, 2).round(), 0.5)
     X[7] = np.nan

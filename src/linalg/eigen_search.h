@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "base/random.h"
 #include "linalg/decompositions.h"
@@ -24,6 +25,11 @@ class EigenSearch {
   /// Takes one product.
   void step();
 
+  /// Takes `depth` products more. They turn the residual of each vector that is not yet within the tolerance
+  /// into the best correction in its own Krylov space. Where eigenvalues lie close, that gains as much as so
+  /// many steps, and costs little beyond the products.
+  void deep_step(Index depth, double tolerance);
+
   /// Steps until `error` is below the tolerance. Gives up as soon as that looks like taking over `steps`.
   bool converge_within(Index steps, double tolerance);
 
@@ -34,6 +40,8 @@ class EigenSearch {
 
  private:
   [[nodiscard]] Matrix orthonormalise(Matrix rows) const;
+  /// Adds orthonormal rows to the basis, and finds the best pairs within it.
+  void extend(const Matrix& fresh);
 
   Product product_;
   Index wanted_;
@@ -43,6 +51,8 @@ class EigenSearch {
   Matrix images_;
   Matrix residuals_;
   Spectrum spectrum_;
+  /// The relative residual of each of its pairs.
+  Vector errors_;
   double error_ = 1;
 };
 
@@ -50,6 +60,18 @@ class EigenSearch {
 /// `nearby` may be the result for a similar matrix.
 Spectrum leading_eigen(const Matrix& symmetric, Index wanted, double tolerance, const Execution& execution,
                        const Spectrum& nearby = {});
+
+/// For each of some coordinates i, a few nodes l and weights u^2 that stand for a matrix's eigenvalues beyond
+/// the `leading` ones, and for the squares of their vectors' entries i. They are Gauss's quadrature: with m
+/// nodes, sum u^2 f(l) is exact for polynomials f of degree under 2 m (Golub and Meurant).
+struct SpectralQuadrature {
+  Matrix nodes;
+  Matrix weights;
+};
+
+SpectralQuadrature rest_of_spectrum(const Matrix& symmetric, const Spectrum& leading,
+                                    const std::vector<Index>& coordinates, Index nodes,
+                                    const Execution& execution);
 
 /// Orthonormal columns that nearly span the `wanted` leading right singular vectors of `rows`, in no order.
 /// For hundreds of directions this takes a third of the time of a search, which must also tell them apart.

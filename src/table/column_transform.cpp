@@ -1,5 +1,6 @@
 #include "table/column_transform.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/simd.h"
@@ -8,17 +9,30 @@
 namespace lingauss {
 
 void ColumnTransform::load(const Rows& rows, View<double> out) const {
+  constexpr Index kMostFetched = 512;  // The processor follows a longer run by itself.
   with_simd([&]<int Bytes>() {
     const Index count = size();
     const double* centres = centre.data();
     const double* weights = weight.data();
+    // A run of columns, as most bands are, is read in place. The next row's lies far off, and is asked for.
+    const bool is_run = count > 0 && count < width && columns.back() - columns.front() == count - 1 &&
+                        std::ranges::is_sorted(columns);
     for (Index i = 0; i < rows.rows(); ++i) {
       double* values = &out(i, 0);
-      visit_row(rows, i, values, [&](const auto* row) {
+      const auto write = [&](const auto* row) {
         for (Index k = 0; k < count; ++k) {
           const double value = (row[k] - centres[k]) * weights[k];
           values[k] = std::isnan(value) ? 0 : value;
         }
+      };
+      if (!is_run) {
+        visit_row(rows, i, values, write);
+        continue;
+      }
+      rows.visit_row(i, [&](const auto* row) {
+        if (i + 1 < rows.rows())
+          prefetch(row + rows.stride() + columns.front(), std::min(count, kMostFetched));
+        write(row + columns.front());
       });
     }
   });

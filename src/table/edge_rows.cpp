@@ -94,7 +94,7 @@ double rounding_of(double value) {
   constexpr double kSlip = 1e-7;
   const double size = std::abs(value);
   double unit = 1;
-  while (unit > kFinest * size && std::abs(std::remainder(size, unit)) > kSlip * size) unit /= 10;
+  while (unit > kFinest * size && std::abs(size - unit * std::rint(size / unit)) > kSlip * size) unit /= 10;
   return std::max(unit / 2, kFinest * size);
 }
 

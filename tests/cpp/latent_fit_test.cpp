@@ -1,5 +1,6 @@
 #include "latent_support.h"
 #include "linalg/eigen_search.h"
+#include "linalg/thin_product.h"
 #include "lingauss/bayesian_pca.h"
 #include "lingauss/factor_analysis.h"
 #include "lingauss/ppca.h"
@@ -53,6 +54,48 @@ TEST(LeadingEigen, MatchesTheWholeDecomposition) {
     const Spectrum axes = leading_eigen(gram(rows), 4, 1e-12, kSerial);
     EXPECT_TRUE(near(axes.values.head(4), all.values.head(4)));
     EXPECT_TRUE(near(gram(axes.vectors.leftCols(4).transpose()), gram(all.vectors.leftCols(4).transpose())));
+  }
+}
+
+TEST(LeadingEigen, TellsApartCloseAndEqualEigenvaluesOfALargeMatrix) {
+  constexpr Index kSize = 403;
+  constexpr Index kWanted = 5;
+  Random random(4);
+  const Matrix basis = thin_qr(standard_normal(kSize, kSize, random)).basis;
+  const Vector flat = Vector::LinSpaced(kSize, 2, 1);
+  std::vector<Vector> spectra(4, flat);
+  spectra[1].head(2) << 1e8, 300;
+  spectra[2].head(kWanted).setConstant(2.01);
+  spectra[3].tail(kSize - 3).setZero();
+  for (const Vector& values : spectra) {
+    const Matrix matrix = gram(Matrix(values.cwiseSqrt().asDiagonal() * basis));
+    const Spectrum axes = leading_eigen(matrix, kWanted, 1e-12, kSerial);
+    const Matrix vectors = axes.vectors.leftCols(kWanted);
+    const double slack = 1e-11 + 1e-13 * values[0];
+    EXPECT_LT((axes.values.head(kWanted) - values.head(kWanted)).norm(), slack);
+    EXPECT_LT((multiply(matrix, vectors) - vectors * values.head(kWanted).asDiagonal()).norm(), slack);
+    EXPECT_TRUE(near(gram(vectors), Matrix::Identity(kWanted, kWanted)));
+  }
+}
+
+TEST(EigenSearch, NeedsFewDeepStepsWhereEigenvaluesLieClose) {
+  Random random(5);
+  const Vector values = Vector::LinSpaced(600, 2, 1);
+  EigenSearch search([&](const Matrix& rows) -> Matrix { return rows * values.asDiagonal(); },
+                     standard_normal(search_block(6), 600, random), 6, kSerial);
+  EXPECT_FALSE(search.converge_within(10, 1e-10));
+  for (int step = 0; step < 25 && search.error() > 1e-10; ++step) search.deep_step(8, 1e-10);
+  EXPECT_LE(search.error(), 1e-10);
+  EXPECT_TRUE(near(search.spectrum().values.head(6), values.head(6)));
+}
+
+TEST(MultiplySymmetric, IsThePlainProductAtEachLevel) {
+  Random random(6);
+  const Matrix symmetric = gram(standard_normal(20, 261, random));
+  for (const Index count : {1, 9, 24, 41}) {
+    const Matrix rows = standard_normal(count, symmetric.rows(), random);
+    at_each_simd_level(
+        [&] { EXPECT_TRUE(near(multiply_symmetric(rows, symmetric, kSerial), multiply(rows, symmetric))); });
   }
 }
 

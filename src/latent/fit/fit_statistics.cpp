@@ -48,31 +48,47 @@ std::optional<Saturated> saturated_with_gaps(const LatentTable& table, const Fac
   // A step costs the cube of a row's gaps, and the steps grow with their share.
   constexpr Index kWidestWithAnyGaps = 64;
   constexpr double kFewGaps = 0.05;
-  constexpr int kMostSteps = 300;
-  // EM seldom has a hundred times its last gain to go, which leaves chi-square two decimals.
+  constexpr int kMostSteps = 60;
+  // The optimiser seldom has a hundred times its promised gain to go, which leaves chi-square two decimals.
   const double least_gain = std::max(1e-4, 1e-9 * table.cells());
   if (table.size() > kWidestCheapCovariance ||
       (table.size() > kWidestWithAnyGaps && table.observed_share() < 1 - kFewGaps))
     return std::nullopt;
-  ColumnTransform centring = table.transform();
-  Vector shift = start.mean;
-  Matrix covariance = gram(start.loadings.transpose());
-  covariance.diagonal() += start.noise;
+  const Index size = table.size();
+  const auto rows = static_cast<double>(table.rows());
+  // A point holds the covariance, and then the mean.
+  const auto join = ParameterLayout::join;
+  const auto covariance_at = [&](const Vector& point) {
+    return Eigen::Map<const Matrix>(point.data(), size, size);
+  };
   Saturated model;
-  for (int step = 0; step < kMostSteps && model.set_covariance(covariance); ++step) {
-    poll(table.execution(), {"Steps of the saturated model", step, 0});
-    centring.centre += shift.cwiseQuotient(centring.weight);
+  const auto update = [&](const Vector& point) -> EmUpdate {
+    if (!model.set_covariance(covariance_at(point))) return {-HUGE_VAL, point, point, point};
+    ColumnTransform centring = table.transform();
+    centring.centre += point.tail(size).cwiseQuotient(centring.weight);
     ScatterEStep pass(centring, model.precision);
     table.data().run(pass, table.execution());
     const ScatterStatistics sums = pass.take();
     table.require_rows(sums.weight);
-    const double before = model.log_likelihood;
     model.set_misfit(table, sums.misfit);
-    if (model.log_likelihood - before < least_gain) return model;
-    shift = sums.mean();
-    covariance = sums.second_moment() - gram(shift.transpose());
-  }
-  return std::nullopt;
+    // The gradient, by Fisher's identity: n P (S - C) P / 2 and n P E[y]
+    const Vector shift = sums.mean();
+    const Matrix excess = sums.second_moment() - model.covariance;
+    const Vector step = join(excess - gram(shift.transpose()), shift);
+    return {model.log_likelihood,
+            rows * join(multiply(model.precision, multiply(excess, model.precision)) / 2,
+                        multiply_vector(model.precision, shift)),
+            step, step};
+  };
+  Matrix covariance = gram(start.loadings.transpose());
+  covariance.diagonal() += start.noise;
+  const Optimum optimum =
+      maximize(update, join(covariance, start.mean), Vector::Constant(size * (size + 1), -HUGE_VAL),
+               {least_gain, kMostSteps}, table.execution());
+  if (optimum.termination != Termination::converged || !model.set_covariance(covariance_at(optimum.point)))
+    return std::nullopt;
+  model.log_likelihood = optimum.history.back();
+  return model;
 }
 
 /// The pairs of columns that no sampled row has together. The data says nothing of their covariance.

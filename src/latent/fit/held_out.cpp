@@ -5,9 +5,11 @@
 #include <limits>
 #include <numeric>
 
+#include "base/parallel.h"
 #include "latent/fit/left_out_rows.h"
 #include "latent/fit/rank.h"
 #include "latent/model/distance_test.h"
+#include "linalg/packed.h"
 #include "linalg/products.h"
 #include "math/distributions.h"
 
@@ -58,9 +60,10 @@ void add_eigenvalues(const LatentTable& table, const LowRankGaussian& model, Lat
   findings.eigenvalue_rows = 2 * table.observed_share() < 1 || sample.rows() < 2 ? 0 : sample.rows();
   if (findings.eigenvalue_rows == 0) return;
   const Execution execution = with_threads(table.execution(), table.execution().threads);
-  const Matrix drawn = table.complete() ? Matrix() : model.sample_missing(sample, 1, 0, 0, execution);
-  Matrix rows(sample.rows(), table.size());
-  table.transform().load(table.complete() ? sample : drawn, rows);
+  Matrix drawn = table.complete() ? sample : model.sample_missing(sample, 1, 0, 0, execution);
+  // In place: no cell moves to a later position.
+  auto rows = drawn.leftCols(table.size());
+  table.transform().load(drawn, rows);
   Vector mean = Vector::Zero(rows.cols());
   for (const auto row : rows.rowwise()) mean += row / static_cast<double>(rows.rows());
   rows.rowwise() -= mean.transpose();
@@ -98,43 +101,52 @@ std::vector<Distance> HeldOutCheck::exact_distances(const LowRankGaussian& model
       model.noise_variance()[table.transform().columns[0]] * std::pow(table.transform().weight[0], 2);
   if (outer_.size() == 0 || noise <= 2 * kNoiseFloor) return {};
   const DistanceTest test(model);
-  const Matrix found = left_out_distances(outer_, model.rank(), noise, table.execution());
+  const Matrix found = left_out_distances(outer_, model.rank(), noise, table.execution(), outer_axes_);
   std::vector<Distance> distances;
   for (const auto row : found.rowwise())
     distances.push_back(test.distance(row[0], row[1], static_cast<double>(table.size())));
   return distances;
 }
 
-void HeldOutCheck::add_fold(Trial& trial) const {
+RowScores HeldOutCheck::scores_of_fold(Index fold, Index rank, const Execution& execution) const {
   constexpr double kRoughTolerance = 1e-4;
   constexpr int kRoughSteps = 30;
   const Matrix& sample = table_->sample();
   std::vector<Index> kept;
   std::vector<Index> held_out;
-  for (Index i = 0; i < sample.rows(); ++i) (i % kHeldOutFolds == trial.folds ? held_out : kept).push_back(i);
+  for (Index i = 0; i < sample.rows(); ++i) (i % kHeldOutFolds == fold ? held_out : kept).push_back(i);
   std::vector<Index> varying;
   for (const Index j : table_->transform().columns) {
     const Vector cells = sample(kept, j);
     if (cells.minCoeff<Eigen::PropagateNumbers>() < cells.maxCoeff<Eigen::PropagateNumbers>())
       varying.push_back(j);
   }
-  if (varying.empty()) return;
+  if (varying.empty()) return {};
   const Matrix training = sample(kept, varying);
   const Dataset data(training);
-  const Execution quiet = with_threads(table_->execution(), table_->execution().threads);
-  LatentTable fold(data, {.standardize = table_->is_standardized()}, quiet);
-  LatentEstimate estimate = refit_(fold, std::min(trial.rank, fold.most_components()),
-                                   {kRoughTolerance * fold.cells(), kRoughSteps});
-  if (!std::isfinite(estimate.log_likelihood)) return;
-  score_rows(fold.finish(kind_, std::move(estimate), {}).model, sample(held_out, varying),
-             scored_cells_in_row(*table_), std::nullopt, quiet, trial.scores);
+  LatentTable table(data, {.standardize = table_->is_standardized()}, execution);
+  LatentEstimate estimate =
+      refit_(table, std::min(rank, table.most_components()), {kRoughTolerance * table.cells(), kRoughSteps});
+  if (!std::isfinite(estimate.log_likelihood)) return {};
+  return score_rows(table.finish(kind_, std::move(estimate), {}).model, sample(held_out, varying),
+                    scored_cells_in_row(*table_), std::nullopt, execution);
 }
 
 void HeldOutCheck::add_folds(Trial& trial, Index folds) const {
-  for (; trial.folds < folds; ++trial.folds) {
-    poll(table_->execution(), {"Folds", trial.folds, folds});
-    add_fold(trial);
-  }
+  // Multiply-adds of a step. Under this, a fit hardly gains from threads and is over too soon to need
+  // cancelling, so the folds go side by side.
+  constexpr Index kMostBriefWork = 20'000'000;
+  const Execution& execution = table_->execution();
+  const bool side_by_side =
+      folds - trial.folds > 1 && table_->sample().size() * triangle(trial.rank + 1) <= kMostBriefWork;
+  const Execution quiet = with_threads(execution, execution.threads);
+  std::vector<RowScores> scores(folds - trial.folds);
+  parallel_for(side_by_side ? quiet : kSerial, std::ssize(scores), [&](Index k, int worker) {
+    if (worker == 0) poll(execution, {"Folds", trial.folds + k, folds});
+    scores[k] = scores_of_fold(trial.folds + k, trial.rank, side_by_side ? kSerial : quiet);
+  });
+  for (const RowScores& own : scores) trial.scores.append(own);
+  trial.folds = folds;
 }
 
 Index HeldOutCheck::checked_rank(Index rank) {
@@ -161,9 +173,8 @@ RowScores HeldOutCheck::scores_of(const LowRankGaussian& model) {
     // As many complete rows as would give each parameter the same number of cells.
     const auto terms = static_cast<double>(rank + 1);
     const double rows = std::min(cells_per_parameter(*table_, rank) * terms, table_->counts().mean());
-    best_ = {.rank = rank};
-    score_rows(model, table_->sample(), scored_cells_in_row(*table_), std::max(rows, terms + 1),
-               table_->execution(), best_.scores);
+    return score_rows(model, table_->sample(), scored_cells_in_row(*table_), std::max(rows, terms + 1),
+                      table_->execution());
   }
   return std::move(best_.scores);
 }

@@ -23,8 +23,11 @@ class HeldOutCheck {
   /// This rank, or a lower one that predicts held-out cells better.
   Index checked_rank(Index rank);
 
-  /// Y Y' / n of a complete wide table, where the fit has it anyway.
-  void set_outer_product(Matrix outer) { outer_ = std::move(outer); }
+  /// Y Y' / n of a complete wide table, and its leading eigenpairs, where the fit has them anyway.
+  void set_outer_product(Matrix outer, Spectrum leading) {
+    outer_ = std::move(outer);
+    outer_axes_ = std::move(leading);
+  }
 
   /// The fit, with what held-out rows show and the table's eigenvalues, if the table's options ask for them.
   LatentFit finish(LatentEstimate estimate, LatentFindings findings, const Matrix& correlations = {});
@@ -40,7 +43,7 @@ class HeldOutCheck {
   [[nodiscard]] bool has_few_rows(Index rank) const;
   [[nodiscard]] bool needs_folds(Index rank) const;
   void add_folds(Trial& trial, Index folds) const;
-  void add_fold(Trial& trial) const;
+  [[nodiscard]] RowScores scores_of_fold(Index fold, Index rank, const Execution& execution) const;
   [[nodiscard]] RowScores scores_of(const LowRankGaussian& model);
   [[nodiscard]] std::vector<Distance> exact_distances(const LowRankGaussian& model);
 
@@ -49,6 +52,7 @@ class HeldOutCheck {
   Refit refit_;
   Trial best_;
   Matrix outer_;
+  Spectrum outer_axes_;
 };
 
 }  // namespace lingauss

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/parallel.h"
-#include "linalg/decompositions.h"
+#include "linalg/eigen_search.h"
 
 // Without a row whose scores are a, the covariance is diag(l) - a a' / (n - 1) in its own axes. With
 // w = a^2 / (n - 1), its eigenvalues m solve the secular equation, sum w / (l - m) = 1, and the row's squared
@@ -56,18 +56,45 @@ SecularRoot secular_root(const Eigen::ArrayXd& values, const Eigen::ArrayXd& wei
 
 }  // namespace
 
-Matrix left_out_distances(const Matrix& outer, Index rank, double noise, const Execution& execution) {
-  constexpr Index kMostRows = 300;  // Each takes some ten passes over rank x n terms.
-  const Spectrum spectrum = symmetric_eigen(outer);
-  const Eigen::ArrayXd values = spectrum.values.array().max(0.0);
-  const auto rows = static_cast<double>(outer.rows());
+Matrix left_out_distances(const Matrix& outer, Index rank, double noise, const Execution& execution,
+                          Spectrum leading) {
+  constexpr Index kMostRows = 300;
+  // Up to this size, the whole decomposition takes no longer than the quadrature.
+  constexpr Index kLargestWhole = 150;
+  // On flat and on falling spectra, a distance was then within 0.01 of the rows' deviation of its exact
+  // value.
+  constexpr Index kNodes = 4;
+  constexpr double kAxisTolerance = 1e-10;
+  const Index size = outer.rows();
+  const bool whole = size <= kLargestWhole || 2 * search_block(rank) > size;
+  if (whole) {
+    leading = symmetric_eigen(outer);
+  } else if (leading.values.size() <= rank) {
+    leading = leading_eigen(outer, rank, kAxisTolerance, execution);
+  }
+  std::vector<Index> chosen(std::min(size, kMostRows));
+  for (Index i = 0; i < std::ssize(chosen); ++i) chosen[i] = i * size / std::ssize(chosen);
+  const SpectralQuadrature others =
+      whole ? SpectralQuadrature() : rest_of_spectrum(outer, leading, chosen, kNodes, execution);
+  const Index known = leading.values.size();
+  const auto rows = static_cast<double>(size);
   const double growth = rows / (rows - 1);  // Of the row's distance from the mean, and of the covariance.
-  const double rest = values.tail(values.size() - rank).sum();
-  Matrix distances(std::min(outer.rows(), kMostRows), 2);
+  const double rest = whole ? leading.values.tail(size - rank).cwiseMax(0.0).sum()
+                            : outer.trace() - leading.values.head(rank).sum();
+  Matrix distances(std::ssize(chosen), 2);
   parallel_for(execution, distances.rows(), [&](Index i, int) {
-    const Eigen::ArrayXd squares =
-        rows * values *
-        spectrum.vectors.row(i * outer.rows() / distances.rows()).transpose().array().square();
+    Eigen::ArrayXd values(known + others.nodes.cols());
+    Eigen::ArrayXd squares(values.size());
+    values.head(known) = leading.values.array().max(0.0);
+    squares.head(known) =
+        rows * values.head(known) * leading.vectors.row(chosen[i]).transpose().array().square();
+    if (!whole) {
+      values.tail(kNodes) = others.nodes.row(i).transpose().array().max(0.0).min(values[known - 1]);
+      squares.tail(kNodes) = values.tail(kNodes) * others.weights.row(i).transpose().array();
+      // The pairs past the rank are rough, so the row's own length settles what they leave.
+      const double left = std::max(rows * outer(chosen[i], chosen[i]) - squares.head(known).sum(), 0.0);
+      if (const double sum = squares.tail(kNodes).sum(); sum > 0) squares.tail(kNodes) *= left / sum;
+    }
     const Eigen::ArrayXd weights = squares / (rows - 1);
     double t2 = 0;
     double residual = squares.sum();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linalg/decompositions.h"
 #include "lingauss/execution.h"
 
 namespace lingauss {
@@ -9,7 +10,9 @@ namespace lingauss {
 /// `noise` the variance that their own model has, in the same units.
 ///
 /// It is exact, where a row's leverage fails: in a wide table whose last components are hardly above the
-/// rest.
-Matrix left_out_distances(const Matrix& outer, Index rank, double noise, const Execution& execution);
+/// rest. Of many rows it uses only the leading eigenpairs, which `leading` may hold already, and a quadrature
+/// for the others.
+Matrix left_out_distances(const Matrix& outer, Index rank, double noise, const Execution& execution,
+                          Spectrum leading = {});
 
 }  // namespace lingauss

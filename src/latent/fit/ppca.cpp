@@ -1,5 +1,6 @@
 #include "lingauss/ppca.h"
 
+#include "base/spare_rows.h"
 #include "latent/e_step/covariance_pass.h"
 #include "latent/fit/closed_form.h"
 #include "latent/fit/em.h"
@@ -55,54 +56,75 @@ class ExactSpectrum {
       table.data().run(collected_, table.execution());
     }
     rows_ = block ? block->cells() : collected_.rows(width);
-    outer_ = Matrix::Zero(rows_.rows(), rows_.rows());
-    for_each_band(
-        [&](const Matrix& band, Index) { add_gram(band.transpose(), outer_, 1 / count, table.execution()); });
+    outer_.resize(rows_.rows(), rows_.rows());
+    prefer_huge_pages(outer_.data(), sizeof(double) * outer_.size());
+    outer_.setZero();
+    Matrix values;
+    for (Index first = 0; first < table.size(); first += kBand) {
+      const Band band(*this, first, std::min(kBand, table.size() - first));
+      values.resize(rows_.rows(), band.columns.size());
+      for_each_tile(table.execution(), rows_.rows(), 256,
+                    [&](Index row, Index height, int) { band.load(row, values.middleRows(row, height)); });
+      add_gram(values.transpose(), outer_, 1 / count, table.execution());
+    }
     mirror_lower(outer_);
   }
 
   [[nodiscard]] Vector values() const { return symmetric_eigenvalues(matrix()); }
 
-  [[nodiscard]] Spectrum axes(Index rank) const {
+  [[nodiscard]] Spectrum axes(Index rank) {
     if (rank == 0) return {Vector(), Matrix(table_->size(), 0)};
     Spectrum axes = leading_eigen(matrix(), rank, kClosedFormTolerance, table_->execution());
     if (!wide_) return axes;
     // If u is an eigenvector of Y Y', then u'Y is one of Y'Y.
-    Matrix vectors(rank, table_->size());
-    for_each_band([&](const Matrix& band, Index first) {
-      gemm(1.0, axes.vectors.leftCols(rank).transpose(), band, 0.0, vectors.middleCols(first, band.cols()),
-           table_->execution());
+    constexpr Index kCachedRows = 64;
+    Matrix vectors = Matrix::Zero(rank, table_->size());
+    for_each_tile(table_->execution(), table_->size(), kBand, [&](Index first, Index count, int) {
+      const Band band(*this, first, count);
+      Matrix tile(kCachedRows, count);
+      for (Index row = 0; row < rows_.rows(); row += kCachedRows) {
+        const Index height = std::min(kCachedRows, rows_.rows() - row);
+        band.load(row, tile.topRows(height));
+        gemm(1.0, axes.vectors.block(row, 0, height, rank).transpose(), tile.topRows(height), 1.0,
+             vectors.middleCols(first, count));
+      }
     });
     for (Index k = 0; k < rank; ++k) vectors.row(k).normalize();
-    return {axes.values.head(rank), vectors.transpose()};
+    outer_axes_ = std::move(axes);
+    return {outer_axes_.values.head(rank), vectors.transpose()};
   }
 
-  /// Y Y' / n, or nothing for a tall table.
-  [[nodiscard]] Matrix outer_product() && { return std::move(outer_); }
+  /// Gives away Y Y' / n and its axes. A tall table has neither.
+  void hand_over(HeldOutCheck& check) && {
+    check.set_outer_product(std::move(outer_), std::move(outer_axes_));
+  }
 
  private:
   [[nodiscard]] const Matrix& matrix() const { return wide_ ? outer_ : table_->covariance(); }
 
-  void for_each_band(const std::function<void(const Matrix&, Index)>& use) const {
-    constexpr Index kBand = 512;
-    Matrix band;
-    for (Index first = 0; first < table_->size(); first += kBand) {
-      ColumnTransform columns = table_->transform().band(first, std::min(kBand, table_->size() - first));
-      const Cells cells = rows_.is_dense() ? rows_ : narrowed(rows_.genotypes(), columns);
-      band.resize(rows_.rows(), columns.size());
-      for_each_tile(table_->execution(), rows_.rows(), 512, [&](Index row, Index count, int) {
-        Matrix room;
-        columns.load(cells.slice(row, count).expanded(room).dense(), band.middleRows(row, count));
-      });
-      use(band, first);
+  static constexpr Index kBand = 512;
+
+  /// Some neighbouring coordinates of all the rows.
+  struct Band {
+    Band(const ExactSpectrum& whole, Index first, Index count)
+        : columns(whole.table_->transform().band(first, count)),
+          cells(whole.rows_.is_dense() ? whole.rows_ : narrowed(whole.rows_.genotypes(), columns)) {}
+
+    void load(Index first_row, View<double> out) const {
+      Matrix room;
+      columns.load(cells.slice(first_row, out.rows()).expanded(room).dense(), out);
     }
-  }
+
+    ColumnTransform columns;
+    Cells cells;
+  };
 
   LatentTable* table_;
   bool wide_;
   WideRowsPass collected_;
   Cells rows_;
   Matrix outer_;
+  Spectrum outer_axes_;
 };
 
 /// Whether some evenly spaced rows show no drop in the eigenvalues after this rank. A search would then take
@@ -114,6 +136,7 @@ bool spectrum_looks_flat(const LatentTable& table, const Rows& rows, Index rank)
   constexpr double kLeastDrop = 1.05;
   const Index block = search_block(rank);
   Matrix sample(std::min(kRowsForAnAxis * block, rows.rows()), table.size());
+  prefer_huge_pages(sample.data(), sizeof(double) * sample.size());
   for (Index k = 0; k < sample.rows(); ++k)
     table.transform().load(rows.slice(k * rows.rows() / sample.rows(), 1), sample.middleRows(k, 1));
   const Vector values = symmetric_eigenvalues(gram(sample.transpose(), table.execution()));
@@ -150,7 +173,7 @@ LatentEstimate fit_complete(LatentTable& table, const PpcaOptions& options, Held
                             LatentFindings& findings) {
   const auto closed_form = [&](ExactSpectrum& spectrum, Index rank) {
     LatentEstimate estimate = model_of_axes(table, spectrum.axes(rank), rank);
-    check.set_outer_product(std::move(spectrum).outer_product());
+    std::move(spectrum).hand_over(check);
     return estimate;
   };
   if (!options.components) {

@@ -77,7 +77,9 @@ ColumnMoments LatentTable::survey() {
   if (options_.chooses_rank && options_.diagnostics) size.most_cells = size.cell_limit / 2;
   SurveyPass pass(options_.widest_scatter, size);
   ScreenedPass screened(pass);
-  data_->run(screened, *execution_);
+  // A fit within a fit wants nothing of the screen.
+  const bool is_screened = !options_.trust_input || options_.keep_support;
+  data_->run(is_screened ? static_cast<Pass&>(screened) : pass, *execution_);
   ColumnMoments moments = pass.moments.take();
   if (!options_.trust_input) refuse_what_is_no_sample(pass.edges, moments);
   ScreenReport report = checked_report(*data_, screened, {.trust_input = options_.trust_input});
@@ -252,12 +254,15 @@ Matrix LatentTable::times_covariance(const Matrix& rows) const {
 Spectrum LatentTable::rough_axes(Index count, std::uint64_t seed, const Vector& scales) {
   constexpr int kSteps = 3;  // EM refines what they leave.
   if (count == 0) return {Vector(), Matrix(size(), 0)};
-  if (size() <= kWidestCheapCovariance) covariance();
   const auto scaled = [&](Matrix rows) {
     if (scales.size() > 0) rows.array().rowwise() *= scales.transpose().array();
     return rows;
   };
   const Index block = search_block(count);
+  // For a few axes of a wide table, the passes cost less than even a small covariance.
+  constexpr Index kColumnsForBlockRow = 16;
+  if (size() <= kWidestCheapCovariance && (size() <= rows_ || size() <= kColumnsForBlockRow * block))
+    covariance();
   require_memory(128 * static_cast<double>(block * size()), text("a search for ", count, " components"),
                  "Use fewer components");
   Random random(seed);

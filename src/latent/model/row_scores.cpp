@@ -31,29 +31,40 @@ LeftOut left_out(double t2, double spe, double weakness, double spare_cells, dou
 }
 
 /// x' A x
-double packed_form(const double* packed, const double* x, Vector& room) {
-  multiply_triangle(packed, x, room.size(), room.data());
-  return room.dot(Eigen::Map<const Vector>(x, room.size()));
+double packed_form(const double* packed, const double* x, Index size) {
+  double sum = 0;
+  for (Index a = 0; a < size; packed += ++a) {
+    const double before = Eigen::Map<const Vector>(packed, a).dot(Eigen::Map<const Vector>(x, a));
+    sum += x[a] * (2 * before + packed[a] * x[a]);
+  }
+  return sum;
 }
 
 /// Evenly spaced ones among row i's observed columns, from a place that differs from row to row.
 std::vector<Index> columns_to_score(const MaskedTile& tile, Index i, Index first_row, Index most) {
   const Index observed = tile.cols() - tile.gaps_in_row(i);
   const Index stride = std::max<Index>(tile_count(observed, most), 1);
-  auto wait = static_cast<Index>(RowBits(0, first_row + i)() % static_cast<std::uint64_t>(stride));
+  const auto start = static_cast<Index>(RowBits(0, first_row + i)() % static_cast<std::uint64_t>(stride));
   std::vector<Index> columns;
-  for (Index k = 0; k < tile.cols(); ++k) {
-    if (tile.is_gap(i, k) || wait-- > 0) continue;
-    columns.push_back(k);
-    wait = stride - 1;
+  // `seen` counts the observed columns before k.
+  for (Index next = start, k = 0, seen = 0; next < observed; next += stride) {
+    if (observed == tile.cols()) k = seen = next + 1;
+    while (seen <= next) seen += tile.is_gap(i, k++) ? 0 : 1;
+    columns.push_back(k - 1);
   }
   return columns;
 }
 
 }  // namespace
 
-void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in_row,
-                std::optional<double> training_rows, const Execution& execution, RowScores& scores) {
+void RowScores::append(const RowScores& more) {
+  rows.insert(rows.end(), more.rows.begin(), more.rows.end());
+  cells.insert(cells.end(), more.cells.begin(), more.cells.end());
+  log_deviations += more.log_deviations;
+}
+
+RowScores score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in_row,
+                     std::optional<double> training_rows, const Execution& execution) {
   constexpr double kLeastShare = 1e-15;  // A leverage can round to 1.
   const Index rank = model.rank();
   const WhitenedModel whitened(model);
@@ -65,10 +76,10 @@ void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in
           ? std::max(counts(whitened.whitening.columns).sum() / counts.maxCoeff() - static_cast<double>(rank),
                      1.0)
           : 0;
-  Vector room(rank);
-  Vector complete_leverages = Vector::Constant(whitened.loadings.rows(), -1);
+  std::vector<RowScores> by_first_row(rows.rows());
   const auto score = [&](LatentPosteriors& posteriors, const Cells&, Index first) {
     const MaskedTile& tile = posteriors.tile();
+    RowScores& scores = by_first_row[first];
     const Vector distances = posteriors.distances();
     const Vector t2 = hotelling_t2(posteriors, rank).cwiseMin(distances);
     for (Index i = 0; i < tile.rows(); ++i) {
@@ -78,7 +89,7 @@ void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in
       LeftOut growth;
       if (training_rows) {
         growth =
-            left_out(t2[i], spe, packed_form(covariance, mean.data(), room), spare_cells, *training_rows);
+            left_out(t2[i], spe, packed_form(covariance, mean.data(), rank), spare_cells, *training_rows);
         growth.spe *= test.own_noise_excess();
       }
       scores.rows.push_back(test.distance(growth.t2 * t2[i], growth.spe * spe,
@@ -92,9 +103,7 @@ void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in
       for (Index place = 0; place < noise.size(); ++place) {
         const Index k = chosen[place];
         const auto loadings = whitened.loadings.row(k);
-        double leverage = tile.complete() ? complete_leverages[k] : -1;
-        if (leverage < 0) leverage = packed_form(covariance, loadings.data(), room);
-        if (tile.complete()) complete_leverages[k] = leverage;
+        const double leverage = packed_form(covariance, loadings.data(), rank);
         // Given the other cells, the error is the residual over 1 - leverage, with a variance of 1 over that.
         const double share = std::max(1 - leverage, kLeastShare);
         const double error = (tile.values()(i, k) - loadings.dot(mean.head(rank))) / share;
@@ -105,8 +114,10 @@ void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in
       }
     }
   };
-  for_each_conditioned_tile(model, rows, PackedSolver::Want::inverse, with_threads(execution, 1), score,
-                            LimitsUsed::none);
+  for_each_conditioned_tile(model, rows, PackedSolver::Want::inverse, execution, score, LimitsUsed::none);
+  RowScores scores;
+  for (const RowScores& tile : by_first_row) scores.append(tile);
+  return scores;
 }
 
 }  // namespace lingauss

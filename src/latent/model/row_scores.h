@@ -14,11 +14,13 @@ struct RowScores {
   std::vector<double> cells;
   /// The sum of the logarithms of those deviations.
   double log_deviations = 0;
+
+  void append(const RowScores& more);
 };
 
-/// Adds the rows to `scores`, with at most `cells_in_row` cells of each. With `training_rows`, they are among
+/// Of the rows, with at most `cells_in_row` cells of each. With `training_rows`, they are among
 /// so many that the model was fitted to, and each gets the scores that it would have had if left out.
-void score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in_row,
-                std::optional<double> training_rows, const Execution& execution, RowScores& scores);
+RowScores score_rows(const LowRankGaussian& model, const Matrix& rows, Index cells_in_row,
+                     std::optional<double> training_rows, const Execution& execution);
 
 }  // namespace lingauss

@@ -196,3 +196,11 @@ def test_an_early_stop_warns(make):
     with pytest.warns(ConvergenceWarning):
         early = make(3).set_params(max_iter=2).fit(X)
     assert not early.converged_ and early.n_iter_ == 2
+
+
+def test_a_wide_table_gets_the_exact_axes_of_its_noise_above_its_own_rank():
+    X = low_rank_rows(450, 1100, 2, noise=1)
+    model = PPCA(6).fit(X)
+    _, singular, axes = np.linalg.svd(X - X.mean(0), full_matrices=False)
+    np.testing.assert_allclose(model.explained_variance_, singular[:6] ** 2 / len(X), rtol=1e-10)
+    np.testing.assert_allclose(np.abs(model.components_ @ axes[:6].T), np.eye(6), atol=1e-8)

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lingauss VERSION 0.2.0 LANGUAGES CXX)
+project(lingauss VERSION 0.3.0 LANGUAGES CXX)
 
 option(LINGAUSS_TESTS "Build the C++ tests and the latency benchmark" OFF)
 option(LINGAUSS_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)

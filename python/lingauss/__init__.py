@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ._estimators.validation import validate
     from ._estimators.verification import Explanation, JointBayesian, Verifier
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "PPCA",

@@ -46,6 +46,7 @@ template <class T>
   constexpr std::ptrdiff_t kInLine = 64 / sizeof(T);
   for (std::ptrdiff_t j = 0; j < count; j += kInLine) __builtin_prefetch(values + j);
   if (count > 0) __builtin_prefetch(values + count - 1);
+  asm volatile("");  // Without it, GCC deletes a function that only prefetches.
 }
 
 #ifdef __x86_64__

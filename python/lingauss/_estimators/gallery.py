@@ -150,7 +150,7 @@ class Gallery:
         return self._model._one_set(rows)
 
     def _add_many(self, labels: Iterable[Label], sessions: Any, rows: Any, gathered: _core.Warnings) -> None:
-        if type(labels) is np.ndarray and labels.dtype.kind in "iuU":
+        if type(labels) is np.ndarray and labels.ndim == 1 and labels.dtype.kind in "iuU":
             labels = labels.tolist()  # Python's own values are several times quicker to encode.
         self._add(list(map(_encode, labels)), sessions, self._rows(rows), gathered)
 

@@ -134,10 +134,7 @@ void IdentityStatistics::add_rows(const Block& block, const std::vector<Index>& 
   const auto fetch_until = [&](Index end) {
     for (; fetched < std::min(end, std::ssize(rows)); ++fetched) {
       const Index ahead = rows[fetched];
-      block.rows.visit_row(ahead, [&](const auto* sample) {
-        prefetch(sample, columns());
-        asm volatile("");
-      });
+      block.rows.visit_row(ahead, [&](const auto* sample) { prefetch(sample, columns()); });
       if (fetched == 0 || slots[ahead] != slots[rows[fetched - 1]])
         prefetch(&means_(slots[ahead], 0), columns());
     }

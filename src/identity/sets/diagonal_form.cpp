@@ -39,11 +39,16 @@ DiagonalForm diagonal_form_of(const JointBayesian& model) {
           log_determinant(upper)};
 }
 
-JointBayesian to_model(DiagonalForm form, Vector residual_deviations) {
+Index zero_negligible(Vector& psi) {
   // A direction this weak moves no score by more than 1e-9, or is rounding beside the strongest.
-  const double negligible = std::max(1e-10, 1e-15 * form.psi[0]);
-  const Index idle = (form.psi.array() <= negligible).count();
-  form.psi.tail(idle).setZero();
+  const double negligible = std::max(1e-10, 1e-15 * psi[0]);
+  const Index idle = (psi.array() <= negligible).count();
+  psi.tail(idle).setZero();
+  return idle;
+}
+
+JointBayesian to_model(DiagonalForm form, Vector residual_deviations) {
+  const Index idle = zero_negligible(form.psi);
   if (idle > 1) {
     // Any rotation of these directions would do, so take the principal axes of their variation.
     const Matrix axes = residual_deviations.cwiseInverse().asDiagonal() * form.basis.rightCols(idle);

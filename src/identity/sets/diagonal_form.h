@@ -23,6 +23,9 @@ DiagonalForm diagonalize(Vector origin, Matrix between, Matrix within, const Exe
 
 DiagonalForm diagonal_form_of(const JointBayesian& model);
 
+/// Of falling between-identity variances. Returns how many are now 0.
+Index zero_negligible(Vector& psi);
+
 /// The finished model, with a basis that does not depend on rounding.
 JointBayesian to_model(DiagonalForm form, Vector residual_deviations);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "io/text/csv.h"
 #include "io/text/number_text.h"

@@ -1,5 +1,7 @@
 #include "io/text/csv.h"
 
+#include <algorithm>
+
 #include "lingauss/files.h"
 
 namespace lingauss {

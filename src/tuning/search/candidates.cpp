@@ -214,6 +214,7 @@ JointBayesian Candidates::model(const UnshrunkFit& fit, const Choices& choices, 
   }
   Vector deviations = Vector::Constant(preprocessing_.columns, residual_deviation(fit));
   if (purpose == Purpose::keeping) return to_model(std::move(form), std::move(deviations));
+  zero_negligible(form.psi);
   return JointBayesian({std::move(form.origin), std::move(form.projection), std::move(form.basis),
                         std::move(form.psi), std::move(deviations)});
 }

@@ -13,6 +13,7 @@
 #include "verifier/chain/independent_models.h"
 #include "verifier/chain/kernel_features.h"
 #include "verifier/chain/stages.h"
+#include "verifier/scoring/row_screen.h"
 
 namespace lingauss {
 namespace {
@@ -308,8 +309,8 @@ SetSums sets_of_transformed(const Verifier& verifier, const Matrix& transformed,
   Matrix sums = transformed.leftCols(verifier.model().rank());
   for (Index i = 0; rule.weights.size() > 0 && i < sums.rows(); ++i)
     sums.row(i) *= rule.factor(&transformed(i, 0), nullptr);
-  SetSums sets(precision == Precision::float32 ? AnyMatrix(MatrixOf<float>(sums.cast<float>()))
-                                               : AnyMatrix(std::move(sums)),
+  const bool is_single = precision == Precision::float32 && is_precise_enough(verifier, precision);
+  SetSums sets(is_single ? AnyMatrix(MatrixOf<float>(sums.cast<float>())) : AnyMatrix(std::move(sums)),
                [](Index /*set*/) { return Information{1}; });
   sets.compute_evidence(verifier.model(), kSerial);
   return sets;

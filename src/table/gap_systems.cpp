@@ -64,12 +64,12 @@ void GapSystems::solve(const MaskedTile& tile, const Matrix& symmetric, const Ma
   }
 }
 
-void GapSystems::add_inverse(Index row, double weight, Matrix& sum) const {
+void GapSystems::add_inverse(Index row, Matrix& sum) const {
   const int* gaps = &lists_.columns(row, 0);
   const double* next = inverse(row);
   for (Index a = 0; a < lists_.sizes[row]; ++a) {
     double* target = &sum(gaps[a], 0);
-    for (Index b = 0; b <= a; ++b) target[gaps[b]] += weight * *next++;
+    for (Index b = 0; b <= a; ++b) target[gaps[b]] += *next++;
   }
 }
 

@@ -18,14 +18,13 @@ class GapSystems {
   [[nodiscard]] const double* solution(Index row) const { return inverse(row) + solution_offsets_[row]; }
   /// The packed A_mm^-1.
   [[nodiscard]] const double* inverse(Index row) const { return storage_.data() + offsets_[row]; }
-  [[nodiscard]] double* inverse(Index row) { return storage_.data() + offsets_[row]; }
   /// log |A_mm|
   [[nodiscard]] double log_determinant(Index row) const { return log_determinants_[row]; }
   /// b_m'x
   [[nodiscard]] double explained(Index row) const { return explained_[row]; }
 
-  /// Adds weight A_mm^-1 at the gaps' places in the lower triangle of a d x d matrix.
-  void add_inverse(Index row, double weight, Matrix& sum) const;
+  /// Adds A_mm^-1 at the gaps' places in the lower triangle of a d x d matrix.
+  void add_inverse(Index row, Matrix& sum) const;
 
  private:
   void gather(Index row, Index size, const Matrix& symmetric, const double* side);

@@ -121,20 +121,19 @@ TEST(ScatterEStep, MatchesDenseSums) {
   for (Index i = 0; i < given.rows.rows(); ++i) {
     const DenseConditional dense(given.model, given.rows.row(i));
     const Vector filled = dense.mean.tail(kColumns);
-    sum += given.weights[i] * filled;
-    scatter += given.weights[i] *
-               (gram(filled.transpose()) + dense.covariance.bottomRightCorner(kColumns, kColumns));
-    misfit += given.weights[i] * (given.misfit(i) - log_determinant(lower));
+    sum += filled;
+    scatter += gram(filled.transpose()) + dense.covariance.bottomRightCorner(kColumns, kColumns);
+    misfit += given.misfit(i) - log_determinant(lower);
   }
   at_each_simd_level([&] {
     ScatterStatistics sums;
     GapPosteriors posteriors;
-    given.for_each_tile([&](const MaskedTile& tile, std::span<const double> weights) {
+    given.for_each_tile([&](const MaskedTile& tile, std::span<const double> /*weights*/) {
       posteriors.condition(tile, precision, PackedSolver::Want::inverse);
-      sums.accumulate(posteriors, weights);
+      sums.accumulate(posteriors);
     });
     EXPECT_TRUE(near(sums.sum, sum));
-    EXPECT_TRUE(near(sums.second_moment(), scatter / given.weights.sum()));
+    EXPECT_TRUE(near(sums.second_moment(), scatter / static_cast<double>(given.rows.rows())));
     EXPECT_NEAR(sums.misfit, misfit, 1e-9 * std::abs(misfit));
   });
 }

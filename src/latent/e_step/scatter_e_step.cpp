@@ -1,7 +1,5 @@
 #include "latent/e_step/scatter_e_step.h"
 
-#include <cmath>
-
 #include "linalg/products.h"
 
 namespace lingauss {
@@ -21,28 +19,19 @@ void GapPosteriors::condition(const MaskedTile& tile, const Matrix& precision, P
   }
 }
 
-void ScatterStatistics::accumulate(const GapPosteriors& posteriors, std::span<const double> weights) {
+void ScatterStatistics::accumulate(const GapPosteriors& posteriors) {
   const Matrix& filled = posteriors.filled();
   if (sum.size() == 0) {
     sum = Vector::Zero(filled.cols());
     filled_scatter = gap_covariance = Matrix::Zero(filled.cols(), filled.cols());
   }
-  Matrix weighted(weights.empty() ? 0 : filled.rows(), filled.cols());
-  Index weighted_rows = 0;
   for (Index i = 0; i < filled.rows(); ++i) {
-    const double own = weights.empty() ? 1 : weights[i];
-    if (own == 0) continue;
-    weight += own;
-    misfit += own * posteriors.misfits()[i];
-    sum += own * filled.row(i);
-    if (!posteriors.gaps().gaps(i).empty()) posteriors.gaps().add_inverse(i, own, gap_covariance);
-    if (!weights.empty()) weighted.row(weighted_rows++) = std::sqrt(own) * filled.row(i);
+    ++weight;
+    misfit += posteriors.misfits()[i];
+    sum += filled.row(i);
+    if (!posteriors.gaps().gaps(i).empty()) posteriors.gaps().add_inverse(i, gap_covariance);
   }
-  if (weights.empty()) {
-    add_gram(filled, filled_scatter);
-  } else {
-    add_gram(weighted.topRows(weighted_rows), filled_scatter);
-  }
+  add_gram(filled, filled_scatter);
 }
 
 Matrix ScatterStatistics::second_moment() const {

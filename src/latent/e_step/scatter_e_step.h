@@ -20,13 +20,6 @@ class GapPosteriors {
   /// `precision` is d x d. `want` is the solution, or the inverse for the covariances too.
   void condition(const MaskedTile& tile, const Matrix& precision, PackedSolver::Want want);
 
-  /// Lets `change(E[y], packed covariance of the gaps)` take in more about a row. It returns the log
-  /// probability of what it took in.
-  template <class Change>
-  void revise(Index row, const Change& change) {
-    misfits_[row] -= 2 * change(&filled_(row, 0), systems_.inverse(row));
-  }
-
   /// n x d: E[y]
   [[nodiscard]] const Matrix& filled() const { return filled_; }
   /// Each row's log |P_mm| + y_o' C_oo^-1 y_o.
@@ -51,8 +44,8 @@ struct ScatterStatistics {
   Matrix filled_scatter;
   Matrix gap_covariance;
 
-  /// The second phase. `weights` has one for each row, or is empty for all 1.
-  void accumulate(const GapPosteriors& posteriors, std::span<const double> weights = {});
+  /// The second phase.
+  void accumulate(const GapPosteriors& posteriors);
 
   [[nodiscard]] Vector mean() const { return sum / weight; }
   /// The mean of E[yy'].

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "base/kept_threads.h"
 #include "latent/fit/table.h"
 #include "mixture/selection.h"
 #include "table/expansion.h"
@@ -7,6 +8,7 @@
 namespace lingauss {
 
 MixtureFit fit_mixture(const Dataset& data, const MixtureOptions& options, const Execution& execution) {
+  const KeptThreads threads;
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   if (const Block* block = data.in_memory_in_any_form()) require_expandable(block->table);
   const bool diagonal = options.noise == MixtureNoise::diagonal;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/kept_threads.h"
 #include "identity/fit/diagnostics.h"
 #include "tuning/calibration/fold_calibration.h"
 #include "tuning/calibration/linkage_choice.h"
@@ -200,6 +201,7 @@ class Tuner {
 }  // namespace
 
 VerifierFit fit_verifier(const Dataset& data, const VerifierOptions& options, const Execution& execution) {
+  const KeptThreads threads;
   const VerifierOptions checked = checked_options(options);
   TuningSample sample = draw_sample(data, checked.seed, checked.trust_input, execution);
   if (checked.warp == ColumnWarp::log && is_idle(sample.logs))

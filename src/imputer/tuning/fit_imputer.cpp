@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/kept_threads.h"
 #include "base/row_bits.h"
 #include "imputer/filling/boosting.h"
 #include "imputer/filling/class_densities.h"
@@ -146,6 +147,7 @@ MemberSelection fit_single_rows(const RowSample& sample, const ImputerCurve& cur
 }  // namespace
 
 ImputerFit fit_imputer(const Dataset& data, const ImputerOptions& options, const Execution& execution) {
+  const KeptThreads threads;
   ImputerTablePass pass(kFittedSample, options.seed, {options.group_keys, options.time_keys});
   FitSummary summary;
   summary.warnings = run_checked(data, pass,

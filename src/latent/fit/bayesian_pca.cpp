@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/kept_threads.h"
 #include "latent/fit/em.h"
 #include "latent/fit/held_out.h"
 #include "latent/fit/rank.h"
@@ -148,6 +149,7 @@ void pool_nearly_complete_columns(const LatentTable& table, Matrix& uncertainty)
 
 LatentFit fit_bayesian_pca(const Dataset& data, const BayesianPcaOptions& options,
                            const Execution& execution) {
+  const KeptThreads threads;
   require_valid_options(options.max_components, options.tolerance, options.max_iterations);
   LatentTable table(data, TableOptions::of(options, kWidestCheapCovariance), execution);
   LatentTable varying = table.varying_part();

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/kept_threads.h"
 #include "latent/fit/closed_form.h"
 #include "latent/fit/em.h"
 #include "latent/fit/fit_statistics.h"
@@ -89,6 +90,7 @@ Index most_identified_factors(Index columns) {
 
 LatentFit fit_factor_analysis(const Dataset& data, const FactorAnalysisOptions& options,
                               const Execution& execution) {
+  const KeptThreads threads;
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   const Block* block = data.in_memory();
   const bool scatter = block == nullptr || profile_serves(block->rows.rows(), block->rows.cols());

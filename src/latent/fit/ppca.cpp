@@ -1,5 +1,6 @@
 #include "lingauss/ppca.h"
 
+#include "base/kept_threads.h"
 #include "base/spare_rows.h"
 #include "latent/e_step/covariance_pass.h"
 #include "latent/fit/closed_form.h"
@@ -257,6 +258,7 @@ Index widest_useful_scatter(const Dataset& data, const PpcaOptions& options) {
 }  // namespace
 
 LatentFit fit_ppca(const Dataset& data, const PpcaOptions& options, const Execution& execution) {
+  const KeptThreads threads;
   require_valid_options(options.components, options.tolerance, options.max_iterations);
   LatentTable table(data, TableOptions::of(options, widest_useful_scatter(data, options)), execution);
   table.require_rank(options.components.value_or(0));

@@ -16,11 +16,11 @@ Vector packed_moments(const Matrix& mean_moments, double weight, const double* c
 }
 
 /// Whether E[uu'] may be added to the columns' A_j in float32. The likelihood does not depend on those sums.
-/// float32 moves an entry by 3e-7 of the root of the column's count, and so the coefficients by 3e-7 |w_j| of
-/// their standard errors: within these limits, less than what the default tolerance leaves.
+/// float32 moves an entry by 3e-7 of the root of the column's count, and so the noise by 3e-7 |w_j|^2 of its
+/// standard error: within these limits, less than what the default tolerance leaves.
 bool suits_float32(const Matrix& loadings, const Cells& table) {
   constexpr Index kLeastCells = Index{1} << 20;  // Less data takes no time, and stays exact.
-  constexpr double kLongestLoadings = 100;
+  constexpr double kLongestLoadings = 20;
   const auto starts = table.sparse().starts;
   return !starts.empty() && starts.back() - starts.front() >= kLeastCells &&
          loadings.rowwise().norm().maxCoeff() <= kLongestLoadings;

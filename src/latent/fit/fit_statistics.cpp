@@ -48,7 +48,7 @@ std::optional<Saturated> saturated_with_gaps(const LatentTable& table, const Fac
   // A step costs the cube of a row's gaps, and the steps grow with their share.
   constexpr Index kWidestWithAnyGaps = 64;
   constexpr double kFewGaps = 0.05;
-  constexpr int kMostSteps = 60;
+  constexpr int kMostSteps = 300;
   // The optimiser seldom has a hundred times its promised gain to go, which leaves chi-square two decimals.
   const double least_gain = std::max(1e-4, 1e-9 * table.cells());
   if (table.size() > kWidestCheapCovariance ||

@@ -123,7 +123,7 @@ def test_codes_are_categories_when_asked():
     codes = TABLE["size"].map({"S": 7, "M": 1, "L": 4}).astype(float)
     table = TABLE[["height", "weight"]].assign(code=codes)
     table.to_csv("codes.csv", index=False)
-    np.save("codes.npy", table.to_numpy())
+    np.save("codes.npy", read("codes.csv").to_numpy())  # float32 values differ from their text.
     assert call("fill codes.csv --categorical code -o out.csv") == 0
     assert call("fill codes.npy --categorical 3 -o out.npy") == 0
     assert set(read("out.csv").code) == {1, 4, 7}

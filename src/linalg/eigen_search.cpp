@@ -98,7 +98,7 @@ Matrix EigenSearch::orthonormalise(Matrix rows) const {
   return rows;
 }
 
-void EigenSearch::step() { extend(orthonormalise(std::move(residuals_))); }
+void EigenSearch::step() { extend(orthonormalise(residuals_)); }
 
 void EigenSearch::extend(const Matrix& fresh) {
   residuals_.resize(0, basis_.cols());
@@ -145,7 +145,7 @@ void EigenSearch::deep_step(Index depth, double tolerance) {
   }
   // Corrections that add nothing to the basis are no sign of convergence, as such residuals are.
   const Matrix fresh = orthonormalise(std::move(corrections));
-  extend(fresh.rows() > 0 ? fresh : orthonormalise(std::move(residuals_)));
+  extend(fresh.rows() > 0 ? fresh : orthonormalise(residuals_));
 }
 
 bool EigenSearch::converge_within(Index steps, double tolerance) {

@@ -8,7 +8,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def speed_ups() -> dict[str, float]:
-    first_section = (DOCS / "performance.md").read_text("utf-8").split("\n## ")[1]
+    first_section = (DOCS / "performance.md").read_text("utf-8").replace("`", "").split("\n## ")[1]
     rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in first_section.splitlines())
     return {
         f"{cells[0]}\nagainst {cells[2].rpartition(':')[0]}": float(cells[3])

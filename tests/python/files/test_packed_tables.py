@@ -238,6 +238,8 @@ def test_commands_that_need_every_cell_refuse_billions_and_the_others_work(billi
     for command in (
         "fill",
         "fit mixture",
+        "fit mixture --scheduler local",
+        "fit ppca --detection-limit -9 --scheduler local",
         "fit imputer",
         "fit ppca --components 0 --detection-limit -9",
         "impute model",

@@ -7,9 +7,11 @@ from typing import Any
 
 from ... import _core
 from ..._bridge import fitting
+from ..._bridge.cells import SparseRows
 from ..._bridge.coding import TableCoding
 from ..._bridge.reading import Reading
 from ..._data import ReadOptions, Source
+from ..._data.formats.packed import check_implied_cells
 from ..._data.formats.plink import sample_digests
 from ..._data.text.numbers import gap_codes
 from ..._messages import Message
@@ -71,6 +73,10 @@ def fit_source(
         else:
             from ..._dask.cluster import dataset_on_cluster
 
+            # The workers see only pieces of the table, each of which may be within the limit.
+            expands = estimator == "MixturePPCA" or parameters.get("detection_limit") is not None
+            if expands and isinstance(whole := blocks.in_memory(), SparseRows):
+                check_implied_cells(", ".join(source.paths), whole.shape, len(whole.values))
             try:
                 dataset = stack.enter_context(dataset_on_cluster(scheduler, blocks, parameters["n_threads"]))
             except ImportError as error:
